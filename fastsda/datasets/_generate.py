@@ -16,9 +16,10 @@ from ._selection import Seed, select_domains
 
 # Set so that a linear SVM scores about as it does on the Amazon benchmark, in and across domains.
 OPINIONS = (3, 9)  # The fewest and the most opinion sentences in a review.
-DISSENT = 0.21  # Share of opinions that go against the review's label.
-SHARED = 0.25  # Share of opinions in words that every domain uses.
-NEGATED = 0.08  # Share of opinions put as "not" and a word of the other side.
+MISLEADING = 0.09  # Share of reviews whose tone contradicts their label.
+DISSENT = 0.06  # Share of opinions that go against the review's tone.
+SHARED = 0.2  # Share of opinions in words that every domain uses.
+NEGATED = 0.06  # Share of opinions put as "not" and a word of the other side.
 
 OPINION_SENTENCES = (
     "The {part} is {opinion}.",
@@ -117,6 +118,8 @@ class _Reviewer:
 
     def review(self, positive: bool) -> str:
         rng = self.rng
+        if rng.random() < MISLEADING:
+            positive = not positive
         constants = {
             "product": self.pick(self.own["products"]),
             "person": self.pick(self.shared["people"]),
