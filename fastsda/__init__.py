@@ -1,0 +1,38 @@
+"""Fast domain adaptation of text classifiers with stacked denoising autoencoders."""
+
+from importlib import import_module as _import_module
+from importlib.util import find_spec as _find_spec
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+if _find_spec("fastsda._kernels.machine") is None:
+    raise ImportError(
+        f"fastsda was imported from its source folder, {__path__[0]}, where the kernels are not built. "
+        "Run `pip install .` in the checkout, then start Python from another folder or with `python -P`."
+    )
+
+if _TYPE_CHECKING:
+    from fastsda._msda import MSDA
+    from fastsda._sda import SDA
+    from fastsda._versions import show_versions
+
+__version__ = "0.1.0"
+__all__ = ["MSDA", "SDA", "show_versions"]
+
+# Names load on first use: scikit-learn takes a second to import, which `fastsda --help` should not pay.
+_HOMES = {
+    "MSDA": "_msda",
+    "SDA": "_sda",
+    "show_versions": "_versions",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name in _HOMES:
+        return getattr(_import_module(f"fastsda.{_HOMES[name]}"), name)
+    if name in ("datasets", "evaluation", "metrics"):
+        return _import_module(f"fastsda.{name}")
+    raise AttributeError(f"module 'fastsda' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,69 @@
+"""How many threads the CPU backend uses, and keeping BLAS's own threads out of its way."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
+
+from fastsda._kernels import machine
+
+
+class _Process:
+    """BLAS's thread count belongs to the process, so the first caller sets it and the last restores it."""
+
+    lock = threading.Lock()
+    n_callers = 0
+    limiter: Any = None
+    forked = False
+
+
+@cache
+def _cores() -> int:
+    return cpu_count(only_physical_cores=True)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def usable_threads(n_threads: int | None) -> int:
+    # GNU OpenMP hangs if a forked child asks for the threads that it believes it still has.
+    if _Process.forked and machine.has_openmp:
+        return 1
+    if n_threads is not None and n_threads > 0:
+        return min(n_threads, 4 * _cores())
+    # joblib, Dask and threadpoolctl all prevent oversubscription by lowering these limits.
+    if machine.has_openmp:
+        return min(_cores(), machine.openmp_threads())
+    return min([_cores(), *(pool["num_threads"] for pool in _blas().info())])
+
+
+@contextmanager
+def one_thread_pool(n_threads: int) -> Iterator[None]:
+    """Leave the threading to OpenMP or, in a build without it, to BLAS. Two pools fight for the cores."""
+    with _Process.lock:
+        if _Process.n_callers == 0:
+            _Process.limiter = _blas().limit(limits=1 if machine.has_openmp else n_threads)
+        _Process.n_callers += 1
+    try:
+        yield
+    finally:
+        with _Process.lock:
+            _Process.n_callers -= 1
+            if _Process.n_callers == 0:
+                _Process.limiter.restore_original_limits()
+
+
+def _after_fork() -> None:
+    _Process.lock = threading.Lock()
+    _Process.forked = True
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

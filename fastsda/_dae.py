@@ -1,0 +1,192 @@
+"""One rectifier denoising autoencoder (Glorot et al. 2011, section 3.3): its start, its rate, an epoch."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import logit
+
+from fastsda._backends import Activation, Backend, Trainer, Weights, aligned_zeros
+from fastsda._layer import Layer
+from fastsda._matrix import as_sparse, take_columns
+from fastsda._rows import Rows
+from fastsda._types import Array, Block
+
+_SMALLEST_MEAN = 1e-4  # keeps the starting biases of empty columns finite
+_DIVERGED = 4  # times the loss of a model that knows nothing
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """What stays the same through all of a fit's layers and epochs."""
+
+    backend: Backend
+    rows: Rows
+    batch_size: int
+    l1: float
+    seed: int
+
+    def chunks(self, depth: int, epoch: int) -> Iterator[tuple[np.ndarray, Block]]:
+        """Row numbers and sparse rows in this epoch's order, a whole number of batches at a time."""
+        size = self.batch_size * max(1, self.backend.training_rows() // self.batch_size)
+        for row_ids, block in self.rows.shuffled(size, np.random.default_rng([self.seed, depth, epoch])):
+            yield row_ids.astype(np.int64, copy=False), as_sparse(block)
+
+    def key(self, depth: int, epoch: int, block: int = 0) -> int:
+        return int(np.random.SeedSequence([self.seed, depth, epoch, block, 1]).generate_state(1, np.uint64)[0])
+
+
+class Autoencoder:
+    """A layer in training. The subclasses say what it is fed."""
+
+    trainer: Trainer
+
+    def __init__(self, schedule: Schedule, depth: int) -> None:
+        self.schedule, self.depth = schedule, depth
+
+    def start(self, n_hidden: int) -> tuple[Weights, float]:
+        """Fresh weights on the device, and a learning rate that suits the data."""
+        raise NotImplementedError
+
+    def attach(self, weights: Weights) -> None:
+        """Train these weights, which are on the device."""
+        raise NotImplementedError
+
+    def _train(self, row_ids: np.ndarray, chunk: Block, epoch: int, rate: float) -> tuple[float, float]:
+        """The rows' summed loss, and about what a model that knew nothing would lose."""
+        raise NotImplementedError
+
+    def epoch(self, epoch: int, rate: float, advance: Callable[[float], object]) -> float:
+        """One pass over the rows; returns their mean loss."""
+        total = 0.0
+        for row_ids, chunk in self.schedule.chunks(self.depth, epoch):
+            loss, ignorant_loss = self._train(row_ids, chunk, epoch, rate)
+            if not loss <= _DIVERGED * ignorant_loss:
+                raise diverged(self.depth, rate)
+            total += loss
+            advance(len(row_ids) / self.schedule.rows.n_rows)
+        return total / self.schedule.rows.n_rows
+
+    def _random_weights(self, n_inputs: int, n_hidden: int, output_bias: np.ndarray) -> Weights:
+        rng = np.random.default_rng([self.schedule.seed, self.depth])
+        backend = self.schedule.backend
+
+        def uniform(n_rows: int) -> Array:  # over Glorot and Bengio's range, and in place to spare a copy
+            matrix = aligned_zeros(n_rows, n_hidden)
+            rng.random(dtype=np.float32, out=matrix)
+            matrix -= 0.5
+            matrix *= 2 * math.sqrt(6 / (n_rows + n_hidden))
+            return matrix
+
+        arrays = uniform(n_inputs), np.zeros(n_hidden), uniform(len(output_bias)), output_bias
+        return Weights(*(backend.put(array, np.float32) for array in arrays))
+
+
+class FirstAutoencoder(Autoencoder):
+    """Rebuilds the input, or its pivots, from what survives masking.
+
+    In the pivot form each block of features must rebuild the pivots by itself, as in Chen et al. 2012. The
+    blocks share one decoder, so their hidden units mean the same thing and can be added up.
+    """
+
+    def __init__(
+        self,
+        schedule: Schedule,
+        means: np.ndarray,
+        pivots: np.ndarray | None,
+        blocks: Sequence[np.ndarray] | None,
+        noise: float,
+        n_sampled: int | None,
+    ) -> None:
+        super().__init__(schedule, 1)
+        self._means, self._pivots, self._noise, self._n_sampled = means, pivots, noise, n_sampled
+        self._target_means = means if pivots is None else means[pivots]
+        self._n_blocks = len(blocks) if blocks else 1
+        self._block_of = np.zeros(len(means), np.intp)
+        for number, block in enumerate(blocks or []):
+            self._block_of[block] = number
+
+    def start(self, n_hidden: int) -> tuple[Weights, float]:
+        output_bias = logit(np.clip(self._target_means, _SMALLEST_MEAN, 1 - _SMALLEST_MEAN))
+        return self._random_weights(len(self._means), n_hidden, output_bias), 0.2
+
+    def attach(self, weights: Weights) -> None:
+        schedule = self.schedule
+        inclusion = inclusion_probabilities(self._target_means, self._n_sampled)
+        self.trainer = schedule.backend.masked_trainer(
+            weights, noise=self._noise, inclusion=inclusion, batch_size=schedule.batch_size, l1=schedule.l1
+        )
+
+    def _train(self, row_ids: np.ndarray, chunk: Block, epoch: int, rate: float) -> tuple[float, float]:
+        targets = take_columns(chunk, self._pivots)
+        losses = [
+            self.trainer.train(self._only(chunk, k), targets, row_ids, self.schedule.key(1, epoch, k), rate)
+            for k in range(self._n_blocks)
+        ]
+        guessing = math.log(2) * math.prod(targets.shape) - math.log(_SMALLEST_MEAN) * targets.nnz
+        return sum(map(float, losses)) / self._n_blocks, guessing
+
+    def _only(self, chunk: Block, block: int) -> Block:
+        if self._n_blocks == 1:
+            return chunk
+        inputs = chunk.copy()
+        inputs.data *= self._block_of[inputs.indices] == block
+        inputs.eliminate_zeros()
+        return inputs
+
+
+class UpperAutoencoder(Autoencoder):
+    """Rebuilds the code of the layer below, which is computed for each chunk and never stored whole."""
+
+    def __init__(self, schedule: Schedule, below: Sequence[Layer], std: float) -> None:
+        super().__init__(schedule, len(below) + 1)
+        self._below = [*below[:-1], replace(below[-1], activation=Activation.IDENTITY)]
+        self._std = std
+
+    def start(self, n_hidden: int) -> tuple[Weights, float]:
+        _, chunk = next(self.schedule.chunks(self.depth, 0))
+        code = np.maximum(self.schedule.backend.get(self._pre_activations(chunk[:2048])), 0)
+        mean = np.maximum(code.mean(axis=0, dtype=np.float64), _SMALLEST_MEAN)
+        output_bias = mean + np.log(-np.expm1(-mean))  # the inverse of softplus
+        energy = np.vdot(code, code) / len(code) + code.shape[1] * self._std**2 / 2
+        return self._random_weights(code.shape[1], n_hidden, output_bias), 1 / float(energy + 1)
+
+    def attach(self, weights: Weights) -> None:
+        schedule = self.schedule
+        self.trainer = schedule.backend.gaussian_trainer(
+            weights, std=self._std, batch_size=schedule.batch_size, l1=schedule.l1
+        )
+
+    def _train(self, row_ids: np.ndarray, chunk: Block, epoch: int, rate: float) -> tuple[float, float]:
+        below = self._pre_activations(chunk)
+        loss = self.trainer.train(below, None, row_ids, self.schedule.key(self.depth, epoch), rate)
+        flat = below.reshape(1, -1)
+        return float(loss), float(self.schedule.backend.xp.vdot(flat, flat)) + below.size * (1 + self._std**2)
+
+    def _pre_activations(self, block: Block) -> Array:
+        for layer in self._below:
+            block = layer.apply(self.schedule.backend, block)
+        return block
+
+
+def inclusion_probabilities(means: np.ndarray, n_sampled: int | None) -> np.ndarray | None:
+    """p = min(1, k mean) for each column, with k such that `n_sampled` are drawn on average.
+
+    A column's output is near its mean, so weighting it by 1 / p gives all drawn columns a like gradient.
+    """
+    if n_sampled is None or n_sampled >= len(means):
+        return None
+    means = np.maximum(means, max(_SMALLEST_MEAN, means.mean() / 100))
+    falling = np.sort(means)[::-1]
+    # If the c most common columns are certain, the rest share n_sampled - c. Take the first c that works.
+    factors = (n_sampled - np.arange(n_sampled)) / np.cumsum(falling[::-1])[::-1][:n_sampled]
+    factor = factors[np.argmax(factors * falling[:n_sampled] <= 1)]
+    return np.minimum(1, factor * means).astype(np.float32)
+
+
+def diverged(depth: int, rate: float) -> FloatingPointError:
+    return FloatingPointError(
+        f"Training diverged in layer {depth} at a learning rate of {rate:.3g}. Set learning_rate lower, "
+        f"to {rate / 4:.2g} for example."
+    )

@@ -1,0 +1,26 @@
+"""Habits that all our estimators share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from tqdm import tqdm
+
+
+@contextmanager
+def all_or_nothing(estimator: object) -> Iterator[None]:
+    """Leave the estimator as it was if a fit fails or is interrupted."""
+    before = dict(vars(estimator))
+    try:
+        yield
+    except BaseException:
+        vars(estimator).clear()
+        vars(estimator).update(before)
+        raise
+
+
+def progress_bar(verbose: Any, description: str, total: float) -> tqdm:
+    """A bar on standard error, with the time left. `total` may be reached in fractions."""
+    layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed} elapsed, {remaining} left{postfix}"
+    # The margin absorbs the rounding of those fractions, about which tqdm would warn.
+    return tqdm(desc=description, total=total * (1 + 1e-9), disable=not verbose, bar_format=layout)

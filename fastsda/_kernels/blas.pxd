@@ -1,0 +1,69 @@
+"""SciPy's BLAS, for row-major results and operands that are contiguous along either axis."""
+
+from cython cimport floating
+from scipy.linalg.cython_blas cimport dgemm, dgemv, dsyrk, sgemm, sgemv, ssyrk
+
+
+cdef struct Operand:
+    char* data
+    Py_ssize_t row_bytes
+    Py_ssize_t column_bytes
+    int leading
+    char flag  # b"N" if row-major, else b"T": BLAS sees every matrix transposed
+
+
+cdef inline Operand operand(const floating[:, :] matrix) except *:
+    cdef Operand result
+    cdef Py_ssize_t size = sizeof(floating), rows = matrix.shape[0], columns = matrix.shape[1]
+    result.data = <char*> &matrix[0, 0]
+    # The stride of an axis of length one is arbitrary.
+    result.row_bytes = matrix.strides[0] if rows > 1 else columns * max(size, matrix.strides[1])
+    result.column_bytes = matrix.strides[1] if columns > 1 else size
+    if result.column_bytes == size and result.row_bytes >= columns * size:
+        result.flag, result.leading = b"N", result.row_bytes // size
+    elif (rows == 1 or result.row_bytes == size) and result.column_bytes >= rows * size:
+        result.flag, result.leading = b"T", result.column_bytes // size
+    else:
+        raise ValueError("A matrix must be contiguous along one axis.")
+    return result
+
+
+cdef inline Operand part(Operand matrix, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
+    matrix.data += row * matrix.row_bytes + column * matrix.column_bytes
+    return matrix
+
+
+cdef inline Operand transposed(Operand matrix) noexcept nogil:
+    matrix.row_bytes, matrix.column_bytes = matrix.column_bytes, matrix.row_bytes
+    matrix.flag = b"T" if matrix.flag == b"N" else b"N"
+    return matrix
+
+
+cdef inline void gemm(
+    int m, int n, int k, floating alpha, Operand a, Operand b, floating beta, Operand c
+) noexcept nogil:
+    """c = alpha a b + beta c, where c is m by n."""
+    cdef floating* x = <floating*> a.data
+    cdef floating* y = <floating*> b.data
+    cdef floating* z = <floating*> c.data
+    cdef int one = 1, step = a.column_bytes // sizeof(floating)
+    if m == 1:  # gemm would first copy all of b
+        if b.flag == b"T":
+            n, k = k, n
+        if floating is float:
+            sgemv(&b.flag, &n, &k, &alpha, y, &b.leading, x, &step, &beta, z, &one)
+        else:
+            dgemv(&b.flag, &n, &k, &alpha, y, &b.leading, x, &step, &beta, z, &one)
+    elif floating is float:
+        sgemm(&b.flag, &a.flag, &n, &m, &k, &alpha, y, &b.leading, x, &a.leading, &beta, z, &c.leading)
+    else:
+        dgemm(&b.flag, &a.flag, &n, &m, &k, &alpha, y, &b.leading, x, &a.leading, &beta, z, &c.leading)
+
+
+cdef inline void syrk(int n, int k, floating alpha, Operand a, Operand c) noexcept nogil:
+    """The lower triangle of c += alpha a' a, where a is k by n."""
+    cdef floating one = 1
+    if floating is float:
+        ssyrk(b"U", &a.flag, &n, &k, &alpha, <float*> a.data, &a.leading, &one, <float*> c.data, &c.leading)
+    else:
+        dsyrk(b"U", &a.flag, &n, &k, &alpha, <double*> a.data, &a.leading, &one, <double*> c.data, &c.leading)

@@ -1,0 +1,151 @@
+"""Dense products, cut into tiles that single-threaded BLAS calls fill side by side.
+
+Tiles keep the work on one thread pool, let the activation run while its tile is in cache, give Ctrl-C a
+place to land, and stay clear of the sizes at which threaded OpenBLAS crashes.
+"""
+
+from cython cimport floating
+from cython.parallel cimport prange
+
+from fastsda._kernels.blas cimport Operand, gemm, operand, part, syrk, transposed
+from fastsda._kernels.machine cimport linear_routines
+from fastsda._kernels.routines cimport IDENTITY, Epilogue, Linear, block
+from fastsda._kernels.threads cimport Watch, ceil_div, end_watch, interrupted, start_watch, threads_for
+
+cdef enum:
+    LARGEST_TILE = 1280  # BLAS gains no more beyond this
+    SMALLEST_TILE = 64
+    MIRROR_TILE = 64
+    STRIP = 1024
+
+
+cdef Py_ssize_t even_tile(Py_ssize_t length, Py_ssize_t parts) noexcept nogil:
+    return 16 * ceil_div(length, 16 * parts)
+
+
+cdef (Py_ssize_t, Py_ssize_t) tile_shape(Py_ssize_t m, Py_ssize_t n, int n_threads) noexcept nogil:
+    """The largest tiles that share out evenly among the threads."""
+    cdef Py_ssize_t down = ceil_div(m, LARGEST_TILE), across = ceil_div(n, LARGEST_TILE)
+    while down * across % n_threads and down * across < 8 * n_threads:
+        if max(m // down, n // across) < 2 * SMALLEST_TILE:
+            break
+        if m // down > n // across:
+            down += 1
+        else:
+            across += 1
+    return even_tile(m, down), even_tile(n, across)
+
+
+cdef inline const floating* entry(const floating[::1] vector, Py_ssize_t index) noexcept nogil:
+    return NULL if vector is None else &vector[index]
+
+
+cdef inline const floating* cell(const floating[:, :] matrix, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
+    return NULL if matrix is None else &matrix[i, j]
+
+
+def product(
+    const floating[:, :] a,
+    const floating[:, :] b,
+    floating[:, :] out,
+    *,
+    int n_threads,
+    double alpha=1,
+    double beta=0,
+    const floating[::1] scale=None,
+    const floating[:, :] x=None,
+    const floating[::1] gain=None,
+    const floating[::1] bias=None,
+    int activation=IDENTITY,
+):
+    """out = activation((alpha a b + beta out) * scale + x * gain + bias). Rows of out and x are contiguous."""
+    cdef Py_ssize_t m = out.shape[0], n = out.shape[1], k = a.shape[1]
+    if (a.shape[0], b.shape[0], b.shape[1]) != (m, k, n):
+        raise ValueError("The matrices' shapes do not match.")
+    if m == 0 or n == 0:
+        return
+    cdef Operand left = operand(a), right = operand(b), result = operand(out)
+    cdef const Linear* routines = linear_routines(sizeof(floating))
+    cdef bint finishes = activation != IDENTITY or scale is not None or x is not None or bias is not None
+    cdef Py_ssize_t height, width, tile, top, first, rows, columns, i
+    cdef Watch watch = start_watch()
+    n_threads = threads_for(<double> m * n * k, n_threads)
+    height, width = tile_shape(m, n, n_threads)
+    cdef Py_ssize_t across = ceil_div(n, width)
+
+    for tile in prange(ceil_div(m, height) * across, nogil=True, schedule="dynamic", num_threads=n_threads):
+        if interrupted(&watch):
+            continue
+        top, first = tile // across * height, tile % across * width
+        rows, columns = min(height, m - top), min(width, n - first)
+        gemm(
+            rows, columns, k, <floating> alpha, part(left, top, 0), part(right, 0, first),
+            <floating> beta, part(result, top, first),
+        )
+        for i in range(top, top + rows if finishes else top):
+            routines.finish(
+                &out[i, first],
+                columns,
+                Epilogue(
+                    entry(scale, first), cell(x, i, first), entry(gain, first),
+                    entry(bias, first), activation,
+                ),
+            )
+    end_watch(&watch)
+
+
+def add_gram(const floating[:, :] a, floating[:, :] out, *, int n_threads, double alpha=1):
+    """The lower triangle of out += alpha a' a."""
+    cdef Py_ssize_t k = a.shape[0], n = a.shape[1]
+    if (out.shape[0], out.shape[1]) != (n, n):
+        raise ValueError("The matrices' shapes do not match.")
+    if k == 0 or n == 0:
+        return
+    cdef Operand source = operand(a), result = operand(out)
+    cdef Py_ssize_t parts = ceil_div(n, LARGEST_TILE), tile, top, first
+    cdef Watch watch = start_watch()
+    n_threads = threads_for(0.5 * n * n * k, n_threads)
+    # A diagonal tile is half the work of the others, and there are parts^2 such halves in all.
+    while parts * parts % n_threads and parts * parts < 16 * n_threads and n // parts >= 2 * SMALLEST_TILE:
+        parts += 1
+    cdef Py_ssize_t size = even_tile(n, parts)
+    parts = ceil_div(n, size)
+
+    # Diagonal by diagonal from the corner, so that the small tiles come last and even out the threads.
+    for tile in prange(parts * parts, nogil=True, schedule="dynamic", num_threads=n_threads):
+        first = tile % parts * size
+        top = first + (parts - 1 - tile // parts) * size
+        if top >= n or interrupted(&watch):
+            continue
+        if top == first:
+            syrk(min(size, n - top), k, <floating> alpha, part(source, 0, top), part(result, top, top))
+        else:
+            gemm(
+                min(size, n - top), size, k, <floating> alpha, transposed(part(source, 0, top)),
+                part(source, 0, first), <floating> 1, part(result, top, first),
+            )
+    end_watch(&watch)
+
+
+def mirror(floating[:, ::1] matrix, double factor, *, int n_threads):
+    """Fill a square matrix with its lower triangle, times factor, on both sides of the diagonal."""
+    cdef Py_ssize_t n = matrix.shape[0], band, column_band, i, j
+    n_threads = threads_for(4.0 * n * n, n_threads)
+    for band in prange(ceil_div(n, MIRROR_TILE), nogil=True, schedule="dynamic", num_threads=n_threads):
+        for column_band in range(band + 1):
+            for i in range(band * MIRROR_TILE, min(n, (band + 1) * MIRROR_TILE)):
+                for j in range(column_band * MIRROR_TILE, min(i + 1, (column_band + 1) * MIRROR_TILE)):
+                    matrix[i, j] *= <floating> factor
+                    matrix[j, i] = matrix[i, j]
+
+
+def add_column_sums(const floating[:, :] a, double[::1] sums, double[::1] squares, *, int n_threads):
+    """Add each column's sum and sum of squares, in float64. The rows of a are contiguous."""
+    cdef const Linear* routines = linear_routines(sizeof(floating))
+    cdef Py_ssize_t n = a.shape[1], stride = a.strides[0] // <Py_ssize_t> sizeof(floating), first
+    n_threads = threads_for(4.0 * a.shape[0] * n, n_threads)
+    for first in prange(0, n, STRIP, nogil=True, schedule="dynamic", num_threads=n_threads):
+        routines.column_sums(
+            block(&a[0, first], stride, NULL), a.shape[0], min(STRIP, n - first), &sums[first],
+            &squares[first],
+        )

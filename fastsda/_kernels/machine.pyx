@@ -1,0 +1,48 @@
+"""What this build and this processor offer, and the instruction set that the kernels use."""
+
+from fastsda._kernels.routines cimport InstructionSet
+
+
+cdef extern from "simd/routines.h":
+    const InstructionSet* supported_instruction_set(int position)
+
+cdef extern from "threads.h":
+    bint HAS_OPENMP
+    int omp_get_max_threads()
+
+cdef const InstructionSet* chosen = NULL
+
+has_openmp = HAS_OPENMP
+
+
+def openmp_threads():
+    """The thread count that OMP_NUM_THREADS and threadpoolctl allow."""
+    return omp_get_max_threads()
+
+
+def instruction_sets():
+    """The names of the sets that this processor runs, slowest first."""
+    names = []
+    while supported_instruction_set(len(names)) != NULL:
+        names.append(supported_instruction_set(len(names)).name.decode())
+    return names
+
+
+def instruction_set():
+    return chosen.name.decode()
+
+
+def use_instruction_set(name):
+    global chosen
+    chosen = supported_instruction_set(instruction_sets().index(name))
+
+
+cdef const Linear* linear_routines(size_t itemsize) noexcept nogil:
+    return chosen.linear32 if itemsize == sizeof(float) else chosen.linear64
+
+
+cdef const Descent* descent_routines() noexcept nogil:
+    return chosen.descent
+
+
+use_instruction_set(instruction_sets().pop())

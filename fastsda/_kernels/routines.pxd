@@ -1,0 +1,78 @@
+"""The tables of simd/routines.h, and ways to build their arguments."""
+
+from libc.stdint cimport int32_t
+
+
+cdef extern from "simd/routines.h" nogil:
+    enum:
+        IDENTITY
+        TANH
+        RECTIFIER
+
+    ctypedef struct Block:
+        void* data
+        Py_ssize_t stride
+        const int32_t* rows
+
+    ctypedef struct Sparse:
+        const void* values
+        const int32_t* indices
+        const int32_t* starts
+
+    ctypedef struct Epilogue:
+        const void* scale
+        const void* x
+        const void* gain
+        const void* bias
+        int activation
+
+    ctypedef struct RankOne:
+        double factor
+        const double* vector
+
+    ctypedef struct Upcoming:
+        Block block
+        Py_ssize_t n_rows
+        Py_ssize_t width
+
+    ctypedef struct Linear:
+        void sparse_product(Sparse, Py_ssize_t, Block, Py_ssize_t, const void*, int, Block) noexcept nogil
+        void scatter_row(Sparse, Py_ssize_t, Sparse, Py_ssize_t, RankOne, RankOne, double*, void*) noexcept nogil
+        void finish(void*, Py_ssize_t, Epilogue) noexcept nogil
+        void column_sums(Block, Py_ssize_t, Py_ssize_t, double*, double*) noexcept nogil
+
+    ctypedef struct Descent:
+        void product(Py_ssize_t, Py_ssize_t, Py_ssize_t, Block, Py_ssize_t, Block, Block, Upcoming) noexcept nogil
+        float softplus_loss(float*, Py_ssize_t, float) noexcept nogil
+        float squared_loss(float*, const float*, Py_ssize_t, float) noexcept nogil
+
+    ctypedef struct InstructionSet:
+        const char* name
+        const Linear* linear32
+        const Linear* linear64
+        const Descent* descent
+
+
+cdef inline Block block(const void* data, Py_ssize_t stride, const int32_t* rows) noexcept nogil:
+    cdef Block result
+    result.data, result.stride, result.rows = <void*> data, stride, rows
+    return result
+
+
+cdef inline Sparse compressed(
+    const void* values, const int32_t* indices, const int32_t* starts
+) noexcept nogil:
+    cdef Sparse result
+    result.values, result.indices, result.starts = values, indices, starts
+    return result
+
+
+cdef inline Sparse borrow(tuple matrix, size_t itemsize) except *:
+    """Point into (values, indices, starts), which the caller keeps alive."""
+    if matrix[0].itemsize != itemsize:
+        raise TypeError("The sparse and the dense operand differ in precision.")
+    cdef const unsigned char[::1] values = matrix[0].view("B")
+    cdef const int32_t[::1] indices = matrix[1], starts = matrix[2]
+    if values.shape[0] == 0:
+        return compressed(NULL, NULL, &starts[0])
+    return compressed(&values[0], &indices[0], &starts[0])

@@ -1,0 +1,477 @@
+"""Stochastic gradient descent on one denoising autoencoder (Glorot et al. 2011, section 3.3).
+
+A step lowers the batch's mean of  loss(h W' + c, target) + l1 sum(h),  where h = max(0, noisy U + b).
+Both U and W have a column for each hidden unit. A step has three parallel parts:
+
+1. encode, by rows or by units;
+2. decode and take the loss's gradient, by output columns;
+3. pass the gradient back and update W and U in place, by units.
+
+No two threads add to one number, so the result does not depend on how many there are. Gradients are
+stored times -rate / batch, which makes every update an addition.
+"""
+
+cimport cython
+from cython.parallel cimport prange
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy, memset
+
+from fastsda._kernels.machine cimport descent_routines, linear_routines
+from fastsda._kernels.routines cimport (
+    IDENTITY,
+    RECTIFIER,
+    Block,
+    Descent,
+    Epilogue,
+    Linear,
+    Sparse,
+    Upcoming,
+    block,
+    borrow,
+    compressed,
+)
+from fastsda._kernels.threads cimport Watch, ceil_div, end_watch, interrupted, start_watch, threads_for
+
+import numpy as np
+
+from fastsda._kernels.alignment import aligned_zeros
+
+
+cdef extern from "counter_random.h" nogil:
+    ctypedef unsigned long long Key
+    Key subkey(Key key, Key counter)
+    Key sample_key(Key epoch_key, Key first_row)
+    float uniform(Key key)
+    float normal(Key key)
+
+cdef enum:
+    LINE = 16  # floats in a cache line
+    UNITS = 256  # in one thread's slice of the hidden layer
+    COLUMNS = 48  # weight rows worked on at once: with UNITS, a block that stays in cache
+
+
+cdef Py_ssize_t padded(Py_ssize_t width) noexcept nogil:
+    """An odd number of cache lines, so that the rows of a matrix spread over the whole cache."""
+    return (ceil_div(width, LINE) | 1) * LINE
+
+
+cdef inline Block rows_of(float[:, ::1] matrix, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
+    return block(&matrix[row, column], matrix.shape[1], NULL)
+
+
+@cython.final
+cdef class Entries:
+    """Some non-zeros of a batch, listed by row and by column. Only columns with entries are listed."""
+
+    cdef float[::1] values, column_values
+    cdef int32_t[::1] indices, starts, column_rows, column_starts, columns
+    cdef int32_t[::1] places  # scratch: for each column of the matrix, where its next entry goes
+    cdef Py_ssize_t size, n_columns
+
+    def __init__(self, Py_ssize_t batch_size, Py_ssize_t capacity, Py_ssize_t width):
+        self.values, self.column_values = np.empty((2, capacity + 1), np.float32)
+        self.indices, self.column_rows = np.empty((2, capacity + 1), np.int32)
+        self.columns, self.column_starts, self.places = np.zeros((3, width + 1), np.int32)
+        self.starts = np.zeros(batch_size + 1, np.int32)
+
+    cdef inline void add(self, int32_t column, float value, bint wanted) noexcept nogil:
+        # Written either way: a branch on a coin toss is mispredicted too often.
+        self.indices[self.size], self.values[self.size] = column, value
+        self.size += wanted
+
+    cdef void list_by_column(self, Py_ssize_t n_rows) noexcept nogil:
+        cdef Py_ssize_t i, j, entry
+        cdef int32_t total = 0, count
+        memset(&self.places[0], 0, self.places.shape[0] * sizeof(int32_t))
+        for entry in range(self.size):
+            self.places[self.indices[entry]] += 1
+        self.n_columns = 0
+        for j in range(self.places.shape[0] - 1):
+            count, self.places[j] = self.places[j], total
+            self.columns[self.n_columns], self.column_starts[self.n_columns] = j, total
+            self.n_columns += count > 0
+            total += count
+        self.column_starts[self.n_columns] = total
+        for i in range(n_rows):
+            for entry in range(self.starts[i], self.starts[i + 1]):
+                j = self.indices[entry]
+                self.column_rows[self.places[j]], self.column_values[self.places[j]] = i, self.values[entry]
+                self.places[j] += 1
+
+    cdef inline Sparse by_row(self, Py_ssize_t first) noexcept nogil:
+        return compressed(&self.values[0], &self.indices[0], &self.starts[first])
+
+    cdef inline Sparse by_column(self) noexcept nogil:
+        return compressed(&self.column_values[0], &self.column_rows[0], &self.column_starts[0])
+
+    cdef inline Py_ssize_t column_begin(self, Py_ssize_t j) noexcept nogil:
+        return self.places[j - 1] if j else 0
+
+    cdef inline Py_ssize_t column_end(self, Py_ssize_t j) noexcept nogil:
+        return self.places[j]
+
+
+cdef class Autoencoder:
+    """The weights, which are updated in place, and the parts of a step that both kinds of layer share."""
+
+    cdef float[:, ::1] encoder, decoder
+    cdef float[::1] hidden_bias, output_bias
+    cdef Py_ssize_t n_hidden, n_outputs, batch_size
+    cdef float l1
+    cdef int n_threads
+    cdef const Linear* linear
+    cdef const Descent* descent
+
+    # The batch in hand.
+    cdef Py_ssize_t n_rows, n_decoded
+    cdef float step
+    cdef int32_t[::1] decoded  # the output columns that this step rebuilds
+    cdef float[:, ::1] code, code_by_unit, code_gradient
+    cdef float[:, ::1] gradient  # a row for each decoded column
+    cdef double[::1] column_losses, slice_losses
+
+    def __init__(self, tuple weights, *, Py_ssize_t batch_size, float l1, int n_threads):
+        self.encoder, self.hidden_bias, self.decoder, self.output_bias = weights
+        self.n_outputs, self.n_hidden = self.decoder.shape[0], self.decoder.shape[1]
+        self.batch_size, self.l1 = batch_size, l1
+        self.n_threads = threads_for(0.1 * batch_size * self.n_outputs * self.n_hidden, n_threads)
+        self.linear, self.descent = linear_routines(sizeof(float)), descent_routines()
+        self.decoded, self.n_decoded = np.arange(self.n_outputs, dtype=np.int32), self.n_outputs
+        self.code = aligned_zeros(batch_size, padded(self.n_hidden))
+        self.code_gradient = aligned_zeros(batch_size, padded(self.n_hidden))
+        self.code_by_unit = aligned_zeros(self.n_hidden, padded(batch_size))
+        self.gradient = aligned_zeros(self.n_outputs, padded(batch_size))
+        self.column_losses = np.zeros(self.n_outputs)
+        self.slice_losses = np.zeros(ceil_div(self.n_hidden, UNITS))
+
+    cdef void prepare(self, Py_ssize_t first_row) noexcept nogil:
+        """Corrupt the batch that starts at this row, and choose the columns to decode."""
+
+    cdef void encode(self, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
+        """Fill a slice of the code."""
+
+    cdef double column_loss(self, Py_ssize_t j, float* z) noexcept nogil:
+        """Replace the pre-activations of output column j by their gradient, and return their loss."""
+
+    cdef double pass_back_undecoded(self, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
+        """Handle the part of the loss that lies outside the decoded columns, and return it."""
+        return 0
+
+    cdef void update_encoder(self, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
+        """Add the code's gradient to a slice of the encoder."""
+
+    cdef double run(self, Py_ssize_t n_rows, float rate) except? -1 nogil:
+        """Take a step for each batch, and return the rows' summed loss."""
+        cdef Py_ssize_t batch, first, position
+        cdef double loss = 0
+        cdef Watch watch = start_watch()
+        for batch in range(ceil_div(n_rows, self.batch_size)):
+            self.n_rows = min(self.batch_size, n_rows - batch * self.batch_size)
+            # A short last batch takes a short step: its few rows count no more than any others.
+            self.step = -rate / self.batch_size
+            self.prepare(batch * self.batch_size)
+            for first in prange(0, self.n_hidden, UNITS, schedule="dynamic", num_threads=self.n_threads):
+                if not interrupted(&watch):
+                    self.encode(first, min(UNITS, self.n_hidden - first))
+                    self.transpose_code(first, min(UNITS, self.n_hidden - first))
+            for first in prange(0, self.n_decoded, COLUMNS, schedule="dynamic", num_threads=self.n_threads):
+                if not interrupted(&watch):
+                    self.decode(first, min(COLUMNS, self.n_decoded - first))
+            for first in prange(0, self.n_hidden, UNITS, schedule="dynamic", num_threads=self.n_threads):
+                if not interrupted(&watch):
+                    self.slice_losses[first // UNITS] = self.update(first, min(UNITS, self.n_hidden - first))
+            end_watch(&watch)
+            for position in range(self.n_decoded):
+                loss += self.column_losses[position]
+            for position in range(self.slice_losses.shape[0]):
+                loss += self.slice_losses[position]
+        return loss
+
+    cdef void transpose_code(self, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
+        cdef Py_ssize_t i, unit, stride = self.code.shape[1]
+        cdef const float* source
+        cdef float* target
+        for unit in range(first, first + units):
+            source, target = &self.code[0, unit], &self.code_by_unit[unit, 0]
+            for i in range(self.n_rows):
+                target[i] = source[i * stride]
+
+    cdef inline Block decoder_rows(self, Py_ssize_t position, Py_ssize_t unit) noexcept nogil:
+        return block(&self.decoder[0, 0] + unit, self.n_hidden, &self.decoded[0] + position)
+
+    cdef void decode(self, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
+        cdef Py_ssize_t i, position, piece, unit, width = ceil_div(self.n_rows, LINE) * LINE
+        cdef float total
+        for position in range(first, first + count):
+            for i in range(width):
+                self.gradient[position, i] = self.output_bias[self.decoded[position]]
+        for piece in range(ceil_div(self.n_hidden, UNITS)):
+            unit = piece * UNITS
+            self.descent.product(
+                count, width, min(UNITS, self.n_hidden - unit), self.decoder_rows(first, unit), 1,
+                rows_of(self.code_by_unit, unit, 0), rows_of(self.gradient, first, 0),
+                Upcoming(self.decoder_rows(first, unit + UNITS), count * (unit + UNITS < self.n_hidden), UNITS),
+            )
+        for position in range(first, first + count):
+            self.column_losses[position] = self.column_loss(self.decoded[position], &self.gradient[position, 0])
+            total = 0
+            for i in range(self.n_rows):
+                total += self.gradient[position, i]
+            self.output_bias[self.decoded[position]] += total
+
+    cdef double update(self, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
+        """Update a slice of all the weights, and return its share of the loss."""
+        cdef Py_ssize_t i, piece, position, count, ahead, stride = self.gradient.shape[1]
+        for i in range(self.n_rows):
+            memset(&self.code_gradient[i, first], 0, units * sizeof(float))
+        cdef double loss = self.pass_back_undecoded(first, units)
+
+        # Each block of the decoder is read for the code's gradient, then updated while still in cache.
+        for piece in range(ceil_div(self.n_decoded, COLUMNS)):
+            position = piece * COLUMNS
+            count = min(COLUMNS, self.n_decoded - position)
+            ahead = min(COLUMNS, self.n_decoded - position - count)
+            self.descent.product(
+                self.n_rows, units, count, block(&self.gradient[position, 0], 1, NULL), stride,
+                self.decoder_rows(position, first), rows_of(self.code_gradient, 0, first),
+                Upcoming(self.decoder_rows(position + count, first), ahead // 2, units),
+            )
+            self.descent.product(
+                count, units, self.n_rows, rows_of(self.gradient, position, 0), 1,
+                rows_of(self.code, 0, first), self.decoder_rows(position, first),
+                Upcoming(self.decoder_rows(position + count + ahead // 2, first), ahead - ahead // 2, units),
+            )
+        loss += self.l1 * self.pass_rectifier(first, units)
+        self.update_encoder(first, units)
+        return loss
+
+    cdef double pass_rectifier(self, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
+        """Add the penalty's gradient, silence the inactive units, update the bias; return the code's sum."""
+        cdef float activity[UNITS]
+        cdef float change[UNITS]
+        cdef float penalty = self.step * self.l1
+        cdef float* gradient
+        cdef const float* code
+        cdef double total = 0
+        cdef Py_ssize_t i, unit
+        memset(activity, 0, sizeof(activity))
+        memset(change, 0, sizeof(change))
+        for i in range(self.n_rows):
+            code, gradient = &self.code[i, first], &self.code_gradient[i, first]
+            for unit in range(units):
+                gradient[unit] = (gradient[unit] + penalty) * <float> (code[unit] > 0)
+                change[unit] += gradient[unit]
+                activity[unit] += code[unit]
+        for unit in range(units):
+            self.hidden_bias[first + unit] += change[unit]
+            total += activity[unit]
+        return total
+
+
+@cython.final
+cdef class MaskedAutoencoder(Autoencoder):
+    """The first layer: masked sparse input, a sigmoid decoder and the cross-entropy softplus(z) - x z.
+
+    With `inclusion`, column j is decoded with probability inclusion[j] and its softplus term is weighted
+    by the inverse. The x z term is sparse and always exact, so the gradient is unbiased.
+    """
+
+    cdef float noise
+    cdef const float[::1] inclusion
+    cdef unsigned char[::1] is_decoded
+    cdef Entries survivors, decoded_targets, other_targets
+    cdef Sparse inputs, targets
+    cdef const int64_t* row_ids
+    cdef Key key
+    cdef double bias_loss
+
+    def __init__(self, tuple weights, *, float noise, const float[::1] inclusion, **settings):
+        super().__init__(weights, **settings)
+        self.noise, self.inclusion = noise, inclusion
+        self.is_decoded = np.ones(self.n_outputs, np.uint8)
+
+    def train(self, tuple inputs, tuple targets, const int64_t[::1] row_ids, Key key, float rate):
+        """Step through sparse rows, given as (values, indices, starts), and return their summed loss."""
+        cdef double loss
+        self.inputs, self.targets = borrow(inputs, sizeof(float)), borrow(targets, sizeof(float))
+        self.row_ids, self.key = &row_ids[0], key
+        self.survivors = self.room_for(inputs[2], self.encoder.shape[0])
+        self.decoded_targets = self.room_for(targets[2], self.n_outputs)
+        self.other_targets = self.room_for(targets[2], self.n_outputs)
+        with nogil:
+            loss = self.run(row_ids.shape[0], rate)
+        return loss
+
+    cdef Entries room_for(self, starts, Py_ssize_t width):
+        fullest = np.diff(starts[:: self.batch_size], append=starts[len(starts) - 1]).max()
+        return Entries(self.batch_size, fullest, width)
+
+    cdef void prepare(self, Py_ssize_t first_row) noexcept nogil:
+        if self.inclusion is not None:
+            self.sample_columns(sample_key(self.key, self.row_ids[first_row]))
+        self.draw_mask(first_row)
+        self.split_targets(first_row)
+
+    cdef void sample_columns(self, Key key) noexcept nogil:
+        cdef Py_ssize_t j
+        self.n_decoded = 0
+        for j in range(self.n_outputs):
+            self.is_decoded[j] = uniform(subkey(key, j)) < self.inclusion[j]
+            self.decoded[self.n_decoded] = j
+            self.n_decoded += self.is_decoded[j]
+
+    cdef void draw_mask(self, Py_ssize_t first_row) noexcept nogil:
+        cdef const float* values = <const float*> self.inputs.values
+        cdef Py_ssize_t i, entry
+        cdef int32_t j
+        cdef Key key
+        self.survivors.size = 0
+        for i in range(self.n_rows):
+            key = subkey(self.key, self.row_ids[first_row + i])
+            for entry in range(self.inputs.starts[first_row + i], self.inputs.starts[first_row + i + 1]):
+                j = self.inputs.indices[entry]
+                self.survivors.add(j, values[entry], uniform(subkey(key, j)) >= self.noise)
+            self.survivors.starts[i + 1] = self.survivors.size
+        self.survivors.list_by_column(self.n_rows)
+
+    cdef void split_targets(self, Py_ssize_t first_row) noexcept nogil:
+        """Sort the targets into decoded columns and others. For the latter, x is all the gradient."""
+        cdef const float* values = <const float*> self.targets.values
+        cdef Py_ssize_t i, entry
+        cdef int32_t j
+        self.decoded_targets.size = self.other_targets.size = 0
+        for i in range(self.n_rows):
+            for entry in range(self.targets.starts[first_row + i], self.targets.starts[first_row + i + 1]):
+                j = self.targets.indices[entry]
+                self.decoded_targets.add(j, values[entry], self.is_decoded[j])
+                self.other_targets.add(j, -self.step * values[entry], not self.is_decoded[j])
+            self.decoded_targets.starts[i + 1] = self.decoded_targets.size
+            self.other_targets.starts[i + 1] = self.other_targets.size
+        self.decoded_targets.list_by_column(self.n_rows)
+        self.other_targets.list_by_column(self.n_rows)
+
+        self.bias_loss = 0
+        for entry in range(self.other_targets.size):
+            self.bias_loss += self.other_targets.values[entry] * self.output_bias[self.other_targets.indices[entry]]
+        for entry in range(self.other_targets.size):
+            self.output_bias[self.other_targets.indices[entry]] += self.other_targets.values[entry]
+
+    cdef void encode(self, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
+        self.linear.sparse_product(
+            self.survivors.by_row(0), self.n_rows, rows_of(self.encoder, 0, first), units,
+            &self.hidden_bias[first], RECTIFIER, rows_of(self.code, 0, first),
+        )
+
+    cdef double column_loss(self, Py_ssize_t j, float* z) noexcept nogil:
+        cdef float weight = 1 if self.inclusion is None else 1 / self.inclusion[j]
+        cdef Py_ssize_t entry, begin = self.decoded_targets.column_begin(j)
+        cdef Py_ssize_t end = self.decoded_targets.column_end(j)
+        cdef double loss = 0
+        for entry in range(begin, end):
+            loss -= self.decoded_targets.column_values[entry] * z[self.decoded_targets.column_rows[entry]]
+        loss += weight * self.descent.softplus_loss(z, self.n_rows, self.step * weight)
+        for entry in range(begin, end):
+            z[self.decoded_targets.column_rows[entry]] -= self.step * self.decoded_targets.column_values[entry]
+        return loss
+
+    cdef double pass_back_undecoded(self, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
+        if self.other_targets.size == 0:
+            return 0
+        self.linear.sparse_product(
+            self.other_targets.by_row(0), self.n_rows, rows_of(self.decoder, 0, first), units, NULL, IDENTITY,
+            rows_of(self.code_gradient, 0, first),
+        )
+        self.add_by_column(self.other_targets, self.code, self.decoder, first, units)
+
+        # The sum of x z over these columns is the code times the gradient just found, plus the biases' part.
+        cdef float products[UNITS]
+        cdef double total = self.bias_loss if first == 0 else 0
+        cdef Py_ssize_t i, unit
+        memset(products, 0, sizeof(products))
+        for i in range(self.n_rows):
+            for unit in range(units):
+                products[unit] += self.code[i, first + unit] * self.code_gradient[i, first + unit]
+        for unit in range(units):
+            total += products[unit]
+        return total / self.step
+
+    cdef void update_encoder(self, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
+        self.add_by_column(self.survivors, self.code_gradient, self.encoder, first, units)
+
+    cdef void add_by_column(
+        self, Entries entries, float[:, ::1] rows, float[:, ::1] weights, Py_ssize_t first, Py_ssize_t units
+    ) noexcept nogil:
+        """weights += entries' rows, touching once each weight row that has an entry, and no other."""
+        self.linear.sparse_product(
+            entries.by_column(), entries.n_columns, rows_of(rows, 0, first), units, NULL, IDENTITY,
+            block(&weights[0, first], self.n_hidden, &entries.columns[0]),
+        )
+
+
+@cython.final
+cdef class GaussianAutoencoder(Autoencoder):
+    """An upper layer: Gaussian noise before the rectifier below, a softplus decoder and squared error."""
+
+    cdef float std
+    cdef float[:, ::1] noisy, targets  # a row for each input unit
+    cdef const float[:, ::1] below
+    cdef const int64_t* row_ids
+    cdef Key key
+
+    def __init__(self, tuple weights, *, float std, **settings):
+        super().__init__(weights, **settings)
+        self.std = std
+        self.noisy = aligned_zeros(self.n_outputs, padded(self.batch_size))
+        self.targets = aligned_zeros(self.n_outputs, padded(self.batch_size))
+
+    def train(self, const float[:, ::1] below, const int64_t[::1] row_ids, Key key, float rate):
+        """Step through the pre-activations of the layer below, and return the rows' summed loss."""
+        cdef double loss
+        self.below, self.row_ids, self.key = below, &row_ids[0], key
+        with nogil:
+            loss = self.run(row_ids.shape[0], rate)
+        return loss
+
+    cdef void prepare(self, Py_ssize_t first_row) noexcept nogil:
+        cdef Py_ssize_t first, i, j
+        cdef Key key
+        for first in prange(0, self.n_outputs, LINE, num_threads=self.n_threads):
+            for i in range(self.n_rows):
+                key = subkey(self.key, self.row_ids[first_row + i])
+                for j in range(first, min(first + LINE, self.n_outputs)):
+                    self.targets[j, i] = max(self.below[first_row + i, j], 0)
+                    self.noisy[j, i] = max(self.below[first_row + i, j] + self.std * normal(subkey(key, j)), 0)
+
+    cdef Upcoming encoder_after(self, Py_ssize_t row, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
+        return Upcoming(
+            block(&self.encoder[row, first] + COLUMNS * self.n_hidden, self.n_hidden, NULL),
+            max(0, min(COLUMNS, self.n_outputs - row - COLUMNS)), units,
+        )
+
+    cdef void encode(self, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
+        cdef Epilogue rectify = Epilogue(NULL, NULL, NULL, NULL, RECTIFIER)
+        cdef Py_ssize_t i, piece, row
+        for i in range(self.n_rows):
+            memcpy(&self.code[i, first], &self.hidden_bias[first], units * sizeof(float))
+        for piece in range(ceil_div(self.n_outputs, COLUMNS)):
+            row = piece * COLUMNS
+            self.descent.product(
+                self.n_rows, units, min(COLUMNS, self.n_outputs - row), block(&self.noisy[row, 0], 1, NULL),
+                self.noisy.shape[1], rows_of(self.encoder, row, first), rows_of(self.code, 0, first),
+                self.encoder_after(row, first, units),
+            )
+        for i in range(self.n_rows):
+            self.linear.finish(&self.code[i, first], units, rectify)
+
+    cdef double column_loss(self, Py_ssize_t j, float* z) noexcept nogil:
+        return self.descent.squared_loss(z, &self.targets[j, 0], self.n_rows, self.step)
+
+    cdef void update_encoder(self, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
+        cdef Py_ssize_t piece, row
+        for piece in range(ceil_div(self.n_outputs, COLUMNS)):
+            row = piece * COLUMNS
+            self.descent.product(
+                min(COLUMNS, self.n_outputs - row), units, self.n_rows, rows_of(self.noisy, row, 0), 1,
+                rows_of(self.code_gradient, 0, first), rows_of(self.encoder, row, first),
+                self.encoder_after(row, first, units),
+            )

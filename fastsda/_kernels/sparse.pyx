@@ -1,0 +1,104 @@
+"""Products with sparse rows. A sparse matrix arrives as (values, indices, starts), its indices sorted."""
+
+from cython cimport floating
+from cython.parallel cimport prange, threadid
+from libc.stdint cimport uintptr_t
+from libc.string cimport memcpy
+
+from fastsda._kernels.machine cimport linear_routines
+from fastsda._kernels.routines cimport IDENTITY, Block, Linear, RankOne, Sparse, block, borrow
+from fastsda._kernels.threads cimport Watch, ceil_div, end_watch, interrupted, start_watch, threads_for
+
+import numpy as np
+
+cdef enum:
+    CACHE_LINE = 64
+    PANEL_BYTES = 256  # of each weight row: a panel of frequent rows then stays in the second-level cache
+    STRIP_BYTES = 2048  # where each weight row is read about once, long runs matter more
+    READS_WORTH_PACKING = 4  # of each weight row, on average
+
+
+cdef Block pack(
+    const floating[:, ::1] b, Py_ssize_t first, Py_ssize_t columns, unsigned char* scratch
+) noexcept nogil:
+    """Copy some columns of b into whole cache lines, one row after another."""
+    cdef unsigned char* panel = scratch + (CACHE_LINE - <uintptr_t> scratch % CACHE_LINE)
+    cdef Py_ssize_t row
+    for row in range(b.shape[0]):
+        memcpy(panel + row * PANEL_BYTES, &b[row, first], columns * sizeof(floating))
+    return block(panel, PANEL_BYTES // sizeof(floating), NULL)
+
+
+def product(
+    tuple a,
+    const floating[:, ::1] b,
+    floating[:, :] out,
+    *,
+    int n_threads,
+    const floating[::1] bias=None,
+    int activation=IDENTITY,
+):
+    """out = activation(a b + bias), or out += a b without a bias. The rows of out are contiguous."""
+    cdef Py_ssize_t n_rows = out.shape[0], n = out.shape[1], n_entries = len(a[0]), size = sizeof(floating)
+    cdef Sparse rows = borrow(a, size)
+    if (len(a[2]) - 1, b.shape[1]) != (n_rows, n):
+        raise ValueError("The matrices' shapes do not match.")
+    if n_rows == 0:
+        return
+    cdef const Linear* routines = linear_routines(size)
+    cdef bint packs = n_entries > READS_WORTH_PACKING * b.shape[0]
+    cdef Py_ssize_t width = (PANEL_BYTES if packs else STRIP_BYTES) // size, tile, first, columns
+    n_threads = min(threads_for(<double> (n_entries + n_rows) * n, n_threads), ceil_div(n, width))
+    cdef unsigned char[:, ::1] scratch = np.empty(
+        (n_threads, packs * b.shape[0] * PANEL_BYTES + CACHE_LINE), np.uint8
+    )
+    cdef Watch watch = start_watch()
+
+    for tile in prange(ceil_div(n, width), nogil=True, schedule="dynamic", num_threads=n_threads):
+        if interrupted(&watch):
+            continue
+        first = tile * width
+        columns = min(width, n - first)
+        routines.sparse_product(
+            rows,
+            n_rows,
+            pack(b, first, columns, &scratch[threadid(), 0]) if packs else block(&b[0, first], n, NULL),
+            columns,
+            NULL if bias is None else &bias[first],
+            activation,
+            block(&out[0, first], out.strides[0] // size, NULL),
+        )
+    end_watch(&watch)
+
+
+def add_scatter(
+    floating[:, ::1] out,
+    tuple a,
+    tuple b,
+    const double[:, ::1] left,
+    const double[:, ::1] right,
+    *,
+    bint lower,
+    int n_threads,
+):
+    """out += a' b + left' right, for a by columns, b by rows, and two rows in each of left and right.
+
+    A thread sums one row of out at a time in float64 and rounds once, after the rank-one terms have taken
+    the means away. With `lower`, it stops at the diagonal.
+    """
+    cdef Sparse columns = borrow(a, sizeof(floating)), rows = borrow(b, sizeof(floating))
+    cdef Py_ssize_t n = out.shape[1], j
+    if (len(a[2]) - 1, left.shape[1], right.shape[1]) != (out.shape[0], out.shape[0], n):
+        raise ValueError("The matrices' shapes do not match.")
+    cdef const Linear* routines = linear_routines(sizeof(floating))
+    n_threads = threads_for(<double> n * (out.shape[0] + len(a[0])), n_threads)
+    cdef double[:, ::1] sums = np.zeros((n_threads, n + CACHE_LINE))
+    cdef Watch watch = start_watch()
+
+    for j in prange(out.shape[0], nogil=True, schedule="dynamic", chunksize=8, num_threads=n_threads):
+        if not interrupted(&watch):
+            routines.scatter_row(
+                columns, j, rows, j + 1 if lower else n, RankOne(left[0, j], &right[0, 0]),
+                RankOne(left[1, j], &right[1, 0]), &sums[threadid(), 0], &out[j, 0],
+            )
+    end_watch(&watch)

@@ -1,0 +1,113 @@
+"""A one-against-the-rest linear classifier whose C is chosen by cross-validation."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.base import BaseEstimator
+
+from fastsda._backends import get_backend
+from fastsda._linear.newton import logistic, minimise, squared_hinge
+from fastsda._linear.spaces import FeatureSpace, Space, cheaper_space
+from fastsda._parameters import check_number, is_list
+from fastsda._types import Block
+
+LOSSES = {"squared_hinge": squared_hinge, "logistic": logistic}
+
+#: The values of C that "auto" tries, over the rows' mean squared norm.
+_RELATIVE_CS = np.logspace(-1.5, 1.5, 7)
+_MOST_CELLS = 2**23  # of a matrix with a row for each problem
+
+
+class LinearClassifier(BaseEstimator):
+    """With the squared hinge, the objective is that of scikit-learn's `LinearSVC`.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (1, features) for two classes, else (classes, features)
+    intercept_ : ndarray
+    C_ : float
+    """
+
+    def __init__(self, *, loss: str = "squared_hinge", C: Any = "auto", n_threads: int | None = None) -> None:
+        self.loss = loss
+        self.C = C
+        self.n_threads = n_threads
+
+    def fit(
+        self, parts: Sequence[Block], labels: np.ndarray, weights: np.ndarray, folds: np.ndarray
+    ) -> tuple[Self, np.ndarray]:
+        """Fit on labels 0, 1, ..., and also return each row's scores by the model that did not see it."""
+        backend = get_backend("cpu", self.n_threads)
+        members = class_members(np.eye(labels.max() + 1)[labels])
+        # The last "fold" leaves nothing out: the final model is solved along with the rest.
+        training = weights * (folds != np.arange(folds.max() + 2)[:, None])
+        candidates = candidate_Cs(self.C, parts)
+        with backend.active():
+            space = cheaper_space(backend, parts, len(candidates) * len(training))
+            solutions, best, n_worse = None, np.inf, 0
+            for C in candidates:  # ascending, so that each starts from the one before
+                solutions, scores = self._solve(space, C * training, members, solutions)
+                held_out = scores[folds, :, np.arange(len(labels))]
+                error = np.average(predicted_classes(held_out) != labels, weights=weights)
+                if error < best:
+                    best, self.C_, chosen = error, float(C), (solutions[-1], held_out)
+                n_worse = n_worse + 1 if error > best else 0
+                if n_worse == 2 and isinstance(self.C, str):  # past the optimum, and each C costs more
+                    break
+            self.set_weights(space.by_feature(chosen[0]))
+        return self, chosen[1]
+
+    def _solve(
+        self, space: Space, costs: np.ndarray, members: np.ndarray, start: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Solutions and scores by fold and class, as many problems at a time as memory comfortably holds."""
+        shape = len(costs), len(members), -1
+        fold, column = np.divmod(np.arange(len(costs) * len(members)), len(members))
+        step = max(1, _MOST_CELLS // max(space.size, costs.shape[1]))
+        results = []
+        for first in range(0, len(fold), step):
+            f, c = fold[first : first + step], column[first : first + step]
+            positive, negative = costs[f] * members[c], costs[f] * (1 - members[c])
+            results.append(
+                minimise(space, LOSSES[self.loss], positive, negative, None if start is None else start[f, c])
+            )
+        solutions, scores = (np.concatenate(arrays).reshape(shape) for arrays in zip(*results, strict=True))
+        return solutions, scores
+
+    def set_weights(self, weights: np.ndarray) -> None:
+        self.coef_, self.intercept_ = np.ascontiguousarray(weights[:, :-1]), weights[:, -1].copy()
+
+    def scores(self, parts: Sequence[Block]) -> np.ndarray:
+        """One column for two classes, else one for each."""
+        backend = get_backend("cpu", self.n_threads)
+        with backend.active():
+            return FeatureSpace(backend, parts).scores(np.column_stack([self.coef_, self.intercept_])).T
+
+
+def class_members(memberships: np.ndarray) -> np.ndarray:
+    """From a column for each class to a row for each two-class problem."""
+    return memberships.T[1:] if memberships.shape[1] == 2 else memberships.T
+
+
+def predicted_classes(scores: np.ndarray) -> np.ndarray:
+    return (scores[:, 0] > 0).astype(np.intp) if scores.shape[1] == 1 else scores.argmax(axis=1)
+
+
+def check_C(C: Any) -> None:
+    if not (isinstance(C, str) and C == "auto"):
+        for value in C if is_list(C) and len(C) else [C]:
+            check_number("C, unless it is 'auto' or a list of values,", value, positive=True)
+
+
+def candidate_Cs(C: Any, parts: Sequence[Block]) -> np.ndarray:
+    if not isinstance(C, str):
+        return np.unique(np.asarray(C, np.float64))
+    return _RELATIVE_CS / (sum(squared_norms(part).mean() for part in parts) or 1)
+
+
+def squared_norms(part: Block) -> np.ndarray:
+    if sp.issparse(part):
+        return part.power(2).sum(axis=1, dtype=np.float64)
+    return np.einsum("ij,ij->i", part, part, dtype=np.result_type(part.dtype, np.float32)).astype(np.float64)

@@ -1,0 +1,30 @@
+"""Row blocks, whatever their source, so that an algorithm's working memory does not grow with the rows."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from fastsda._matrix import canonical
+from fastsda._rows.base import Rows, Statistic, numbered, output_need, rows_in_a_block
+from fastsda._rows.matrix import MatrixRows
+from fastsda._rows.scratch import Scratch
+from fastsda._rows.stream import StreamRows
+
+__all__ = ["MatrixRows", "Rows", "Scratch", "Statistic", "is_stream", "numbered", "open_rows", "output_need", "rows_in_a_block"]
+
+
+def open_rows(X: Any) -> Rows:
+    """Validate a user's input."""
+    if isinstance(X, Iterator):
+        raise TypeError(
+            "X is a generator or an iterator, which can be read only once, and each layer needs a pass. "
+            "Pass a list of row blocks, or an object whose __iter__ starts again from the first block."
+        )
+    return StreamRows(X) if is_stream(X) else MatrixRows(canonical(X), X)
+
+
+def is_stream(X: Any) -> bool:
+    """Whether X is a re-iterable of row blocks, as opposed to a matrix or a list of rows."""
+    if isinstance(X, list | tuple):
+        return len(X) > 0 and len(getattr(X[0], "shape", ())) == 2
+    is_matrix = hasattr(X, "shape") or hasattr(X, "__array__")
+    return isinstance(X, Iterable) and not is_matrix and not isinstance(X, str | bytes | Mapping)

@@ -1,0 +1,122 @@
+"""What every source of rows offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
+
+import numpy as np
+
+from fastsda._backends import Backend
+from fastsda._layer import Forward, Layer
+from fastsda._matrix import stack_rows
+from fastsda._memory import Need, require_memory
+from fastsda._types import Block
+
+if TYPE_CHECKING:
+    from fastsda._rows.scratch import Scratch
+
+#: Large enough for BLAS to reach its peak, small enough that a few blocks are no burden.
+BLOCK_CELLS = 2**25
+
+
+class Statistic(Protocol):
+    """A sum over rows. It allocates its totals on first use, so that an empty one is cheap to send."""
+
+    #: The width of the widest dense block that `add` makes from a sparse one.
+    width: int
+
+    def add(self, backend: Backend, block: Block) -> None: ...
+
+    def merge(self, backend: Backend, other: Self) -> None:
+        """Add the rows that another has seen, leaving that one as it is."""
+
+
+S = TypeVar("S", bound=Statistic)
+
+
+def rows_in_a_block(width: int) -> int:
+    return max(1, BLOCK_CELLS // width)
+
+
+def output_need(n_rows: int, width: int, dtype: np.dtype) -> Need:
+    return Need(
+        n_rows * width * dtype.itemsize,
+        f"the output of {n_rows:,} rows by {width:,} columns",
+        "list fewer output_layers, or call fit and then transform fewer rows at a time",
+    )
+
+
+class Rows(ABC):
+    """Rows that can be read any number of times, always in the same order."""
+
+    n_features: int
+
+    #: What carries the column names, if there are any.
+    example: Any = None
+
+    #: Whether `collect` only describes a computation.
+    is_lazy = False
+
+    @property
+    @abstractmethod
+    def n_rows(self) -> int: ...
+
+    @abstractmethod
+    def blocks(self, size: int) -> Iterator[Block]:
+        """Blocks of at most `size` rows, and of a bounded number of bytes."""
+
+    def shuffled(self, size: int, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, Block]]:
+        """Row numbers and rows, `size` at a time, as well mixed as the source allows."""
+        first = 0
+        for block in self.blocks(size * max(1, 2**16 // size)):
+            order = rng.permutation(block.shape[0])
+            for start in range(0, len(order), size):
+                yield first + order[start : start + size], block[order[start : start + size]]
+            first += len(order)
+
+    def reduce(self, backend: Backend, statistic: S) -> S:
+        """Add every row to an empty statistic. Use the one returned."""
+        for block in self.blocks(rows_in_a_block(statistic.width)):
+            statistic.add(backend, block)
+        return statistic
+
+    def through(self, backend: Backend, layer: Layer) -> "Rows":
+        """The layer's output, computed anew on each pass."""
+        return _LayerRows(self, backend, layer)
+
+    def kept(self, scratch: "Scratch") -> "Rows":
+        """The same dense rows, computed once. They last until the scratch space is next used."""
+        return scratch.keep(self)
+
+    def collect(self, forward: Forward) -> Any:
+        """The whole output of a forward pass."""
+        blocks = self.blocks(rows_in_a_block(forward.widest))
+        if forward.sparse:
+            return stack_rows([forward(block) for block in blocks])
+        require_memory(output_need(self.n_rows, forward.width, forward.dtype))
+        out = np.empty((self.n_rows, forward.width), forward.dtype)
+        for rows, block in numbered(blocks):
+            forward(block, out[rows])
+        return out
+
+
+class _LayerRows(Rows):
+    def __init__(self, source: Rows, backend: Backend, layer: Layer) -> None:
+        self._source, self._backend, self._layer = source, backend, layer
+        self.n_features = layer.width
+
+    @property
+    def n_rows(self) -> int:
+        return self._source.n_rows
+
+    def blocks(self, size: int) -> Iterator[Block]:
+        for block in self._source.blocks(min(size, rows_in_a_block(self.n_features))):
+            yield self._layer.apply(self._backend, block)
+
+
+def numbered(blocks: Iterator[Block]) -> Iterator[tuple[slice, Block]]:
+    """Each block with its place among the rows."""
+    start = 0
+    for block in blocks:
+        yield slice(start, start + block.shape[0]), block
+        start += block.shape[0]

@@ -1,0 +1,72 @@
+"""Rows from a user's re-iterable of blocks, each validated as it goes by."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import scipy.sparse as sp
+
+from fastsda._matrix import canonical, stack_rows
+from fastsda._rows.base import BLOCK_CELLS, Rows
+from fastsda._rows.matrix import MatrixRows
+from fastsda._types import Block
+
+
+class StreamRows(Rows):
+    def __init__(self, source: Iterable[Any]) -> None:
+        self._source = source
+        self._n_rows: int | None = None
+        self.example = next(iter(source), None)
+        if self.example is None:
+            raise ValueError("X yields no row blocks, and at least one row is needed.")
+        self.n_features = canonical(self.example, allow_empty=True).shape[1]
+
+    @property
+    def n_rows(self) -> int:
+        if self._n_rows is None:
+            return sum(block.shape[0] for block in self._validated())
+        return self._n_rows
+
+    def blocks(self, size: int) -> Iterator[Block]:
+        """Small blocks are joined, since each one costs a pass over the statistics."""
+        waiting: list[Block] = []
+        n_rows = n_cells = 0
+        for block in self._validated():
+            waiting.append(block)
+            n_rows += block.shape[0]
+            n_cells += 4 * block.nnz if sp.issparse(block) else block.size
+            if n_rows >= size // 2 or n_cells >= BLOCK_CELLS // 2:
+                yield from MatrixRows(stack_rows(waiting)).blocks(size)
+                waiting, n_rows, n_cells = [], 0, 0
+        if waiting:
+            yield from MatrixRows(stack_rows(waiting)).blocks(size)
+
+    def _validated(self) -> Iterator[Block]:
+        n_rows = 0
+        for position, given in enumerate(self._source):
+            block = self._checked(given, position)
+            n_rows += block.shape[0]
+            if self._n_rows is not None and n_rows > self._n_rows:
+                break
+            if block.shape[0]:
+                yield block
+        if n_rows == 0 or self._n_rows not in (None, n_rows):
+            raise ValueError(
+                "X must yield the same rows, and at least one, each time it is iterated. Check that its "
+                "__iter__ starts again from the first block, and that the data does not change meanwhile."
+            )
+        self._n_rows = n_rows
+
+    def _checked(self, given: Any, position: int) -> Block:
+        try:
+            block = canonical(given, allow_empty=True)
+        except ValueError as error:
+            raise ValueError(f"In row block {position}: {error}") from error
+        if block.shape[1] != self.n_features:
+            raise ValueError(
+                f"Row block {position} has {block.shape[1]} features, and the first has {self.n_features}. "
+                "Make every block with the same vectoriser."
+            )
+        if list(getattr(given, "columns", ())) != list(getattr(self.example, "columns", ())):
+            raise ValueError(f"Row block {position} has other column names than the first. Align them.")
+        # A reader may fill one buffer again and again, and this block may have to wait for the next.
+        return block.copy() if block.size < BLOCK_CELLS // 2 else block

@@ -1,0 +1,26 @@
+"""What a bug report needs to say about the installation."""
+
+import platform
+from importlib.metadata import PackageNotFoundError, version
+
+from threadpoolctl import threadpool_info
+
+from fastsda._backends.threads import usable_threads
+from fastsda._kernels import dense, machine  # noqa: F401 (dense loads the BLAS that is reported)
+
+
+def show_versions() -> None:
+    """Print the versions, instruction set, threads and BLAS that fastsda runs with."""
+    facts = {"python": platform.python_version(), "platform": platform.platform()}
+    for package in ("fastsda", "numpy", "scipy", "scikit-learn", "dask", "cupy-cuda12x", "cupy-cuda13x"):
+        try:
+            facts[package] = version(package)
+        except PackageNotFoundError:
+            continue
+    facts["instruction set"] = machine.instruction_set()
+    facts["threads"] = f"{usable_threads(None)}, {'with' if machine.has_openmp else 'without'} OpenMP"
+    facts["BLAS"] = ", ".join(
+        f"{pool['internal_api']} {pool['version']}" for pool in threadpool_info() if pool["user_api"] == "blas"
+    )
+    for name, fact in facts.items():
+        print(f"{name:>16}: {fact}")

@@ -1,0 +1,18 @@
+project(
+  'fastsda',
+  'c',
+  license: 'BSD-3-Clause',
+  meson_version: '>= 1.1',
+  default_options: ['buildtype=release', 'c_std=c11'],
+)
+
+py = import('python').find_installation(pure: false)
+
+subdir('fastsda/_kernels')
+
+install_subdir(
+  'fastsda',
+  install_dir: py.get_install_dir(),
+  exclude_directories: ['_kernels'],
+  install_tag: 'python-runtime',
+)
