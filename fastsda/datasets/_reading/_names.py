@@ -1,0 +1,58 @@
+"""What a column's name says about its contents."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+from enum import IntEnum
+
+TEXT = {
+    *("text", "texts", "review", "reviews", "body", "content", "contents", "comment", "comments"),
+    *("sentence", "document", "doc", "feedback", "message", "tweet", "phrase"),
+    *("texte", "texto", "testo", "kommentar", "commentaire", "comentario"),
+}
+RATING = {"rating", "ratings", "star", "stars", "overall", "score", "sterne", "etoiles", "estrellas"}
+LABEL = {*RATING, "label", "labels", "sentiment", "polarity", "class", "target", "y"}
+
+# Words that leave a name's meaning alone: `reviewText` is as plainly the text as `text` is.
+_FILLERS = {"review", "reviews", "star", "customer", "user", "full"}
+_ASIDE = re.compile(r"\(.*?\)|\[.*?\]|_\d+$")
+_WORD_BOUNDARY = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])|(?i:(?<=^review)(?=text|body|rating|score))")
+_MAX_NAME_CHARS = 100
+
+
+class Fit(IntEnum):
+    """How well a name fits a vocabulary."""
+
+    NONE = 0
+    QUALIFIED = 1  # `product_rating`
+    PLAIN = 2  # `rating`, `reviews.rating`
+
+
+def fit(name: str, vocabulary: Collection[str]) -> Fit:
+    """Judge a name by its last word, which says what the thing is: `review_id` is no review."""
+    words = words_of(name)
+    if not words or words[-1] not in vocabulary:
+        return Fit.NONE
+    return Fit.PLAIN if all(word in vocabulary or word in _FILLERS for word in words) else Fit.QUALIFIED
+
+
+def words_of(name: str) -> list[str]:
+    if len(name) > _MAX_NAME_CHARS:
+        return []
+    letters = unicodedata.normalize("NFKD", _ASIDE.sub("", name))
+    unaccented = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return [word.casefold() for word in _WORD_BOUNDARY.split(unaccented.strip()) if word]
+
+
+def name_key(name: str) -> str:
+    """Reduce a name to what matters when a user types it: not case, spaces or punctuation."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name
+
+
+def is_known(cell: object, wanted: Collection[str], vocabularies: Iterable[set[str]] = (TEXT, LABEL)) -> bool:
+    """Whether a cell is plainly the name of a text or label column, or is one that the user gave."""
+    if not isinstance(cell, str) or len(cell) > _MAX_NAME_CHARS:
+        return cell in wanted
+    if any(fit(cell, vocabulary) == Fit.PLAIN for vocabulary in vocabularies):
+        return True
+    return any(name_key(cell) == name_key(name) for name in wanted if not name.isdecimal())
