@@ -34,7 +34,9 @@ class Schedule:
             yield row_ids.astype(np.int64, copy=False), as_sparse(block)
 
     def key(self, depth: int, epoch: int, block: int = 0) -> int:
-        return int(np.random.SeedSequence([self.seed, depth, epoch, block, 1]).generate_state(1, np.uint64)[0])
+        return int(
+            np.random.SeedSequence([self.seed, depth, epoch, block, 1]).generate_state(1, np.uint64)[0]
+        )
 
 
 class Autoencoder:

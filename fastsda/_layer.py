@@ -1,6 +1,6 @@
 """Fitted layers, and the pass of some rows through a stack of them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
 from fastsda._backends import Activation, Backend
-from fastsda._matrix import as_dense, as_sparse, take_columns
+from fastsda._matrix import as_dense, as_sparse, take_columns, value_range
 from fastsda._types import Array, Block
 
 
@@ -81,7 +81,9 @@ class Layer:
     def _converted(self, convert: Any) -> Self:
         weights = self.weights
         if isinstance(weights, FactoredWeights):
-            parts = {part.name: getattr(weights, part.name) for part in fields(weights) if part.name != "columns"}
+            parts = {
+                part.name: getattr(weights, part.name) for part in fields(weights) if part.name != "columns"
+            }
             weights = replace(weights, **{name: convert(a) for name, a in parts.items() if a is not None})
         else:
             weights = convert(weights)
@@ -125,7 +127,8 @@ class Forward:
     n_features: int
     depths: Sequence[int]
     dtype: np.dtype
-    sparse: bool = False
+    sparse: bool
+    check_range: Callable[[float, float], None] | None
 
     @property
     def width(self) -> int:
@@ -141,6 +144,8 @@ class Forward:
         return [self.n_features, *(layer.width for layer in self.layers)]
 
     def __call__(self, block: Block, out: np.ndarray | None = None) -> Block:
+        if self.check_range is not None:
+            self.check_range(*value_range(block))
         if self.sparse:
             outputs = {0: block}
             for depth, layer in enumerate(self.layers, 1):

@@ -22,14 +22,16 @@ def canonical(X: Any, *, allow_empty: bool = False) -> Block:
     X = _on_host(X)
     if sp.issparse(X):
         if X.ndim != 2:
-            raise ValueError("X must have two dimensions, (samples, features); use X.reshape(1, -1) for one row.")
+            raise ValueError(
+                "X must have two dimensions, (samples, features); use X.reshape(1, -1) for one row."
+            )
         X = _canonical_sparse(X)
     elif isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
         raise ValueError("X has masked entries. Fill them first, for example with X.filled(0).")
     elif isinstance(X, np.matrix):
         X = np.asarray(X)
     X = _numeric(X, allow_empty)
-    _check_values(X.data if sp.issparse(X) else X)
+    _check_values(X)
     if not sp.issparse(X) and np.count_nonzero(X) < SPARSE_DENSITY * X.size:
         step = max(1, _CELLS_AT_ONCE // X.shape[1])
         return stack_rows([as_sparse(X[start : start + step]) for start in range(0, len(X), step)])
@@ -55,6 +57,12 @@ def stack_rows(blocks: list[Block]) -> Block:
 def take_columns(block: Block, columns: np.ndarray | None) -> Block:
     """`columns` ascend, which keeps a sparse block canonical."""
     return block if columns is None else block[:, columns]
+
+
+def value_range(block: Block) -> tuple[float, float]:
+    """The lowest and the highest value, counting zero as one of them. NaN spreads to both."""
+    values = block.data if sp.issparse(block) else block
+    return float(values.min(initial=0)), float(values.max(initial=0))
 
 
 def _float_type(matrix: Block) -> type:
@@ -95,10 +103,8 @@ def _holds_text(X: Any) -> bool:
         return False
 
 
-def _check_values(values: np.ndarray) -> None:
-    if values.size == 0:
-        return
-    peak = np.maximum(-np.float64(values.min()), np.float64(values.max()))
+def _check_values(X: Block) -> None:
+    peak = np.abs(value_range(X)).max()
     if not np.isfinite(peak):
         kind = "NaN" if np.isnan(peak) else "infinity"
         raise ValueError(f"X contains {kind}. Replace those values, or drop the rows that hold them.")
@@ -149,7 +155,9 @@ def _check_structure(X: Any) -> None:
     else:
         return
     if not sound:
-        raise ValueError("X is a malformed sparse matrix: its index arrays do not match its values. Rebuild it.")
+        raise ValueError(
+            "X is a malformed sparse matrix: its index arrays do not match its values. Rebuild it."
+        )
     for indices, length in axes:
         if len(indices) and not 0 <= indices.min() <= indices.max() < length:
             raise ValueError(

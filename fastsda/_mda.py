@@ -73,7 +73,11 @@ def solve_square(problem: Problem) -> Layer:
 
 
 def solve_blocks(
-    problem: Problem, survey: Survey, blocks: list[np.ndarray], average: bool, advance: Callable[[float], object]
+    problem: Problem,
+    survey: Survey,
+    blocks: list[np.ndarray],
+    average: bool,
+    advance: Callable[[float], object],
 ) -> Layer:
     """Each block rebuilds the pivots. Their weights stack, so that applying them all is one product."""
     backend, rows, pivots = problem.backend, problem.rows, problem.pivots

@@ -39,5 +39,8 @@ def _allowances() -> Iterator[int]:
             yield int(Path(path).read_text()) - process.memory_info().rss
         except (OSError, ValueError):
             continue
-    if hasattr(psutil, "RLIMIT_AS") and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
+    if (
+        hasattr(psutil, "RLIMIT_AS")
+        and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY
+    ):
         yield limit - process.memory_info().vms

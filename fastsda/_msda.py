@@ -141,7 +141,9 @@ class MSDA(Stack):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64" if self.dtype in (np.float64, "float64") else "float32"]
+        tags.transformer_tags.preserves_dtype = [
+            "float64" if self.dtype in (np.float64, "float64") else "float32"
+        ]
         return tags
 
     def _check_parameters(self) -> None:
@@ -258,6 +260,8 @@ class MSDA(Stack):
             cure = "lower n_pivots (to 5000, say) or n_layers, or set rank"
         needs = [Need(first * first_size + upper * upper_size + work, "the weights", cure)]
         if self.blocks_ is not None and self.rank is None and not self._is_dual(n_rows, width):
-            needs.append(Need(block * (block + 2 * width) * solve_size, "one block's equations", "lower block_size"))
+            needs.append(
+                Need(block * (block + 2 * width) * solve_size, "one block's equations", "lower block_size")
+            )
         blocks_in_hand = 3 * min(n_rows, rows_in_a_block(width)) * width * solve_size
         return [*needs, Need(blocks_in_hand, "the rows in hand", "lower n_pivots")]

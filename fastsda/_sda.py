@@ -16,6 +16,17 @@ from fastsda._stack import Stack
 from fastsda._statistics import Survey
 
 
+def _require_unit_interval(low: float, high: float) -> None:
+    if low < 0 or high > 1 + 1e-6:  # tf-idf can round to just above 1
+        opening = (
+            "Negative values in data passed to SDA" if low < 0 else "Values above 1 in data passed to SDA"
+        )
+        raise ValueError(
+            f"{opening}: it needs values from 0 to 1, and X runs from {low:g} to {high:g}. Binarise it with "
+            "`X > 0`, sklearn.preprocessing.Binarizer or CountVectorizer(binary=True)."
+        )
+
+
 class SDA(Stack):
     """Stacked denoising autoencoder with rectifier units (Glorot, Bordes and Bengio, 2011).
 
@@ -86,6 +97,7 @@ class SDA(Stack):
     """
 
     _activation = Activation.RECTIFIER
+    _check_range = staticmethod(_require_unit_interval)
 
     def __init__(
         self,
@@ -143,7 +155,9 @@ class SDA(Stack):
         with all_or_nothing(self):
             self._check_parameters()
             rows = self._open(X, reset=True)
-            self._train(rows, self.max_epochs, fresh=True, makes_output=not (rows.is_lazy or self.sparse_output))
+            self._train(
+                rows, self.max_epochs, fresh=True, makes_output=not (rows.is_lazy or self.sparse_output)
+            )
         return self._transform(rows)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
@@ -152,7 +166,9 @@ class SDA(Stack):
             self._check_parameters()
             fresh = not hasattr(self, "coefs_")
             if not fresh and [len(bias) for bias in self.intercepts_] != list(self.hidden_layer_sizes):
-                raise ValueError("hidden_layer_sizes has changed since the last fit. Call fit to start afresh.")
+                raise ValueError(
+                    "hidden_layer_sizes has changed since the last fit. Call fit to start afresh."
+                )
             self._train(self._open(X, reset=fresh), 1, fresh=fresh)
         return self
 
@@ -164,7 +180,9 @@ class SDA(Stack):
     def _check_parameters(self) -> None:
         sizes = self.hidden_layer_sizes
         if not is_list(sizes) or len(sizes) == 0:
-            raise ValueError(f"hidden_layer_sizes must list each layer's size, as (5000,) does; got {sizes!r}.")
+            raise ValueError(
+                f"hidden_layer_sizes must list each layer's size, as (5000,) does; got {sizes!r}."
+            )
         for size in sizes:
             check_count("Each of hidden_layer_sizes", size)
         check_number("noise", self.noise, below=1)
@@ -184,7 +202,9 @@ class SDA(Stack):
     def _for_each_layer(self, name: str, value: Any) -> list[Any]:
         n_layers = len(self.hidden_layer_sizes)
         if is_list(value) and len(value) != n_layers:
-            raise ValueError(f"{name} must be one value, or one for each of the {n_layers} layers; got {value!r}.")
+            raise ValueError(
+                f"{name} must be one value, or one for each of the {n_layers} layers; got {value!r}."
+            )
         return list(value) if is_list(value) else [value] * n_layers
 
     def _stds(self) -> list[float]:
@@ -204,7 +224,14 @@ class SDA(Stack):
         # New objects throughout, so that a failure can put the old ones back.
         self._column_sums = self._column_sums + survey.sums
         self._n_rows_seen += survey.n_rows
-        for name in ("coefs_", "intercepts_", "_decoders", "_output_biases", "_auto_rates", "learning_rates_"):
+        for name in (
+            "coefs_",
+            "intercepts_",
+            "_decoders",
+            "_output_biases",
+            "_auto_rates",
+            "learning_rates_",
+        ):
             setattr(self, name, list(getattr(self, name)))
         self.loss_curves_ = [list(curve) for curve in self.loss_curves_]
 
@@ -241,7 +268,9 @@ class SDA(Stack):
         below = [layer.on(schedule.backend) for layer in self._layers()[:index]]
         return UpperAutoencoder(schedule, below, self._stds()[index])
 
-    def _train_layer(self, autoencoder: Autoencoder, index: int, n_epochs: int, bar: Any, cost: float) -> None:
+    def _train_layer(
+        self, autoencoder: Autoencoder, index: int, n_epochs: int, bar: Any, cost: float
+    ) -> None:
         backend: Backend = autoencoder.schedule.backend
         stores = self.coefs_, self.intercepts_, self._decoders, self._output_biases
         if index == len(self.coefs_):
@@ -280,16 +309,9 @@ class SDA(Stack):
         n_weights = sum((sizes[k] + n_rebuilt[k]) * sizes[k + 1] for k in range(len(n_rebuilt)))
         width = sum(sizes[depth] for depth in self._depths(len(n_rebuilt)))
         return [
-            Need(4 * n_weights, "the weights", "lower hidden_layer_sizes or n_pivots, or keep fewer features"),
+            Need(
+                4 * n_weights, "the weights", "lower hidden_layer_sizes or n_pivots, or keep fewer features"
+            ),
             Need(24 * batch_size * max(n_rebuilt + sizes[1:]), "a batch", "lower batch_size"),
             output_need(n_output_rows, width, np.dtype(np.float32)),
         ]
-
-
-def _require_unit_interval(low: float, high: float) -> None:
-    if low < 0 or high > 1 + 1e-6:  # tf-idf can round to just above 1
-        opening = "Negative values in data passed to SDA" if low < 0 else "Values above 1 in data passed to SDA"
-        raise ValueError(
-            f"{opening}: it needs values from 0 to 1, and X runs from {low:g} to {high:g}. Binarise it with "
-            "`X > 0`, sklearn.preprocessing.Binarizer or CountVectorizer(binary=True)."
-        )

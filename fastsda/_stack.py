@@ -15,6 +15,7 @@ from fastsda._rows import Rows, open_rows
 
 class Stack(TransformerMixin, BaseEstimator):
     _activation: Activation
+    _check_range: Any = None
 
     output_layers: Any
     device: str
@@ -86,13 +87,18 @@ class Stack(TransformerMixin, BaseEstimator):
         backend, depths = self._backend(), self._depths(len(self.coefs_))
         with backend.active():
             layers = [layer.on(backend) for layer in self._layers()[: max(depths)]]
-            return rows.collect(Forward(backend, layers, rows.n_features, depths, *self._output_format()))
+            dtype, sparse = self._output_format()
+            return rows.collect(
+                Forward(backend, layers, rows.n_features, depths, dtype, sparse, self._check_range)
+            )
 
     def _depths(self, n_layers: int) -> list[int]:
         chosen = self.output_layers
         if chosen is None:
             return list(range(1, n_layers + 1))
-        if is_list(chosen) and all(is_integer(depth) and -n_layers - 1 <= depth <= n_layers for depth in chosen):
+        if is_list(chosen) and all(
+            is_integer(depth) and -n_layers - 1 <= depth <= n_layers for depth in chosen
+        ):
             depths = [int(depth) % (n_layers + 1) for depth in chosen]
             if 0 < len(depths) == len(set(depths)):
                 return depths

@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
 from fastsda._backends import Backend
-from fastsda._matrix import take_columns
+from fastsda._matrix import take_columns, value_range
 from fastsda._types import Array, Block
 
 
@@ -27,12 +27,11 @@ class Survey:
         if sp.issparse(block):
             self.counts += np.bincount(block.indices, minlength=block.shape[1])
             self.sums += np.bincount(block.indices, block.data, block.shape[1])
-            block = block.data
         else:
             self.counts += np.count_nonzero(block, axis=0)
             self.sums += block.sum(axis=0, dtype=np.float64)
-        self.low = min(self.low, float(block.min(initial=0)))
-        self.high = max(self.high, float(block.max(initial=0)))
+        low, high = value_range(block)
+        self.low, self.high = min(self.low, low), max(self.high, high)
 
     def merge(self, backend: Backend, other: Self) -> None:
         self.n_rows += other.n_rows
@@ -50,7 +49,11 @@ class Scatter:
     """
 
     def __init__(
-        self, width: int, dtype: DTypeLike, columns: np.ndarray | None = None, targets: np.ndarray | None = None
+        self,
+        width: int,
+        dtype: DTypeLike,
+        columns: np.ndarray | None = None,
+        targets: np.ndarray | None = None,
     ) -> None:
         self.width = width if targets is None else max(width, len(targets))
         self._dtype, self._columns, self._targets = dtype, columns, targets
@@ -73,7 +76,10 @@ class Scatter:
         elif b is a:
             backend.add_gram(self.matrix, _centred(backend, a, a_mean, a_shift))
         else:
-            centred_a, centred_b = _centred(backend, a, a_mean, a_shift), _centred(backend, b, b_mean, b_shift)
+            centred_a, centred_b = (
+                _centred(backend, a, a_mean, a_shift),
+                _centred(backend, b, b_mean, b_shift),
+            )
             backend.add_product(self.matrix, centred_a.T, centred_b)
 
     def merge(self, backend: Backend, other: Self) -> None:
@@ -146,7 +152,9 @@ class Copy:
         self.blocks: list[Block] = []
 
     def add(self, backend: Backend, block: Block) -> None:
-        self.blocks.append(block if sp.issparse(block) or isinstance(block, np.ndarray) else backend.get(block))
+        self.blocks.append(
+            block if sp.issparse(block) or isinstance(block, np.ndarray) else backend.get(block)
+        )
 
     def merge(self, backend: Backend, other: Self) -> None:
         self.blocks += other.blocks

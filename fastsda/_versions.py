@@ -20,7 +20,9 @@ def show_versions() -> None:
     facts["instruction set"] = machine.instruction_set()
     facts["threads"] = f"{usable_threads(None)}, {'with' if machine.has_openmp else 'without'} OpenMP"
     facts["BLAS"] = ", ".join(
-        f"{pool['internal_api']} {pool['version']}" for pool in threadpool_info() if pool["user_api"] == "blas"
+        f"{pool['internal_api']} {pool['version']}"
+        for pool in threadpool_info()
+        if pool["user_api"] == "blas"
     )
     for name, fact in facts.items():
         print(f"{name:>16}: {fact}")

@@ -67,10 +67,20 @@ class CpuBackend:
         if any(vector is not None and vector.shape != b.shape[1:] for vector in (scale, gain, bias)):
             raise ValueError("A vector's length does not match the product's width.")
         if sp.issparse(a):
-            self._sparse_product(a, b, out, np.zeros(b.shape[1], b.dtype) if bias is None else bias, activation)
+            self._sparse_product(
+                a, b, out, np.zeros(b.shape[1], b.dtype) if bias is None else bias, activation
+            )
         else:
             dense.product(
-                a, b, out, scale=scale, x=x, gain=gain, bias=bias, activation=activation, n_threads=self.n_threads
+                a,
+                b,
+                out,
+                scale=scale,
+                x=x,
+                gain=gain,
+                bias=bias,
+                activation=activation,
+                n_threads=self.n_threads,
             )
         return out
 
@@ -134,13 +144,20 @@ class CpuBackend:
     ) -> Trainer:
         return _MaskedTrainer(
             sgd.MaskedAutoencoder(
-                (*weights,), noise=noise, inclusion=inclusion, batch_size=batch_size, l1=l1, n_threads=self.n_threads
+                (*weights,),
+                noise=noise,
+                inclusion=inclusion,
+                batch_size=batch_size,
+                l1=l1,
+                n_threads=self.n_threads,
             )
         )
 
     def gaussian_trainer(self, weights: Weights, *, std: float, batch_size: int, l1: float) -> Trainer:
         return _GaussianTrainer(
-            sgd.GaussianAutoencoder((*weights,), std=std, batch_size=batch_size, l1=l1, n_threads=self.n_threads)
+            sgd.GaussianAutoencoder(
+                (*weights,), std=std, batch_size=batch_size, l1=l1, n_threads=self.n_threads
+            )
         )
 
 
@@ -148,15 +165,21 @@ class _MaskedTrainer:
     def __init__(self, kernel: sgd.MaskedAutoencoder) -> None:
         self._kernel = kernel
 
-    def train(self, inputs: Block, targets: Block | None, row_ids: np.ndarray, key: int, rate: float) -> float:
-        return self._kernel.train(_buffers(inputs, np.float32), _buffers(targets, np.float32), row_ids, key, rate)
+    def train(
+        self, inputs: Block, targets: Block | None, row_ids: np.ndarray, key: int, rate: float
+    ) -> float:
+        return self._kernel.train(
+            _buffers(inputs, np.float32), _buffers(targets, np.float32), row_ids, key, rate
+        )
 
 
 class _GaussianTrainer:
     def __init__(self, kernel: sgd.GaussianAutoencoder) -> None:
         self._kernel = kernel
 
-    def train(self, inputs: Block, targets: Block | None, row_ids: np.ndarray, key: int, rate: float) -> float:
+    def train(
+        self, inputs: Block, targets: Block | None, row_ids: np.ndarray, key: int, rate: float
+    ) -> float:
         return self._kernel.train(inputs, row_ids, key, rate)
 
 

@@ -79,7 +79,9 @@ def minimise(
         if len(open_) == 0:
             break
     else:
-        warnings.warn("The linear solver did not converge. Lower C, or scale the features.", ConvergenceWarning, 2)
+        warnings.warn(
+            "The linear solver did not converge. Lower C, or scale the features.", ConvergenceWarning, 2
+        )
     return solutions, all_scores
 
 
@@ -95,7 +97,9 @@ def _newton_step(space: Space, gradient: np.ndarray, curvature: np.ndarray) -> t
     for _ in range(_MOST_INNER_STEPS):
         if not unfinished.all():
             state = live, residual, direction, direction_scores, curvature, size, goal
-            live, residual, direction, direction_scores, curvature, size, goal = (a[unfinished] for a in state)
+            live, residual, direction, direction_scores, curvature, size, goal = (
+                a[unfinished] for a in state
+            )
         if len(live) == 0:
             break
         bent = direction + space.pull(curvature * direction_scores)

@@ -9,7 +9,17 @@ from fastsda._rows.matrix import MatrixRows
 from fastsda._rows.scratch import Scratch
 from fastsda._rows.stream import StreamRows
 
-__all__ = ["MatrixRows", "Rows", "Scratch", "Statistic", "is_stream", "numbered", "open_rows", "output_need", "rows_in_a_block"]
+__all__ = [
+    "MatrixRows",
+    "Rows",
+    "Scratch",
+    "Statistic",
+    "is_stream",
+    "numbered",
+    "open_rows",
+    "output_need",
+    "rows_in_a_block",
+]
 
 
 def open_rows(X: Any) -> Rows:
