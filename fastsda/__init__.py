@@ -11,17 +11,23 @@ if _find_spec("fastsda._kernels.machine") is None:
     )
 
 if _TYPE_CHECKING:
+    from fastsda._classifier import TransferClassifier, Unlabeled
     from fastsda._msda import MSDA
+    from fastsda._persistence import load, save
     from fastsda._sda import SDA
     from fastsda._versions import show_versions
 
 __version__ = "0.1.0"
-__all__ = ["MSDA", "SDA", "show_versions"]
+__all__ = ["MSDA", "SDA", "TransferClassifier", "Unlabeled", "load", "save", "show_versions"]
 
 # Names load on first use: scikit-learn takes a second to import, which `fastsda --help` should not pay.
 _HOMES = {
     "MSDA": "_msda",
     "SDA": "_sda",
+    "TransferClassifier": "_classifier",
+    "Unlabeled": "_classifier",
+    "load": "_persistence",
+    "save": "_persistence",
     "show_versions": "_versions",
 }
 

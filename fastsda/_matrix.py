@@ -19,7 +19,7 @@ _CELLS_AT_ONCE = 2**22
 
 def canonical(X: Any, *, allow_empty: bool = False) -> Block:
     """A finite NumPy matrix, or a CSR array with sorted, distinct, non-zero entries if most are zero."""
-    X = _on_host(X)
+    X = on_host(X)
     if sp.issparse(X):
         if X.ndim != 2:
             raise ValueError(
@@ -70,7 +70,7 @@ def _float_type(matrix: Block) -> type:
     return np.float32 if np.can_cast(matrix.dtype, np.float32) else np.float64
 
 
-def _on_host(X: Any) -> Any:
+def on_host(X: Any) -> Any:
     is_cupy = "cupy" in sys.modules and type(X).__module__.partition(".")[0] in ("cupy", "cupyx")
     return X.get() if is_cupy else X
 

@@ -169,6 +169,8 @@ class MSDA(Stack):
         """Fit the layers, and return the outputs of `depths`."""
         backend, dtype, seed = self._backend(), self._output_format()[0], draw_seed(self.random_state)
         survey = rows.reduce(backend, Survey(rows.n_features))
+        if survey.n_rows == 0:
+            raise ValueError("X has no rows, and at least one is needed.")
         self.pivots_ = self.blocks_ = None
         if self.n_pivots is not None and rows.n_features > self.n_pivots:
             block_size = self.block_size if self.rank is None else rows.n_features

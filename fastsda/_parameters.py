@@ -13,6 +13,10 @@ def is_integer(value: object) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool)
 
 
+def is_auto(value: object) -> bool:
+    return isinstance(value, str) and value == "auto"
+
+
 def is_list(value: object) -> bool:
     if isinstance(value, np.ndarray):
         return value.ndim == 1

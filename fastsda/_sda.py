@@ -9,7 +9,7 @@ from fastsda._backends import Activation, Backend, Weights, aligned_copy
 from fastsda._dae import Autoencoder, FirstAutoencoder, Schedule, UpperAutoencoder, diverged
 from fastsda._estimator import all_or_nothing, progress_bar
 from fastsda._memory import Need, require_memory
-from fastsda._parameters import check_choice, check_count, check_number, draw_seed, is_list
+from fastsda._parameters import check_choice, check_count, check_number, draw_seed, is_auto, is_list
 from fastsda._pivots import choose_pivots
 from fastsda._rows import Rows, output_need
 from fastsda._stack import Stack
@@ -190,7 +190,7 @@ class SDA(Stack):
         for std in self._stds():
             check_number("gaussian_std", std, below=1e6)
         for rate in self._for_each_layer("learning_rate", self.learning_rate):
-            if not (isinstance(rate, str) and rate == "auto"):
+            if not is_auto(rate):
                 check_number("learning_rate, unless it is 'auto',", rate, positive=True)
         for name in ("batch_size", "max_epochs", "block_size"):
             check_count(name, getattr(self, name))

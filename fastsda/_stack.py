@@ -40,7 +40,7 @@ class Stack(TransformerMixin, BaseEstimator):
         return self._transform(self._open(X, reset=False))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Name the output columns: the input's own names, then for example `msda2_17` for layer 2, unit 17."""
+        """Name the output columns: `msda2_17` is unit 17 of layer 2, and the input keeps its names."""
         check_is_fitted(self, "coefs_")
         known = getattr(self, "feature_names_in_", None)
         if input_features is None:

@@ -25,18 +25,17 @@ class Survey:
     def add(self, backend: Backend, block: Block) -> None:
         self.n_rows += block.shape[0]
         if sp.issparse(block):
-            self.counts += np.bincount(block.indices, minlength=block.shape[1])
-            self.sums += np.bincount(block.indices, block.data, block.shape[1])
+            counts = np.bincount(block.indices, minlength=block.shape[1])
+            sums = np.bincount(block.indices, block.data, block.shape[1])
         else:
-            self.counts += np.count_nonzero(block, axis=0)
-            self.sums += block.sum(axis=0, dtype=np.float64)
+            counts, sums = np.count_nonzero(block, axis=0), block.sum(axis=0, dtype=np.float64)
+        self.counts, self.sums = self.counts + counts, self.sums + sums
         low, high = value_range(block)
         self.low, self.high = min(self.low, low), max(self.high, high)
 
     def merge(self, backend: Backend, other: Self) -> None:
         self.n_rows += other.n_rows
-        self.counts += other.counts
-        self.sums += other.sums
+        self.counts, self.sums = self.counts + other.counts, self.sums + other.sums
         self.low, self.high = min(self.low, other.low), max(self.high, other.high)
 
 
@@ -152,12 +151,11 @@ class Copy:
         self.blocks: list[Block] = []
 
     def add(self, backend: Backend, block: Block) -> None:
-        self.blocks.append(
-            block if sp.issparse(block) or isinstance(block, np.ndarray) else backend.get(block)
-        )
+        is_on_host = sp.issparse(block) or isinstance(block, np.ndarray)
+        self.blocks = [*self.blocks, block if is_on_host else backend.get(block)]
 
     def merge(self, backend: Backend, other: Self) -> None:
-        self.blocks += other.blocks
+        self.blocks = self.blocks + other.blocks
 
 
 def column_sums(backend: Backend, block: Block) -> tuple[Array, Array]:

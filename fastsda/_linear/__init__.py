@@ -1,6 +1,14 @@
 """Linear classifiers for wide, dense features, on which liblinear is slow."""
 
 from fastsda._linear.folds import assign_folds, duplicate_groups
-from fastsda._linear.model import LinearClassifier
+from fastsda._linear.model import HeldOut, LinearClassifier, check_C, predicted_classes, squared_norms
 
-__all__ = ["LinearClassifier", "assign_folds", "duplicate_groups"]
+__all__ = [
+    "HeldOut",
+    "LinearClassifier",
+    "assign_folds",
+    "check_C",
+    "duplicate_groups",
+    "predicted_classes",
+    "squared_norms",
+]

@@ -6,11 +6,15 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+_N_FOLDS = 5
+
 
 def duplicate_groups(X: Any) -> np.ndarray:
-    """A number for each row of a canonical matrix, shared by equal rows."""
+    """A number for each text or row of a canonical matrix, shared by equal ones."""
     keys: Iterable[Hashable]
-    if sp.issparse(X):
+    if isinstance(X, list):
+        keys = (document if isinstance(document, str) else frozenset(document.items()) for document in X)
+    elif sp.issparse(X):
         spans = map(slice, X.indptr[:-1], X.indptr[1:])
         keys = (hash((X.indices[span].tobytes(), X.data[span].tobytes())) for span in spans)
     else:
@@ -19,11 +23,11 @@ def duplicate_groups(X: Any) -> np.ndarray:
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
 
 
-def assign_folds(labels: np.ndarray, groups: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
+def assign_folds(labels: np.ndarray, groups: np.ndarray, seed: int) -> np.ndarray:
     """Each row's fold. Groups are shuffled, sorted by class and dealt out, so the folds are stratified."""
     _, first_rows, group_of_row = np.unique(groups, return_index=True, return_inverse=True)
     order = np.random.default_rng(seed).permutation(len(first_rows))
     order = order[np.argsort(labels[first_rows[order]], kind="stable")]
     folds = np.empty(len(order), np.intp)
-    folds[order] = np.arange(len(order)) % n_folds
+    folds[order] = np.arange(len(order)) % _N_FOLDS
     return folds[group_of_row]

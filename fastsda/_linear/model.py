@@ -1,7 +1,7 @@
 """A one-against-the-rest linear classifier whose C is chosen by cross-validation."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,14 +10,27 @@ from sklearn.base import BaseEstimator
 from fastsda._backends import get_backend
 from fastsda._linear.newton import logistic, minimise, squared_hinge
 from fastsda._linear.spaces import FeatureSpace, Space, cheaper_space
-from fastsda._parameters import check_number, is_list
+from fastsda._parameters import check_number, is_auto, is_list
 from fastsda._types import Block
 
 LOSSES = {"squared_hinge": squared_hinge, "logistic": logistic}
 
 #: The values of C that "auto" tries, over the rows' mean squared norm.
-_RELATIVE_CS = np.logspace(-1.5, 1.5, 7)
+_RELATIVE_CS = {"squared_hinge": np.logspace(-1.5, 1.5, 7), "logistic": np.logspace(0, 2, 5)}
+_MOST_SEARCH_ROWS = 20_000  # the best C hardly depends on the number of rows
 _MOST_CELLS = 2**23  # of a matrix with a row for each problem
+
+
+class HeldOut(NamedTuple):
+    """Some rows' scores by models that did not see them."""
+
+    scores: np.ndarray
+    labels: np.ndarray
+    weights: np.ndarray
+
+    @property
+    def accuracy(self) -> float:
+        return float(np.average(predicted_classes(self.scores) == self.labels, weights=self.weights))
 
 
 class LinearClassifier(BaseEstimator):
@@ -37,27 +50,49 @@ class LinearClassifier(BaseEstimator):
 
     def fit(
         self, parts: Sequence[Block], labels: np.ndarray, weights: np.ndarray, folds: np.ndarray
-    ) -> tuple[Self, np.ndarray]:
-        """Fit on labels 0, 1, ..., and also return each row's scores by the model that did not see it."""
-        backend = get_backend("cpu", self.n_threads)
-        members = class_members(np.eye(labels.max() + 1)[labels])
+    ) -> tuple[Self, HeldOut]:
+        """Fit on labels 0, 1, ..., and also return the cross-validation of the chosen C."""
+        memberships = np.eye(labels.max() + 1)[labels]
+        if len(labels) <= _MOST_SEARCH_ROWS:
+            return self, self._search(parts, memberships, weights, folds)
+        rows = np.sort(np.random.default_rng(0).permutation(len(labels))[:_MOST_SEARCH_ROWS])
+        held_out = self._search([part[rows] for part in parts], memberships[rows], weights[rows], folds[rows])
+        return self.refit(parts, memberships * weights[:, None], tolerance=1e-5), held_out
+
+    def refit(self, parts: Sequence[Block], costs: np.ndarray, tolerance: float = 1e-3) -> Self:
+        """Go on from the present weights. costs[i, k] is the weight of row i as an example of class k."""
+        backend, positive = get_backend("cpu", self.n_threads), self.C_ * _by_problem(costs)
+        negative = self.C_ * costs.sum(axis=1) - positive
+        with backend.active():
+            space, start = FeatureSpace(backend, parts), np.column_stack([self.coef_, self.intercept_])
+            self._set_weights(minimise(space, LOSSES[self.loss], positive, negative, start, tolerance)[0])
+        return self
+
+    def _search(
+        self, parts: Sequence[Block], memberships: np.ndarray, weights: np.ndarray, folds: np.ndarray
+    ) -> HeldOut:
+        backend, labels = get_backend("cpu", self.n_threads), memberships.argmax(axis=1)
         # The last "fold" leaves nothing out: the final model is solved along with the rest.
         training = weights * (folds != np.arange(folds.max() + 2)[:, None])
-        candidates = candidate_Cs(self.C, parts)
+        candidates = self._candidates(parts)
         with backend.active():
             space = cheaper_space(backend, parts, len(candidates) * len(training))
-            solutions, best, n_worse = None, np.inf, 0
+            solutions, best, n_worse = None, -np.inf, 0
             for C in candidates:  # ascending, so that each starts from the one before
-                solutions, scores = self._solve(space, C * training, members, solutions)
-                held_out = scores[folds, :, np.arange(len(labels))]
-                error = np.average(predicted_classes(held_out) != labels, weights=weights)
-                if error < best:
-                    best, self.C_, chosen = error, float(C), (solutions[-1], held_out)
-                n_worse = n_worse + 1 if error > best else 0
-                if n_worse == 2 and isinstance(self.C, str):  # past the optimum, and each C costs more
+                solutions, scores = self._solve(space, C * training, _by_problem(memberships), solutions)
+                held_out = HeldOut(scores[folds, :, np.arange(len(labels))], labels, weights)
+                if held_out.accuracy > best:
+                    best, self.C_, chosen = held_out.accuracy, float(C), (solutions[-1], held_out)
+                n_worse = n_worse + 1 if held_out.accuracy < best else 0
+                if n_worse == 2 and is_auto(self.C):  # past the optimum, and each C costs more
                     break
-            self.set_weights(space.by_feature(chosen[0]))
-        return self, chosen[1]
+            self._set_weights(space.by_feature(chosen[0]))
+        return chosen[1]
+
+    def _candidates(self, parts: Sequence[Block]) -> np.ndarray:
+        if not is_auto(self.C):
+            return np.unique(np.asarray(self.C, np.float64))
+        return _RELATIVE_CS[self.loss] / (sum(squared_norms(part).mean() for part in parts) or 1)
 
     def _solve(
         self, space: Space, costs: np.ndarray, members: np.ndarray, start: np.ndarray | None
@@ -76,7 +111,7 @@ class LinearClassifier(BaseEstimator):
         solutions, scores = (np.concatenate(arrays).reshape(shape) for arrays in zip(*results, strict=True))
         return solutions, scores
 
-    def set_weights(self, weights: np.ndarray) -> None:
+    def _set_weights(self, weights: np.ndarray) -> None:
         self.coef_, self.intercept_ = np.ascontiguousarray(weights[:, :-1]), weights[:, -1].copy()
 
     def scores(self, parts: Sequence[Block]) -> np.ndarray:
@@ -86,7 +121,7 @@ class LinearClassifier(BaseEstimator):
             return FeatureSpace(backend, parts).scores(np.column_stack([self.coef_, self.intercept_])).T
 
 
-def class_members(memberships: np.ndarray) -> np.ndarray:
+def _by_problem(memberships: np.ndarray) -> np.ndarray:
     """From a column for each class to a row for each two-class problem."""
     return memberships.T[1:] if memberships.shape[1] == 2 else memberships.T
 
@@ -96,18 +131,15 @@ def predicted_classes(scores: np.ndarray) -> np.ndarray:
 
 
 def check_C(C: Any) -> None:
-    if not (isinstance(C, str) and C == "auto"):
+    if not is_auto(C):
         for value in C if is_list(C) and len(C) else [C]:
             check_number("C, unless it is 'auto' or a list of values,", value, positive=True)
 
 
-def candidate_Cs(C: Any, parts: Sequence[Block]) -> np.ndarray:
-    if not isinstance(C, str):
-        return np.unique(np.asarray(C, np.float64))
-    return _RELATIVE_CS / (sum(squared_norms(part).mean() for part in parts) or 1)
-
-
 def squared_norms(part: Block) -> np.ndarray:
     if sp.issparse(part):
-        return part.power(2).sum(axis=1, dtype=np.float64)
+        squares = sp.csr_array(
+            (np.square(part.data, dtype=np.float64), part.indices, part.indptr), part.shape
+        )
+        return squares.sum(axis=1)
     return np.einsum("ij,ij->i", part, part, dtype=np.result_type(part.dtype, np.float32)).astype(np.float64)

@@ -1,5 +1,6 @@
 """Row blocks, whatever their source, so that an algorithm's working memory does not grow with the rows."""
 
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -29,7 +30,15 @@ def open_rows(X: Any) -> Rows:
             "X is a generator or an iterator, which can be read only once, and each layer needs a pass. "
             "Pass a list of row blocks, or an object whose __iter__ starts again from the first block."
         )
+    if is_dask_array(X):
+        from fastsda._rows.dask import DaskRows  # Dask is optional
+
+        return DaskRows(X)
     return StreamRows(X) if is_stream(X) else MatrixRows(canonical(X), X)
+
+
+def is_dask_array(X: Any) -> bool:
+    return "dask.array" in sys.modules and isinstance(X, sys.modules["dask.array"].Array)
 
 
 def is_stream(X: Any) -> bool:

@@ -20,7 +20,7 @@ BLOCK_CELLS = 2**25
 
 
 class Statistic(Protocol):
-    """A sum over rows. It allocates its totals on first use, so that an empty one is cheap to send."""
+    """A sum over rows. An empty one is cheap to send, and its shallow copies share no total."""
 
     #: The width of the widest dense block that `add` makes from a sparse one.
     width: int

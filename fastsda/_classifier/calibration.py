@@ -1,0 +1,55 @@
+"""From a classifier's scores to probabilities."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """softmax(sharpness * (scores + offsets)). One sharpness for all classes keeps their order.
+
+    Scores have a column for each class, or for two classes the one that favours the second.
+    """
+
+    sharpness: float
+    offsets: np.ndarray
+
+    @classmethod
+    def fit(cls, scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Self:
+        """The most likely sharpness, given scores of rows that the classifier did not train on."""
+        table, spread = _by_class(scores), float(np.abs(scores).mean()) or 1.0
+        # As in Platt's method, a label is a little less than certain, so few rows cannot prove certainty.
+        doubt = 1 / (np.count_nonzero(weights) + 2)
+        targets = np.eye(table.shape[1])[labels] * (1 - doubt * table.shape[1]) + doubt
+
+        def loss(exponent: float) -> float:
+            return -weights @ (targets * log_softmax(np.exp(exponent) / spread * table, axis=1)).sum(axis=1)
+
+        best = minimize_scalar(loss, bounds=(-3, 5), method="bounded").x
+        return cls(float(np.exp(best)) / spread, np.zeros(scores.shape[1]))
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return softmax(self.sharpness * _by_class(scores + self.offsets), axis=1)
+
+    def reweighted(self, factors: np.ndarray) -> Self:
+        """Multiply each class's odds, as Bayes' rule does when the prior changes."""
+        shift = np.log(factors) / self.sharpness
+        return replace(self, offsets=self.offsets + (shift if len(self.offsets) > 1 else shift[1] - shift[0]))
+
+    def matching(self, scores: np.ndarray, shares: np.ndarray) -> Self:
+        """Offsets with which these rows' mean probabilities are the given shares."""
+        matched = self
+        for _ in range(200):
+            factors = shares / np.maximum(matched.probabilities(scores).mean(axis=0), 1e-12)
+            matched = matched.reweighted(factors)
+            if np.abs(factors - 1).max() < 1e-4:
+                break
+        return matched
+
+
+def _by_class(scores: np.ndarray) -> np.ndarray:
+    return scores if scores.shape[1] > 1 else np.hstack([np.zeros_like(scores), scores])

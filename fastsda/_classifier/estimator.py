@@ -1,0 +1,427 @@
+"""TransferClassifier: its arguments, the order of its steps, and its predictions."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
+
+from fastsda._backends import get_backend
+from fastsda._classifier import self_training
+from fastsda._classifier.calibration import Calibration
+from fastsda._classifier.explanation import term_effects
+from fastsda._classifier.features import Features, looks_like_bag
+from fastsda._classifier.heads import fit_head, head_scores
+from fastsda._classifier.representation import CommonTermsMSDA
+from fastsda._classifier.unlabeled import SAMPLE_SIZE, Pool, spooled
+from fastsda._classifier.weights import class_weighted, read_prior
+from fastsda._documents import count_documents, describe_documents, join_documents, read_documents
+from fastsda._estimator import all_or_nothing, progress_bar
+from fastsda._labels import encode_labels, read_labels, read_weights, split_by_domain
+from fastsda._linear import LinearClassifier, assign_folds, check_C, duplicate_groups, predicted_classes
+from fastsda._matrix import as_sparse, canonical
+from fastsda._parameters import check_choice, check_count, draw_seed, is_auto
+from fastsda._stack import Stack
+from fastsda._text import ReviewVectorizer, TermVectorizer
+from fastsda._types import Block
+
+_ROWS_AT_ONCE = 2000
+_PAPERS_VOCABULARY = 5000
+_BY_DOMAIN = {"sample_domain": True}
+
+
+class TransferClassifier(ClassifierMixin, BaseEstimator):
+    """A text classifier that is trained on one domain and adapted to another, without its labels.
+
+    Documents are vectorised, a representation is learned on those of every domain, a classifier is trained
+    on the labelled ones, and it then trains itself further on the target.
+
+    Parameters
+    ----------
+    representation : "auto", transformer or None, default="auto"
+        "auto" is a low-rank `MSDA` over the common terms, or none for a matrix that is mostly non-zero.
+    vectorizer : "auto" or transformer, default="auto"
+        For texts. "auto" takes unigrams and bigrams, and keeps negations.
+    classifier : "auto", "svm" or classifier, default="auto"
+        "svm" is the papers' squared-hinge linear SVM on the representation as it is. "auto" is the most
+        accurate that we know: today a linear model on tf-idf beside the normalised representation.
+    C : "auto", float or list of float, default="auto"
+        The inverse of the regularisation, chosen by cross-validation on the source.
+    class_weight : "balanced", None or {label: weight}, default="balanced"
+        With "balanced", predictions assume equally common classes, unless `target_prior` says otherwise.
+    target_prior : {label: share} or None, default=None
+        The class shares that you expect in the target.
+    self_training : "auto" or bool, default="auto"
+        "auto" self-trains the "auto" classifier, and only where that is safe.
+    device : str, default="cpu"
+        "cpu", "cuda" or "cuda:N", for the representation.
+    n_threads : int or None, default=None
+    random_state : int, generator or None, default=None
+    verbose : bool, default=False
+        These four reach only the parts that "auto" builds.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+    vectorizer_, representation_, classifier_ : fitted estimators or None
+    C_ : float or None
+    validation_score_ : float
+        The cross-validated accuracy on the source, before self-training, with the class weights.
+    self_trained_ : bool
+    n_features_in_ : int
+        Only for a matrix.
+
+    Examples
+    --------
+    >>> from fastsda import TransferClassifier
+    >>> books = ["a great story", "a great read", "an awful story", "an awful read"]
+    >>> kitchen = ["a great, sharp knife", "an awful, blunt knife"]
+    >>> model = TransferClassifier().fit(books, ["good", "good", "bad", "bad"], X_target=kitchen)
+    >>> model.predict(kitchen).tolist()
+    ['good', 'bad']
+    """
+
+    # Importing skada turns on metadata routing for the whole process, so ask for everything up front.
+    __metadata_request__fit: ClassVar = {
+        "X_target": True,
+        "X_unlabeled": True,
+        "sample_weight": True,
+    } | _BY_DOMAIN
+    __metadata_request__score: ClassVar = {"sample_weight": True} | _BY_DOMAIN
+    __metadata_request__predict = __metadata_request__predict_proba = _BY_DOMAIN
+    __metadata_request__decision_function = _BY_DOMAIN
+
+    def __init__(
+        self,
+        *,
+        representation: Any = "auto",
+        vectorizer: Any = "auto",
+        classifier: Any = "auto",
+        C: Any = "auto",
+        class_weight: Any = "balanced",
+        target_prior: Any = None,
+        self_training: Any = "auto",
+        device: str = "cpu",
+        n_threads: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.representation = representation
+        self.vectorizer = vectorizer
+        self.classifier = classifier
+        self.C = C
+        self.class_weight = class_weight
+        self.target_prior = target_prior
+        self.self_training = self_training
+        self.device = device
+        self.n_threads = n_threads
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. One such as `representation__noise` first replaces "auto" with what it builds."""
+        super().set_params(**{name: value for name, value in params.items() if "__" not in name})
+        nested = {name: value for name, value in params.items() if "__" in name}
+        if is_auto(self.representation) and any(name.startswith("representation__") for name in nested):
+            self.representation = self._default_representation(self.random_state)
+        if is_auto(self.vectorizer) and any(name.startswith("vectorizer__") for name in nested):
+            self.vectorizer = ReviewVectorizer()
+        return super().set_params(**nested)
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        X_target: Any = None,
+        X_unlabeled: Any = None,
+        sample_weight: Any = None,
+        sample_domain: Any = None,
+    ) -> Self:
+        """Learn from labelled documents, and adapt to unlabelled ones.
+
+        Parameters
+        ----------
+        X : texts, {term: count} mappings, or a matrix
+            A list, a Series or a one-column frame of texts will do.
+        y : labels
+            Two classes or more. No value means "unlabelled".
+        X_target : like X, optional
+            Unlabelled data from where the model will be used. It may be `{name: data}`, which is pooled,
+            or a re-iterable of batches, which is streamed. Wrap it in `Unlabeled` for cross-validation.
+        X_unlabeled : like X_target, optional
+            Data of any other domain, for the vocabulary and the representation alone.
+        sample_weight : array, optional
+        sample_domain : array of int, optional
+            skada's way to give the target: rows with a negative number are target rows, and their `y` is
+            never read.
+        """
+        with all_or_nothing(self):
+            self._check_parameters(sample_weight)
+            seed = draw_seed(self.random_state)
+            documents = self._read(X, reset=True)
+            source, y, weights, inline = split_by_domain(documents, y, sample_weight, sample_domain)
+            self.classes_, labels = encode_labels(y, count_documents(source))
+            weights = class_weighted(
+                self.class_weight, self.classes_, labels, read_weights(weights, len(labels))
+            )
+            prior = read_prior(self.target_prior, self.classes_)
+            target = Pool(X_target, "X_target", seed, self._check_columns)
+            others = Pool(X_unlabeled, "X_unlabeled", seed, self._check_columns)
+
+            pieces = [source, *inline, *target.pieces]
+            n_adapted = sum(map(count_documents, pieces))
+            matrix = self._fit_vectorizer(join_documents(pieces + others.pieces))
+            rows = _at_most(len(labels), n_adapted, SAMPLE_SIZE, seed)
+            parts = self._fit_features(matrix, rows, [target, others], seed)
+            folds = assign_folds(labels, duplicate_groups(matrix[: len(labels)]), seed)
+            self._fit_classifier(parts, labels, weights, folds, prior)
+        return self
+
+    def decision_function(self, X: Any, *, sample_domain: Any = None) -> np.ndarray:
+        """For two classes, one score that is positive for `classes_[1]`; else a score for each class."""
+        scores = self._scores(X) + self._calibration.offsets
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any, *, sample_domain: Any = None) -> np.ndarray:
+        """The most probable class of each document."""
+        scores = self._scores(X)
+        return self.classes_[predicted_classes(scores + self._calibration.offsets)]
+
+    def predict_proba(self, X: Any, *, sample_domain: Any = None) -> np.ndarray:
+        """Each class's probability, calibrated by cross-validation on the source."""
+        scores = self._scores(X)
+        return self._calibration.probabilities(scores)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, sample_domain: Any = None) -> float:
+        """The accuracy, over the rows whose `sample_domain` is not negative."""
+        predictions, y, weights, _ = split_by_domain(self.predict(X), y, sample_weight, sample_domain)
+        y = read_labels(y, len(predictions))
+        if isinstance(y[0], str) != isinstance(self.classes_[0], str):
+            raise ValueError(
+                f"y has labels such as {y.tolist()[0]!r}, and the classes are {self.classes_.tolist()}."
+            )
+        return float(np.average(predictions == y, weights=read_weights(weights, len(y))))
+
+    def explain(self, X: Any, top: int = 10) -> list[list[tuple[str, float]]]:
+        """For each document, the terms that moved its score most, as (term, effect), largest first.
+
+        An effect is how far `decision_function` falls without the term. So for two classes a positive one
+        favours `classes_[1]`; for more, it favours the predicted class.
+        """
+        check_count("top", top)
+        check_is_fitted(self, "classifier_")
+        names, explanations = self._term_names(), []
+        for matrix in map(as_sparse, self._matrices(X)):
+            for row in (matrix[k : k + 1] for k in range(matrix.shape[0])):
+                effects = term_effects(row, lambda rows: self._score_matrix(rows) + self._calibration.offsets)
+                largest = np.argsort(-np.abs(effects), kind="stable")[:top]
+                terms = [f"x{j}" if names is None else str(names[j]) for j in row.indices[largest]]
+                explanations.append(list(zip(terms, effects[largest].tolist(), strict=True)))
+        return explanations
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.string = tags.input_tags.dict = True
+        return tags
+
+    def _check_parameters(self, sample_weight: Any) -> None:
+        get_backend(self.device, self.n_threads)
+        check_C(self.C)
+        check_choice("self_training", self.self_training, ("auto", True, False))
+        for name, words, method in [
+            ("vectorizer", ["auto"], "transform"),
+            ("representation", ["auto", None], "transform"),
+            ("classifier", ["auto", "svm"], "predict"),
+        ]:
+            part = getattr(self, name)
+            is_word = (part is None or isinstance(part, str)) and part in words
+            if not is_word and (
+                isinstance(part, type) or not (hasattr(part, "fit") and hasattr(part, method))
+            ):
+                choices = ", ".join(map(repr, words))
+                raise ValueError(
+                    f"{name} must be {choices} or an estimator with fit and {method}; got {part!r}."
+                )
+        if not isinstance(self.classifier, str):
+            if not is_auto(self.C) and "C" not in self.classifier.get_params():
+                raise ValueError(f"{type(self.classifier).__name__} has no parameter C. Leave C at 'auto'.")
+            if sample_weight is not None and not has_fit_parameter(self.classifier, "sample_weight"):
+                raise ValueError(f"{type(self.classifier).__name__} takes no sample_weight. Leave it out.")
+
+    def _read(self, X: Any, *, reset: bool) -> Any:
+        documents = read_documents(X)
+        if reset:
+            for name in ("n_features_in_", "feature_names_in_"):
+                vars(self).pop(name, None)
+            self._document_kind = describe_documents(documents) if isinstance(documents, list) else None
+        if not isinstance(documents, list) and self._document_kind is None:
+            validate_data(self, X if hasattr(X, "columns") else documents, reset=reset, skip_check_array=True)
+        elif describe_documents(documents) != self._document_kind:
+            raise ValueError(
+                f"The model was fitted on {self._document_kind or 'a matrix'}, and X holds "
+                f"{describe_documents(documents)}. Give it the same kind."
+            )
+        return documents
+
+    def _check_columns(self, piece: Any) -> None:
+        names = getattr(self, "feature_names_in_", None)
+        if names is not None and list(getattr(piece, "columns", names)) != list(names):
+            raise ValueError("The unlabelled data has other columns than X, or in another order. Align them.")
+
+    def _default_representation(self, random_state: Any) -> CommonTermsMSDA:
+        return CommonTermsMSDA(
+            device=self.device, n_threads=self.n_threads, random_state=random_state, verbose=self.verbose
+        )
+
+    def _fit_vectorizer(self, documents: Any) -> Block:
+        self.vectorizer_: Any = None
+        if not is_auto(self.vectorizer):
+            self.vectorizer_ = clone(self.vectorizer)
+        elif isinstance(documents, list):
+            kind = ReviewVectorizer if isinstance(documents[0], str) else TermVectorizer
+            # Another representation gets every column, so it gets no more than it was designed for.
+            is_ours = isinstance(self.representation, str | CommonTermsMSDA | None)
+            self.vectorizer_ = kind() if is_ours else kind(max_features=_PAPERS_VOCABULARY)
+        if self.vectorizer_ is None:
+            return documents
+        if _has_frozen(self.representation) and not isinstance(self.vectorizer, FrozenEstimator):
+            raise ValueError(
+                "A frozen representation needs a frozen vectorizer, or its columns would move. Pass "
+                "vectorizer=FrozenEstimator(the one that it was fitted with)."
+            )
+        return canonical(_fit_transform(self.vectorizer_, documents))
+
+    def _fit_features(self, matrix: Block, rows: np.ndarray, pools: list[Pool], seed: int) -> list[Block]:
+        """Fit the representation on everything, and return the classifier's view of `rows`."""
+        is_bag = looks_like_bag(matrix, vectorised=self.vectorizer_ is not None)
+        if is_auto(self.representation):
+            self.representation_: Any = self._default_representation(seed) if is_bag else None
+        else:
+            self.representation_ = None if self.representation is None else clone(self.representation)
+
+        X = matrix if len(rows) == matrix.shape[0] else matrix[rows]
+        if self.representation_ is None:
+            code = None
+        elif any(pool.has_more for pool in pools) and isinstance(
+            self.representation_, Stack | CommonTermsMSDA
+        ):
+            rest = chain.from_iterable(pool.rest() for pool in pools)
+            with spooled(matrix, map(self._vectorise, rest)) as blocks:
+                code = self.representation_.fit(blocks).transform(X)
+        elif X is matrix:
+            code = _fit_transform(self.representation_, X)
+        else:
+            code = self.representation_.fit(matrix).transform(X)
+        code = _as_matrix(code)
+        self._features = Features.fit(X, code, is_bag) if is_auto(self.classifier) else None
+        return self._parts(X, code)
+
+    def _fit_classifier(
+        self,
+        parts: list[Block],
+        labels: np.ndarray,
+        weights: np.ndarray,
+        folds: np.ndarray,
+        prior: np.ndarray | None,
+    ) -> None:
+        n_source, head = len(labels), self.classifier
+        if isinstance(head, str):
+            loss = "logistic" if head == "auto" else "squared_hinge"
+            head = LinearClassifier(loss=loss, C=self.C, n_threads=self.n_threads)
+        with progress_bar(self.verbose, "classifier", 2 + self_training.N_ROUNDS) as bar:
+            head, held_out = fit_head(
+                head, self.C, [part[:n_source] for part in parts], labels, weights, folds
+            )
+            self.validation_score_, calibration = held_out.accuracy, Calibration.fit(*held_out)
+            bar.update(2)
+
+            costs = np.eye(len(self.classes_))[labels] * weights[:, None]
+            has_target = parts[0].shape[0] > n_source
+            self.self_trained_ = has_target and self._wants_self_training(head, parts, n_source, prior)
+            if self.self_trained_:
+                head, calibration = self_training.self_train(
+                    head, calibration, parts, costs, prior, bar.update
+                )
+            bar.update(bar.total - bar.n)
+        if prior is not None and parts[0].shape[0] - n_source >= self_training.FEWEST_ROWS_A_CLASS * len(
+            prior
+        ):
+            calibration = calibration.matching(head_scores(head, parts)[n_source:], prior)
+        elif prior is not None:
+            calibration = calibration.reweighted(prior * costs.sum() / np.maximum(costs.sum(axis=0), 1e-12))
+        self.classifier_, self._calibration = head, calibration
+        self.C_ = getattr(head, "C_" if isinstance(head, LinearClassifier) else "C", None)
+
+    def _wants_self_training(
+        self, head: Any, parts: list[Block], n_source: int, prior: np.ndarray | None
+    ) -> bool:
+        if not is_auto(self.self_training):
+            return bool(self.self_training)
+        return is_auto(self.classifier) and self_training.is_safe(
+            head_scores(head, parts)[n_source:], len(self.classes_), self.validation_score_, prior is not None
+        )
+
+    def _vectorise(self, documents: Any) -> Block:
+        return documents if self.vectorizer_ is None else canonical(self.vectorizer_.transform(documents))
+
+    def _parts(self, X: Block, code: Block | None) -> list[Block]:
+        return [X if code is None else code] if self._features is None else self._features.parts(X, code)
+
+    def _matrices(self, X: Any) -> Iterator[Block]:
+        documents = self._read(X, reset=False)
+        n_rows = count_documents(documents)
+        for start in range(0, n_rows, _ROWS_AT_ONCE):
+            yield self._vectorise(
+                documents if n_rows <= _ROWS_AT_ONCE else documents[start : start + _ROWS_AT_ONCE]
+            )
+
+    def _score_matrix(self, X: Block) -> np.ndarray:
+        code = None if self.representation_ is None else _as_matrix(self.representation_.transform(X))
+        return head_scores(self.classifier_, self._parts(X, code))
+
+    def _scores(self, X: Any) -> np.ndarray:
+        check_is_fitted(self, "classifier_")
+        return np.concatenate([self._score_matrix(matrix) for matrix in self._matrices(X)])
+
+    def _term_names(self) -> np.ndarray | None:
+        if self.vectorizer_ is None:
+            return getattr(self, "feature_names_in_", None)
+        try:
+            return self.vectorizer_.get_feature_names_out()
+        except AttributeError:  # a hashing vectoriser has no names
+            return None
+
+
+def _fit_transform(transformer: Any, X: Any) -> Any:
+    if isinstance(transformer, FrozenEstimator) or not hasattr(transformer, "fit_transform"):
+        return transformer.fit(X, None).transform(X)
+    return transformer.fit_transform(X)
+
+
+def _has_frozen(part: Any) -> bool:
+    if isinstance(part, Pipeline):
+        return any(_has_frozen(step) for _, step in part.steps)
+    return isinstance(part, FrozenEstimator)
+
+
+def _as_matrix(code: Any) -> Block | None:
+    """A representation's output, which stays dense or sparse whatever its batch holds."""
+    if code is None or sp.issparse(code):
+        return None if code is None else canonical(code)
+    code = np.asarray(code)
+    if not np.isfinite(code.sum(dtype=np.float64)):
+        raise ValueError("The representation gave NaN or infinity. Check its settings and its input.")
+    return code
+
+
+def _at_most(n_source: int, n_rows: int, n_target: int, seed: int) -> np.ndarray:
+    """Every source row, and a sample of the target's."""
+    target = np.random.default_rng(seed).permutation(n_rows - n_source)[:n_target]
+    return np.concatenate([np.arange(n_source), n_source + np.sort(target)])

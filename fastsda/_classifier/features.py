@@ -1,0 +1,79 @@
+"""What the "auto" classifier sees: the input and its representation, side by side and on one scale."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import scipy.sparse as sp
+
+from fastsda._linear import squared_norms
+from fastsda._matrix import as_dense, as_sparse
+from fastsda._types import Block
+
+_BAG_DENSITY = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """A bag of words becomes tf-idf rows of unit length; any other input is standardised. The
+    representation is centred and its rows are scaled to unit length.
+
+    Every mean is pooled over source and target. Centring each on its own would assume that their class
+    shares are equal, and fails badly where they are not.
+    """
+
+    idf: np.ndarray | None
+    input_mean: np.ndarray | None
+    input_scale: np.ndarray | None
+    code_mean: np.ndarray | None
+
+    @classmethod
+    def fit(cls, X: Block, code: Block | None, is_bag: bool) -> Self:
+        idf = mean = scale = code_mean = None
+        if not is_bag:
+            X = as_dense(X)
+            mean, spread = X.mean(axis=0, dtype=np.float64), X.std(axis=0, dtype=np.float64)
+            scale = np.where(spread > 1e-7 * np.abs(mean), spread, np.inf) * np.sqrt(X.shape[1])
+        elif is_counts(X := as_sparse(X)):
+            holders = np.bincount(X.indices, minlength=X.shape[1])
+            idf = (1 + np.log((1 + X.shape[0]) / (1 + holders))).astype(np.float32)
+        if code is not None:
+            code_mean = as_dense(code).mean(axis=0, dtype=np.float64).astype(np.float32)
+        return cls(idf, mean, scale, code_mean)
+
+    def parts(self, X: Block, code: Block | None) -> list[Block]:
+        if self.input_mean is not None:
+            inputs = (as_dense(X) - self.input_mean) / self.input_scale
+        else:
+            inputs = unit_rows(as_sparse(X) if self.idf is None else presence(as_sparse(X), self.idf))
+        if code is None:
+            return [inputs]
+        centred = np.subtract(as_dense(code), self.code_mean, dtype=np.float32)
+        centred *= _inverse_lengths(centred)[:, None]
+        return [inputs, centred]
+
+
+def looks_like_bag(X: Block, vectorised: bool) -> bool:
+    values = X.data if sp.issparse(X) else X
+    is_mostly_zero = np.count_nonzero(values) < _BAG_DENSITY * X.shape[0] * X.shape[1]
+    return is_mostly_zero or (vectorised and values.min(initial=0) >= 0)
+
+
+def is_counts(X: sp.csr_array) -> bool:
+    return bool(((X.data > 0) & (X.data == np.rint(X.data))).all())
+
+
+def presence(X: sp.csr_array, weights: np.ndarray | None = None) -> sp.csr_array:
+    """Each non-zero becomes one, or its column's weight."""
+    values = np.ones(X.nnz, np.float32) if weights is None else weights[X.indices]
+    return sp.csr_array((values, X.indices, X.indptr), X.shape)
+
+
+def unit_rows(X: sp.csr_array) -> sp.csr_array:
+    values = X.data * np.repeat(_inverse_lengths(X), np.diff(X.indptr))
+    return sp.csr_array((values.astype(np.float32, copy=False), X.indices, X.indptr), X.shape)
+
+
+def _inverse_lengths(X: Block) -> np.ndarray:
+    lengths = np.sqrt(squared_norms(X))
+    return (1 / np.where(lengths > 1e-20, lengths, 1)).astype(np.float32)

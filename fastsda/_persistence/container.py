@@ -1,0 +1,100 @@
+"""Named arrays in the safetensors layout, with a format version and a checksum.
+
+The safetensors package reads these files. It is not used here, because its NumPy functions copy every
+array, where we want to stream on writing and to map on reading.
+"""
+
+import json
+import math
+import os
+import zlib
+from collections.abc import Mapping
+from typing import Any, BinaryIO
+
+import numpy as np
+
+FORMAT_VERSION = 1
+
+_DTYPES = {
+    "BOOL": "|b1",
+    **{f"{kind}{8 * size}": np.dtype(f"<{kind.lower()}{size}").str for kind in "UI" for size in (1, 2, 4, 8)},
+    **{f"F{8 * size}": f"<f{size}" for size in (2, 4, 8)},
+}
+_DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
+_OPENING = b'{"__metadata__": {"format": "fastsda"'
+_LENGTH_BYTES, _CHECKSUM_BYTES, _ALIGNMENT = 8, 4, 64
+
+
+def can_hold(dtype: np.dtype) -> bool:
+    return dtype.newbyteorder("<").str in _DTYPE_NAMES
+
+
+def write_arrays(file: BinaryIO, arrays: Mapping[str, np.ndarray]) -> None:
+    # The layout allows no padding between arrays. With the widest elements first, none is needed.
+    ordered = sorted(arrays.items(), key=lambda item: (-item[1].itemsize, -item[1].size))
+    header: dict[str, Any] = {"__metadata__": {"format": "fastsda", "version": str(FORMAT_VERSION)}}
+    offset = 0
+    for name, array in [*ordered, ("checksum", np.empty(_CHECKSUM_BYTES, np.uint8))]:
+        dtype = _DTYPE_NAMES[array.dtype.newbyteorder("<").str]
+        header[name] = {"dtype": dtype, "shape": array.shape, "data_offsets": [offset, offset + array.nbytes]}
+        offset += array.nbytes
+    text = json.dumps(header).encode()
+    text += b" " * (-(_LENGTH_BYTES + len(text)) % _ALIGNMENT)
+    start = len(text).to_bytes(_LENGTH_BYTES, "little") + text
+
+    file.write(start)
+    checksum = zlib.crc32(start)
+    for _, array in ordered:
+        content = np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1).view(np.uint8).data
+        file.write(content)
+        checksum = zlib.crc32(content, checksum)
+    file.write(checksum.to_bytes(_CHECKSUM_BYTES, "little"))
+
+
+def read_arrays(path: str | os.PathLike[str], *, mmap: bool) -> dict[str, np.ndarray]:
+    name = os.fspath(path)
+    cure = "Copy it again, or save the model again."
+    with open(path, "rb") as file:
+        size, start = os.fstat(file.fileno()).st_size, file.read(_LENGTH_BYTES + len(_OPENING))
+        if size == 0:
+            raise ValueError(f"{name} is empty. {cure}")
+        if start[_LENGTH_BYTES:] != _OPENING:
+            hint = "It looks like a pickle, which joblib.load opens" if start[0] == 0x80 else "Check the path"
+            raise ValueError(f"{name} is not a fastsda model file, or its start is damaged. {hint}.")
+        file.seek(0)
+        content = np.asarray(np.memmap(file, np.uint8, "r")) if mmap else np.fromfile(file, np.uint8)
+
+    data_start = _LENGTH_BYTES + int.from_bytes(start[:_LENGTH_BYTES], "little")
+    if data_start > size:
+        raise ValueError(f"{name} is truncated or corrupted: it ends inside its header. {cure}")
+    try:
+        header = json.loads(content[_LENGTH_BYTES:data_start].tobytes())
+        version = int(header.pop("__metadata__")["version"])
+        if version <= FORMAT_VERSION:
+            expected_size = data_start + header["checksum"]["data_offsets"][1]
+            if size == expected_size:
+                arrays = {key: _array(content[data_start:], entry) for key, entry in header.items()}
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise ValueError(f"{name} is corrupted: its header cannot be read. {cure}") from None
+
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"{name} has format version {version}, and this fastsda reads up to {FORMAT_VERSION}. Upgrade fastsda."
+        )
+    if size != expected_size:
+        fault = "truncated" if size < expected_size else "corrupted"
+        raise ValueError(
+            f"{name} is {fault}: it has {size:,} bytes and should have {expected_size:,}. {cure}"
+        )
+    if zlib.crc32(content[:-_CHECKSUM_BYTES].data) != int.from_bytes(
+        content[-_CHECKSUM_BYTES:].data, "little"
+    ):
+        raise ValueError(f"{name} is corrupted: its checksum does not match. {cure}")
+    return arrays
+
+
+def _array(data: np.ndarray, entry: dict[str, Any]) -> np.ndarray:
+    (begin, end), dtype = entry["data_offsets"], np.dtype(_DTYPES[entry["dtype"]])
+    if not 0 <= begin <= end == begin + math.prod(entry["shape"]) * dtype.itemsize:
+        raise ValueError("An array's place does not match its shape.")
+    return data[begin:end].view(dtype).reshape(entry["shape"])

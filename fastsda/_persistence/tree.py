@@ -1,0 +1,123 @@
+"""An estimator as a tree of JSON values, with its numeric arrays set apart.
+
+A JSON object in the tree always has a "kind", which says what it stands for. All else stands for itself.
+"""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fastsda._persistence.container import can_hold
+from fastsda._persistence.parts import PARTS, part_class
+
+_COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
+_OUTPUT_SETTING = "_sklearn_output_config"  # from set_output
+
+
+class Encoder:
+    def __init__(self) -> None:
+        self.arrays: dict[str, np.ndarray] = {}
+        self._names: dict[int, str] = {}
+
+    def encode(self, value: Any, where: str) -> Any:
+        """`where` names the value in an error."""
+        if isinstance(value, np.generic) and value.dtype.kind in "biufU":
+            return value.item()
+        if value is None or isinstance(value, bool | int | float | str):
+            return value
+        if isinstance(value, list | range):
+            return [self.encode(item, where) for item in value]
+        if type(value).__name__ in _COLLECTIONS:
+            return {"kind": type(value).__name__, "items": self.encode(list(value), where)}
+        if isinstance(value, Mapping):
+            keys, values = self.encode([list(value), list(value.values())], where)
+            return {"kind": "dict", "keys": keys, "values": values}
+        if isinstance(value, np.ndarray):
+            return self._array(value, where)
+        if isinstance(value, np.dtype) or (
+            isinstance(value, type) and issubclass(value, np.generic | int | float)
+        ):
+            return {"kind": "dtype", "name": np.dtype(value).name}
+        if isinstance(value, np.random.RandomState):
+            return {"kind": "RandomState", "state": self.encode(value.get_state(), where)}
+        if isinstance(value, np.random.Generator) and type(value.bit_generator) is np.random.PCG64:
+            return {"kind": "Generator", "state": self.encode(value.bit_generator.state, where)}
+        return self._part(value, where)
+
+    def _array(self, array: np.ndarray, where: str) -> dict[str, Any]:
+        if array.dtype.kind in "OU":
+            items = self.encode(array.ravel().tolist(), where)
+            return {"kind": "cells", "dtype": array.dtype.kind, "shape": array.shape, "items": items}
+        if not can_hold(array.dtype):
+            raise _unsupported(f"an array of {array.dtype}", where)
+        name = self._names.setdefault(id(array), str(len(self._names)))  # an array used twice is kept once
+        self.arrays[name] = array
+        return {"kind": "array", "name": name}
+
+    def _part(self, part: Any, where: str) -> dict[str, Any]:
+        name = type(part).__name__
+        if name not in PARTS or type(part) is not part_class(name):
+            raise _unsupported(f"a {name}", where)
+        arguments = list(inspect.signature(type(part)).parameters)
+        fitted = [key for key in vars(part) if key.endswith("_") and not key.startswith("_")]
+        fitted += [key for key in PARTS[name].extra if hasattr(part, key)]
+        fitted += [_OUTPUT_SETTING] * (_OUTPUT_SETTING in vars(part))
+
+        def encoded(keys: list[str]) -> dict[str, Any]:
+            return {key: self.encode(getattr(part, key), f"{where}.{key}") for key in keys}
+
+        return {"kind": "part", "class": name, "arguments": encoded(arguments), "state": encoded(fitted)}
+
+
+class Decoder:
+    def __init__(self, arrays: Mapping[str, np.ndarray], device: str) -> None:
+        self._arrays, self._device = arrays, device
+
+    def decode(self, node: Any) -> Any:
+        if isinstance(node, list):
+            return [self.decode(item) for item in node]
+        if not isinstance(node, dict):
+            return node
+        match node["kind"]:
+            case "array":
+                return self._arrays[node["name"]]
+            case "cells":
+                dtype = {"O": object, "U": str}[node["dtype"]]
+                return np.array(self.decode(node["items"]), dtype).reshape(node["shape"])
+            case "dict":
+                return dict(zip(self.decode(node["keys"]), self.decode(node["values"]), strict=True))
+            case "dtype":
+                return np.dtype(node["name"]).type
+            case "RandomState":
+                legacy = np.random.RandomState()
+                legacy.set_state(self.decode(node["state"]))
+                return legacy
+            case "Generator":
+                generator = np.random.default_rng()
+                generator.bit_generator.state = self.decode(node["state"])
+                return generator
+            case "part":
+                return self._part(node)
+        return _COLLECTIONS[node["kind"]](self.decode(node["items"]))
+
+    def _part(self, node: dict[str, Any]) -> Any:
+        cls = part_class(node["class"])
+        accepted = inspect.signature(cls).parameters  # scikit-learn drops an argument now and then
+        arguments = {key: self.decode(value) for key, value in node["arguments"].items() if key in accepted}
+        if "device" in arguments:
+            arguments["device"] = self._device
+        part = cls(**arguments)
+        for key, value in node["state"].items():
+            if key.startswith("_") and key not in (*PARTS[node["class"]].extra, _OUTPUT_SETTING):
+                raise KeyError(key)
+            setattr(part, key, self.decode(value))
+        return part
+
+
+def _unsupported(what: str, where: str) -> TypeError:
+    return TypeError(
+        f"Cannot save {where}: a model file cannot hold {what}. Use a supported part in its place (see "
+        "docs/model-files.md), or keep the model with joblib.dump."
+    )

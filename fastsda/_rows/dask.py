@@ -1,0 +1,149 @@
+"""Rows of a Dask array. It is used only as a list of row blocks, since Dask's algebra fails on SciPy chunks."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
+from functools import cached_property
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+import scipy.sparse as sp
+
+from fastsda._backends import Backend
+from fastsda._layer import Forward, Layer
+from fastsda._matrix import canonical
+from fastsda._rows.base import Rows, S
+from fastsda._rows.matrix import MatrixRows
+from fastsda._rows.scratch import Scratch
+from fastsda._rows.stream import StreamRows
+from fastsda._types import Block
+
+_ATTEMPTS = 3
+
+
+class DaskRows(Rows):
+    """An array's rows after some layers. Workers compute those anew on each pass, so they hold no state
+    that the loss of one of them could take away."""
+
+    is_lazy = True
+
+    def __init__(self, array: da.Array, layers: Sequence[Layer] = ()) -> None:
+        if array.ndim != 2 or np.isnan(array.shape[1]):
+            raise ValueError(
+                f"A Dask array must have shape (samples, features), with a known width; got {array.shape}."
+            )
+        if array.numblocks[1] > 1:
+            array = array.rechunk({1: -1})
+        self._array, self._layers = array, layers
+        self._chunks = list(array.to_delayed().ravel())
+        self.n_features = layers[-1].width if layers else array.shape[1]
+
+    @cached_property
+    def n_rows(self) -> int:  # type: ignore[override]
+        if not np.isnan(self._array.shape[0]):
+            return self._array.shape[0]
+        return sum(dask.compute(*(chunk.shape[0] for chunk in self._chunks)))
+
+    def __iter__(self) -> Iterator[Block]:
+        return (chunk.compute() for chunk in self._chunks)
+
+    def blocks(self, size: int) -> Iterator[Block]:
+        """The input's chunks, fetched one by one, for the algorithm that cannot be distributed."""
+        assert not self._layers
+        return StreamRows(self).blocks(size)
+
+    def through(self, backend: Backend, layer: Layer) -> Rows:
+        return DaskRows(self._array, [*self._layers, layer.on_host(backend)])
+
+    def kept(self, scratch: Scratch) -> Rows:
+        return self
+
+    def reduce(self, backend: Backend, statistic: S) -> S:
+        for _ in range(_ATTEMPTS - 1):
+            try:
+                return self._reduce(backend, statistic)
+            except CancelledError:  # the only worker that held the weights has gone: send them again
+                continue
+        return self._reduce(backend, statistic)
+
+    def _reduce(self, backend: Backend, statistic: S) -> S:
+        """One running total for each worker, so that few of these large matrices exist or travel."""
+        job = _shared((backend, self._layers, self._array.shape[1], statistic))
+        totals: list[Any] = [None] * min(_n_workers(), len(self._chunks))
+        for position, chunk in enumerate(self._chunks):
+            lane = position % len(totals)
+            totals[lane] = dask.delayed(_add_chunk)(job, totals[lane], chunk)
+        for total in dask.compute(*totals):
+            statistic.merge(backend, total)
+        return statistic
+
+    def collect(self, forward: Forward) -> da.Array:
+        empty = np.empty((0, 0), forward.dtype)
+        return da.map_blocks(
+            _transform_chunk,
+            self._array,
+            _shared(forward),
+            self._array.shape[1],
+            chunks=(self._array.chunks[0], (forward.width,)),
+            meta=sp.csr_array(empty) if forward.sparse else empty,
+        )
+
+
+def _client() -> Any:
+    """The distributed client that Dask would use, if any."""
+    scheduler = dask.base.get_scheduler()
+    client = getattr(scheduler, "__self__", None)
+    return client if hasattr(client, "scatter") else None
+
+
+def _n_workers() -> int:
+    client = _client()
+    return 1 if client is None else max(1, len(client.nthreads()))
+
+
+class _Parcel:
+    """Keeps Dask from looking inside, where it would copy containers and hash every weight."""
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+
+
+def _shared(content: Any) -> Any:
+    """A task argument that travels to each worker once, outside the graph."""
+    client, parcel = _client(), _Parcel(content)
+    if client is None:
+        return dask.delayed(parcel, traverse=False, pure=False)
+    return dask.delayed(client.scatter(parcel, hash=False))
+
+
+def _open_chunk(chunk: Any, n_features: int) -> MatrixRows | None:
+    matrix = canonical(chunk, allow_empty=True)
+    if matrix.shape[1] != n_features:
+        raise ValueError(f"A chunk has {matrix.shape[1]} features, and its Dask array declares {n_features}.")
+    return MatrixRows(matrix) if matrix.shape[0] else None
+
+
+def _add_chunk(job: _Parcel, earlier: Any, chunk: Any) -> Any:
+    """Its arguments stay as they are, since Dask may run a task again."""
+    backend, layers, n_features, empty = job.content
+    total = copy.copy(empty)
+    rows: Rows | None = _open_chunk(chunk, n_features)
+    with backend.active():
+        if earlier is not None:
+            total.merge(backend, earlier)
+        if rows is not None:
+            for layer in layers:
+                rows = rows.through(backend, layer.on(backend))
+            rows.reduce(backend, total)
+    return total
+
+
+def _transform_chunk(chunk: Any, job: _Parcel, n_features: int) -> Block:
+    forward, rows = job.content, _open_chunk(chunk, n_features)
+    if rows is None:
+        empty = np.empty((0, forward.width), forward.dtype)
+        return sp.csr_array(empty) if forward.sparse else empty
+    with forward.backend.active():
+        return rows.collect(forward)

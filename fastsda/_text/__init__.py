@@ -1,0 +1,6 @@
+"""From texts to bags of words."""
+
+from fastsda._text.terms import TermVectorizer
+from fastsda._text.vectorizer import ReviewVectorizer
+
+__all__ = ["ReviewVectorizer", "TermVectorizer"]

@@ -1,0 +1,57 @@
+"""Scoring an adaptation without the target's labels."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from fastsda._classifier import Unlabeled
+from fastsda._classifier.unlabeled import Pool
+from fastsda._documents import count_documents, join_documents, read_documents, take_documents
+from fastsda._labels import encode_labels
+from fastsda._linear import assign_folds, duplicate_groups
+from fastsda._parameters import draw_seed
+
+
+def reverse_validation_score(
+    estimator: Any, X: Any, y: Any, *, X_target: Any, random_state: Any = 0
+) -> float:
+    """Adapt from the source to the target, adapt back from the predicted labels, and score on the source.
+
+    A method that labels the target well can relearn the source from those labels, so a higher score marks
+    better settings. It ranks them; it does not estimate the accuracy on the target.
+
+    Parameters
+    ----------
+    estimator : classifier whose `fit` takes `X_target`
+        Cloned, and fitted twice.
+    X, y : the labelled source
+        A fifth is held out for the score, with any repeats of its rows.
+    X_target : the unlabelled target
+    random_state : int, generator or None, default=0
+        Seeds the split. Use the same one for all the settings compared.
+
+    Returns
+    -------
+    float
+        The balanced accuracy on the held-out rows.
+    """
+    source, seed = read_documents(X), draw_seed(random_state)
+    classes, labels = encode_labels(y, count_documents(source))
+    pieces = Pool(X_target, "X_target", seed).pieces
+    if not pieces:
+        raise ValueError("X_target must hold the unlabelled target documents.")
+    target, is_held_out = join_documents(pieces), assign_folds(labels, duplicate_groups(source), seed) == 0
+    train, test = (take_documents(source, np.flatnonzero(rows)) for rows in (~is_held_out, is_held_out))
+
+    forward = clone(estimator).fit(train, classes[labels[~is_held_out]], X_target=Unlabeled(target))
+    guesses = forward.predict(target)
+    if len(np.unique(guesses)) < 2:
+        return 1 / len(classes)  # nothing can be learned from one class
+    backward = clone(estimator)
+    if "target_prior" in backward.get_params():
+        backward.set_params(target_prior=None)  # it describes the other domain
+    correct = (
+        backward.fit(target, guesses, X_target=Unlabeled(train)).predict(test) == classes[labels[is_held_out]]
+    )
+    return float(np.mean([correct[labels[is_held_out] == k].mean() for k in np.unique(labels[is_held_out])]))

@@ -1,0 +1,60 @@
+"""Measures of transfer, from section 4.2 of Glorot, Bordes and Bengio (2011).
+
+`errors[s, t]` is the test error on domain t of a classifier trained on domain s, as
+`fastsda.evaluation.transfer_matrix` gives it. The baseline is a linear SVM on the raw features, of which
+only the in-domain errors matter, so `baseline_errors` may be its whole matrix or just the diagonal.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+__all__ = ["in_domain_ratio", "transfer_loss", "transfer_ratio"]
+
+
+def transfer_loss(errors: ArrayLike, baseline_errors: ArrayLike) -> np.ndarray:
+    """For each source and target, the error less the baseline's error within that target.
+
+    Examples
+    --------
+    >>> transfer_loss([[0.125, 0.5], [0.25, 0.25]], [0.25, 0.25]).tolist()
+    [[-0.125, 0.25], [0.0, 0.0]]
+    """
+    errors, in_domain = _checked(errors, baseline_errors)
+    return errors - in_domain
+
+
+def transfer_ratio(errors: ArrayLike, baseline_errors: ArrayLike) -> float:
+    """The mean, over pairs of different domains, of the error over the baseline's within the target."""
+    ratios = _ratios(errors, baseline_errors)
+    if len(ratios) < 2:
+        raise ValueError("A transfer ratio needs at least two domains.")
+    return float(ratios[~np.eye(len(ratios), dtype=bool)].mean())
+
+
+def in_domain_ratio(errors: ArrayLike, baseline_errors: ArrayLike) -> float:
+    """The mean, over domains, of the in-domain error over the baseline's."""
+    return float(_ratios(errors, baseline_errors).diagonal().mean())
+
+
+def _ratios(errors: ArrayLike, baseline_errors: ArrayLike) -> np.ndarray:
+    errors, in_domain = _checked(errors, baseline_errors)
+    if not in_domain.all():
+        raise ValueError(
+            "The baseline makes no error in one domain, so a ratio to it is undefined. Use transfer_loss, "
+            "or a larger test set."
+        )
+    return errors / in_domain
+
+
+def _checked(errors: ArrayLike, baseline_errors: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    errors, baseline = np.asarray(errors, np.float64), np.asarray(baseline_errors, np.float64)
+    if errors.ndim != 2 or not 0 < len(errors) == errors.shape[1]:
+        raise ValueError(f"errors must be a square matrix, sources by targets; got shape {errors.shape}.")
+    if baseline.shape not in (errors.shape, errors.shape[:1]):
+        raise ValueError(
+            f"baseline_errors must cover the same {len(errors)} domains; got shape {baseline.shape}."
+        )
+    in_domain = baseline.diagonal() if baseline.ndim == 2 else baseline
+    if not all(((values >= 0) & np.isfinite(values)).all() for values in (errors, in_domain)):
+        raise ValueError("Errors must be finite and not negative.")
+    return errors, in_domain
