@@ -11,10 +11,12 @@ from fastsda._backends import Activation, Backend, Trainer, Weights, aligned_zer
 from fastsda._layer import Layer
 from fastsda._matrix import as_sparse, take_columns
 from fastsda._rows import Rows
+from fastsda._statistics import column_sums
 from fastsda._types import Array, Block
 
 _SMALLEST_MEAN = 1e-4  # keeps the starting biases of empty columns finite
 _DIVERGED = 4  # times the loss of a model that knows nothing
+_FIXED_CHUNK = 2048  # rows, wherever a chunk's size changes the result and so must not depend on the device
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,11 @@ class Schedule:
     l1: float
     seed: int
 
-    def chunks(self, depth: int, epoch: int) -> Iterator[tuple[np.ndarray, Block]]:
+    def chunks(
+        self, depth: int, epoch: int, n_rows: int = _FIXED_CHUNK
+    ) -> Iterator[tuple[np.ndarray, Block]]:
         """Row numbers and sparse rows in this epoch's order, a whole number of batches at a time."""
-        size = self.batch_size * max(1, self.backend.training_rows() // self.batch_size)
+        size = self.batch_size * max(1, n_rows // self.batch_size)
         for row_ids, block in self.rows.shuffled(size, np.random.default_rng([self.seed, depth, epoch])):
             yield row_ids.astype(np.int64, copy=False), as_sparse(block)
 
@@ -55,20 +59,27 @@ class Autoencoder:
         """Train these weights, which are on the device."""
         raise NotImplementedError
 
-    def _train(self, row_ids: np.ndarray, chunk: Block, epoch: int, rate: float) -> tuple[float, float]:
-        """The rows' summed loss, and about what a model that knew nothing would lose."""
+    def _chunk_rows(self) -> int:
+        """About how many rows to train on at once."""
+        raise NotImplementedError
+
+    def _train(self, row_ids: np.ndarray, chunk: Block, epoch: int, rate: float) -> tuple[Array, Array]:
+        """The rows' summed loss, and about what a model that knew nothing would lose, left on the device."""
         raise NotImplementedError
 
     def epoch(self, epoch: int, rate: float, advance: Callable[[float], object]) -> float:
         """One pass over the rows; returns their mean loss."""
-        total = 0.0
-        for row_ids, chunk in self.schedule.chunks(self.depth, epoch):
+        total, is_stable = 0.0, True
+        for row_ids, chunk in self.schedule.chunks(self.depth, epoch, self._chunk_rows()):
             loss, ignorant_loss = self._train(row_ids, chunk, epoch, rate)
-            if not loss <= _DIVERGED * ignorant_loss:
-                raise diverged(self.depth, rate)
+            is_stable &= loss <= _DIVERGED * ignorant_loss
+            if self.schedule.backend.xp is np and not is_stable:  # to ask a GPU now would stall it
+                break
             total += loss
             advance(len(row_ids) / self.schedule.rows.n_rows)
-        return total / self.schedule.rows.n_rows
+        if not is_stable:
+            raise diverged(self.depth, rate)
+        return float(total) / self.schedule.rows.n_rows
 
     def _random_weights(self, n_inputs: int, n_hidden: int, output_bias: np.ndarray) -> Weights:
         rng = np.random.default_rng([self.schedule.seed, self.depth])
@@ -120,14 +131,18 @@ class FirstAutoencoder(Autoencoder):
             weights, noise=self._noise, inclusion=inclusion, batch_size=schedule.batch_size, l1=schedule.l1
         )
 
-    def _train(self, row_ids: np.ndarray, chunk: Block, epoch: int, rate: float) -> tuple[float, float]:
+    def _chunk_rows(self) -> int:
+        # The blocks take turns a chunk at a time.
+        return _FIXED_CHUNK if self._n_blocks > 1 else self.schedule.backend.training_rows(len(self._means))
+
+    def _train(self, row_ids: np.ndarray, chunk: Block, epoch: int, rate: float) -> tuple[Array, Array]:
         targets = take_columns(chunk, self._pivots)
         losses = [
             self.trainer.train(self._only(chunk, k), targets, row_ids, self.schedule.key(1, epoch, k), rate)
             for k in range(self._n_blocks)
         ]
         guessing = math.log(2) * math.prod(targets.shape) - math.log(_SMALLEST_MEAN) * targets.nnz
-        return sum(map(float, losses)) / self._n_blocks, guessing
+        return sum(losses) / self._n_blocks, guessing
 
     def _only(self, chunk: Block, block: int) -> Block:
         if self._n_blocks == 1:
@@ -160,11 +175,14 @@ class UpperAutoencoder(Autoencoder):
             weights, std=self._std, batch_size=schedule.batch_size, l1=schedule.l1
         )
 
-    def _train(self, row_ids: np.ndarray, chunk: Block, epoch: int, rate: float) -> tuple[float, float]:
+    def _chunk_rows(self) -> int:
+        widths = self.schedule.rows.n_features, *(layer.width for layer in self._below)
+        return self.schedule.backend.training_rows(max(widths))
+
+    def _train(self, row_ids: np.ndarray, chunk: Block, epoch: int, rate: float) -> tuple[Array, Array]:
         below = self._pre_activations(chunk)
         loss = self.trainer.train(below, None, row_ids, self.schedule.key(self.depth, epoch), rate)
-        flat = below.reshape(1, -1)
-        return float(loss), float(self.schedule.backend.xp.vdot(flat, flat)) + below.size * (1 + self._std**2)
+        return loss, column_sums(self.schedule.backend, below)[1].sum() + below.size * (1 + self._std**2)
 
     def _pre_activations(self, block: Block) -> Array:
         for layer in self._below:

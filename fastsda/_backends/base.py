@@ -3,7 +3,7 @@
 from contextlib import AbstractContextManager
 from enum import IntEnum
 from types import ModuleType
-from typing import NamedTuple, Protocol, SupportsFloat
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -33,11 +33,12 @@ class Trainer(Protocol):
 
     def train(
         self, inputs: Block, targets: Block | None, row_ids: np.ndarray, key: int, rate: float
-    ) -> SupportsFloat:
+    ) -> Array:
         """Step through the rows in order, a batch at a time, and return their summed loss.
 
         The first layer takes sparse inputs and targets. An upper layer takes the dense pre-activations
         of the layer below, and no targets. A row's noise depends on `key` and its id alone.
+        The loss is a scalar in the device's memory, and reading it waits for the steps to finish.
         """
 
 
@@ -55,8 +56,8 @@ class Backend(Protocol):
     def scratch_bytes(self) -> int:
         """How much of a layer's output may wait in memory for the next layer."""
 
-    def training_rows(self) -> int:
-        """About how many rows to hand a trainer at once."""
+    def training_rows(self, width: int) -> int:
+        """About how many rows to hand a trainer at once, if on their way they are at most this wide."""
 
     def put(self, block: Block, dtype: DTypeLike) -> Block:
         """A dense array on the device, with contiguous rows, copied only if need be. Sparse stays as is."""

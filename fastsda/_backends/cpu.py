@@ -34,7 +34,7 @@ class CpuBackend:
     def scratch_bytes(self) -> int:
         return 2**30
 
-    def training_rows(self) -> int:
+    def training_rows(self, width: int) -> int:
         return 2048  # a second or two between reports of progress
 
     def put(self, block: Block, dtype: DTypeLike) -> Block:
