@@ -62,3 +62,10 @@ py.install_sources(
   '__init__.py', 'alignment.py', 'dense.pyi', 'machine.pyi', 'sgd.pyi', 'sparse.pyi',
   subdir: 'fastsda/_kernels',
 )
+
+# CuPy compiles these on first use, so building needs no CUDA toolkit.
+install_data(
+  'counter_random.h', 'descent.cu', 'grid.cuh', 'linear.cu',
+  install_dir: py.get_install_dir() / 'fastsda/_kernels',
+  install_tag: 'python-runtime',
+)

@@ -3,6 +3,8 @@ import numpy as np
 _Compressed = tuple[np.ndarray, np.ndarray, np.ndarray]
 _Weights = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
+def sampled_columns(inclusion: np.ndarray, epoch_key: int, first_row_id: int) -> np.ndarray: ...
+
 class MaskedAutoencoder:
     def __init__(
         self,

@@ -59,6 +59,17 @@ cdef inline Block rows_of(float[:, ::1] matrix, Py_ssize_t row, Py_ssize_t colum
     return block(&matrix[row, column], matrix.shape[1], NULL)
 
 
+def sampled_columns(const float[::1] inclusion, Key epoch_key, int64_t first_row_id):
+    """The columns that MaskedAutoencoder decodes for the batch that starts with this row."""
+    cdef Key key = sample_key(epoch_key, first_row_id)
+    cdef int32_t[::1] columns = np.empty(inclusion.shape[0], np.int32)
+    cdef Py_ssize_t j, count = 0
+    for j in range(inclusion.shape[0]):
+        columns[count] = j
+        count += uniform(subkey(key, j)) < inclusion[j]
+    return np.array(columns[:count])
+
+
 @cython.final
 cdef class Entries:
     """Some non-zeros of a batch, listed by row and by column. Only columns with entries are listed."""
