@@ -4,6 +4,7 @@ import re
 
 from fastsda._backends.base import Activation, Backend, Trainer, Weights
 from fastsda._backends.cpu import CpuBackend
+from fastsda._backends.cuda import CudaBackend
 from fastsda._kernels.alignment import aligned_copy, aligned_zeros
 from fastsda._parameters import is_integer
 
@@ -13,6 +14,8 @@ __all__ = ["Activation", "Backend", "Trainer", "Weights", "aligned_copy", "align
 def get_backend(device: str, n_threads: int | None) -> Backend:
     if n_threads is not None and not (is_integer(n_threads) and (n_threads >= 1 or n_threads == -1)):
         raise ValueError(f"n_threads must be a positive integer, or None for every core; got {n_threads!r}.")
-    if not isinstance(device, str) or not re.fullmatch(r"cpu", device):
-        raise ValueError(f"device must be 'cpu'; got {device!r}.")
-    return CpuBackend(n_threads)
+    if not isinstance(device, str) or not (match := re.fullmatch(r"cpu|cuda(?::([0-9]+))?", device)):
+        raise ValueError(f"device must be 'cpu', 'cuda', or 'cuda:N' for GPU number N; got {device!r}.")
+    if device == "cpu":
+        return CpuBackend(n_threads)
+    return CudaBackend(None if match[1] is None else int(match[1]))
