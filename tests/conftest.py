@@ -1,5 +1,6 @@
 """Shared fixtures. Tests run against the installed package, never the unbuilt source folder."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -8,10 +9,12 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 sys.path[:] = [entry for entry in sys.path if Path(entry or ".").resolve() != CHECKOUT]
 sys.path.append(str(CHECKOUT / "benchmarks"))  # for the float64 oracle
 
+import cupy_double  # noqa: E402
 import pytest  # noqa: E402
 from hypothesis import HealthCheck, settings  # noqa: E402
 
 from fastsda import datasets  # noqa: E402
+from fastsda._backends import get_backend  # noqa: E402
 from fastsda._kernels import machine  # noqa: E402
 
 settings.register_profile(
@@ -25,10 +28,79 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-@pytest.fixture(params=["cpu"])
+CUDA_DEVICES = ["double", pytest.param("cuda", marks=pytest.mark.gpu)]
+
+
+def pytest_collection_modifyitems(items):
+    items[:] = [item for item in items if not _repeats_a_cuda_test(item)]
+    try:
+        get_backend("cuda", None)
+    except (ImportError, RuntimeError, ValueError):
+        skip = pytest.mark.skip(reason="needs an NVIDIA GPU, its driver and CuPy")
+        for item in items:
+            if item.get_closest_marker("gpu"):
+                item.add_marker(skip)
+
+
+def _repeats_a_cuda_test(item):
+    """The processor's instruction set means nothing to the CUDA backend, so one is enough."""
+    params = item.callspec.params if hasattr(item, "callspec") else {}
+    return params.get("device", "cpu") != "cpu" and params.get("instruction_set", "baseline") != "baseline"
+
+
+def _lacks(what):
+    if os.environ.get("FASTSDA_REQUIRE_CUDA_CHECKS") == "1":
+        pytest.fail(f"FASTSDA_REQUIRE_CUDA_CHECKS is set, and this check needs {what}.")
+    pytest.skip(f"needs {what}")
+
+
+def _device_name(request):
+    if request.param != "double":
+        return request.param
+    request.getfixturevalue("gpu_double")
+    return "cuda"
+
+
+@pytest.fixture(params=["cpu", *CUDA_DEVICES])
 def device(request):
     """Each backend in turn."""
-    return request.param
+    return _device_name(request)
+
+
+@pytest.fixture(params=CUDA_DEVICES)
+def cuda(request):
+    """The CUDA backend, on the double and then on a real GPU."""
+    return _device_name(request)
+
+
+@pytest.fixture
+def gpu_double(monkeypatch):
+    """Put the double in CuPy's place, and return its imaginary GPU."""
+    if cupy_double.kernels.COMPILER is None:
+        _lacks("a C++ compiler")
+    monkeypatch.setitem(sys.modules, "cupy", cupy_double.cupy)
+    cupy_double.gpu.reset()
+    return cupy_double.gpu
+
+
+@pytest.fixture
+def real_cupy():
+    """CuPy itself, with or without a GPU."""
+    try:
+        import cupy
+    except ImportError:
+        _lacks("CuPy (pip install --group cuda-check)")
+    return cupy
+
+
+@pytest.fixture
+def nvrtc(real_cupy):
+    """NVIDIA's compiler, which needs no GPU."""
+    try:
+        real_cupy.cuda.nvrtc.getVersion()
+    except (ImportError, RuntimeError):
+        _lacks("NVRTC (pip install --group cuda-check)")
+    return real_cupy.cuda.nvrtc
 
 
 @pytest.fixture(params=machine.instruction_sets())

@@ -1,0 +1,102 @@
+"""cuBLAS and cuSOLVER as their manuals define them: column-major, and by address."""
+
+from functools import partial
+from types import SimpleNamespace
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+from scipy.linalg import cho_solve, get_lapack_funcs
+
+from cupy_double.machine import gpu
+
+OP_N, OP_T = 0, 1
+LOWER, UPPER = 0, 1
+
+handles = SimpleNamespace(
+    get_cublas_handle=lambda: ("cublas", gpu.current),
+    get_cusolver_handle=lambda: ("cusolver", gpu.current),
+)
+
+
+def _matrix(dtype, address, n_rows, n_columns, leading, form=OP_N):
+    """The matrix that a routine works with, after any transposition."""
+    if form == OP_T:
+        return _matrix(dtype, address, n_columns, n_rows, leading).T
+    array = address.array
+    assert array.dtype == dtype
+    assert type(n_rows) is type(n_columns) is type(leading) is int
+    assert leading >= max(1, n_rows)
+    last_byte = sum((length - 1) * stride for length, stride in zip(array.shape, array.strides, strict=True))
+    assert (n_rows - 1 + (n_columns - 1) * leading) * array.itemsize <= last_byte
+    return as_strided(array, (n_rows, n_columns), (array.itemsize, leading * array.itemsize))
+
+
+def _factor(dtype, address):
+    assert type(address) is int, "cuBLAS expects its factors on the host."
+    return np.ctypeslib.as_ctypes_type(dtype).from_address(address).value
+
+
+def _triangle(uplo, n):
+    return np.tri(n, dtype=bool) if uplo == LOWER else np.tri(n, dtype=bool).T
+
+
+def _start(library, routine, handle):
+    assert handle == (library, gpu.current)
+    gpu.log.append(routine)
+
+
+def _gemm(dtype, handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc):
+    _start("cublas", "gemm", handle)
+    a, b = _matrix(dtype, A, m, k, lda, transa), _matrix(dtype, B, k, n, ldb, transb)
+    c, beta = _matrix(dtype, C, m, n, ldc), _factor(dtype, beta)
+    assert not np.shares_memory(c, a)
+    assert not np.shares_memory(c, b)
+    with np.errstate(all="ignore"):
+        c[...] = _factor(dtype, alpha) * (a @ b) + (beta * c if beta else 0)
+
+
+def _syrk(dtype, handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc):
+    _start("cublas", "syrk", handle)
+    a, c = _matrix(dtype, A, n, k, lda, trans), _matrix(dtype, C, n, n, ldc)
+    np.copyto(c, _factor(dtype, alpha) * (a @ a.T) + _factor(dtype, beta) * c, where=_triangle(uplo, n))
+
+
+def _potrf_buffer_size(dtype, handle, uplo, n, A, lda):
+    _matrix(dtype, A, n, n, lda)
+    return n + 1
+
+
+def _potrf(dtype, handle, uplo, n, A, lda, work, lwork, devInfo):
+    _start("cusolver", "potrf", handle)
+    assert lwork > n
+    _matrix(dtype, work, lwork, 1, lwork).fill(np.nan)
+    a = _matrix(dtype, A, n, n, lda)
+    a[...], failed_at = get_lapack_funcs("potrf", dtype=dtype)(a, lower=uplo == LOWER, clean=False)
+    _matrix(np.int32, devInfo, 1, 1, 1).fill(failed_at)
+
+
+def _potrs(dtype, handle, uplo, n, nrhs, A, lda, B, ldb, devInfo):
+    _start("cusolver", "potrs", handle)
+    b = _matrix(dtype, B, n, nrhs, ldb)
+    b[...] = cho_solve((_matrix(dtype, A, n, n, lda), uplo == LOWER), b, check_finite=False)
+    _matrix(np.int32, devInfo, 1, 1, 1).fill(0)
+
+
+def _in_both_precisions(**routines):
+    return {
+        letter + name: partial(routine, dtype)
+        for name, routine in routines.items()
+        for letter, dtype in (("s", np.float32), ("d", np.float64))
+    }
+
+
+cublas = SimpleNamespace(
+    CUBLAS_OP_N=OP_N,
+    CUBLAS_OP_T=OP_T,
+    CUBLAS_FILL_MODE_LOWER=LOWER,
+    CUBLAS_FILL_MODE_UPPER=UPPER,
+    **_in_both_precisions(gemm=_gemm, syrk=_syrk),
+)
+cusolver = SimpleNamespace(
+    **_in_both_precisions(potrf_bufferSize=_potrf_buffer_size, potrf=_potrf, potrs=_potrs)
+)

@@ -1,0 +1,90 @@
+"""The imaginary computer: its driver, its GPUs and their memory."""
+
+import threading
+from types import SimpleNamespace
+
+
+class Gpu:
+    """What a test may set up, and what it may look at afterwards."""
+
+    def __init__(self):
+        self.reset()
+
+    def reset(self):
+        self.status = 0  # of the driver
+        self.count = 2
+        self.free_bytes = 2**33  # no single array may be larger
+        self.pool_limit = 0
+        self.runs_backwards = False  # the order of a kernel's threads
+        self._thread = threading.local()
+        self.log = []  # each kernel and library routine by name, and "wait" for each synchronisation
+
+    @property
+    def selected(self):
+        """The GPUs that this thread has entered, innermost last."""
+        return vars(self._thread).setdefault("selected", [])
+
+    @property
+    def current(self):
+        assert self.selected, "The GPU was used outside backend.active()."
+        return self.selected[-1]
+
+
+gpu = Gpu()
+
+
+class CUDARuntimeError(RuntimeError):
+    def __init__(self, status):
+        super().__init__(f"CUDA status {status}")
+        self.status = status
+
+
+class OutOfMemoryError(MemoryError):
+    def __init__(self, size, total):
+        super().__init__(f"Out of memory allocating {size:,} bytes.")
+
+
+class Device:
+    def __init__(self, device):
+        assert 0 <= device < gpu.count
+        self._index = device
+
+    def __enter__(self):
+        _check_driver()
+        gpu.selected.append(self._index)
+
+    def __exit__(self, *exception):
+        gpu.selected.pop()
+
+
+class MemoryPool:
+    def free_bytes(self):
+        return 0
+
+    def used_bytes(self):
+        return 0
+
+    def get_limit(self):
+        return gpu.pool_limit
+
+
+def get_default_memory_pool():
+    return MemoryPool()
+
+
+def _check_driver():
+    if gpu.status:
+        raise CUDARuntimeError(gpu.status)
+
+
+def _count():
+    _check_driver()
+    return gpu.count
+
+
+runtime = SimpleNamespace(
+    CUDARuntimeError=CUDARuntimeError,
+    getDevice=lambda: gpu.selected[-1] if gpu.selected else 0,
+    getDeviceCount=_count,
+    memGetInfo=lambda: (gpu.free_bytes, 2**33),
+)
