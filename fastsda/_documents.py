@@ -11,7 +11,7 @@ from fastsda._matrix import canonical, on_host, stack_rows
 
 def read_documents(X: Any, name: str = "X") -> Any:
     """A list of texts or of {term: count} mappings, or else a canonical matrix."""
-    if isinstance(X, str | bytes | Mapping):
+    if isinstance(X, str | bytes | Mapping) and not sp.issparse(X):
         raise ValueError(f"{name} must be a list of documents, not one {type(X).__name__}. Put it in a list.")
     if isinstance(X, Iterator):
         X = list(X)

@@ -1,14 +1,21 @@
-"""Measures of transfer, from section 4.2 of Glorot, Bordes and Bengio (2011).
+"""Measures of transfer, from sections 4.2 and 4.3 of Glorot, Bordes and Bengio (2011).
 
 `errors[s, t]` is the test error on domain t of a classifier trained on domain s, as
 `fastsda.evaluation.transfer_matrix` gives it. The baseline is a linear SVM on the raw features, of which
 only the in-domain errors matter, so `baseline_errors` may be its whole matrix or just the diagonal.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-__all__ = ["in_domain_ratio", "transfer_loss", "transfer_ratio"]
+from fastsda._documents import join_documents
+from fastsda._linear import LinearClassifier, assign_folds, duplicate_groups
+from fastsda._matrix import canonical
+from fastsda._parameters import draw_seed
+
+__all__ = ["in_domain_ratio", "proxy_a_distance", "transfer_loss", "transfer_ratio"]
 
 
 def transfer_loss(errors: ArrayLike, baseline_errors: ArrayLike) -> np.ndarray:
@@ -34,6 +41,25 @@ def transfer_ratio(errors: ArrayLike, baseline_errors: ArrayLike) -> float:
 def in_domain_ratio(errors: ArrayLike, baseline_errors: ArrayLike) -> float:
     """The mean, over domains, of the in-domain error over the baseline's."""
     return float(_ratios(errors, baseline_errors).diagonal().mean())
+
+
+def proxy_a_distance(
+    X_source: Any, X_target: Any, *, n_threads: int | None = None, random_state: Any = 0
+) -> float:
+    """How well a linear SVM tells two matrices' rows apart: from 0, not at all, to 2, always.
+
+    It is 2 (1 - 2 e) for the SVM's cross-validated error e, with both domains given equal weight.
+    """
+    source, target = canonical(X_source), canonical(X_target)
+    sizes = np.array([source.shape[0], target.shape[0]])
+    if sizes.min() < 5:
+        raise ValueError(f"Each domain needs at least 5 rows, one for each fold; got {sizes.min()}.")
+    X, domains = join_documents([source, target]), np.repeat([0, 1], sizes)
+    folds = assign_folds(domains, duplicate_groups(X), draw_seed(random_state))
+    _, held_out = LinearClassifier(n_threads=n_threads).fit(
+        [X], domains, (sizes.mean() / sizes)[domains], folds
+    )
+    return max(0.0, 2 * (2 * held_out.accuracy - 1))
 
 
 def _ratios(errors: ArrayLike, baseline_errors: ArrayLike) -> np.ndarray:

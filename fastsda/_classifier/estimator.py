@@ -1,6 +1,6 @@
 """TransferClassifier: its arguments, the order of its steps, and its predictions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any, ClassVar, Self
 
@@ -26,6 +26,7 @@ from fastsda._estimator import all_or_nothing, progress_bar
 from fastsda._labels import encode_labels, read_labels, read_weights, split_by_domain
 from fastsda._linear import LinearClassifier, assign_folds, check_C, duplicate_groups, predicted_classes
 from fastsda._matrix import as_sparse, canonical
+from fastsda._memory import Need, require_memory
 from fastsda._parameters import check_choice, check_count, draw_seed, is_auto
 from fastsda._stack import Stack
 from fastsda._text import ReviewVectorizer, TermVectorizer
@@ -96,6 +97,9 @@ class TransferClassifier(ClassifierMixin, BaseEstimator):
     __metadata_request__score: ClassVar = {"sample_weight": True} | _BY_DOMAIN
     __metadata_request__predict = __metadata_request__predict_proba = _BY_DOMAIN
     __metadata_request__decision_function = _BY_DOMAIN
+
+    #: The columns that the command line took the text from, which it looks for again.
+    _text_columns: Sequence[str] = ()
 
     def __init__(
         self,
@@ -178,6 +182,7 @@ class TransferClassifier(ClassifierMixin, BaseEstimator):
             pieces = [source, *inline, *target.pieces]
             n_adapted = sum(map(count_documents, pieces))
             matrix = self._fit_vectorizer(join_documents(pieces + others.pieces))
+            self._require_memory(matrix)
             rows = _at_most(len(labels), n_adapted, SAMPLE_SIZE, seed)
             parts = self._fit_features(matrix, rows, [target, others], seed)
             folds = assign_folds(labels, duplicate_groups(matrix[: len(labels)]), seed)
@@ -297,6 +302,13 @@ class TransferClassifier(ClassifierMixin, BaseEstimator):
                 "vectorizer=FrozenEstimator(the one that it was fitted with)."
             )
         return canonical(_fit_transform(self.vectorizer_, documents))
+
+    def _require_memory(self, matrix: Block) -> None:
+        """The solver keeps about a dozen numbers for each column and class."""
+        n_columns, n_classes = matrix.shape[1], len(self.classes_)
+        purpose = f"the weights of {n_columns:,} columns and {n_classes:,} classes"
+        cure = "drop unused columns, or check that the labels are classes"
+        require_memory(Need(100 * (n_columns + matrix.shape[0]) * (n_classes - 1), purpose, cure))
 
     def _fit_features(self, matrix: Block, rows: np.ndarray, pools: list[Pool], seed: int) -> list[Block]:
         """Fit the representation on everything, and return the classifier's view of `rows`."""

@@ -53,7 +53,7 @@ class Pool:
                     check(piece)
                 self.pieces.append(read_documents(piece, name))
                 continue
-            sample, rows, n_rows = self._sample(piece, np.random.default_rng(seed))
+            sample, rows, n_rows = sample_of(piece, SAMPLE_SIZE, seed, name)
             self.pieces.append(sample)
             if len(rows) < n_rows:
                 self._streams.append((piece, rows))
@@ -66,36 +66,41 @@ class Pool:
         """Batches of the documents that `pieces` lacks."""
         for stream, sampled in self._streams:
             first = 0
-            for batch in self._batches(stream):
+            for batch in _batches(stream, self._name):
                 rows = np.arange(first, first + count_documents(batch))
                 if len(wanted := np.flatnonzero(~np.isin(rows, sampled))):
                     yield take_documents(batch, wanted)
                 first += len(rows)
 
-    def _sample(self, stream: Iterable[Any], rng: np.random.Generator) -> tuple[Any, np.ndarray, int]:
-        """Keep the documents that draw the lowest numbers. Returns them, their rows and the stream's length."""
-        held: list[Any] = []
-        rows, draws, n_rows = np.empty(0, np.intp), np.empty(0), 0
-        for batch in chain(self._batches(stream), [None]):
-            if batch is not None:
-                size = count_documents(batch)
-                held.append(batch)
-                rows, draws = np.append(rows, n_rows + np.arange(size)), np.append(draws, rng.random(size))
-                n_rows += size
-            if held and (batch is None or len(rows) > 2 * SAMPLE_SIZE):
-                kept = np.sort(np.argsort(draws)[:SAMPLE_SIZE])
-                held, rows, draws = [take_documents(join_documents(held), kept)], rows[kept], draws[kept]
-        if not held:
-            raise ValueError(f"{self._name} yields no documents. Pass None if there are none.")
-        return held[0], rows, n_rows
 
-    def _batches(self, stream: Iterable[Any]) -> Iterator[Any]:
-        items = iter(stream)
-        for item in items:
-            if isinstance(item, str | Mapping):  # single documents
-                item = [item, *islice(items, _DOCUMENTS_AT_ONCE - 1)]
-            if (item.shape[0] if hasattr(item, "shape") else len(item)) > 0:
-                yield read_documents(item, self._name)
+def sample_of(stream: Iterable[Any], size: int, seed: int, name: str = "X") -> tuple[Any, np.ndarray, int]:
+    """Keep the documents that draw the lowest numbers. Returns them, their rows and the stream's length."""
+    rng, held = np.random.default_rng(seed), []
+    rows, draws, n_rows = np.empty(0, np.intp), np.empty(0), 0
+    for batch in chain(_batches(stream, name), [None]):
+        if batch is not None:
+            n = count_documents(batch)
+            held.append(batch)
+            rows, draws, n_rows = (
+                np.append(rows, n_rows + np.arange(n)),
+                np.append(draws, rng.random(n)),
+                n_rows + n,
+            )
+        if held and (batch is None or len(rows) > 2 * size):
+            kept = np.sort(np.argsort(draws)[:size])
+            held, rows, draws = [take_documents(join_documents(held), kept)], rows[kept], draws[kept]
+    if not held:
+        raise ValueError(f"{name} yields no documents. Pass None if there are none.")
+    return held[0], rows, n_rows
+
+
+def _batches(stream: Iterable[Any], name: str) -> Iterator[Any]:
+    items = iter(stream)
+    for item in items:
+        if isinstance(item, str | Mapping) and not sp.issparse(item):  # single documents
+            item = [item, *islice(items, _DOCUMENTS_AT_ONCE - 1)]
+        if (item.shape[0] if hasattr(item, "shape") else len(item)) > 0:
+            yield read_documents(item, name)
 
 
 def _pieces(data: Any) -> Iterator[Any]:

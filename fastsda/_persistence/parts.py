@@ -17,7 +17,9 @@ PARTS = {
         ("_decoders", "_output_biases", "_auto_rates", "_column_sums", "_n_rows_seen", "_seed"),
     ),
     "FactoredWeights": Part("fastsda._layer"),
-    "TransferClassifier": Part("fastsda._classifier", ("_document_kind", "_features", "_calibration")),
+    "TransferClassifier": Part(
+        "fastsda._classifier", ("_document_kind", "_features", "_calibration", "_text_columns")
+    ),
     "CommonTermsMSDA": Part("fastsda._classifier.representation"),
     "Features": Part("fastsda._classifier.features"),
     "Calibration": Part("fastsda._classifier.calibration"),

@@ -1,0 +1,3 @@
+from fastsda._cli import main
+
+raise SystemExit(main())
