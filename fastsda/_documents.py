@@ -76,7 +76,8 @@ def join_documents(pieces: Sequence[Any]) -> Any:
     kinds = list(dict.fromkeys(map(describe_documents, pieces)))
     if len(kinds) > 1:
         raise ValueError(
-            f"The data mixes {kinds[0]} with {kinds[1]}. Give all of it in the same form. An outer Pipeline does not transform X_target, so put such steps in `vectorizer`."
+            f"The data mixes {kinds[0]} with {kinds[1]}. Give all of it in the same form. An outer Pipeline "
+            "does not transform X_target, so put such steps in `vectorizer`."
         )
     if isinstance(pieces[0], list):
         return [document for piece in pieces for document in piece]

@@ -118,7 +118,7 @@ def _is_document_stream(X: Any) -> bool:
 
 @contextmanager
 def spooled(first: Block, more: Iterable[Block]) -> Iterator[Iterable[Block]]:
-    """A re-iterable of row blocks, all but the first in a nameless temporary file, which cannot be left behind."""
+    """A re-iterable of row blocks, all but the first in a nameless file, which cannot be left behind."""
     with tempfile.TemporaryFile(prefix="fastsda-") as file:
         places = []
         for block in map(as_sparse, more):

@@ -1,4 +1,4 @@
-"""Splitting a text into words. Saved models depend on these rules: changing one needs a new format version."""
+"""Splitting a text into words. Saved models depend on these rules: a change needs a new format version."""
 
 import re
 import unicodedata
