@@ -1,0 +1,209 @@
+"""The door that all baselines share. Each ends as a linear model on the input, so they predict alike."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fastsda._backends import Backend, get_backend
+from fastsda._classifier.unlabeled import Pool
+from fastsda._documents import count_documents, describe_documents, join_documents, read_documents
+from fastsda._estimator import all_or_nothing
+from fastsda._labels import encode_labels, read_labels, read_weights, split_by_domain
+from fastsda._linear import LinearClassifier, assign_folds, check_C, duplicate_groups, predicted_classes
+from fastsda._matrix import as_sparse, canonical
+from fastsda._parameters import draw_seed
+from fastsda._text import TermVectorizer
+from fastsda._types import Block
+
+_PAPERS_VOCABULARY = 5000
+_BY_DOMAIN = {"sample_domain": True}
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """What a fit has to go on. X holds the source's rows, then the target's, then any others."""
+
+    X: sp.csr_array
+    n_target: int
+    labels: np.ndarray
+    weights: np.ndarray
+    source_domains: np.ndarray
+    seed: int
+    backend: Backend
+
+    @property
+    def n_source(self) -> int:
+        return len(self.labels)
+
+    @property
+    def source(self) -> sp.csr_array:
+        return self.X[: self.n_source]
+
+    @property
+    def target(self) -> sp.csr_array:
+        return self.X[self.n_source : self.n_source + self.n_target]
+
+    @property
+    def source_and_target(self) -> sp.csr_array:
+        return self.X[: self.n_source + self.n_target]
+
+    @property
+    def costs(self) -> np.ndarray:
+        """The weight of each source row as an example of each class."""
+        return np.eye(self.labels.max() + 1)[self.labels] * self.weights[:, None]
+
+    @property
+    def class_shares(self) -> np.ndarray:
+        return np.bincount(self.labels, self.weights) / self.weights.sum()
+
+
+class Baseline(ClassifierMixin, BaseEstimator, ABC):
+    # Importing skada turns on metadata routing for the whole process, so ask for everything up front.
+    __metadata_request__fit: ClassVar = {
+        "X_target": True,
+        "X_unlabeled": True,
+        "sample_weight": True,
+    } | _BY_DOMAIN
+    __metadata_request__score: ClassVar = {"sample_weight": True} | _BY_DOMAIN
+    __metadata_request__predict = __metadata_request__decision_function = _BY_DOMAIN
+
+    _two_classes_only: ClassVar[bool] = False
+
+    C: Any
+    n_threads: int | None
+    random_state: Any
+
+    @abstractmethod
+    def _check_parameters(self) -> None:
+        """Check the method's own arguments."""
+
+    @abstractmethod
+    def _adapt(self, task: Task) -> tuple[np.ndarray, np.ndarray]:
+        """The weights of the input's columns and the intercepts: one row for two classes, else one each."""
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        X_target: Any = None,
+        X_unlabeled: Any = None,
+        sample_weight: Any = None,
+        sample_domain: Any = None,
+    ) -> Self:
+        """Learn from labelled documents, and adapt to unlabelled ones.
+
+        The arguments are those of `TransferClassifier.fit`, but of a stream only a sample of 30,000
+        documents is used. Texts become the presence of the 5,000 most frequent unigrams and bigrams.
+        """
+        with all_or_nothing(self):
+            backend, seed = get_backend("cpu", self.n_threads), draw_seed(self.random_state)
+            check_C(self.C)
+            self._check_parameters()
+            documents = self._read(X, reset=True)
+            source, y, weights, inline = split_by_domain(documents, y, sample_weight, sample_domain)
+            labels = self._encode(y, count_documents(source))
+            weights = read_weights(weights, len(labels))
+            target = inline + Pool(X_target, "X_target", seed, self._check_columns).pieces
+            others = Pool(X_unlabeled, "X_unlabeled", seed, self._check_columns).pieces
+            matrix = self._fit_vectorizer(join_documents([source, *target, *others]))
+
+            domains = np.zeros(len(labels)) if sample_domain is None else np.asarray(sample_domain)
+            n_target = sum(map(count_documents, target))
+            task = Task(matrix, n_target, labels, weights, domains[domains >= 0], seed, backend)
+            with backend.active():
+                self.coef_, self.intercept_ = self._adapt(task)
+        return self
+
+    def decision_function(self, X: Any, *, sample_domain: Any = None) -> np.ndarray:
+        """For two classes, one score that is positive for `classes_[1]`; else a score for each class."""
+        scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any, *, sample_domain: Any = None) -> np.ndarray:
+        """The class of each document."""
+        positions = predicted_classes(self._scores(X))
+        return self.classes_[positions]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, sample_domain: Any = None) -> float:
+        """The accuracy, over the rows whose `sample_domain` is not negative."""
+        predictions, y, weights, _ = split_by_domain(self.predict(X), y, sample_weight, sample_domain)
+        y = read_labels(y, len(predictions))
+        if isinstance(y[0], str) != isinstance(self.classes_[0], str):
+            raise ValueError(
+                f"y has labels such as {y.tolist()[0]!r}, and the classes are {self.classes_.tolist()}."
+            )
+        return float(np.average(predictions == y, weights=read_weights(weights, len(y))))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.string = tags.input_tags.dict = True
+        tags.classifier_tags.multi_class = not self._two_classes_only
+        return tags
+
+    def _fit_on_source(
+        self, task: Task, parts: Sequence[Block], loss: str = "squared_hinge"
+    ) -> LinearClassifier:
+        """Choose C and fit, on the first rows of `parts`, which are the source's."""
+        folds = assign_folds(task.labels, duplicate_groups(task.source), task.seed)
+        model, _ = LinearClassifier(loss=loss, C=self.C, n_threads=self.n_threads).fit(
+            [part[: task.n_source] for part in parts], task.labels, task.weights, folds
+        )
+        self.C_ = model.C_
+        return model
+
+    def _encode(self, y: Any, n_rows: int) -> np.ndarray:
+        self.classes_, labels = encode_labels(y, n_rows)
+        if self._two_classes_only and len(self.classes_) > 2:
+            raise ValueError(
+                f"Only binary classification is supported by {type(self).__name__}, and y has "
+                f"{len(self.classes_)} classes. Merge them into two, or use SCL, SFA or MCT."
+            )
+        return labels
+
+    def _read(self, X: Any, *, reset: bool) -> Any:
+        documents = read_documents(X)
+        kind = describe_documents(documents) if isinstance(documents, list) else "a matrix"
+        if reset:
+            for name in ("n_features_in_", "feature_names_in_"):
+                if hasattr(self, name):
+                    delattr(self, name)
+            self._document_kind = kind
+        if kind != self._document_kind:
+            raise ValueError(
+                f"The model was fitted on {self._document_kind}, and X holds {kind}. Give it the same kind."
+            )
+        if not isinstance(documents, list):
+            validate_data(self, X if hasattr(X, "columns") else documents, reset=reset, skip_check_array=True)
+        return documents
+
+    def _check_columns(self, piece: Any) -> None:
+        names = getattr(self, "feature_names_in_", None)
+        if names is not None and list(getattr(piece, "columns", names)) != list(names):
+            raise ValueError("The unlabelled data has other columns than X, or in another order. Align them.")
+
+    def _fit_vectorizer(self, documents: Any) -> sp.csr_array:
+        self.vectorizer_: Any = None
+        if isinstance(documents, list):
+            self.vectorizer_ = (
+                CountVectorizer(ngram_range=(1, 2), max_features=_PAPERS_VOCABULARY, binary=True)
+                if isinstance(documents[0], str)
+                else TermVectorizer(max_features=_PAPERS_VOCABULARY)
+            )
+            documents = canonical(self.vectorizer_.fit_transform(documents))
+        # In the solvers' own type, or SciPy would convert the matrix for every product.
+        return as_sparse(documents).astype(np.float64)
+
+    def _scores(self, X: Any) -> np.ndarray:
+        check_is_fitted(self, "coef_")
+        documents = self._read(X, reset=False)
+        matrix = documents if self.vectorizer_ is None else self.vectorizer_.transform(documents)
+        return matrix @ self.coef_.T + self.intercept_

@@ -1,0 +1,95 @@
+"""Spectral feature alignment."""
+
+from typing import Any
+
+import numpy as np
+
+from fastsda._classifier.features import presence
+from fastsda._memory import Need, require_memory
+from fastsda._parameters import check_count, check_number
+from fastsda.baselines._base import Baseline, Task
+from fastsda.baselines._projection import augmented, input_weights, leading_components
+from fastsda.baselines._shared_terms import best_shared_terms, mutual_information
+
+
+class SFA(Baseline):
+    """Spectral feature alignment (Pan et al. 2010).
+
+    The terms whose presence tells least about the domain are domain-independent, and serve as pivots. A
+    bipartite graph links every other term to them by the number of documents that hold both. The graph's
+    spectral embedding clusters the domain-specific terms, and a linear SVM is trained on the clusters beside
+    the input.
+
+    Parameters
+    ----------
+    n_pivots : int, default=500
+        The number of domain-independent terms. Fewer are used if fewer terms are shared, and never more
+        than half of all terms.
+    n_components : int, default=100
+    min_df : int, default=5
+        The fewest documents of each domain that must hold a pivot.
+    scale : float, default=0.6
+        The mean L1 norm of the new features, over that of the input.
+    C : "auto", float or list of float, default="auto"
+        The SVM's inverse regularisation, chosen by cross-validation on the source.
+    n_threads : int or None, default=None
+    random_state : int, generator or None, default=None
+
+    Attributes
+    ----------
+    pivots_ : ndarray
+        Column indices. Without a target, they are the most common terms.
+    components_ : ndarray of shape (components, features)
+    classes_, coef_, intercept_, C_, vectorizer_
+        `coef_` weighs the input's columns, with the components folded in.
+
+    Notes
+    -----
+    The paper was not available. The graph, its normalisation and the embedding were checked against
+    Bollegala's implementation, which ranks pivots by another measure and drops rare links. Our ranking of
+    pivots and the defaults are unchecked. There a constant, gamma, multiplies the new features as they are;
+    `scale` is relative to the input, as in `SCL`.
+    """
+
+    def __init__(
+        self,
+        *,
+        n_pivots: int = 500,
+        n_components: int = 100,
+        min_df: int = 5,
+        scale: float = 0.6,
+        C: Any = "auto",
+        n_threads: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_pivots = n_pivots
+        self.n_components = n_components
+        self.min_df = min_df
+        self.scale = scale
+        self.C = C
+        self.n_threads = n_threads
+        self.random_state = random_state
+
+    def _check_parameters(self) -> None:
+        for name in ("n_pivots", "n_components", "min_df"):
+            check_count(name, getattr(self, name))
+        check_number("scale", self.scale, positive=True)
+
+    def _adapt(self, task: Task) -> tuple[np.ndarray, np.ndarray]:
+        self.pivots_ = best_shared_terms(task, -_domain_dependence(task), self.n_pivots, self.min_df)
+        require_memory(Need(24 * task.X.shape[1] * len(self.pivots_), "the graph", "keep fewer terms"))
+        present = presence(task.X)
+        links = (present.T @ present[:, self.pivots_]).toarray().astype(np.float64)
+        links[self.pivots_] = 0
+        # The singular vectors of this block are the eigenvectors of the whole normalised bipartite graph.
+        links /= np.sqrt(np.maximum(np.outer(links.sum(axis=1), links.sum(axis=0)), 1))
+        self.components_ = leading_components(task, links, self.n_components, self.scale)
+        model = self._fit_on_source(task, augmented(task.source, self.components_))
+        return input_weights(model, self.components_)
+
+
+def _domain_dependence(task: Task) -> np.ndarray:
+    if not task.n_target:
+        return np.zeros(task.X.shape[1])
+    domains = np.repeat(np.eye(2), [task.n_source, task.n_target], axis=0)
+    return mutual_information(task.source_and_target, domains, count_absence=False)
