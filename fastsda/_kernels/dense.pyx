@@ -58,7 +58,7 @@ def product(
     const floating[::1] bias=None,
     int activation=IDENTITY,
 ):
-    """out = activation((alpha a b + beta out) * scale + x * gain + bias). Rows of out and x are contiguous."""
+    """out = activation((alpha a b + beta out) * scale + x * gain + bias). Out and x have contiguous rows."""
     cdef Py_ssize_t m = out.shape[0], n = out.shape[1], k = a.shape[1]
     if (a.shape[0], b.shape[0], b.shape[1]) != (m, k, n):
         raise ValueError("The matrices' shapes do not match.")

@@ -37,12 +37,16 @@ cdef extern from "simd/routines.h" nogil:
 
     ctypedef struct Linear:
         void sparse_product(Sparse, Py_ssize_t, Block, Py_ssize_t, const void*, int, Block) noexcept nogil
-        void scatter_row(Sparse, Py_ssize_t, Sparse, Py_ssize_t, RankOne, RankOne, double*, void*) noexcept nogil
+        void scatter_row(
+            Sparse, Py_ssize_t, Sparse, Py_ssize_t, RankOne, RankOne, double*, void*
+        ) noexcept nogil
         void finish(void*, Py_ssize_t, Epilogue) noexcept nogil
         void column_sums(Block, Py_ssize_t, Py_ssize_t, double*, double*) noexcept nogil
 
     ctypedef struct Descent:
-        void product(Py_ssize_t, Py_ssize_t, Py_ssize_t, Block, Py_ssize_t, Block, Block, Upcoming) noexcept nogil
+        void product(
+            Py_ssize_t, Py_ssize_t, Py_ssize_t, Block, Py_ssize_t, Block, Block, Upcoming
+        ) noexcept nogil
         float softplus_loss(float*, Py_ssize_t, float) noexcept nogil
         float squared_loss(float*, const float*, Py_ssize_t, float) noexcept nogil
 

@@ -211,20 +211,23 @@ cdef class Autoencoder:
         return block(&self.decoder[0, 0] + unit, self.n_hidden, &self.decoded[0] + position)
 
     cdef void decode(self, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
-        cdef Py_ssize_t i, position, piece, unit, width = ceil_div(self.n_rows, LINE) * LINE
+        cdef Py_ssize_t i, position, piece, unit, ahead, width = ceil_div(self.n_rows, LINE) * LINE
         cdef float total
         for position in range(first, first + count):
             for i in range(width):
                 self.gradient[position, i] = self.output_bias[self.decoded[position]]
         for piece in range(ceil_div(self.n_hidden, UNITS)):
             unit = piece * UNITS
+            ahead = count * (unit + UNITS < self.n_hidden)
             self.descent.product(
                 count, width, min(UNITS, self.n_hidden - unit), self.decoder_rows(first, unit), 1,
                 rows_of(self.code_by_unit, unit, 0), rows_of(self.gradient, first, 0),
-                Upcoming(self.decoder_rows(first, unit + UNITS), count * (unit + UNITS < self.n_hidden), UNITS),
+                Upcoming(self.decoder_rows(first, unit + UNITS), ahead, UNITS),
             )
         for position in range(first, first + count):
-            self.column_losses[position] = self.column_loss(self.decoded[position], &self.gradient[position, 0])
+            self.column_losses[position] = self.column_loss(
+                self.decoded[position], &self.gradient[position, 0]
+            )
             total = 0
             for i in range(self.n_rows):
                 total += self.gradient[position, i]
@@ -363,7 +366,8 @@ cdef class MaskedAutoencoder(Autoencoder):
 
         self.bias_loss = 0
         for entry in range(self.other_targets.size):
-            self.bias_loss += self.other_targets.values[entry] * self.output_bias[self.other_targets.indices[entry]]
+            j = self.other_targets.indices[entry]
+            self.bias_loss += self.other_targets.values[entry] * self.output_bias[j]
         for entry in range(self.other_targets.size):
             self.output_bias[self.other_targets.indices[entry]] += self.other_targets.values[entry]
 
@@ -375,14 +379,15 @@ cdef class MaskedAutoencoder(Autoencoder):
 
     cdef double column_loss(self, Py_ssize_t j, float* z) noexcept nogil:
         cdef float weight = 1 if self.inclusion is None else 1 / self.inclusion[j]
-        cdef Py_ssize_t entry, begin = self.decoded_targets.column_begin(j)
+        cdef Py_ssize_t entry, i, begin = self.decoded_targets.column_begin(j)
         cdef Py_ssize_t end = self.decoded_targets.column_end(j)
         cdef double loss = 0
         for entry in range(begin, end):
             loss -= self.decoded_targets.column_values[entry] * z[self.decoded_targets.column_rows[entry]]
         loss += weight * self.descent.softplus_loss(z, self.n_rows, self.step * weight)
         for entry in range(begin, end):
-            z[self.decoded_targets.column_rows[entry]] -= self.step * self.decoded_targets.column_values[entry]
+            i = self.decoded_targets.column_rows[entry]
+            z[i] -= self.step * self.decoded_targets.column_values[entry]
         return loss
 
     cdef double pass_back_undecoded(self, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
@@ -445,13 +450,15 @@ cdef class GaussianAutoencoder(Autoencoder):
 
     cdef void prepare(self, Py_ssize_t first_row) noexcept nogil:
         cdef Py_ssize_t first, i, j
+        cdef float clean
         cdef Key key
         for first in prange(0, self.n_outputs, LINE, num_threads=self.n_threads):
             for i in range(self.n_rows):
                 key = subkey(self.key, self.row_ids[first_row + i])
                 for j in range(first, min(first + LINE, self.n_outputs)):
-                    self.targets[j, i] = max(self.below[first_row + i, j], 0)
-                    self.noisy[j, i] = max(self.below[first_row + i, j] + self.std * normal(subkey(key, j)), 0)
+                    clean = self.below[first_row + i, j]
+                    self.targets[j, i] = max(clean, 0)
+                    self.noisy[j, i] = max(clean + self.std * normal(subkey(key, j)), 0)
 
     cdef Upcoming encoder_after(self, Py_ssize_t row, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
         return Upcoming(
