@@ -30,7 +30,9 @@ def canonical(X: Any, *, allow_empty: bool = False) -> Block:
         raise ValueError("X has masked entries. Fill them first, for example with X.filled(0).")
     elif isinstance(X, np.matrix):
         X = np.asarray(X)
-    X = _numeric(X, allow_empty)
+    was_sparse, X = sp.issparse(X), _numeric(X, allow_empty)
+    if sp.issparse(X) and not was_sparse:  # a frame of sparse columns
+        X = _canonical_sparse(X)
     _check_values(X)
     if not sp.issparse(X) and np.count_nonzero(X) < SPARSE_DENSITY * X.size:
         step = max(1, _CELLS_AT_ONCE // X.shape[1])

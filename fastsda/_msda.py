@@ -173,7 +173,7 @@ class MSDA(Stack):
             raise ValueError("X has no rows, and at least one is needed.")
         self.pivots_ = self.blocks_ = None
         if self.n_pivots is not None and rows.n_features > self.n_pivots:
-            block_size = self.block_size if self.rank is None else rows.n_features
+            block_size = rows.n_features if self._rank_for(rows.n_features) else self.block_size
             self.pivots_, self.blocks_ = choose_pivots(survey.counts, self.n_pivots, block_size)
 
         width = rows.n_features if self.pivots_ is None else len(self.pivots_)
@@ -225,13 +225,17 @@ class MSDA(Stack):
         width = rows.n_features if pivots is None else len(pivots)
         if self._is_dual(survey.n_rows, width):
             layer = solve_dual(problem, blocks, self.combine == "mean")
-        elif self.rank is not None and self.rank < rows.n_features:
-            layer = solve_low_rank(problem, self.rank, seed, below)
+        elif rank := self._rank_for(rows.n_features):
+            layer = solve_low_rank(problem, rank, seed, below)
         elif blocks is not None:
             layer = solve_blocks(problem, survey, blocks, self.combine == "mean", advance)
         else:
             layer = solve_square(problem)
         return layer.on(backend, weights_dtype)
+
+    def _rank_for(self, n_inputs: int) -> int | None:
+        """None if the layer is exact, as it is when `rank` would leave nothing out."""
+        return int(self.rank) if self.rank is not None and self.rank < n_inputs else None
 
     def _is_dual(self, n_rows: int, width: int) -> bool:
         if self.noise < _FLOAT32_NOISE[0]:  # the dual system divides by the noise
@@ -248,20 +252,20 @@ class MSDA(Stack):
     def _needs(self, survey: Survey, width: int) -> list[Need]:
         n_rows, n_features = survey.n_rows, len(survey.counts)
         solve_size, first_size = (dtype.itemsize for dtype in self._precisions(survey))
-        upper_size = (self.n_layers - 1) * self._output_format()[0].itemsize
+        upper_size = (int(self.n_layers) - 1) * self._output_format()[0].itemsize
         block = n_features if self.blocks_ is None else len(self.blocks_[0])
         if self._is_dual(n_rows, width):
             first, upper, work = (n_features + width) * n_rows, 2 * width * n_rows, 32 * block * n_rows
             cure = "lower n_pivots or n_layers, or set rank"
-        elif self.rank is not None and self.rank < n_features:
-            first, upper = n_features * self.rank, width * min(width, self.rank)
+        elif rank := self._rank_for(n_features):
+            first, upper = n_features * rank, width * min(width, rank)
             work, cure = 4 * first * solve_size, "lower rank"
         else:
             first, upper = n_features * width, width * width
             work = (solve_size > first_size) * first * solve_size
             cure = "lower n_pivots (to 5000, say) or n_layers, or set rank"
         needs = [Need(first * first_size + upper * upper_size + work, "the weights", cure)]
-        if self.blocks_ is not None and self.rank is None and not self._is_dual(n_rows, width):
+        if self.blocks_ is not None and not self._rank_for(n_features) and not self._is_dual(n_rows, width):
             needs.append(
                 Need(block * (block + 2 * width) * solve_size, "one block's equations", "lower block_size")
             )

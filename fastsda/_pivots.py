@@ -10,5 +10,5 @@ def choose_pivots(counts: np.ndarray, n_pivots: int, block_size: int) -> tuple[n
     common and rare ones, as a random split has on average, and the result needs no seed.
     """
     by_frequency = np.argsort(-counts, kind="stable")
-    n_blocks = -(-len(counts) // block_size)
+    n_blocks = -(-len(counts) // int(block_size))
     return np.sort(by_frequency[:n_pivots]), [np.sort(by_frequency[k::n_blocks]) for k in range(n_blocks)]

@@ -69,10 +69,13 @@ class Stack(TransformerMixin, BaseEstimator):
         return get_backend(self.device, self.n_threads)
 
     def _open(self, X: Any, *, reset: bool) -> Rows:
+        if hasattr(X, "columns") and hasattr(X, "shape"):
+            # Names before values: selecting by a wrong name leaves columns of NaN.
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            return open_rows(X)
         rows = open_rows(X)
-        named = hasattr(rows.example, "columns")
-        stand_in = np.empty((0, rows.n_features))
-        validate_data(self, rows.example if named else stand_in, reset=reset, skip_check_array=True)
+        example = rows.example if hasattr(rows.example, "columns") else np.empty((0, rows.n_features))
+        validate_data(self, example, reset=reset, skip_check_array=True)
         return rows
 
     def _layers(self) -> list[Layer]:
@@ -93,7 +96,7 @@ class Stack(TransformerMixin, BaseEstimator):
             )
 
     def _depths(self, n_layers: int) -> list[int]:
-        chosen = self.output_layers
+        chosen, n_layers = self.output_layers, int(n_layers)
         if chosen is None:
             return list(range(1, n_layers + 1))
         if is_list(chosen) and all(

@@ -152,7 +152,8 @@ class Copy:
 
     def add(self, backend: Backend, block: Block) -> None:
         is_on_host = sp.issparse(block) or isinstance(block, np.ndarray)
-        self.blocks = [*self.blocks, block if is_on_host else backend.get(block)]
+        # A stream may refill the block's memory.
+        self.blocks = [*self.blocks, block.copy() if is_on_host else backend.get(block)]
 
     def merge(self, backend: Backend, other: Self) -> None:
         self.blocks = self.blocks + other.blocks

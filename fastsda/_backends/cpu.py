@@ -184,7 +184,9 @@ class _GaussianTrainer:
 
 
 def _buffers(matrix: Block, dtype: DTypeLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Row blocks are bounded, so 32-bit indices always suffice."""
+    """Row blocks are bounded, so 32-bit indices suffice."""
+    if matrix.indptr[-1] >= 2**31:
+        raise ValueError("The kernels take at most 2**31 - 1 non-zeros at once. Use fewer rows at a time.")
     return (
         np.require(matrix.data, dtype, "CA"),
         np.require(matrix.indices, np.int32, "CA"),

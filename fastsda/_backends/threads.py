@@ -37,7 +37,7 @@ def usable_threads(n_threads: int | None) -> int:
     if _Process.forked and machine.has_openmp:
         return 1
     if n_threads is not None and n_threads > 0:
-        return min(n_threads, 4 * _cores())
+        return min(int(n_threads), 4 * _cores())
     # joblib, Dask and threadpoolctl all prevent oversubscription by lowering these limits.
     if machine.has_openmp:
         return min(_cores(), machine.openmp_threads())

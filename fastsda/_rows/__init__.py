@@ -34,7 +34,7 @@ def open_rows(X: Any) -> Rows:
         from fastsda._rows.dask import DaskRows  # Dask is optional
 
         return DaskRows(X)
-    return StreamRows(X) if is_stream(X) else MatrixRows(canonical(X), X)
+    return StreamRows(X) if is_stream(X) else MatrixRows(canonical(X))
 
 
 def is_dask_array(X: Any) -> bool:

@@ -51,7 +51,7 @@ class Rows(ABC):
 
     n_features: int
 
-    #: What carries the column names, if there are any.
+    #: A stream's first block, which carries the column names if there are any.
     example: Any = None
 
     #: Whether `collect` only describes a computation.

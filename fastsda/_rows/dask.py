@@ -1,4 +1,4 @@
-"""Rows of a Dask array. It is used only as a list of row blocks, since Dask's algebra fails on SciPy chunks."""
+"""Rows of a Dask array, used only as a list of row blocks, since Dask's algebra fails on SciPy chunks."""
 
 import copy
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,6 @@
 """Rows of a matrix in memory."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,8 +11,8 @@ from fastsda._types import Block
 
 
 class MatrixRows(Rows):
-    def __init__(self, matrix: Block, example: Any = None) -> None:
-        self._matrix, self.example = matrix, example
+    def __init__(self, matrix: Block) -> None:
+        self._matrix = matrix
         self.n_features = matrix.shape[1]
 
     @property

@@ -1,6 +1,7 @@
 """Rows from a user's re-iterable of blocks, each validated as it goes by."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import scipy.sparse as sp
@@ -15,10 +16,13 @@ class StreamRows(Rows):
     def __init__(self, source: Iterable[Any]) -> None:
         self._source = source
         self._n_rows: int | None = None
-        self.example = next(iter(source), None)
+        rest = iter(source)
+        self.example = next(rest, None)
         if self.example is None:
             raise ValueError("X yields no row blocks, and at least one row is needed.")
-        self.n_features = canonical(self.example, allow_empty=True).shape[1]
+        self.n_features = _canonical(self.example, 0).shape[1]
+        # The first pass carries on from here, so that a source that cannot restart never just loses a block.
+        self._begun: Iterator[Any] | None = chain([self.example], rest)
 
     @property
     def n_rows(self) -> int:
@@ -41,8 +45,8 @@ class StreamRows(Rows):
             yield from MatrixRows(stack_rows(waiting)).blocks(size)
 
     def _validated(self) -> Iterator[Block]:
-        n_rows = 0
-        for position, given in enumerate(self._source):
+        n_rows, blocks, self._begun = 0, self._begun or self._source, None
+        for position, given in enumerate(blocks):
             block = self._checked(given, position)
             n_rows += block.shape[0]
             if self._n_rows is not None and n_rows > self._n_rows:
@@ -57,10 +61,7 @@ class StreamRows(Rows):
         self._n_rows = n_rows
 
     def _checked(self, given: Any, position: int) -> Block:
-        try:
-            block = canonical(given, allow_empty=True)
-        except ValueError as error:
-            raise ValueError(f"In row block {position}: {error}") from error
+        block = _canonical(given, position)
         if block.shape[1] != self.n_features:
             raise ValueError(
                 f"Row block {position} has {block.shape[1]} features, and the first has {self.n_features}. "
@@ -70,3 +71,10 @@ class StreamRows(Rows):
             raise ValueError(f"Row block {position} has other column names than the first. Align them.")
         # A reader may fill one buffer again and again, and this block may have to wait for the next.
         return block.copy() if block.size < BLOCK_CELLS // 2 else block
+
+
+def _canonical(given: Any, position: int) -> Block:
+    try:
+        return canonical(given, allow_empty=True)
+    except ValueError as error:
+        raise ValueError(f"In row block {position}: {error}") from error
