@@ -12,6 +12,8 @@ sys.path.append(str(CHECKOUT / "benchmarks"))  # for the float64 oracle
 import cupy_double  # noqa: E402
 import pytest  # noqa: E402
 from hypothesis import HealthCheck, settings  # noqa: E402
+from sklearn.base import clone  # noqa: E402
+from support import FORMS  # noqa: E402
 
 from fastsda import datasets  # noqa: E402
 from fastsda._backends import get_backend  # noqa: E402
@@ -116,6 +118,25 @@ def instruction_set(request):
 def small_blocks(monkeypatch):
     """Cut even a test's matrices into several row blocks."""
     monkeypatch.setattr("fastsda._rows.base.BLOCK_CELLS", 2000)
+    monkeypatch.setattr("fastsda._rows.stream.BLOCK_CELLS", 2000)
+
+
+@pytest.fixture
+def scratch_on_disk(monkeypatch):
+    """Send even a test's layer outputs to the temporary file."""
+    monkeypatch.setattr("fastsda._backends.cpu.CpuBackend.scratch_bytes", lambda self: 0)
+
+
+@pytest.fixture(params=FORMS)
+def each_form(request):
+    """An unfitted transformer of each form in turn."""
+    return clone(FORMS[request.param])
+
+
+@pytest.fixture(params=["exact", "sda"])
+def transformer(request):
+    """An unfitted MSDA, then an unfitted SDA."""
+    return clone(FORMS[request.param])
 
 
 @pytest.fixture(scope="session")
