@@ -92,7 +92,8 @@ class CODA(Baseline):
         source, target = X[: task.n_source], X[task.n_source :]
         weights = np.vstack([weights[:-1] * unit, weights[-1]])
         in_source = correlations(source, task.labels, task.weights)
-        chance_slope = np.sqrt(source.nnz / X.shape[1]) / (2 * task.n_source)
+        weighted = source[np.flatnonzero(task.weights)]
+        chance_slope = np.sqrt(weighted.nnz / X.shape[1]) / (2 * weighted.shape[0])
 
         for rounds_left in range(self.n_rounds, -1, -1):
             predictions = view_scores(target, weights).sum(axis=1) > 0

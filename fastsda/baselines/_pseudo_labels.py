@@ -16,8 +16,12 @@ class PseudoLabels:
 
     def add(self, guesses: np.ndarray, confidence: np.ndarray, eligible: np.ndarray) -> None:
         """Label, for good, one round's worth of the most confident eligible rows."""
-        for label, quota in enumerate(self._quotas):
-            rows = np.flatnonzero(eligible & (guesses == label) & (self.labels == UNLABELLED))
+        open_ = eligible & (self.labels == UNLABELLED)
+        available, wanted = np.bincount(guesses[open_], minlength=len(self._quotas)), self._quotas > 0
+        # The class that falls furthest short of its quota holds the others back.
+        filled = np.min(available[wanted] / self._quotas[wanted], initial=1)
+        for label, quota in enumerate(np.rint(filled * self._quotas).astype(np.intp)):
+            rows = np.flatnonzero(open_ & (guesses == label))
             self.labels[rows[np.argsort(-confidence[rows], kind="stable")[:quota]]] = label
 
     @property
