@@ -1,5 +1,6 @@
 """Write a file so that a reader sees the old contents or the new, never a part."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -7,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
@@ -36,6 +39,6 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     except BaseException as error:
         with suppress(OSError):
             draft.unlink()
-        if isinstance(error, OSError) and error.filename == str(draft):
+        if isinstance(error, OSError) and (error.filename == str(draft) or error.errno in _DISK_FULL):
             raise OSError(error.errno, error.strerror, os.fspath(path)) from None
         raise

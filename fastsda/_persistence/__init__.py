@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from fastsda._atomic import atomic_write
 from fastsda._backends import get_backend
 from fastsda._persistence.container import read_arrays, write_arrays
-from fastsda._persistence.tree import Decoder, Encoder
+from fastsda._persistence.tree import Decoder, Encoder, UnknownPartError
 
 __all__ = ["load", "save"]
 
@@ -66,6 +66,11 @@ def load(path: str | os.PathLike[str], *, mmap: bool = True, device: str = "cpu"
     arrays = read_arrays(path, mmap=mmap)
     try:
         return Decoder(arrays, device).decode(json.loads(arrays["model"].tobytes()))
+    except UnknownPartError as error:
+        raise ValueError(
+            f"{os.fspath(path)} holds {str(error)!r:.80}, which this fastsda does not know, so it is from a "
+            "newer one. Upgrade fastsda."
+        ) from None
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
         raise ValueError(
             f"{os.fspath(path)} does not describe a valid model ({error!r}). Save it again."

@@ -13,6 +13,8 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from fastsda import __version__
+
 FORMAT_VERSION = 1
 
 _DTYPES = {
@@ -32,7 +34,8 @@ def can_hold(dtype: np.dtype) -> bool:
 def write_arrays(file: BinaryIO, arrays: Mapping[str, np.ndarray]) -> None:
     # The layout allows no padding between arrays. With the widest elements first, none is needed.
     ordered = sorted(arrays.items(), key=lambda item: (-item[1].itemsize, -item[1].size))
-    header: dict[str, Any] = {"__metadata__": {"format": "fastsda", "version": str(FORMAT_VERSION)}}
+    metadata = {"format": "fastsda", "version": str(FORMAT_VERSION), "written_by": __version__}
+    header: dict[str, Any] = {"__metadata__": metadata}
     offset = 0
     for name, array in [*ordered, ("checksum", np.empty(_CHECKSUM_BYTES, np.uint8))]:
         dtype = _DTYPE_NAMES[array.dtype.newbyteorder("<").str]
@@ -74,12 +77,13 @@ def read_arrays(path: str | os.PathLike[str], *, mmap: bool) -> dict[str, np.nda
             expected_size = data_start + header["checksum"]["data_offsets"][1]
             if size == expected_size:
                 arrays = {key: _array(content[data_start:], entry) for key, entry in header.items()}
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
         raise ValueError(f"{name} is corrupted: its header cannot be read. {cure}") from None
 
     if version > FORMAT_VERSION:
         raise ValueError(
-            f"{name} has format version {version}, and this fastsda reads up to {FORMAT_VERSION}. Upgrade fastsda."
+            f"{name} has format version {version}, and this fastsda reads up to {FORMAT_VERSION}. "
+            "Upgrade fastsda."
         )
     if size != expected_size:
         fault = "truncated" if size < expected_size else "corrupted"

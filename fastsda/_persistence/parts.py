@@ -1,4 +1,15 @@
-"""The classes that a model file may hold, by the names that files use. Loading builds no other."""
+"""The classes that a model file may hold, by the names that files use. Loading builds no other.
+
+A file keeps a part's constructor arguments (so all the fields of a dataclass) and its public attributes
+that end in an underscore. To make more of a fitted model survive:
+
+- A new class or dataclass: add `"Name": Part("its.module")` to PARTS. Until then, `save` refuses it.
+- A new private attribute: add its name to its class's `extra`. Until then, it is lost on saving, and
+  tests/test_persistence.py fails and names it.
+
+Released files must open for ever (tests/models). So keep every released name, and give a new field or
+attribute a default, on its class, that means what the older files meant.
+"""
 
 from importlib import import_module
 from typing import NamedTuple
@@ -8,6 +19,10 @@ class Part(NamedTuple):
     module: str
     #: State to keep besides the constructor's arguments and the attributes that end in an underscore.
     extra: tuple[str, ...] = ()
+
+    @property
+    def is_ours(self) -> bool:
+        return self.module.startswith("fastsda.")
 
 
 PARTS = {
@@ -29,7 +44,8 @@ PARTS = {
     "Pipeline": Part("sklearn.pipeline"),
     "FrozenEstimator": Part("sklearn.frozen"),
     "CountVectorizer": Part("sklearn.feature_extraction.text"),
-    "TfidfVectorizer": Part("sklearn.feature_extraction.text", ("idf_",)),
+    # idf_ is the public way to restore it, but does not exist with use_idf=False.
+    "TfidfVectorizer": Part("sklearn.feature_extraction.text", ("_tfidf", "idf_")),
     "HashingVectorizer": Part("sklearn.feature_extraction.text"),
     "TfidfTransformer": Part("sklearn.feature_extraction.text"),
     "DictVectorizer": Part("sklearn.feature_extraction"),

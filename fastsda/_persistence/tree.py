@@ -5,6 +5,7 @@ A JSON object in the tree always has a "kind", which says what it stands for. Al
 
 import inspect
 from collections.abc import Mapping
+from dataclasses import is_dataclass
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,10 @@ from fastsda._persistence.parts import PARTS, part_class
 
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
 _OUTPUT_SETTING = "_sklearn_output_config"  # from set_output
+
+
+class UnknownPartError(Exception):
+    """The tree names something that this release lacks."""
 
 
 class Encoder:
@@ -58,10 +63,12 @@ class Encoder:
 
     def _part(self, part: Any, where: str) -> dict[str, Any]:
         name = type(part).__name__
+        if name not in PARTS and is_dataclass(part) and type(part).__module__.startswith("fastsda."):
+            raise TypeError(f"Cannot save {where}: add {name} to PARTS in fastsda/_persistence/parts.py.")
         if name not in PARTS or type(part) is not part_class(name):
             raise _unsupported(f"a {name}", where)
         arguments = list(inspect.signature(type(part)).parameters)
-        fitted = [key for key in vars(part) if key.endswith("_") and not key.startswith("_")]
+        fitted = [key for key in vars(part) if _is_fitted_attribute(key)]
         fitted += [key for key in PARTS[name].extra if hasattr(part, key)]
         fitted += [_OUTPUT_SETTING] * (_OUTPUT_SETTING in vars(part))
 
@@ -100,20 +107,33 @@ class Decoder:
                 return generator
             case "part":
                 return self._part(node)
-        return _COLLECTIONS[node["kind"]](self.decode(node["items"]))
+            case kind if kind in _COLLECTIONS:
+                return _COLLECTIONS[kind](self.decode(node["items"]))
+        raise UnknownPartError(node["kind"])
 
     def _part(self, node: dict[str, Any]) -> Any:
-        cls = part_class(node["class"])
-        accepted = inspect.signature(cls).parameters  # scikit-learn drops an argument now and then
+        name = node["class"]
+        if name not in PARTS:
+            raise UnknownPartError(name)
+        cls = part_class(name)
+        accepted = inspect.signature(cls).parameters
+        # scikit-learn drops an argument now and then. One of ours that we lack would change the results.
+        unknown = [key for key in node["arguments"] if key not in accepted and PARTS[name].is_ours]
+        private = (*PARTS[name].extra, _OUTPUT_SETTING)
+        unknown += [key for key in node["state"] if not _is_fitted_attribute(key) and key not in private]
+        if unknown:
+            raise UnknownPartError(f"{name}.{unknown[0]}")
         arguments = {key: self.decode(value) for key, value in node["arguments"].items() if key in accepted}
         if "device" in arguments:
             arguments["device"] = self._device
         part = cls(**arguments)
         for key, value in node["state"].items():
-            if key.startswith("_") and key not in (*PARTS[node["class"]].extra, _OUTPUT_SETTING):
-                raise KeyError(key)
             setattr(part, key, self.decode(value))
         return part
+
+
+def _is_fitted_attribute(key: str) -> bool:
+    return key.endswith("_") and not key.startswith("_")
 
 
 def _unsupported(what: str, where: str) -> TypeError:

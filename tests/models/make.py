@@ -1,0 +1,103 @@
+"""Write a small model file of each kind, with the outputs that every later release must get from it.
+
+    python tests/models/make.py
+
+It replaces the files of the present format version. Once a release has shipped them they are a promise:
+from then on add a kind under a new name, and run `make.py NAME` to write only that.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+
+from fastsda import MSDA, SDA, TransferClassifier, save
+from fastsda._persistence.container import FORMAT_VERSION
+
+FOLDER = Path(__file__).parent
+
+_rng = np.random.default_rng(0)
+MATRIX = (_rng.random((120, 16)) < 0.15).astype(np.float32)
+MEASUREMENTS = _rng.normal(size=(120, 5)).round(2)
+OPINIONS = {"bad": ["awful", "poor", "not good"], "fine": ["fair", "so-so"], "good": ["great", "naïve 好"]}
+
+
+def reviews(things, labels):
+    chosen = [labels[row % len(labels)] for row in range(60)]
+    texts = [
+        f"The {_rng.choice(things)} is {_rng.choice(OPINIONS[label])}, {_rng.choice(OPINIONS[label])}."
+        for label in chosen
+    ]
+    return texts, chosen
+
+
+BOOKS, KITCHEN = (reviews(things, ["bad", "good"]) for things in (["plot", "book"], ["pan", "lid"]))
+THREE_BOOKS, THREE_KITCHEN = (reviews(things, list(OPINIONS)) for things in (["plot"], ["pan"]))
+
+
+def transformer(model, n_rows=120):
+    return model.fit(sp.csr_array(MATRIX[:n_rows])), MATRIX[:4].tolist()
+
+
+def on_texts(source=BOOKS, target=KITCHEN, **options):
+    return TransferClassifier(random_state=0, **options).fit(*source, X_target=target[0]), target[0][:4]
+
+
+def on_matrix(X, **options):
+    y = np.where(X[:80, :3].sum(axis=1) > 0, 7, -1)
+    return TransferClassifier(random_state=0, **options).fit(X[:80], y, X_target=X[80:]), X[-4:].tolist()
+
+
+def on_term_counts():
+    source, target = ([dict.fromkeys(text.split(), 2) for text in texts] for texts, _ in (BOOKS, KITCHEN))
+    return on_texts((source, BOOKS[1]), (target,))
+
+
+def with_frozen_parts():
+    vectorizer = TfidfVectorizer().fit(BOOKS[0] + KITCHEN[0])
+    msda = MSDA(n_layers=1).fit(vectorizer.transform(BOOKS[0] + KITCHEN[0]))
+    return on_texts(vectorizer=FrozenEstimator(vectorizer), representation=FrozenEstimator(msda))
+
+
+#: Each makes a fitted model, and some input that JSON can hold.
+KINDS = {
+    "msda-exact": lambda: transformer(MSDA(n_layers=2, output_layers=[0, -1])),
+    "msda-pivots": lambda: transformer(MSDA(n_layers=2, n_pivots=6, block_size=5, random_state=0)),
+    "msda-rank": lambda: transformer(MSDA(n_layers=2, rank=3, random_state=0)),
+    "msda-dual": lambda: transformer(MSDA(n_layers=2, dtype=np.float64), n_rows=3),
+    "sda": lambda: transformer(SDA(hidden_layer_sizes=(8, 4), max_epochs=2, random_state=0)),
+    "sda-pivots": lambda: transformer(
+        SDA(hidden_layer_sizes=(8,), max_epochs=2, n_pivots=6, block_size=5, random_state=0)
+    ),
+    "pipeline": lambda: (make_pipeline(TfidfVectorizer(), MSDA(n_layers=1)).fit(BOOKS[0]), BOOKS[0][:4]),
+    "classifier-texts": on_texts,
+    "classifier-three-classes": lambda: on_texts(
+        THREE_BOOKS, THREE_KITCHEN, target_prior={"bad": 0.3, "fine": 0.3, "good": 0.4}, self_training=True
+    ),
+    "classifier-term-counts": on_term_counts,
+    "classifier-bag-matrix": lambda: on_matrix(MATRIX),
+    "classifier-dense-matrix": lambda: on_matrix(MEASUREMENTS),
+    "classifier-svm": lambda: on_matrix(MATRIX, classifier="svm", representation=MSDA(n_layers=1)),
+    "classifier-foreign-head": lambda: on_texts(classifier=LogisticRegression(), representation=None),
+    "classifier-frozen": with_frozen_parts,
+}
+
+
+def outputs(model, X):
+    methods = ("transform", "predict", "predict_proba", "decision_function")
+    return {name: getattr(model, name)(X).tolist() for name in methods if hasattr(model, name)}
+
+
+if __name__ == "__main__":
+    for kind in sys.argv[1:] or KINDS:
+        model, X = KINDS[kind]()
+        path = FOLDER / f"format{FORMAT_VERSION}-{kind}.fsda"
+        save(model, path)
+        path.with_suffix(".json").write_text(json.dumps({"X": X, "outputs": outputs(model, X)}) + "\n")
+        print(f"{path.name}: {path.stat().st_size:,} bytes")
