@@ -8,7 +8,7 @@ from itertools import chain, islice
 import numpy as np
 from scipy.sparse import csr_array
 
-from ._limits import MAX_FEATURE_INDEX
+from ._limits import MAX_COUNT_DIGITS, MAX_FEATURE_INDEX
 from ._table import NumberedCells, Table
 from ._text import Text
 from ._wording import shown
@@ -82,8 +82,11 @@ def parse_terms(counts: str, place: str) -> dict[str, int]:
     terms: dict[str, int] = {}
     for pair in _tokens(counts):
         term, colon, count = pair.rpartition(":")
-        if not colon or not count.isdecimal():
-            raise ValueError(f"{place} has {shown(pair)}, but this format needs term:count.")
+        if not colon or not count.isdecimal() or len(count) > MAX_COUNT_DIGITS:
+            raise ValueError(
+                f"{place} has {shown(pair)}, but this format needs term:count, with a count of at most "
+                f"{MAX_COUNT_DIGITS} digits."
+            )
         terms[term] = terms.get(term, 0) + int(count)
     return terms
 

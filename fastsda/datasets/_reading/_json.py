@@ -81,6 +81,10 @@ def _values(document: str, first_line: int = 1) -> Iterator[Any]:
                 f"{error.msg.removesuffix(' at')} at character {error.colno}, "
                 f"near {shown(document[max(0, error.pos - 20) : error.pos + 20])}. Correct or remove it."
             ) from None
+        except ValueError:  # Python's own limit on the digits of an integer.
+            raise ValueError(
+                f"the JSON from line {first_line} has a number with thousands of digits. Put it in quotes."
+            ) from None
         except RecursionError:
             raise _too_deep(first_line) from None
         if document.count("{", start, position) + document.count("[", start, position) > MAX_JSON_DEPTH:

@@ -8,6 +8,7 @@ MAX_FIELD_CHARS = 10_000_000
 MAX_COLUMNS = 16_384
 MAX_JSON_DEPTH = 100
 MAX_FEATURE_INDEX = 2**31 - 2
+MAX_COUNT_DIGITS = 15
 MAX_WHOLE_FILE_BYTES = 2**30  # For the formats that cannot be streamed.
 MAX_ARCHIVE_DEPTH = 3
 MAX_EXPANSION = 200  # Real text compresses about 3 to 10 times.

@@ -91,8 +91,9 @@ def open_source(file: str | os.PathLike[str] | BinaryIO, notes: list[str]) -> So
         if source.head(2) == _GZIP_MAGIC:
             source = Source(source.filename.removesuffix(".gz"), partial(_gunzip, source), source.pipe)
         elif is_zip(source):
-            with _archive_errors():
-                archive = zipfile.ZipFile(source.in_memory())
+            contents = source.in_memory()
+            with _archive_errors(Exception):
+                archive = zipfile.ZipFile(contents)
             _check_archive(archive)
             if "xl/workbook.xml" in archive.namelist():
                 return source
@@ -148,7 +149,7 @@ def _read_path(path: Path) -> Chunks:
 def _gunzip(source: Source) -> Chunks:
     unpacked = 0
     with (
-        _archive_errors(),
+        _archive_errors(EOFError, zlib.error, gzip.BadGzipFile),
         _ChunkReader(source.chunks()) as packed,
         gzip.GzipFile(fileobj=io.BufferedReader(packed)) as stream,
     ):
@@ -159,18 +160,21 @@ def _gunzip(source: Source) -> Chunks:
 
 
 def _unzip(archive: zipfile.ZipFile, member: str) -> Chunks:
-    with _archive_errors(), archive.open(member) as stream:
+    with _archive_errors(Exception), archive.open(member) as stream:
         yield from _read_stream(stream)
 
 
 @contextmanager
-def _archive_errors() -> Iterator[None]:
+def _archive_errors(*signs_of_damage: type[Exception]) -> Iterator[None]:
+    """A zip file is in memory, so there any error means damage. Each of its methods raises its own."""
     try:
         yield
-    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
-        raise ValueError(f"the file is damaged or cut short ({error}). Get a fresh copy.") from None
+    except MemoryError:
+        raise
     except NotImplementedError as error:
         raise ValueError(f"the archive cannot be unpacked here ({error}). Unpack it first.") from None
+    except signs_of_damage as error:
+        raise ValueError(f"the file is damaged or cut short ({error}). Get a fresh copy.") from None
 
 
 def _check_archive(archive: zipfile.ZipFile) -> None:
