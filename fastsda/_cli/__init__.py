@@ -1,12 +1,15 @@
-"""The command line: parsing and printing. Commands import the library only when they run, so help is instant."""
+"""The command line: parsing and printing. Help is instant, as commands import the library only to run."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from fastsda import __version__
 from fastsda._cli import adapt, demo, evaluate, predict
+from fastsda._cli.printing import say
 
 _EXAMPLES = """\
 examples:
@@ -21,6 +24,22 @@ _EXPLAINED = (ValueError, OSError, MemoryError, FloatingPointError, ImportError,
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the console's encoding
+    try:
+        arguments.run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader, `head` for example, has had enough
+        return _stop(141)
+    except KeyboardInterrupt:
+        return _stop(130, "fastsda: interrupted")
+    except _EXPLAINED as error:
+        return _stop(1, f"fastsda: error: {_message(error)}")
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="fastsda",
         description="Label texts of one kind, given labelled texts of another.",
@@ -41,21 +60,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         )
         module.add_arguments(command)
         command.set_defaults(run=module.run)
+    return parser
 
-    arguments = parser.parse_args(argv)
-    try:
-        arguments.run(arguments)
-        sys.stdout.flush()
-    except BrokenPipeError:  # the reader, `head` for example, has had enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
-    except KeyboardInterrupt:
-        print("fastsda: interrupted", file=sys.stderr)
-        return 130
-    except _EXPLAINED as error:
-        print(f"fastsda: error: {_message(error)}", file=sys.stderr)
-        return 1
-    return 0
+
+def _stop(status: int, message: str | None = None) -> int:
+    if message is not None:
+        with suppress(OSError):
+            say(message)
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:  # Python would flush it again at exit, complain, and change the status
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    return status
 
 
 def _message(error: Exception) -> str:

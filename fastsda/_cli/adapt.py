@@ -1,8 +1,10 @@
 """Train on a labelled file, adapt to an unlabelled one, and label it."""
 
 import argparse
+import os
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from time import perf_counter
 from typing import Any
 
@@ -17,6 +19,7 @@ examples:
 """
 
 _FEWEST_DISTANCE_ROWS, _DISTANCE_ROWS = 20, 2000
+_ROUNDING_OF_SHARES = 0.02
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="LABEL=SHARE",
         help="the share of a class that you expect in the target; repeat for each class",
     )
-    parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
+    parser.add_argument(
+        "--seed", type=options.whole_number(0, 2**32 - 1), default=0, metavar="N", help="default: 0"
+    )
     options.add_reading(parser, labelled=True).add_argument(
         "--target-text", action="append", metavar="COLUMN", help="as --text, if the target's columns differ"
     )
@@ -41,16 +46,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from fastsda import TransferClassifier, save
     from fastsda._cli import labelling
-    from fastsda.datasets._writing import check_output
 
     began, inputs = perf_counter(), [labelling.input_of(arguments.source), arguments.target]
     output = labelling.open_output(arguments, inputs)
     if arguments.model is not None:
-        check_output(arguments.model, [*inputs, *filter(None, [arguments.output])])
+        _check_model_path(arguments.model, arguments.output, inputs)
     source, reviews, target = _read(arguments, inputs[0])
     labels = dict(sorted(Counter(reviews.y.tolist()).items()))
     say_read(source.name, [*reviews.notes, f"{len(reviews.y):,} labelled rows: {tally(labels)}."])
     say_read(target.file.name, target.file.notes)
+    _check_classes(source.name, list(labels))
 
     model = TransferClassifier(
         target_prior=_prior(arguments.prior, list(labels)),
@@ -61,24 +66,13 @@ def run(arguments: argparse.Namespace) -> None:
     ).fit(reviews.X, reviews.y, X_target=target)
     model._text_columns = target.file.text_columns
     distance = _distance(model, reviews.X, target, arguments.seed)
-    say(
-        f"{'Adapted' if model.self_trained_ else 'Adapted, without self-training,'} to {target.n_rows:,} texts "
-        f"in {perf_counter() - began:.1f} s.",
-        f"Validation on the source: {model.validation_score_:.1%} balanced accuracy, where chance is "
-        f"{1 / len(labels):.1%}. Expect less on the target.",
-        "Distance between the domains: "
-        + (
-            "too few rows to tell."
-            if distance is None
-            else f"{distance:.2f}, from 0 (alike) to 2 (always told apart)."
-        ),
-    )
+    _say_fitted(model, target.n_rows, distance, perf_counter() - began)
     report = {
         "source": {"file": source.name, "notes": reviews.notes, "rows": len(reviews.y), "labels": labels},
         "target": {"file": target.file.name, "notes": target.file.notes, "texts": target.n_rows},
-        "validation_score": model.validation_score_,
+        "validation_score": float(model.validation_score_),
         "proxy_a_distance": distance,
-        "self_trained": model.self_trained_,
+        "self_trained": bool(model.self_trained_),
     }
     if arguments.model is not None:
         save(model, arguments.model)
@@ -88,6 +82,19 @@ def run(arguments: argparse.Namespace) -> None:
         report["output"] = labelling.label_file(model, target.file, output)
     if arguments.json and not (writes_rows and arguments.output in (None, "-")):
         print_json(report)
+
+
+def _say_fitted(model: Any, n_texts: int, distance: float | None, seconds: float) -> None:
+    how = "" if model.self_trained_ else ", without self-training,"
+    apart = "too few rows to tell"
+    if distance is not None:
+        apart = f"{distance:.2f}, from 0 (alike) to 2 (always told apart)"
+    say(
+        f"Adapted{how} to {n_texts:,} texts in {seconds:.1f} s.",
+        f"Validation on the source: {model.validation_score_:.1%} balanced accuracy, where chance is "
+        f"{1 / len(model.classes_):.1%}. Expect less on the target.",
+        f"Distance between the domains: {apart}.",
+    )
 
 
 class _Documents:
@@ -110,10 +117,8 @@ class _Documents:
 def _read(arguments: argparse.Namespace, source_input: Any) -> tuple[Any, Any, _Documents]:
     from fastsda.datasets._reading import ReviewFile, collect
 
-    if arguments.target == "-":
-        raise ValueError(
-            "The target is read more than once, so it cannot be standard input. Save it to a file."
-        )
+    if arguments.target == "-" or Path(arguments.target).is_fifo():
+        raise ValueError("The target is read more than once, so it cannot be a pipe. Save it to a file.")
     source = ReviewFile(source_input, text=arguments.text, label=arguments.label, encoding=arguments.encoding)
     target = _Documents(
         ReviewFile(
@@ -142,23 +147,51 @@ def _read(arguments: argparse.Namespace, source_input: Any) -> tuple[Any, Any, _
     return source, reviews, target
 
 
+def _check_model_path(path: str, output: str | None, inputs: list[Any]) -> None:
+    from fastsda.datasets._writing import check_output
+
+    if path == "-":
+        raise ValueError("--model needs a file's name, such as kitchen.fsda.")
+    if output is not None and os.path.realpath(output) == os.path.realpath(path):
+        raise ValueError(f"-o and --model both name {path}. Give each its own file.")
+    check_output(path, inputs)
+
+
+def _check_classes(name: str, classes: list[Any]) -> None:
+    if len(classes) < 2:
+        raise ValueError(f"{name} has only one label, {classes[0]!r}. Add rows of another, or check --label.")
+    if fractions := [label for label in classes if isinstance(label, float) and not label.is_integer()]:
+        raise ValueError(
+            f"{name} has labels such as {fractions[0]}, which are measurements and not classes. Group them "
+            "into classes, or check --label and --stars."
+        )
+
+
 def _share(text: str) -> tuple[str, float]:
     label, equals, share = text.rpartition("=")
     try:
-        if equals:
-            return label, float(share.removesuffix("%")) / (100 if share.endswith("%") else 1)
+        value = float(share.removesuffix("%")) / (100 if share.endswith("%") else 1)
     except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"must be like positive=0.8, not {text!r}")
+        value = 0
+    if not (equals and 0 < value < 1):
+        raise argparse.ArgumentTypeError(f"must be like positive=0.8 or positive=80%, not {text!r}")
+    return label, value
 
 
 def _prior(shares: list[tuple[str, float]] | None, classes: list[Any]) -> dict[Any, float] | None:
     from fastsda.datasets._reading import label_key
 
+    if shares is None:
+        return None
     class_of = {label_key(label): label for label in classes}
-    return (
-        None if shares is None else {class_of.get(label_key(label), label): share for label, share in shares}
-    )
+    if Counter(label_key(label) for label, _ in shares) != Counter(class_of.keys()):
+        raise ValueError(
+            f"--prior names {[label for label, _ in shares]}, and the classes are {classes}. "
+            "Give it once for each class."
+        )
+    if abs((total := sum(share for _, share in shares)) - 1) > _ROUNDING_OF_SHARES:
+        raise ValueError(f"The shares of --prior add up to {total:g}. Make them add up to 1.")
+    return {class_of[label_key(label)]: share / total for label, share in shares}
 
 
 def _distance(model: Any, source: Any, target: _Documents, seed: int) -> float | None:

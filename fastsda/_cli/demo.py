@@ -29,7 +29,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     get_backend(arguments.device, arguments.threads)  # a mistake here should not wait for a download
     domains, is_real = _reviews(arguments.generated)
-    # On each data set, the noise with the lowest validation error on the source.
+    # Fixed, since a search would repeat the fit for each value.
     noise = 0.7 if is_real else 0.5
     title = (
         "the Amazon benchmark of Blitzer, Dredze and Pereira (2007)"
@@ -103,7 +103,8 @@ def _print(report: dict[str, Any]) -> None:
     print_table([["Source -> target", "Raw", "mSDA", "Gain"], *rows])
     ratios, seconds = report["transfer_ratio"], report["seconds"]
     print(
-        f"\nTransfer ratio: {ratios['raw']:.2f} raw, {ratios['msda']:.2f} with mSDA (1 is as good as in-domain)."
+        f"\nTransfer ratio: {ratios['raw']:.2f} raw, {ratios['msda']:.2f} with mSDA "
+        "(1 is as good as in-domain)."
     )
     print(
         f"Time: {seconds['msda']:.1f} s to fit and apply mSDA. The SVMs, with their search for C, took "

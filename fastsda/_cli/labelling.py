@@ -19,7 +19,7 @@ def load_classifier(arguments: argparse.Namespace) -> TransferClassifier:
     model = load(arguments.model, device=arguments.device)
     if not isinstance(model, TransferClassifier):
         raise ValueError(
-            f"{arguments.model} holds a {type(model).__name__}, not a TransferClassifier. "
+            f"{arguments.model} holds {type(model).__name__}, not TransferClassifier. "
             "Make a model with `fastsda adapt --model`."
         )
     _set_threads(model, arguments.threads)
@@ -35,7 +35,11 @@ def _set_threads(part: Any, n_threads: int | None) -> None:
 
 
 def input_of(path: str) -> Any:
-    return sys.stdin.buffer if path == "-" else path
+    if path != "-":
+        return path
+    if sys.stdin is None or sys.stdin.isatty():  # or we would wait in silence
+        raise ValueError("There is nothing to read. Name a file, or pipe one in.")
+    return sys.stdin.buffer
 
 
 def open_for(model: TransferClassifier, arguments: argparse.Namespace, **options: Any) -> ReviewFile:
@@ -79,9 +83,8 @@ def label_file(model: TransferClassifier, file: ReviewFile, output: Output) -> d
         results(), columns=file.columns, added=["prediction", "confidence"], fixed_columns=file.fixed_columns
     )
     n_no_text = n_rows - sum(counts.values())
-    say(
-        f"Labelled {n_rows - n_no_text:,} rows, in the columns {added[0]!r} and {added[1]!r}: {tally(counts)}."
-    )
+    columns = " and ".join(map(repr, added))
+    say(f"Labelled {n_rows - n_no_text:,} rows, in the columns {columns}: {tally(counts)}.")
     if n_no_text:
         say(f"Rows with no text, which are written without a label: {n_no_text:,}.")
     return {"rows": n_rows, "no_text": n_no_text, "predictions": counts, "columns": added}

@@ -1,6 +1,7 @@
 """Options that several commands take."""
 
 import argparse
+from collections.abc import Callable
 
 STARS: dict[str, bool | str] = {"auto": "auto", "yes": True, "no": False}
 
@@ -37,10 +38,13 @@ def add_common(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("running")
     group.add_argument("--json", action="store_true", help="write JSON to standard output")
     group.add_argument("--device", default="cpu", help="cpu (the default), cuda or cuda:N")
-    group.add_argument("--threads", type=_positive, metavar="N", help="default: every core")
+    group.add_argument("--threads", type=whole_number(1, 2**16), metavar="N", help="default: every core")
 
 
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"must be a whole number of at least 1, not {text!r}")
-    return int(text)
+def whole_number(least: int, most: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not (text.isdecimal() and least <= int(text) <= most):
+            raise argparse.ArgumentTypeError(f"must be a whole number from {least} to {most}, not {text!r}")
+        return int(text)
+
+    return number

@@ -4,6 +4,7 @@ import errno
 import gzip
 import os
 import pickle
+import stat
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -61,7 +62,9 @@ class Output:
     ) -> None:
         self._path = path
         self._format, self._gzipped = stdout_format, False
-        if path is not None:
+        if path is None:
+            _check_standard_output(inputs)
+        else:
             check_output(path, inputs)
             name = Path(path).name.lower()
             self._format, self._gzipped = Path(name.removesuffix(".gz")).suffix[1:], name.endswith(".gz")
@@ -113,14 +116,22 @@ class Output:
                 stream.flush()
 
 
-def _is_same_file(target: Path, other: Destination | IO[Any]) -> bool:
+def _check_standard_output(inputs: Iterable[Destination | IO[Any]]) -> None:
+    """With `>> input`, the rows would be read back until the disk is full."""
+    if any(_is_same_file(sys.stdout, other) for other in inputs):
+        raise ValueError("Standard output is redirected to an input. Redirect it to another file.")
+
+
+def _is_same_file(output: Path | IO[Any], other: Destination | IO[Any]) -> bool:
+    if isinstance(other, str | os.PathLike):
+        other = Path(os.path.expanduser(other))  # As the readers do.
     try:
-        if isinstance(other, str | os.PathLike):
-            # By name too, for another output that is yet to be written.
-            return target == Path(os.path.realpath(other)) or target.samefile(other)
-        return os.path.samestat(target.stat(), os.fstat(other.fileno()))
+        first, second = (
+            file.stat() if isinstance(file, Path) else os.fstat(file.fileno()) for file in (output, other)
+        )
     except OSError:  # One of the two is not a file that exists.
         return False
+    return stat.S_ISREG(first.st_mode) and os.path.samestat(first, second)
 
 
 def _free_names(names: Sequence[str], columns: Iterable[str]) -> list[str]:
