@@ -168,9 +168,7 @@ class MSDA(Stack):
     def _fit(self, rows: Rows, depths: list[int]) -> np.ndarray:
         """Fit the layers, and return the outputs of `depths`."""
         backend, dtype, seed = self._backend(), self._output_format()[0], draw_seed(self.random_state)
-        survey = rows.reduce(backend, Survey(rows.n_features))
-        if survey.n_rows == 0:
-            raise ValueError("X has no rows, and at least one is needed.")
+        survey = self._survey(backend, rows)
         self.pivots_ = self.blocks_ = None
         if self.n_pivots is not None and rows.n_features > self.n_pivots:
             block_size = rows.n_features if self._rank_for(rows.n_features) else self.block_size

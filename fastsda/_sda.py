@@ -217,7 +217,7 @@ class SDA(Stack):
 
     def _train(self, rows: Rows, n_epochs: int, *, fresh: bool, makes_output: bool = False) -> None:
         backend = self._backend()
-        survey = rows.reduce(backend, Survey(rows.n_features))
+        survey = self._survey(backend, rows)
         _require_unit_interval(survey.low, survey.high)
         if fresh:
             self._forget(survey)

@@ -11,6 +11,7 @@ from fastsda._backends import Activation, Backend, get_backend
 from fastsda._layer import Forward, Layer
 from fastsda._parameters import is_integer, is_list
 from fastsda._rows import Rows, open_rows
+from fastsda._statistics import Survey
 
 
 class Stack(TransformerMixin, BaseEstimator):
@@ -77,6 +78,12 @@ class Stack(TransformerMixin, BaseEstimator):
         example = rows.example if hasattr(rows.example, "columns") else np.empty((0, rows.n_features))
         validate_data(self, example, reset=reset, skip_check_array=True)
         return rows
+
+    def _survey(self, backend: Backend, rows: Rows) -> Survey:
+        survey = rows.reduce(backend, Survey(rows.n_features))
+        if survey.n_rows == 0:  # a Dask array need not know its height
+            raise ValueError("X has no rows, and at least one is needed.")
+        return survey
 
     def _layers(self) -> list[Layer]:
         pairs = zip(self.coefs_, self.intercepts_, strict=True)
