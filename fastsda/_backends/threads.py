@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any
 
@@ -32,6 +32,12 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _leaving_blas_unclaimed() -> AbstractContextManager[object]:
+    """From threadpoolctl 3.8, a thread that sets OpenBLAS's limit locks other threads out until it leaves
+    a `with` block. This block limits nothing, and lets the last caller undo what the first one did."""
+    return _blas().select(user_api=[]).limit()
+
+
 def usable_threads(n_threads: int | None) -> int:
     # GNU OpenMP hangs if a forked child asks for the threads that it believes it still has.
     if _Process.forked and machine.has_openmp:
@@ -49,7 +55,8 @@ def one_thread_pool(n_threads: int) -> Iterator[None]:
     """Leave the threading to OpenMP or, in a build without it, to BLAS. Two pools fight for the cores."""
     with _Process.lock:
         if _Process.n_callers == 0:
-            _Process.limiter = _blas().limit(limits=1 if machine.has_openmp else n_threads)
+            with _leaving_blas_unclaimed():
+                _Process.limiter = _blas().limit(limits=1 if machine.has_openmp else n_threads)
         _Process.n_callers += 1
     try:
         yield
@@ -57,7 +64,8 @@ def one_thread_pool(n_threads: int) -> Iterator[None]:
         with _Process.lock:
             _Process.n_callers -= 1
             if _Process.n_callers == 0:
-                _Process.limiter.restore_original_limits()
+                with _leaving_blas_unclaimed():
+                    _Process.limiter.restore_original_limits()
 
 
 def _after_fork() -> None:
