@@ -116,6 +116,24 @@ def test_inverse_reads_only_the_lower_triangle(device, n, dtype):
     assert_close(inverse @ matrix.astype(dtype), np.eye(n), dtype)
 
 
+@given(n=st.integers(1, 450), dtype=cases["dtype"], n_threads=cases["n_threads"])
+def test_inverse_of_any_size(n, dtype, n_threads):
+    backend, a = get_backend("cpu", n_threads), normal(9, n, dtype=np.float64)
+    matrix = (a.T @ a / n + np.eye(n)).astype(dtype)
+    with backend.active():
+        assert_close(backend.invert(np.tril(matrix)), np.linalg.inv(matrix), dtype)
+
+
+@given(
+    n=st.sampled_from([1023, 1024, 1025, 3100]), m=sizes, dtype=cases["dtype"], n_threads=cases["n_threads"]
+)
+def test_column_sums_of_rows_wide_enough_to_share_out(instruction_set, m, n, dtype, n_threads):
+    a, (sums, squares) = np.resize(normal(997, dtype=dtype), (m, n + 3))[:, 1:-2], np.zeros((2, n))
+    get_backend("cpu", n_threads).add_column_sums(sums, squares, a)
+    assert_close(sums, a.sum(axis=0, dtype=np.float64), np.float64)
+    assert_close(squares, np.square(a, dtype=np.float64).sum(axis=0), np.float64)
+
+
 @pytest.mark.parametrize("bad_row", [0, 299])
 def test_inverse_refuses_an_indefinite_matrix(device, bad_row):
     backend, matrix = get_backend(device, 2), np.eye(300)

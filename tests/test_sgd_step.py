@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from support import bag_of_words
@@ -40,6 +42,16 @@ def normals(row_ids, width):
 
 def cross_entropy(z, x, column_weights=1):
     return column_weights * np.logaddexp(0, z) - x * z, column_weights * expit(z) - x
+
+
+def sampled_loss(inclusion, row_ids):
+    def loss_of_batch(start):
+        if inclusion is None:
+            return cross_entropy
+        keys = subkey(subkey(KEY ^ (2**64 - 1), row_ids[start]), np.arange(len(inclusion)))
+        return lambda z, x: cross_entropy(z, x, (uniform(keys) < inclusion) / inclusion)
+
+    return loss_of_batch
 
 
 def squared_error(z, x):
@@ -141,13 +153,7 @@ def test_masked_steps(device, instruction_set, n_rows, n_inputs, n_hidden, batch
     width, row_ids = targets.shape[1], 2**33 + 3 * np.arange(n_rows)[::-1]
     inclusion = np.linspace(0.1, 1, width, dtype=np.float32) if form == "sampled" else None
 
-    def loss_of_batch(start):
-        if inclusion is None:
-            return cross_entropy
-        drawn = uniform(subkey(subkey(KEY ^ (2**64 - 1), row_ids[start]), np.arange(width))) < inclusion
-        return lambda z, x: cross_entropy(z, x, drawn / inclusion)
-
-    weights = random_weights(n_inputs, n_hidden, width)
+    weights, loss_of_batch = random_weights(n_inputs, n_hidden, width), sampled_loss(inclusion, row_ids)
     assert_same_steps(
         kernel_steps(
             device,
@@ -175,6 +181,45 @@ def test_gaussian_steps(device, instruction_set, n_rows, n_inputs, n_hidden, bat
         kernel_steps(device, weights, "gaussian", below, None, row_ids, std=STD, batch_size=batch_size),
         numpy_steps(weights, noisy, np.maximum(below, 0), batch_size, lambda start: squared_error),
     )
+
+
+@given(
+    n_rows=st.integers(1, 70),
+    n_inputs=st.integers(1, 110),
+    n_hidden=st.sampled_from([1, 5, 15, 17, 31, 48, 65, 255, 257, 530, 790]),
+    batch_size=st.sampled_from([1, 2, 5, 6, 8, 13, 16, 17, 49, 65, 256]),
+    density=st.sampled_from([0, 0.02, 0.3, 1]),
+    index_type=st.sampled_from([np.int32, np.int64]),
+    n_threads=st.integers(1, 3),
+    kind=st.sampled_from(["exact", "sampled", "gaussian"]),
+)
+def test_steps_of_any_shape(
+    instruction_set, n_rows, n_inputs, n_hidden, batch_size, density, index_type, n_threads, kind
+):
+    n_rows = min(n_rows, 2 * batch_size + 1)  # rounding grows with each step
+    rng, row_ids, weights = (
+        np.random.default_rng(0),
+        np.arange(n_rows),
+        random_weights(n_inputs, n_hidden, n_inputs),
+    )
+    values = rng.random((n_rows, n_inputs), np.float32) * (rng.random((n_rows, n_inputs)) < density)
+    shared = {"batch_size": batch_size, "n_threads": n_threads}
+    if kind == "gaussian":
+        below = values - np.float32(0.2)
+        noisy = np.maximum(below + STD * normals(row_ids, n_inputs), 0)
+        actual = kernel_steps("cpu", weights, kind, below, None, row_ids, std=STD, **shared)
+        expected = numpy_steps(weights, noisy, np.maximum(below, 0), batch_size, lambda start: squared_error)
+    else:
+        X = sp.csr_array(values)
+        X.indices, X.indptr = X.indices.astype(index_type), X.indptr.astype(index_type)
+        inclusion = np.linspace(0.3, 1, n_inputs, dtype=np.float32) if kind == "sampled" else None
+        actual = kernel_steps(
+            "cpu", weights, "masked", X, X, row_ids, noise=NOISE, inclusion=inclusion, **shared
+        )
+        expected = numpy_steps(
+            weights, masked(values, row_ids), values, batch_size, sampled_loss(inclusion, row_ids)
+        )
+    assert_same_steps(actual, expected)
 
 
 def test_only_surviving_encoder_rows_are_touched(device):

@@ -79,7 +79,7 @@ def test_a_long_stream_trains_as_well_as_its_matrix(small_blocks):
 @pytest.mark.parametrize("method", ["fit", "fit_transform", "transform"])
 def test_a_generator_is_refused_unread(transformer, method):
     blocks = (block for block in row_blocks(bag_of_words(), 50))
-    with pytest.raises(TypeError, match="generator.*Pass a list of row blocks"):
+    with pytest.raises(TypeError, match=r"generator.*Pass a list of row blocks"):
         getattr(transformer.fit(bag_of_words()), method)(blocks)
     assert len(list(blocks)) == 4
 
@@ -122,6 +122,23 @@ def test_a_stream_whose_length_changes_is_refused(transformer, change):
 def test_a_bad_block_is_named(transformer, blocks, message):
     with pytest.raises(ValueError, match=message):
         transformer.fit(Stream(lambda: blocks))
+
+
+@pytest.mark.parametrize(
+    ("model", "n_passes"),
+    [
+        (MSDA(n_layers=1), 2),
+        (MSDA(n_layers=2), 3),
+        (MSDA(n_layers=5), 3),
+        (MSDA(n_layers=5, n_pivots=20, block_size=20), 2 + 2 * 3),
+        (MSDA(n_layers=1, rank=8), 5),
+        (MSDA(n_layers=5, rank=8), 6),
+    ],
+)
+def test_a_fit_makes_only_the_documented_passes(model, n_passes):
+    X, passes = bag_of_words(), []
+    model.fit(Stream(lambda: passes.append(None) or row_blocks(X, 50)))
+    assert len(passes) == n_passes
 
 
 @pytest.mark.parametrize("source", ["stream", "sparse", "dense"])
