@@ -111,7 +111,7 @@ def solve_dual(problem: Problem, blocks: list[np.ndarray] | None, average: bool)
     backend, xp = problem.backend, problem.backend.xp
     X = stack_rows(problem.rows.reduce(backend, Copy()).blocks)
     left, mean = xp.empty(X.shape[::-1], problem.dtype), xp.empty(X.shape[1])
-    for block in blocks or [slice(None)]:
+    for block in blocks or (slice(None),):
         part = backend.put(as_dense(X[:, block]), np.float64)
         root = xp.sqrt(problem.ridge((part * part).sum(axis=0)))
         mean[block] = part.mean(axis=0)

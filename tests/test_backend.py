@@ -121,7 +121,8 @@ def test_inverse_of_any_size(n, dtype, n_threads):
     backend, a = get_backend("cpu", n_threads), normal(9, n, dtype=np.float64)
     matrix = (a.T @ a / n + np.eye(n)).astype(dtype)
     with backend.active():
-        assert_close(backend.invert(np.tril(matrix)), np.linalg.inv(matrix), dtype)
+        inverse = backend.invert(np.tril(matrix))
+    assert_close(inverse, np.linalg.inv(matrix), dtype)
 
 
 @given(

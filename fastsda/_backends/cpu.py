@@ -45,7 +45,7 @@ class CpuBackend:
             row_stride, rest = divmod(array.strides[0], array.itemsize)
             if row_stride >= array.shape[1] and not rest:
                 return array
-        return np.require(array, requirements="CA")
+        return np.require(array, requirements=["C", "A"])
 
     def get(self, array: np.ndarray) -> np.ndarray:
         return array
@@ -188,7 +188,7 @@ def _buffers(matrix: Block, dtype: DTypeLike) -> tuple[np.ndarray, np.ndarray, n
     if matrix.indptr[-1] >= 2**31:
         raise ValueError("The kernels take at most 2**31 - 1 non-zeros at once. Use fewer rows at a time.")
     return (
-        np.require(matrix.data, dtype, "CA"),
-        np.require(matrix.indices, np.int32, "CA"),
-        np.require(matrix.indptr, np.int32, "CA"),
+        np.require(matrix.data, dtype, ["C", "A"]),
+        np.require(matrix.indices, np.int32, ["C", "A"]),
+        np.require(matrix.indptr, np.int32, ["C", "A"]),
     )

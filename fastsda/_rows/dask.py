@@ -41,7 +41,7 @@ class DaskRows(Rows):
         self.n_features = layers[-1].width if layers else array.shape[1]
 
     @cached_property
-    def n_rows(self) -> int:  # type: ignore[override]
+    def n_rows(self) -> int:
         if not np.isnan(self._array.shape[0]):
             return self._array.shape[0]
         return sum(dask.compute(*(chunk.shape[0] for chunk in self._chunks)))
