@@ -176,6 +176,16 @@ def test_the_temporary_file_changes_nothing(request, small_blocks, settings, cho
     assert_allclose(model.fit_transform(X), expected, atol=1e-5)
 
 
+def test_a_layers_output_goes_to_disk_when_memory_is_short(monkeypatch):
+    files, create = [], tempfile.TemporaryFile
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda **named: files.append(create(**named)) or files[-1])
+    MSDA(n_layers=3).fit(bag_of_words())
+    assert not files
+    monkeypatch.setattr("fastsda._backends.cpu.available_memory", lambda: 100_000)
+    MSDA(n_layers=3).fit(bag_of_words())
+    assert len(files) == 1
+
+
 def test_two_layers_need_no_temporary_file(temporary_files):
     MSDA(n_layers=2).fit(bag_of_words())
     assert not temporary_files

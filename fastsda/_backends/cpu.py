@@ -11,6 +11,7 @@ from scipy.linalg import get_lapack_funcs
 from fastsda._backends.base import Activation, Trainer, Weights
 from fastsda._backends.threads import one_thread_pool, usable_threads
 from fastsda._kernels import dense, sgd, sparse
+from fastsda._memory import available_memory
 from fastsda._types import Block
 
 _SWEEP_WIDTH = 192  # wider blocks make BLAS faster, but add 4 width / n to the work
@@ -32,7 +33,7 @@ class CpuBackend:
         return one_thread_pool(self.n_threads)
 
     def scratch_bytes(self) -> int:
-        return 2**30
+        return min(2**30, available_memory() // 4)
 
     def training_rows(self, width: int) -> int:
         return 2048  # a second or two between reports of progress
