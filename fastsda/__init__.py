@@ -35,7 +35,7 @@ _HOMES = {
 def __getattr__(name: str) -> object:
     if name in _HOMES:
         return getattr(_import_module(f"fastsda.{_HOMES[name]}"), name)
-    if name in ("baselines", "datasets", "evaluation", "metrics"):
+    if name in ("baselines", "datasets", "evaluation", "metrics", "plot"):
         return _import_module(f"fastsda.{name}")
     raise AttributeError(f"module 'fastsda' has no attribute {name!r}")
 

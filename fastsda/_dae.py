@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logit
@@ -15,6 +17,7 @@ from fastsda._statistics import column_sums
 from fastsda._types import Array, Block
 
 _SMALLEST_MEAN = 1e-4  # keeps the starting biases of empty columns finite
+_FIRST_RATE = 0.25  # over the curvature. Much more, and most units die in the first epoch
 _DIVERGED = 4  # times the loss of a model that knows nothing
 _FIXED_CHUNK = 2048  # rows, wherever a chunk's size changes the result and so must not depend on the device
 
@@ -48,11 +51,18 @@ class Autoencoder:
 
     trainer: Trainer
 
+    #: The encoder's and the decoder's starting ranges, over that of Glorot and Bengio (2010).
+    _gains = 0.5, 1.0
+
     def __init__(self, schedule: Schedule, depth: int) -> None:
         self.schedule, self.depth = schedule, depth
 
-    def start(self, n_hidden: int) -> tuple[Weights, float]:
-        """Fresh weights on the device, and a learning rate that suits the data."""
+    def start(self, n_hidden: int) -> Weights:
+        """Fresh weights, on the device."""
+        raise NotImplementedError
+
+    def auto_rate(self) -> float:
+        """A learning rate that suits the data."""
         raise NotImplementedError
 
     def attach(self, weights: Weights) -> None:
@@ -85,14 +95,15 @@ class Autoencoder:
         rng = np.random.default_rng([self.schedule.seed, self.depth])
         backend = self.schedule.backend
 
-        def uniform(n_rows: int) -> Array:  # over Glorot and Bengio's range, and in place to spare a copy
+        def uniform(n_rows: int, gain: float) -> Array:  # in place, to spare a copy
             matrix = aligned_zeros(n_rows, n_hidden)
             rng.random(dtype=np.float32, out=matrix)
             matrix -= 0.5
-            matrix *= 2 * math.sqrt(6 / (n_rows + n_hidden))
+            matrix *= 2 * gain * math.sqrt(6 / (n_rows + n_hidden))
             return matrix
 
-        arrays = uniform(n_inputs), np.zeros(n_hidden), uniform(len(output_bias)), output_bias
+        encoder, decoder = map(uniform, (n_inputs, len(output_bias)), self._gains)
+        arrays = encoder, np.zeros(n_hidden), decoder, output_bias
         return Weights(*(backend.put(array, np.float32) for array in arrays))
 
 
@@ -102,6 +113,9 @@ class FirstAutoencoder(Autoencoder):
     In the pivot form each block of features must rebuild the pivots by itself, as in Chen et al. 2012. The
     blocks share one decoder, so their hidden units mean the same thing and can be added up.
     """
+
+    # A rare term's row is seldom updated, and keeps its starting noise. A larger decoder moves it sooner.
+    _gains = 0.3, 2.0
 
     def __init__(
         self,
@@ -120,9 +134,15 @@ class FirstAutoencoder(Autoencoder):
         for number, block in enumerate(blocks or []):
             self._block_of[block] = number
 
-    def start(self, n_hidden: int) -> tuple[Weights, float]:
+    def start(self, n_hidden: int) -> Weights:
         output_bias = logit(np.clip(self._target_means, _SMALLEST_MEAN, 1 - _SMALLEST_MEAN))
-        return self._random_weights(len(self._means), n_hidden, output_bias), 0.2
+        return self._random_weights(len(self._means), n_hidden, output_bias)
+
+    def auto_rate(self) -> float:
+        # About the largest eigenvalue of a masked batch's second moment, which bounds a stable rate.
+        kept = (1 - self._noise) * self._means
+        curvature = 1 + kept @ kept + kept.sum() / self.schedule.batch_size
+        return _FIRST_RATE / float(curvature)
 
     def attach(self, weights: Weights) -> None:
         schedule = self.schedule
@@ -153,6 +173,14 @@ class FirstAutoencoder(Autoencoder):
         return inputs
 
 
+class _CodeSummary(NamedTuple):
+    """A row's energy is its squared length."""
+
+    mean: np.ndarray
+    mean_energy: float
+    peak_energy: float
+
+
 class UpperAutoencoder(Autoencoder):
     """Rebuilds the code of the layer below, which is computed for each chunk and never stored whole."""
 
@@ -161,13 +189,27 @@ class UpperAutoencoder(Autoencoder):
         self._below = [*below[:-1], replace(below[-1], activation=Activation.IDENTITY)]
         self._std = std
 
-    def start(self, n_hidden: int) -> tuple[Weights, float]:
-        _, chunk = next(self.schedule.chunks(self.depth, 0))
-        code = np.maximum(self.schedule.backend.get(self._pre_activations(chunk[:2048])), 0)
-        mean = np.maximum(code.mean(axis=0, dtype=np.float64), _SMALLEST_MEAN)
+    def start(self, n_hidden: int) -> Weights:
+        mean = np.maximum(self._code_below.mean, _SMALLEST_MEAN)
         output_bias = mean + np.log(-np.expm1(-mean))  # the inverse of softplus
-        energy = np.vdot(code, code) / len(code) + code.shape[1] * self._std**2 / 2
-        return self._random_weights(code.shape[1], n_hidden, output_bias), 1 / float(energy + 1)
+        return self._random_weights(len(mean), n_hidden, output_bias)
+
+    def auto_rate(self) -> float:
+        mean, mean_energy, peak_energy = self._code_below
+        # One very long document can have a hundred times the mean energy, and upset its whole batch.
+        energy = mean_energy + 2 * peak_energy / self.schedule.batch_size + len(mean) * self._std**2 / 2
+        return 1 / (1 + float(energy))
+
+    @cached_property
+    def _code_below(self) -> _CodeSummary:
+        schedule = self.schedule
+        sums, energy, peak = np.zeros(self._below[-1].width), 0.0, 0.0
+        for _, chunk in schedule.chunks(self.depth, 0):
+            code = np.maximum(schedule.backend.get(self._pre_activations(chunk)), 0)
+            energies = np.einsum("ij,ij->i", code, code).astype(np.float64)
+            sums += code.sum(axis=0, dtype=np.float64)
+            energy, peak = energy + energies.sum(), max(peak, energies.max())
+        return _CodeSummary(sums / schedule.rows.n_rows, energy / schedule.rows.n_rows, peak)
 
     def attach(self, weights: Weights) -> None:
         schedule = self.schedule

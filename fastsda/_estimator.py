@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from sklearn.frozen import FrozenEstimator
 from tqdm import tqdm
 
 
@@ -17,6 +18,13 @@ def all_or_nothing(estimator: object) -> Iterator[None]:
         vars(estimator).clear()
         vars(estimator).update(before)
         raise
+
+
+def fit_transform(transformer: Any, X: Any) -> Any:
+    """For any transformer, a frozen one too."""
+    if isinstance(transformer, FrozenEstimator) or not hasattr(transformer, "fit_transform"):
+        return transformer.fit(X, None).transform(X)
+    return transformer.fit_transform(X)
 
 
 def progress_bar(verbose: Any, description: str, total: float) -> tqdm:

@@ -99,6 +99,12 @@ class SDA(Stack):
     _activation = Activation.RECTIFIER
     _check_range = staticmethod(_require_unit_interval)
 
+    loss_curves_: list[list[float]]
+    n_iter_: int
+    _column_sums: np.ndarray
+    _n_rows_seen: int
+    _seed: int
+
     def __init__(
         self,
         *,
@@ -161,7 +167,7 @@ class SDA(Stack):
         return self._transform(rows)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Give each layer one more epoch, on these rows. The first call chooses the pivots and the rates."""
+        """Give each layer one more epoch, on these rows. The first call chooses the pivots."""
         with all_or_nothing(self):
             self._check_parameters()
             fresh = not hasattr(self, "coefs_")
@@ -224,14 +230,7 @@ class SDA(Stack):
         # New objects throughout, so that a failure can put the old ones back.
         self._column_sums = self._column_sums + survey.sums
         self._n_rows_seen += survey.n_rows
-        for name in (
-            "coefs_",
-            "intercepts_",
-            "_decoders",
-            "_output_biases",
-            "_auto_rates",
-            "learning_rates_",
-        ):
+        for name in ("coefs_", "intercepts_", "_decoders", "_output_biases", "learning_rates_"):
             setattr(self, name, list(getattr(self, name)))
         self.loss_curves_ = [list(curve) for curve in self.loss_curves_]
 
@@ -251,13 +250,12 @@ class SDA(Stack):
         if self.n_pivots is not None and n_features > self.n_pivots:
             self.pivots_, self.blocks_ = choose_pivots(survey.counts, self.n_pivots, self.block_size)
         self.coefs_, self.intercepts_ = [], []
-        self.loss_curves_: list[list[float]] = [[] for _ in range(n_layers)]
+        self.loss_curves_ = [[] for _ in range(n_layers)]
         self.learning_rates_ = [0.0] * n_layers
         self.n_iter_ = 0
         # What partial_fit needs to carry on.
         self._decoders: list[np.ndarray] = []
         self._output_biases: list[np.ndarray] = []
-        self._auto_rates: list[float] = []
         self._column_sums, self._n_rows_seen = np.zeros(n_features), 0
         self._seed = draw_seed(self.random_state)
 
@@ -274,14 +272,13 @@ class SDA(Stack):
         backend: Backend = autoencoder.schedule.backend
         stores = self.coefs_, self.intercepts_, self._decoders, self._output_biases
         if index == len(self.coefs_):
-            weights, auto_rate = autoencoder.start(int(self.hidden_layer_sizes[index]))
-            self._auto_rates.append(auto_rate)
+            weights = autoencoder.start(int(self.hidden_layer_sizes[index]))
         else:
             weights = Weights(*(backend.put(aligned_copy(store[index]), np.float32) for store in stores))
         autoencoder.attach(weights)
 
         rate = self._for_each_layer("learning_rate", self.learning_rate)[index]
-        rate = self.learning_rates_[index] = self._auto_rates[index] if rate == "auto" else float(rate)
+        rate = self.learning_rates_[index] = autoencoder.auto_rate() if is_auto(rate) else float(rate)
         for epoch in range(self.n_iter_, self.n_iter_ + n_epochs):
             loss = autoencoder.epoch(epoch, rate, lambda share: bar.update(share * cost))
             self.loss_curves_[index].append(loss)
@@ -300,7 +297,7 @@ class SDA(Stack):
         """Each layer's multiplications for a row, roughly, so that the time left is estimated well."""
         n_rebuilt = self._n_rebuilt(sizes)[0]
         n_decoded = min(n_rebuilt, 1.5 * (self.n_sampled or n_rebuilt))
-        costs = [3.0 * n_decoded * sizes[1] * len(self.blocks_ or [None])]
+        costs = [3.0 * n_decoded * sizes[1] * (len(self.blocks_) if self.blocks_ else 1)]
         products = [sizes[k] * sizes[k + 1] for k in range(1, len(sizes) - 1)]
         return costs + [5 * product + sum(products[:k]) for k, product in enumerate(products)]
 

@@ -13,16 +13,15 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
 from fastsda._backends import get_backend
-from fastsda._classifier import self_training
-from fastsda._classifier.calibration import Calibration
 from fastsda._classifier.explanation import term_effects
 from fastsda._classifier.features import Features, looks_like_bag
-from fastsda._classifier.heads import fit_head, head_scores
+from fastsda._classifier.heads import head_scores
 from fastsda._classifier.representation import CommonTermsMSDA
+from fastsda._classifier.training import N_STEPS, Training
 from fastsda._classifier.unlabeled import SAMPLE_SIZE, Pool, spooled
 from fastsda._classifier.weights import class_weighted, read_prior
 from fastsda._documents import count_documents, describe_documents, join_documents, read_documents
-from fastsda._estimator import all_or_nothing, progress_bar
+from fastsda._estimator import all_or_nothing, fit_transform, progress_bar
 from fastsda._labels import encode_labels, read_labels, read_weights, split_by_domain
 from fastsda._linear import LinearClassifier, assign_folds, check_C, duplicate_groups, predicted_classes
 from fastsda._matrix import as_sparse, canonical
@@ -184,7 +183,7 @@ class TransferClassifier(ClassifierMixin, BaseEstimator):
             matrix = self._fit_vectorizer(join_documents(pieces + others.pieces))
             self._require_memory(matrix)
             rows = _at_most(len(labels), n_adapted, SAMPLE_SIZE, seed)
-            parts = self._fit_features(matrix, rows, [target, others], seed)
+            parts = self._fit_features(matrix, rows, len(labels), [target, others], seed)
             folds = assign_folds(labels, duplicate_groups(matrix[: len(labels)]), seed)
             self._fit_classifier(parts, labels, weights, folds, prior)
         return self
@@ -240,11 +239,12 @@ class TransferClassifier(ClassifierMixin, BaseEstimator):
         get_backend(self.device, self.n_threads)
         check_C(self.C)
         check_choice("self_training", self.self_training, ("auto", True, False))
-        for name, words, method in [
+        parts: list[tuple[str, list[str | None], str]] = [
             ("vectorizer", ["auto"], "transform"),
             ("representation", ["auto", None], "transform"),
             ("classifier", ["auto", "svm"], "predict"),
-        ]:
+        ]
+        for name, words, method in parts:
             part = getattr(self, name)
             is_word = (part is None or isinstance(part, str)) and part in words
             if not is_word and (
@@ -264,7 +264,7 @@ class TransferClassifier(ClassifierMixin, BaseEstimator):
         documents = read_documents(X)
         if reset:
             for name in ("n_features_in_", "feature_names_in_"):
-                vars(self).pop(name, None)
+                self.__dict__.pop(name, None)
             self._document_kind = describe_documents(documents) if isinstance(documents, list) else None
         if not isinstance(documents, list) and self._document_kind is None:
             validate_data(self, X if hasattr(X, "columns") else documents, reset=reset, skip_check_array=True)
@@ -301,7 +301,7 @@ class TransferClassifier(ClassifierMixin, BaseEstimator):
                 "A frozen representation needs a frozen vectorizer, or its columns would move. Pass "
                 "vectorizer=FrozenEstimator(the one that it was fitted with)."
             )
-        return canonical(_fit_transform(self.vectorizer_, documents))
+        return canonical(fit_transform(self.vectorizer_, documents))
 
     def _require_memory(self, matrix: Block) -> None:
         """The solver keeps about a dozen numbers for each column and class."""
@@ -310,7 +310,9 @@ class TransferClassifier(ClassifierMixin, BaseEstimator):
         cure = "drop unused columns, or check that the labels are classes"
         require_memory(Need(100 * (n_columns + matrix.shape[0]) * (n_classes - 1), purpose, cure))
 
-    def _fit_features(self, matrix: Block, rows: np.ndarray, pools: list[Pool], seed: int) -> list[Block]:
+    def _fit_features(
+        self, matrix: Block, rows: np.ndarray, n_source: int, pools: list[Pool], seed: int
+    ) -> list[Block]:
         """Fit the representation on everything, and return the classifier's view of `rows`."""
         is_bag = looks_like_bag(matrix, vectorised=self.vectorizer_ is not None)
         if is_auto(self.representation):
@@ -328,11 +330,11 @@ class TransferClassifier(ClassifierMixin, BaseEstimator):
             with spooled(matrix, map(self._vectorise, rest)) as blocks:
                 code = self.representation_.fit(blocks).transform(X)
         elif X is matrix:
-            code = _fit_transform(self.representation_, X)
+            code = fit_transform(self.representation_, X)
         else:
             code = self.representation_.fit(matrix).transform(X)
         code = _as_matrix(code)
-        self._features = Features.fit(X, code, is_bag) if is_auto(self.classifier) else None
+        self._features = Features.fit(X, code, is_bag, n_source) if is_auto(self.classifier) else None
         return self._parts(X, code)
 
     def _fit_classifier(
@@ -343,42 +345,12 @@ class TransferClassifier(ClassifierMixin, BaseEstimator):
         folds: np.ndarray,
         prior: np.ndarray | None,
     ) -> None:
-        n_source, head = len(labels), self.classifier
-        if isinstance(head, str):
-            loss = "logistic" if head == "auto" else "squared_hinge"
-            head = LinearClassifier(loss=loss, C=self.C, n_threads=self.n_threads)
-        with progress_bar(self.verbose, "classifier", 2 + self_training.N_ROUNDS) as bar:
-            head, held_out = fit_head(
-                head, self.C, [part[:n_source] for part in parts], labels, weights, folds
-            )
-            self.validation_score_, calibration = held_out.accuracy, Calibration.fit(*held_out)
-            bar.update(2)
-
-            costs = np.eye(len(self.classes_))[labels] * weights[:, None]
-            has_target = parts[0].shape[0] > n_source
-            self.self_trained_ = has_target and self._wants_self_training(head, parts, n_source, prior)
-            if self.self_trained_:
-                head, calibration = self_training.self_train(
-                    head, calibration, parts, costs, prior, bar.update
-                )
+        with progress_bar(self.verbose, "classifier", N_STEPS) as bar:
+            training = Training(parts, labels, weights, folds, prior, bar.update)
+            trained = training.run(self.classifier, self.C, self.self_training, self.n_threads)
             bar.update(bar.total - bar.n)
-        if prior is not None and parts[0].shape[0] - n_source >= self_training.FEWEST_ROWS_A_CLASS * len(
-            prior
-        ):
-            calibration = calibration.matching(head_scores(head, parts)[n_source:], prior)
-        elif prior is not None:
-            calibration = calibration.reweighted(prior * costs.sum() / np.maximum(costs.sum(axis=0), 1e-12))
-        self.classifier_, self._calibration = head, calibration
-        self.C_ = getattr(head, "C_" if isinstance(head, LinearClassifier) else "C", None)
-
-    def _wants_self_training(
-        self, head: Any, parts: list[Block], n_source: int, prior: np.ndarray | None
-    ) -> bool:
-        if not is_auto(self.self_training):
-            return bool(self.self_training)
-        return is_auto(self.classifier) and self_training.is_safe(
-            head_scores(head, parts)[n_source:], len(self.classes_), self.validation_score_, prior is not None
-        )
+        self.classifier_, self._calibration, self.validation_score_, self.self_trained_ = trained
+        self.C_ = getattr(trained.head, "C_" if isinstance(trained.head, LinearClassifier) else "C", None)
 
     def _vectorise(self, documents: Any) -> Block:
         return documents if self.vectorizer_ is None else canonical(self.vectorizer_.transform(documents))
@@ -409,12 +381,6 @@ class TransferClassifier(ClassifierMixin, BaseEstimator):
             return self.vectorizer_.get_feature_names_out()
         except AttributeError:  # a hashing vectoriser has no names
             return None
-
-
-def _fit_transform(transformer: Any, X: Any) -> Any:
-    if isinstance(transformer, FrozenEstimator) or not hasattr(transformer, "fit_transform"):
-        return transformer.fit(X, None).transform(X)
-    return transformer.fit_transform(X)
 
 
 def _has_frozen(part: Any) -> bool:

@@ -12,45 +12,62 @@ from fastsda._types import Block
 
 _BAG_DENSITY = 0.25
 
+#: Against the input's length of 1. The code has few strong directions, which need little weight to be used.
+_CODE_LENGTH = 0.45
+
 
 @dataclass(frozen=True, eq=False)
 class Features:
     """A bag of words becomes tf-idf rows of unit length; any other input is standardised. The
-    representation is centred and its rows are scaled to unit length.
+    representation is centred and its rows are scaled to one length.
 
     Every mean is pooled over source and target. Centring each on its own would assume that their class
     shares are equal, and fails badly where they are not.
     """
 
-    idf: np.ndarray | None
+    term_weights: np.ndarray | None
     input_mean: np.ndarray | None
     input_scale: np.ndarray | None
     code_mean: np.ndarray | None
 
     @classmethod
-    def fit(cls, X: Block, code: Block | None, is_bag: bool) -> Self:
-        idf = mean = scale = code_mean = None
+    def fit(cls, X: Block, code: Block | None, is_bag: bool, n_source: int) -> Self:
+        term_weights = mean = scale = code_mean = None
         if not is_bag:
             X = as_dense(X)
             mean, spread = X.mean(axis=0, dtype=np.float64), X.std(axis=0, dtype=np.float64)
             scale = np.where(spread > 1e-7 * np.abs(mean), spread, np.inf) * np.sqrt(X.shape[1])
         elif is_counts(X := as_sparse(X)):
-            holders = np.bincount(X.indices, minlength=X.shape[1])
-            idf = (1 + np.log((1 + X.shape[0]) / (1 + holders))).astype(np.float32)
+            term_weights = _term_weights(X, n_source)
         if code is not None:
             code_mean = as_dense(code).mean(axis=0, dtype=np.float64).astype(np.float32)
-        return cls(idf, mean, scale, code_mean)
+        return cls(term_weights, mean, scale, code_mean)
 
     def parts(self, X: Block, code: Block | None) -> list[Block]:
         if self.input_mean is not None:
             inputs = (as_dense(X) - self.input_mean) / self.input_scale
         else:
-            inputs = unit_rows(as_sparse(X) if self.idf is None else presence(as_sparse(X), self.idf))
-        if code is None:
+            X = as_sparse(X)
+            inputs = unit_rows(X if self.term_weights is None else presence(X, self.term_weights))
+        if code is None or self.code_mean is None:
             return [inputs]
         centred = np.subtract(as_dense(code), self.code_mean, dtype=np.float32)
-        centred *= _inverse_lengths(centred)[:, None]
+        centred *= _CODE_LENGTH * _inverse_lengths(centred)[:, None]
         return [inputs, centred]
+
+
+def _term_weights(X: sp.csr_array, n_source: int) -> np.ndarray:
+    """The inverse document frequency, lowered for terms that the target uses less than the source does."""
+    n_rows, n_terms = X.shape
+    holders = np.bincount(X.indices, minlength=n_terms)
+    weights = 1 + np.log((1 + n_rows) / (1 + holders))
+    if n_rows > n_source:
+        in_source = np.bincount(X.indices[: X.indptr[n_source]], minlength=n_terms)
+        # One imagined use in all the rows, or in a small target's, keeps chance absences from counting.
+        imagined = 1 / min(n_rows, 2 * (n_rows - n_source))
+        source_rate, target_rate = in_source / n_source, (holders - in_source) / (n_rows - n_source)
+        weights *= np.sqrt(np.minimum(1, (target_rate + imagined) / (source_rate + imagined)))
+    return weights.astype(np.float32)
 
 
 def looks_like_bag(X: Block, vectorised: bool) -> bool:

@@ -27,7 +27,7 @@ class CommonTermsMSDA(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    max_features : int, default=5000
+    max_features : int, default=10_000
     noise, n_layers, rank, alpha, device, n_threads, random_state, verbose
         As for `MSDA`.
     """
@@ -35,8 +35,8 @@ class CommonTermsMSDA(TransformerMixin, BaseEstimator):
     def __init__(
         self,
         *,
-        max_features: int = 5000,
-        noise: float = 0.8,
+        max_features: int = 10_000,
+        noise: float = 0.9,
         n_layers: int = 3,
         rank: int | None = 256,
         alpha: float = 1e-5,

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from fastsda import __version__
-from fastsda._cli import adapt, demo, evaluate, predict
+from fastsda._cli import adapt, demo, evaluate, predict, reproduce
 from fastsda._cli.printing import say
 
 _EXAMPLES = """\
@@ -17,6 +17,7 @@ examples:
   fastsda adapt books.csv kitchen.csv -o labelled.csv --model kitchen.fsda
   fastsda predict kitchen.fsda new_reviews.jsonl -o labelled.csv
   fastsda evaluate kitchen.fsda checked.csv
+  fastsda reproduce benchmark -o report/
 """
 
 #: What the library raises for a user's mistake or a machine's limit, always with a message that explains.
@@ -49,7 +50,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"fastsda {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (demo, adapt, predict, evaluate):
+    for module in (demo, adapt, predict, evaluate, reproduce):
         command = commands.add_parser(
             module.__name__.rpartition(".")[2],
             help=module.__doc__,

@@ -17,6 +17,7 @@ LOSSES = {"squared_hinge": squared_hinge, "logistic": logistic}
 
 #: The values of C that "auto" tries, over the rows' mean squared norm.
 _RELATIVE_CS = {"squared_hinge": np.logspace(-1.5, 1.5, 7), "logistic": np.logspace(0, 2, 5)}
+_CAUTIOUS_CS = 0.5 * np.logspace(0, 2, 5)
 _MOST_SEARCH_ROWS = 20_000  # the best C hardly depends on the number of rows
 _MOST_CELLS = 2**23  # of a matrix with a row for each problem
 
@@ -32,9 +33,21 @@ class HeldOut(NamedTuple):
     def accuracy(self) -> float:
         return float(np.average(predicted_classes(self.scores) == self.labels, weights=self.weights))
 
+    @property
+    def standard_error(self) -> float:
+        """Of the accuracy."""
+        variance = self.accuracy * (1 - self.accuracy)
+        return float(np.sqrt(variance) * np.linalg.norm(self.weights) / self.weights.sum())
+
 
 class LinearClassifier(BaseEstimator):
     """With the squared hinge, the objective is that of scikit-learn's `LinearSVC`.
+
+    `cautious` changes two things, for a model that must hold up on other data than its own:
+
+    - "auto" starts from a low C, and raises it only for a gain beyond the noise of cross-validation.
+    - With more features than rows, a model fits the few rows of a rare class one by one, and on new rows
+      favours the common class in spite of any weights. That bias is taken out of the intercept.
 
     Attributes
     ----------
@@ -43,9 +56,17 @@ class LinearClassifier(BaseEstimator):
     C_ : float
     """
 
-    def __init__(self, *, loss: str = "squared_hinge", C: Any = "auto", n_threads: int | None = None) -> None:
+    def __init__(
+        self,
+        *,
+        loss: str = "squared_hinge",
+        C: Any = "auto",
+        cautious: bool = False,
+        n_threads: int | None = None,
+    ) -> None:
         self.loss = loss
         self.C = C
+        self.cautious = cautious
         self.n_threads = n_threads
 
     def fit(
@@ -54,10 +75,15 @@ class LinearClassifier(BaseEstimator):
         """Fit on labels 0, 1, ..., and also return the cross-validation of the chosen C."""
         memberships = np.eye(labels.max() + 1)[labels]
         if len(labels) <= _MOST_SEARCH_ROWS:
-            return self, self._search(parts, memberships, weights, folds)
-        rows = np.sort(np.random.default_rng(0).permutation(len(labels))[:_MOST_SEARCH_ROWS])
-        held_out = self._search([part[rows] for part in parts], memberships[rows], weights[rows], folds[rows])
-        return self.refit(parts, memberships * weights[:, None], tolerance=1e-5), held_out
+            held_out, bias = self._search(parts, memberships, weights, folds)
+        else:
+            rows = np.sort(np.random.default_rng(0).permutation(len(labels))[:_MOST_SEARCH_ROWS])
+            sample = [part[rows] for part in parts]
+            held_out, bias = self._search(sample, memberships[rows], weights[rows], folds[rows])
+            self.refit(parts, memberships * weights[:, None], tolerance=1e-5)
+            bias *= len(rows) / len(labels)  # it fades as rows are added
+        self.intercept_ = self.intercept_ - bias
+        return self, held_out
 
     def refit(self, parts: Sequence[Block], costs: np.ndarray, tolerance: float = 1e-3) -> Self:
         """Go on from the present weights. costs[i, k] is the weight of row i as an example of class k."""
@@ -70,7 +96,8 @@ class LinearClassifier(BaseEstimator):
 
     def _search(
         self, parts: Sequence[Block], memberships: np.ndarray, weights: np.ndarray, folds: np.ndarray
-    ) -> HeldOut:
+    ) -> tuple[HeldOut, np.ndarray]:
+        """Choose C and set the weights. Returns the cross-validation, and the bias taken out of it."""
         backend, labels = get_backend("cpu", self.n_threads), memberships.argmax(axis=1)
         # The last "fold" leaves nothing out: the final model is solved along with the rest.
         training = weights * (folds != np.arange(folds.max() + 2)[:, None])
@@ -80,19 +107,23 @@ class LinearClassifier(BaseEstimator):
             solutions, best, n_worse = None, -np.inf, 0
             for C in candidates:  # ascending, so that each starts from the one before
                 solutions, scores = self._solve(space, C * training, _by_problem(memberships), solutions)
-                held_out = HeldOut(scores[folds, :, np.arange(len(labels))], labels, weights)
+                unseen = scores[folds, :, np.arange(len(labels))]
+                bias = self.cautious * np.average(unseen - scores[-1].T, axis=0, weights=weights)
+                held_out = HeldOut(unseen - bias, labels, weights)
                 if held_out.accuracy > best:
-                    best, self.C_, chosen = held_out.accuracy, float(C), (solutions[-1], held_out)
+                    self.C_, chosen = float(C), (solutions[-1], held_out, bias)
+                    best = held_out.accuracy + (self.cautious and is_auto(self.C)) * held_out.standard_error
                 n_worse = n_worse + 1 if held_out.accuracy < best else 0
                 if n_worse == 2 and is_auto(self.C):  # past the optimum, and each C costs more
                     break
             self._set_weights(space.by_feature(chosen[0]))
-        return chosen[1]
+        return chosen[1:]
 
     def _candidates(self, parts: Sequence[Block]) -> np.ndarray:
         if not is_auto(self.C):
             return np.unique(np.asarray(self.C, np.float64))
-        return _RELATIVE_CS[self.loss] / (sum(squared_norms(part).mean() for part in parts) or 1)
+        relative = _CAUTIOUS_CS if self.cautious else _RELATIVE_CS[self.loss]
+        return relative / (sum(squared_norms(part).mean() for part in parts) or 1)
 
     def _solve(
         self, space: Space, costs: np.ndarray, members: np.ndarray, start: np.ndarray | None

@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer
 
 from fastsda._documents import count_documents, join_documents, read_documents
+from fastsda._estimator import fit_transform
 from fastsda._labels import encode_labels
 from fastsda._linear import LinearClassifier, assign_folds, check_C, duplicate_groups, predicted_classes
 from fastsda._matrix import canonical
@@ -137,7 +138,7 @@ def _vectorised(domains: list[Domain], vectorizer: Any, fit_on_test: bool) -> li
         return domains
     if vectorizer is None:
         vectorizer = CountVectorizer(ngram_range=(1, 2), max_features=5000, binary=True)
-    fitted = clone(vectorizer).fit(seen)
+    fitted = clone(vectorizer).fit(seen, None)
 
     def matrix(X: Any) -> Any:
         return None if X is None else canonical(fitted.transform(X))
@@ -154,9 +155,9 @@ def _features(domains: list[Domain], representation: Any, fit_on_test: bool) -> 
     if representation is not None:
         seen, fresh = _seen(domains, fit_on_test), clone(representation)
         if fit_on_test and len(seen) == len(pieces):
-            features = fresh.fit_transform(join_documents(seen))
+            features = fit_transform(fresh, join_documents(seen))
         else:
-            features = fresh.fit(join_documents(seen)).transform(join_documents(pieces))
+            features = fresh.fit(join_documents(seen), None).transform(join_documents(pieces))
         features = canonical(features)
         pieces = [
             features[start:stop] for start, stop in pairwise(np.cumsum([0, *map(count_documents, pieces)]))

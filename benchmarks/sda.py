@@ -1,0 +1,94 @@
+"""SDA beside the PyTorch trainer, on binarised amazon4."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from harness import accuracies, all_rows, alone, amazon4, main, race, seconds
+from sklearn.preprocessing import FunctionTransformer
+
+from fastsda import SDA
+
+GOAL, MOST_EPOCHS = 81.5, 16
+
+#: The baseline's defaults.
+SAME = {"hidden_layer_sizes": (5000,), "noise": 0.8, "activation_l1": 1e-3, "learning_rate": 0.2}
+FAST = {"noise": 0.6, "n_sampled": 600}
+
+
+def epoch() -> None:
+    """One exact epoch with 5,000 units, from fresh weights."""
+    from baselines import sda_torch
+
+    X = all_rows(amazon4())
+    for batch_size in (128, 32):
+        ours = seconds(partial(SDA(max_epochs=1, batch_size=batch_size, random_state=0, **SAME).fit, X))
+        race(f"Batch {batch_size}", ours, seconds(partial(sda_torch.train, X, batch_size=batch_size)))
+
+
+def to_accuracy() -> None:
+    """Training time until the 12 pairs' mean reaches 81.5%, tested every second epoch."""
+    theirs = _pytorch_to_goal()
+    for units in (5000, 2000):
+        model, X, time = SDA(hidden_layer_sizes=(units,), random_state=0, **FAST), all_rows(amazon4()), 0.0
+        for n_epochs in range(1, MOST_EPOCHS + 1):
+            time += seconds(partial(model.partial_fit, X))
+            if _has_arrived(f"Ours, {units} units", n_epochs, time, model):
+                break
+        race(f"{units} units, {FAST}", time, theirs)
+
+
+def _has_arrived(name: str, n_epochs: int, time: float, representation: Any) -> bool:
+    if n_epochs % 2:
+        return False
+    transfer = accuracies(representation)[1]
+    note = ", NOT REACHED" * (n_epochs == MOST_EPOCHS and transfer < GOAL)
+    print(f"  {name}, epoch {n_epochs}: {time:.1f} s, {transfer:.2f}{note}", flush=True)
+    return transfer >= GOAL or n_epochs == MOST_EPOCHS
+
+
+def _pytorch_to_goal() -> float:
+    """The baseline runs unchanged. A hook on its optimiser tests it between epochs, off the clock."""
+    from baselines import sda_torch
+    from torch.optim.optimizer import register_optimizer_step_post_hook
+
+    X = all_rows(amazon4())
+    steps_an_epoch, n_steps, time, began = -(-X.shape[0] // 128), 0, 0.0, perf_counter()
+
+    def after_step(optimizer: Any, *_: Any) -> None:
+        nonlocal n_steps, time, began
+        n_steps += 1
+        if n_steps % steps_an_epoch == 0:
+            time += perf_counter() - began
+            weights, bias = (p.detach().numpy() for p in optimizer.param_groups[0]["params"][:2])
+            encoder = FunctionTransformer(_rectifier(np.ascontiguousarray(weights.T), bias)).fit(X)
+            if _has_arrived("PyTorch", n_steps // steps_an_epoch, time, encoder):
+                raise StopIteration
+            began = perf_counter()
+
+    with register_optimizer_step_post_hook(after_step), suppress(StopIteration):
+        sda_torch.train(X, epochs=MOST_EPOCHS)
+    return time
+
+
+def _rectifier(weights: np.ndarray, bias: np.ndarray) -> Callable[[Any], np.ndarray]:
+    return lambda X: np.maximum(X @ weights + bias, 0)
+
+
+def memory() -> None:
+    """fit_transform of one exact epoch, in a new process."""
+    held, peak = alone(_weights_input_and_output)
+    print(f"Peak {peak:.2f} GB; the weights, the input and the output are {held:.2f} GB")
+
+
+def _weights_input_and_output() -> float:
+    X, model = all_rows(amazon4()), SDA(max_epochs=1, **SAME)
+    output = model.fit_transform(X)
+    return (2 * model.coefs_[0].nbytes + X.data.nbytes + X.indices.nbytes + output.nbytes) / 1e9
+
+
+if __name__ == "__main__":
+    main(__doc__, epoch, to_accuracy, memory)

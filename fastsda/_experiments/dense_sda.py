@@ -1,0 +1,33 @@
+"""The first SDA layer as it was trained in 2011: dense products, on small batches."""
+
+from time import perf_counter
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.special import expit
+
+BATCH_SIZE = 10
+_RATE, _L1 = 0.01, 1e-3
+
+
+def seconds_an_epoch(X: sp.csr_array, n_units: int, noise: float, n_steps: int) -> float:
+    """Extrapolated from `n_steps` steps, each of which does the same work."""
+    rng, (n_rows, n_features) = np.random.default_rng(0), X.shape
+    bound = np.sqrt(6 / (n_features + n_units))
+    encoder = rng.uniform(-bound, bound, (n_features, n_units)).astype(np.float32)
+    decoder = rng.uniform(-bound, bound, (n_units, n_features)).astype(np.float32)
+    hidden_bias, output_bias = np.zeros(n_units, np.float32), np.zeros(n_features, np.float32)
+    encoder_step, decoder_step = np.ones_like(encoder), np.ones_like(decoder)
+
+    began = perf_counter()
+    for _ in range(n_steps):
+        clean = X[rng.integers(n_rows, size=BATCH_SIZE)].toarray()
+        masked = clean * (rng.random(clean.shape) >= noise)
+        code = np.maximum(masked @ encoder + hidden_bias, 0)
+        output_slope = (expit(code @ decoder + output_bias) - clean) * (_RATE / BATCH_SIZE)
+        code_slope = (output_slope @ decoder.T + _L1 * _RATE / BATCH_SIZE) * (code > 0)
+        decoder -= np.matmul(code.T, output_slope, out=decoder_step)
+        encoder -= np.matmul(masked.T, code_slope, out=encoder_step)
+        output_bias -= output_slope.sum(axis=0)
+        hidden_bias -= code_slope.sum(axis=0)
+    return (perf_counter() - began) / n_steps * n_rows / BATCH_SIZE
