@@ -26,7 +26,7 @@ def mtl16() -> dict[str, Domain]:
 
 
 def matrices() -> None:
-    """amazon4: train on the source's 2,000, test on the target's test part, every row available unlabelled."""
+    """amazon4: train on the source's 2,000, test on the target's test part; all rows serve unlabelled."""
     domains = amazon4()
     for prior in (None, {0: 0.5, 1: 0.5}):
         scores = []
@@ -47,7 +47,7 @@ def matrices() -> None:
 
 
 def texts() -> None:
-    """mtl16: balanced accuracy on each target's 400 test reviews, beside a class-balanced tf-idf LinearSVC."""
+    """mtl16: balanced accuracy on a target's 400 test reviews, beside a class-balanced tf-idf LinearSVC."""
     scenarios: Mapping[str, Scenario] = {
         "Every target review": lambda s, t, _: (s.X_train, s.y_train, t.X_train + t.X_test + t.X_unlabeled),
         "The published unlabelled part": lambda s, t, _: (s.X_train, s.y_train, t.X_unlabeled),

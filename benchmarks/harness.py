@@ -41,7 +41,7 @@ def seconds(run: Callable[[], object], repeats: int = 1) -> float:
 
 
 def alone(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
-    """Call it in a new process. Returns its result, and that whole process's peak memory in GB (Linux only)."""
+    """Call it in a new process. Returns its result, and that process's peak memory in GB (Linux only)."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_with_peak, function, *arguments).result()
 
@@ -54,7 +54,7 @@ def _with_peak(function: Callable[..., Any], *arguments: Any) -> tuple[Any, floa
 
 
 def accuracies(representation: Any) -> tuple[float, float]:
-    """In percent on amazon4, for a fitted representation: on the source by validation, and over the 12 pairs."""
+    """A fitted representation's percentages on amazon4: by validation, and over the 12 pairs."""
     matrix = transfer_matrix(amazon4(), None if representation is None else FrozenEstimator(representation))
     return 100 * (1 - matrix.validation_errors.diagonal().mean()), 100 * (1 - matrix.mean_transfer_error)
 

@@ -25,12 +25,11 @@ def five_layers() -> None:
     """fit_transform, best of 2, each contender in a new process."""
     theirs, their_peak = alone(_five_public_layers)
     print(f"The public code's peak memory: {their_peak:.2f} GB")
+    output = 5 * 4 * np.prod(all_rows(amazon4()).shape) / 1e9
     for rank in (None, RANK, RANK // 2):
         ours, peak = alone(_five_layers, rank)
         race(f"5 layers, rank {rank}", ours, theirs)
-        print(
-            f"  peak memory {peak:.2f} GB, of which the output is {5 * 4 * np.prod(all_rows(amazon4()).shape) / 1e9:.2f}"
-        )
+        print(f"  peak memory {peak:.2f} GB, of which the output is {output:.2f}")
 
 
 def _five_public_layers() -> float:
@@ -51,9 +50,9 @@ def blocked() -> None:
 
 
 def error() -> None:
-    """The largest difference from the float64 oracle, over 2 layers."""
+    """The largest difference from the float64 oracle, over 2 layers. Above 0.9, a fit turns to float64."""
     X = all_rows(amazon4())
-    for noise in (0.01, 0.5, 0.9, 0.99):
+    for noise in (0.01, 0.9, 0.99):
         expected = np.hstack(msda_numpy.fit_transform(X, noise, 2))
         for dtype in (np.float32, np.float64):
             found = MSDA(noise=noise, n_layers=2, dtype=dtype).fit_transform(X)
@@ -61,21 +60,14 @@ def error() -> None:
 
 
 def accuracy() -> None:
-    """The input beside the layers. Noise and depth are chosen by validation on the source."""
+    """The input beside 3 layers. The noise is chosen by validation on the source."""
     X, results = all_rows(amazon4()), {}
     print("Raw: validation {:.2f}, transfer {:.2f}".format(*accuracies(None)))
     for noise in (0.5, 0.6, 0.7, 0.8, 0.9):
-        model = MSDA(noise=noise, n_layers=5).fit(X)
-        for depth in (3, 5):
-            results[noise, depth] = accuracies(model.set_params(output_layers=list(range(depth + 1))))
-            print(
-                "Noise {}, {} layers: validation {:.2f}, transfer {:.2f}".format(
-                    noise, depth, *results[noise, depth]
-                ),
-                flush=True,
-            )
-    noise, depth = max(results, key=lambda setting: results[setting][0])
-    print(f"Chosen: noise {noise}, {depth} layers, transfer {results[noise, depth][1]:.2f}")
+        results[noise] = accuracies(MSDA(noise=noise, output_layers=[0, 1, 2, 3]).fit(X))
+        print("Noise {}: validation {:.2f}, transfer {:.2f}".format(noise, *results[noise]), flush=True)
+    noise = max(results, key=lambda noise: results[noise][0])
+    print(f"Chosen: noise {noise}, transfer {results[noise][1]:.2f}")
 
 
 def low_rank() -> None:

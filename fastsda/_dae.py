@@ -115,7 +115,7 @@ class FirstAutoencoder(Autoencoder):
     """
 
     # A rare term's row is seldom updated, and keeps its starting noise. A larger decoder moves it sooner.
-    _gains = 0.3, 2.0
+    _gains = 0.1, 2.0
 
     def __init__(
         self,

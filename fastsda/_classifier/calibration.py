@@ -50,6 +50,17 @@ class Calibration:
                 break
         return matched
 
+    def dividing(self, scores: np.ndarray, shares: np.ndarray) -> Self:
+        """Offsets with which these rows' predictions come in about the given shares.
+
+        `matching` would do if the sharpness were right for them. If it is too low, that all but stops
+        predicting a rare class.
+        """
+        matched = self
+        for factor in (1, 4, 16):  # each finds the neighbourhood for the next
+            matched = replace(matched, sharpness=factor * self.sharpness).matching(scores, shares)
+        return replace(self, offsets=matched.offsets)
+
 
 def _by_class(scores: np.ndarray) -> np.ndarray:
     return scores if scores.shape[1] > 1 else np.hstack([np.zeros_like(scores), scores])

@@ -50,13 +50,14 @@ class TransferClassifier(ClassifierMixin, BaseEstimator):
         For texts. "auto" takes unigrams and bigrams, and keeps negations.
     classifier : "auto", "svm" or classifier, default="auto"
         "svm" is the papers' squared-hinge linear SVM on the representation as it is. "auto" is the most
-        accurate that we know: today a linear model on tf-idf beside the normalised representation.
+        accurate that we know: today that SVM on tf-idf beside the normalised representation.
     C : "auto", float or list of float, default="auto"
-        The inverse of the regularisation, chosen by cross-validation on the source.
+        The inverse of the regularisation. A list, or "auto", is searched by cross-validation on the source.
     class_weight : "balanced", None or {label: weight}, default="balanced"
         With "balanced", predictions assume equally common classes, unless `target_prior` says otherwise.
     target_prior : {label: share} or None, default=None
-        The class shares that you expect in the target.
+        The class shares that you expect in the target. With 50 target documents a class or more, their
+        predictions come in about these shares; with fewer, the odds move by Bayes' rule.
     self_training : "auto" or bool, default="auto"
         "auto" self-trains the "auto" classifier, and only where that is safe.
     device : str, default="cpu"

@@ -13,7 +13,7 @@ from fastsda._types import Block
 _BAG_DENSITY = 0.25
 
 #: Against the input's length of 1. The code has few strong directions, which need little weight to be used.
-_CODE_LENGTH = 0.45
+_CODE_LENGTH = 0.6
 
 
 @dataclass(frozen=True, eq=False)

@@ -74,7 +74,7 @@ class Training:
         if self_training:
             head, calibration, scores = self._self_train(head, calibration, scores, anchor)
         if self.prior is not None and self._has_enough_target:
-            calibration = calibration.matching(scores, self.prior)
+            calibration = calibration.dividing(scores, self.prior)
         else:
             calibration = self._by_bayes(calibration)
         return Trained(head, calibration, held_out.accuracy, bool(self_training))

@@ -1,5 +1,6 @@
 """SDA and mSDA as the vocabulary grows (Chen et al. 2012, Figure 1, right)."""
 
+import math
 from typing import Any
 
 from fastsda import metrics, plot
@@ -27,18 +28,15 @@ def measure(study: Study) -> dict[str, Any]:
         scale.msda_noises,
         lambda p: run(fewest, protocol.msda(study, p, scale.msda_layers)),
     )["noise"]
-    models = {
-        "Baseline": None,
-        "SDA": protocol.sda(study, _SDA_NOISE, max_epochs=scale.dimension_epochs),
-        "mSDA": protocol.msda(study, noise, scale.msda_layers),
-    }
-    return {
-        "msda_noise": noise,
-        "methods": {
-            name: [study.step(f"{name}, {n:,} features", run, n, model) for n in scale.dimensions]
-            for name, model in models.items()
-        },
-    }
+    methods: dict[str, list[protocol.Outcome]] = {"Baseline": [], "SDA": [], "mSDA": []}
+    for n_features in scale.dimensions:
+        n_epochs = math.ceil(scale.block_epochs * scale.n_features / n_features)
+        sda = protocol.sda(study, _SDA_NOISE, max_epochs=n_epochs)
+        for name, model in zip(
+            methods, [None, sda, protocol.msda(study, noise, scale.msda_layers)], strict=True
+        ):
+            methods[name].append(study.step(f"{name}, {n_features:,} features", run, n_features, model))
+    return {"msda_noise": noise, "methods": methods}
 
 
 def describe(results: dict[str, Any], scale: Scale, report: Report) -> None:
@@ -48,8 +46,8 @@ def describe(results: dict[str, Any], scale: Scale, report: Report) -> None:
         "train on, 400 to test on, and all of them for the representation. Both methods rebuild "
         f"{scale.n_features:,} pivots from blocks of as many features. mSDA has {scale.msda_layers} layers "
         f"and noise {results['msda_noise']} (of {list(scale.msda_noises)}). The SDA has {scale.units:,} "
-        f"units, noise {_SDA_NOISE}, and {scale.dimension_epochs} epochs with {scale.n_sampled} sampled "
-        "columns."
+        f"units, noise {_SDA_NOISE}, {scale.n_sampled} sampled columns, and {scale.block_epochs} epochs "
+        "divided by the number of blocks."
     )
     report.table(
         ["Features", *(f"{name} error" for name in methods), "SDA time", "mSDA time"],

@@ -34,7 +34,7 @@ def sda(study: Study, noise: float, **changes: Any) -> SDA:
     scale = study.scale
     model = SDA(hidden_layer_sizes=(scale.units,), noise=noise, max_epochs=scale.epochs, **study.common)
     model.set_params(n_sampled=scale.n_sampled, n_pivots=scale.n_features, block_size=scale.n_features)
-    return model.set_params(**changes)
+    return model.set_params(**{"batch_size": scale.batch_size} | changes)
 
 
 def svm_outcome(study: Study, domains: Domains, representation: Any = None, **options: Any) -> Outcome:

@@ -1,14 +1,16 @@
 """Transfer against training time (Chen et al. 2012, Figure 1, left)."""
 
 from collections.abc import Sequence
+from time import perf_counter
 from typing import Any
 
+import numpy as np
 from sklearn.decomposition import PCA
 from threadpoolctl import threadpool_limits
 
 from fastsda import baselines, metrics, plot
 from fastsda._experiments import data, dense_sda, ganin, protocol
-from fastsda._experiments.msda_numpy import fit_transform as public_msda
+from fastsda._experiments.msda_numpy import fit_layer as fit_public_layer
 from fastsda._experiments.protocol import Outcome, mean_transfer_error
 from fastsda._experiments.report import Report, duration, percent
 from fastsda._experiments.scale import Scale
@@ -30,8 +32,8 @@ def measure(study: Study) -> dict[str, Any]:
         model.set_params(output_layers=list(range(n_layers + 1)))
         return protocol.fitted_outcome(study, domains, model, seconds)
 
-    def sda_curve(checkpoints: Sequence[int], n_sampled: int | None) -> list[Outcome]:
-        model, seconds, curve = protocol.sda(study, _SDA_NOISE, n_sampled=n_sampled), 0.0, []
+    def sda_curve(checkpoints: Sequence[int], changes: dict[str, Any]) -> list[Outcome]:
+        model, seconds, curve = protocol.sda(study, _SDA_NOISE, **changes), 0.0, []
         for epoch in range(1, max(checkpoints) + 1):
             seconds += protocol.timed(model.partial_fit, X)
             if epoch in checkpoints:
@@ -42,13 +44,12 @@ def measure(study: Study) -> dict[str, Any]:
     noise = protocol.best_noise(study, f"mSDA, depth {scale.msda_layers}", scale.msda_noises, msda)["noise"]
     depths = range(1, scale.most_msda_layers + 1)
     ours = [study.step(f"mSDA, depth {n}, noise {noise}", msda, noise, n) | {"layers": n} for n in depths]
-    exact = study.step("SDA, exact", sda_curve, scale.exact_checkpoints, None)
+    exactly = {"n_sampled": None, "batch_size": scale.batch_size // 2}
+    exact = study.step("SDA, exact", sda_curve, scale.exact_checkpoints, exactly)
     with threadpool_limits(study.n_threads):
         pca = PCA(max(2, scale.n_features // _FEATURES_TO_A_COMPONENT), random_state=SEED)
         pca_outcome = study.step("PCA", protocol.shared_outcome, study, domains, pca)
-        public = [
-            study.step(f"Public mSDA, depth {n}", protocol.timed, public_msda, X, noise, n) for n in depths
-        ]
+        public = study.step("Public mSDA", _public_seconds, X, noise, len(depths))
         dense_epoch = study.step(
             "Dense SDA", dense_sda.seconds_an_epoch, X, scale.units, _SDA_NOISE, scale.timed_dense_steps
         )
@@ -58,13 +59,23 @@ def measure(study: Study) -> dict[str, Any]:
         "CODA": [protocol.pairs_outcome(study, "CODA", domains, baselines.CODA, with_test=True)],
         _DENSE: [outcome | {"seconds": outcome["epochs"] * dense_epoch} for outcome in exact],
         "Our SDA, exact": exact,
-        "Our SDA, sampled": study.step("SDA, sampled", sda_curve, scale.sampled_checkpoints, scale.n_sampled),
+        "Our SDA, sampled": study.step("SDA, sampled", sda_curve, scale.sampled_checkpoints, {}),
         "Public mSDA": [
             outcome | {"seconds": seconds} for outcome, seconds in zip(ours, public, strict=True)
         ],
         "Our mSDA": ours,
     }
     return {"baseline": baseline, "msda_noise": noise, "curves": curves, "ganin": ganin.measure(study)}
+
+
+def _public_seconds(X: Any, noise: float, n_layers: int) -> list[float]:
+    """The public code's `fit_transform`, with the clock read after each layer."""
+    began, seconds, hidden = perf_counter(), [], X.astype(np.float64)
+    for _ in range(n_layers):
+        weights, bias = fit_public_layer(hidden, noise)
+        hidden = np.tanh(hidden @ weights + bias)
+        seconds.append(perf_counter() - began)
+    return seconds
 
 
 def describe(results: dict[str, Any], scale: Scale, report: Report) -> None:
@@ -125,8 +136,8 @@ def _race(curves: dict[str, list[Outcome]], scale: Scale, report: Report) -> Non
         ),
     )
     report.text(
-        f"Run on for {scale.epochs} epochs, the dense SDA would take "
-        f"{duration(dense['seconds'] / dense['epochs'] * scale.epochs)} (extrapolated)."
+        f"Run on for {max(scale.sampled_checkpoints)} epochs, the dense SDA would take "
+        f"{duration(dense['seconds'] / dense['epochs'] * max(scale.sampled_checkpoints))} (extrapolated)."
     )
 
 

@@ -17,7 +17,7 @@ LOSSES = {"squared_hinge": squared_hinge, "logistic": logistic}
 
 #: The values of C that "auto" tries, over the rows' mean squared norm.
 _RELATIVE_CS = {"squared_hinge": np.logspace(-1.5, 1.5, 7), "logistic": np.logspace(0, 2, 5)}
-_CAUTIOUS_CS = 0.5 * np.logspace(0, 2, 5)
+_CAUTIOUS_CS = 0.35 * np.logspace(0, 2, 5)
 _MOST_SEARCH_ROWS = 20_000  # the best C hardly depends on the number of rows
 _MOST_CELLS = 2**23  # of a matrix with a row for each problem
 
@@ -40,12 +40,20 @@ class HeldOut(NamedTuple):
         return float(np.sqrt(variance) * np.linalg.norm(self.weights) / self.weights.sum())
 
 
+class _Trial(NamedTuple):
+    C: float
+    solution: np.ndarray
+    held_out: HeldOut
+    bias: np.ndarray
+
+
 class LinearClassifier(BaseEstimator):
     """With the squared hinge, the objective is that of scikit-learn's `LinearSVC`.
 
+    C="auto" takes the lowest value whose validation accuracy is within half a standard error of the best.
     `cautious` changes two things, for a model that must hold up on other data than its own:
 
-    - "auto" starts from a low C, and raises it only for a gain beyond the noise of cross-validation.
+    - "auto" allows a whole standard error, and starts from a C that suits unit rows of text.
     - With more features than rows, a model fits the few rows of a rare class one by one, and on new rows
       favours the common class in spite of any weights. That bias is taken out of the intercept.
 
@@ -55,6 +63,9 @@ class LinearClassifier(BaseEstimator):
     intercept_ : ndarray
     C_ : float
     """
+
+    coef_: np.ndarray
+    intercept_: np.ndarray
 
     def __init__(
         self,
@@ -104,20 +115,26 @@ class LinearClassifier(BaseEstimator):
         candidates = self._candidates(parts)
         with backend.active():
             space = cheaper_space(backend, parts, len(candidates) * len(training))
-            solutions, best, n_worse = None, -np.inf, 0
+            solutions, trials = None, []
             for C in candidates:  # ascending, so that each starts from the one before
                 solutions, scores = self._solve(space, C * training, _by_problem(memberships), solutions)
                 unseen = scores[folds, :, np.arange(len(labels))]
                 bias = self.cautious * np.average(unseen - scores[-1].T, axis=0, weights=weights)
-                held_out = HeldOut(unseen - bias, labels, weights)
-                if held_out.accuracy > best:
-                    self.C_, chosen = float(C), (solutions[-1], held_out, bias)
-                    best = held_out.accuracy + (self.cautious and is_auto(self.C)) * held_out.standard_error
-                n_worse = n_worse + 1 if held_out.accuracy < best else 0
-                if n_worse == 2 and is_auto(self.C):  # past the optimum, and each C costs more
-                    break
-            self._set_weights(space.by_feature(chosen[0]))
-        return chosen[1:]
+                trials.append(
+                    _Trial(float(C), solutions[-1].copy(), HeldOut(unseen - bias, labels, weights), bias)
+                )
+                if is_auto(self.C) and _is_past_its_peak(trials):
+                    break  # each C costs more than the last
+            chosen = self._choose(trials)
+            self._set_weights(space.by_feature(chosen.solution))
+        self.C_ = chosen.C
+        return chosen.held_out, chosen.bias
+
+    def _choose(self, trials: list[_Trial]) -> _Trial:
+        """Near its peak, validation is flat and noisy, and the lower C holds up better on other domains."""
+        best = max((trial.held_out for trial in trials), key=lambda held_out: held_out.accuracy)
+        slack = is_auto(self.C) * (1 if self.cautious else 0.5) * best.standard_error
+        return next(trial for trial in trials if trial.held_out.accuracy >= best.accuracy - slack)
 
     def _candidates(self, parts: Sequence[Block]) -> np.ndarray:
         if not is_auto(self.C):
@@ -150,6 +167,11 @@ class LinearClassifier(BaseEstimator):
         backend = get_backend("cpu", self.n_threads)
         with backend.active():
             return FeatureSpace(backend, parts).scores(np.column_stack([self.coef_, self.intercept_])).T
+
+
+def _is_past_its_peak(trials: list[_Trial]) -> bool:
+    accuracies = [trial.held_out.accuracy for trial in trials]
+    return max(accuracies[-2:]) < max(accuracies)
 
 
 def _by_problem(memberships: np.ndarray) -> np.ndarray:

@@ -76,7 +76,8 @@ def transfer_matrix(
     vectorizer : transformer or None
         For texts. The default is the papers': presence of the 5,000 most frequent unigrams and bigrams.
     C : "auto", float or list of float, default="auto"
-        Chosen by five-fold cross-validation on the source. "auto" tries a range that suits the features.
+        Chosen by five-fold cross-validation on the source. "auto" tries a range that suits the features,
+        and takes the lowest value that is within half a standard error of the best.
     n_threads : int or None
         For the SVM.
     random_state : int, generator or None, default=0

@@ -1,0 +1,97 @@
+"""The code in the README, the docs, the docstrings and examples/ runs."""
+
+import csv
+import doctest
+import importlib
+import io
+import json
+import pkgutil
+import re
+import runpy
+import shlex
+from pathlib import Path
+
+import pytest
+
+import fastsda
+from fastsda._cli import main
+from fastsda.datasets import make_reviews
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+COMMAND = re.compile(
+    r"^(?:cat (\S+) \| )?(?:\.venv/bin/)?fastsda ((?:adapt|predict|evaluate) .*)", re.MULTILINE
+)
+
+
+def code(page, language):
+    return "\n".join(
+        re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
+    )
+
+
+def cases(paths):
+    return [pytest.param(path, id=path.name) for path in paths]
+
+
+@pytest.fixture(autouse=True)
+def users_folder(tmp_path, monkeypatch):
+    """The files that the docs speak of."""
+    monkeypatch.chdir(tmp_path)
+    books, kitchen = make_reviews(120, domains=["books", "kitchen"], n_test=20, random_state=0).values()
+
+    def write(name, texts, labels=None):
+        columns = [["text", *texts]]
+        if labels is not None:
+            columns.append(["label", *(["negative", "positive"][label] for label in labels)])
+        with open(name, "w", newline="") as file:
+            csv.writer(file).writerows(zip(*columns, strict=True))
+
+    write("books.csv", books.X_train, books.y_train)
+    write("kitchen.csv", kitchen.X_train)
+    write("checked.csv", kitchen.X_test, kitchen.y_test)
+    Path("new_reviews.jsonl").write_text(
+        "".join(json.dumps({"text": text}) + "\n" for text in kitchen.X_test)
+    )
+
+
+@pytest.mark.parametrize("page", cases(page for page in PAGES if code(page, "python")))
+def test_python_blocks(page, request):
+    source = code(page, "python")
+    for name in re.findall(r"fetch_(\w+)\(", source):
+        request.getfixturevalue("real_data")(name)  # skips, where the block would download
+    if 'device="cuda"' in source:
+        request.getfixturevalue("gpu_double")
+    exec(compile(source, str(page), "exec"), {"__name__": "__main__"})
+
+
+@pytest.mark.parametrize("page", cases(page for page in PAGES if COMMAND.search(code(page, "sh"))))
+def test_commands(page, monkeypatch):
+    for piped, command in COMMAND.findall(code(page, "sh")):
+        if piped:
+            monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(Path(piped).read_bytes())))
+        assert main(shlex.split(command, comments=True)) == 0, command
+
+
+@pytest.mark.parametrize("page", cases(PAGES))
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+
+
+@pytest.mark.parametrize("script", cases(sorted(CHECKOUT.glob("examples/*.py"))))
+def test_examples(script, capsys):
+    runpy.run_path(str(script), run_name="__main__")
+    assert "%" in capsys.readouterr().out
+
+
+def test_docstrings():
+    names = [module.name for module in pkgutil.walk_packages(fastsda.__path__, "fastsda.")]
+    modules = [importlib.import_module(name) for name in names if not re.search("cuda|__main__", name)]
+    results = [doctest.testmod(module) for module in modules]
+    assert sum(result.attempted for result in results) > 10
+    assert not any(result.failed for result in results)
