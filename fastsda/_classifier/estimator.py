@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from fastsda._backends import get_backend
+from fastsda._classifier.base import DocumentClassifier
 from fastsda._classifier.explanation import term_effects
 from fastsda._classifier.features import Features, looks_like_bag
 from fastsda._classifier.heads import head_scores
@@ -20,23 +20,21 @@ from fastsda._classifier.representation import CommonTermsMSDA
 from fastsda._classifier.training import N_STEPS, Training
 from fastsda._classifier.unlabeled import SAMPLE_SIZE, Pool, spooled
 from fastsda._classifier.weights import class_weighted, read_prior
-from fastsda._documents import count_documents, describe_documents, join_documents, read_documents
+from fastsda._documents import count_documents, join_documents
 from fastsda._estimator import all_or_nothing, fit_transform, progress_bar
-from fastsda._labels import encode_labels, read_labels, read_weights, split_by_domain
+from fastsda._labels import encode_labels, read_weights, split_by_domain
 from fastsda._linear import LinearClassifier, assign_folds, check_C, duplicate_groups, predicted_classes
 from fastsda._matrix import as_sparse, canonical
 from fastsda._memory import Need, require_memory
 from fastsda._parameters import check_choice, check_count, draw_seed, is_auto
 from fastsda._stack import Stack
-from fastsda._text import ReviewVectorizer, TermVectorizer
+from fastsda._text import PAPERS_VOCABULARY, ReviewVectorizer, TermVectorizer
 from fastsda._types import Block
 
 _ROWS_AT_ONCE = 2000
-_PAPERS_VOCABULARY = 5000
-_BY_DOMAIN = {"sample_domain": True}
 
 
-class TransferClassifier(ClassifierMixin, BaseEstimator):
+class TransferClassifier(DocumentClassifier):
     """A text classifier that is trained on one domain and adapted to another, without its labels.
 
     Documents are vectorised, a representation is learned on those of every domain, a classifier is trained
@@ -87,16 +85,6 @@ class TransferClassifier(ClassifierMixin, BaseEstimator):
     >>> model.predict(kitchen).tolist()
     ['good', 'bad']
     """
-
-    # Importing skada turns on metadata routing for the whole process, so ask for everything up front.
-    __metadata_request__fit: ClassVar = {
-        "X_target": True,
-        "X_unlabeled": True,
-        "sample_weight": True,
-    } | _BY_DOMAIN
-    __metadata_request__score: ClassVar = {"sample_weight": True} | _BY_DOMAIN
-    __metadata_request__predict = __metadata_request__predict_proba = _BY_DOMAIN
-    __metadata_request__decision_function = _BY_DOMAIN
 
     #: The columns that the command line took the text from, which it looks for again.
     _text_columns: Sequence[str] = ()
@@ -204,16 +192,6 @@ class TransferClassifier(ClassifierMixin, BaseEstimator):
         scores = self._scores(X)
         return self._calibration.probabilities(scores)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, *, sample_domain: Any = None) -> float:
-        """The accuracy, over the rows whose `sample_domain` is not negative."""
-        predictions, y, weights, _ = split_by_domain(self.predict(X), y, sample_weight, sample_domain)
-        y = read_labels(y, len(predictions))
-        if isinstance(y[0], str) != isinstance(self.classes_[0], str):
-            raise ValueError(
-                f"y has labels such as {y.tolist()[0]!r}, and the classes are {self.classes_.tolist()}."
-            )
-        return float(np.average(predictions == y, weights=read_weights(weights, len(y))))
-
     def explain(self, X: Any, top: int = 10) -> list[list[tuple[str, float]]]:
         """For each document, the terms that moved its score most, as (term, effect), largest first.
 
@@ -230,11 +208,6 @@ class TransferClassifier(ClassifierMixin, BaseEstimator):
                 terms = [f"x{j}" if names is None else str(names[j]) for j in row.indices[largest]]
                 explanations.append(list(zip(terms, effects[largest].tolist(), strict=True)))
         return explanations
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.string = tags.input_tags.dict = True
-        return tags
 
     def _check_parameters(self, sample_weight: Any) -> None:
         get_backend(self.device, self.n_threads)
@@ -261,26 +234,6 @@ class TransferClassifier(ClassifierMixin, BaseEstimator):
             if sample_weight is not None and not has_fit_parameter(self.classifier, "sample_weight"):
                 raise ValueError(f"{type(self.classifier).__name__} takes no sample_weight. Leave it out.")
 
-    def _read(self, X: Any, *, reset: bool) -> Any:
-        documents = read_documents(X)
-        if reset:
-            for name in ("n_features_in_", "feature_names_in_"):
-                self.__dict__.pop(name, None)
-            self._document_kind = describe_documents(documents) if isinstance(documents, list) else None
-        if not isinstance(documents, list) and self._document_kind is None:
-            validate_data(self, X if hasattr(X, "columns") else documents, reset=reset, skip_check_array=True)
-        elif describe_documents(documents) != self._document_kind:
-            raise ValueError(
-                f"The model was fitted on {self._document_kind or 'a matrix'}, and X holds "
-                f"{describe_documents(documents)}. Give it the same kind."
-            )
-        return documents
-
-    def _check_columns(self, piece: Any) -> None:
-        names = getattr(self, "feature_names_in_", None)
-        if names is not None and list(getattr(piece, "columns", names)) != list(names):
-            raise ValueError("The unlabelled data has other columns than X, or in another order. Align them.")
-
     def _default_representation(self, random_state: Any) -> CommonTermsMSDA:
         return CommonTermsMSDA(
             device=self.device, n_threads=self.n_threads, random_state=random_state, verbose=self.verbose
@@ -294,7 +247,7 @@ class TransferClassifier(ClassifierMixin, BaseEstimator):
             kind = ReviewVectorizer if isinstance(documents[0], str) else TermVectorizer
             # Another representation gets every column, so it gets no more than it was designed for.
             is_ours = isinstance(self.representation, str | CommonTermsMSDA | None)
-            self.vectorizer_ = kind() if is_ours else kind(max_features=_PAPERS_VOCABULARY)
+            self.vectorizer_ = kind() if is_ours else kind(max_features=PAPERS_VOCABULARY)
         if self.vectorizer_ is None:
             return documents
         if _has_frozen(self.representation) and not isinstance(self.vectorizer, FrozenEstimator):

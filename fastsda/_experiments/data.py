@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
-from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.model_selection import train_test_split
 
 from fastsda import datasets
@@ -12,6 +11,7 @@ from fastsda._documents import join_documents
 from fastsda._experiments.scale import Scale
 from fastsda._experiments.study import SEED
 from fastsda._matrix import canonical
+from fastsda._text import papers_vectorizer
 from fastsda.datasets import Domain
 
 Domains: TypeAlias = dict[str, Domain]
@@ -47,8 +47,7 @@ def large_set(scale: Scale) -> Domains:
         domains[name] = Domain(
             d.X_train, d.y_train, d.X_test, d.y_test, (d.X_unlabeled or [])[: scale.most_rows] or None
         )
-    vectorizer = CountVectorizer(ngram_range=(1, 2), max_features=scale.n_features, binary=True)
-    vectorizer.fit(stacked(domains, with_test=False))
+    vectorizer = papers_vectorizer(scale.n_features).fit(stacked(domains, with_test=False))
     return _each_matrix(domains, lambda X: canonical(vectorizer.transform(X)))
 
 

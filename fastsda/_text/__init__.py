@@ -1,6 +1,7 @@
 """From texts to bags of words."""
 
+from fastsda._text.papers import PAPERS_VOCABULARY, papers_vectorizer
 from fastsda._text.terms import TermVectorizer
 from fastsda._text.vectorizer import ReviewVectorizer
 
-__all__ = ["ReviewVectorizer", "TermVectorizer"]
+__all__ = ["PAPERS_VOCABULARY", "ReviewVectorizer", "TermVectorizer", "papers_vectorizer"]

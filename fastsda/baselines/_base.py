@@ -7,24 +7,20 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from fastsda._backends import Backend, get_backend
+from fastsda._classifier.base import DocumentClassifier
 from fastsda._classifier.unlabeled import Pool
-from fastsda._documents import count_documents, describe_documents, join_documents, read_documents
+from fastsda._documents import count_documents, join_documents
 from fastsda._estimator import all_or_nothing
-from fastsda._labels import encode_labels, read_labels, read_weights, split_by_domain
+from fastsda._labels import encode_labels, read_weights, split_by_domain
 from fastsda._linear import LinearClassifier, assign_folds, check_C, duplicate_groups, predicted_classes
 from fastsda._matrix import as_sparse, canonical
 from fastsda._parameters import draw_seed
-from fastsda._text import TermVectorizer
+from fastsda._text import PAPERS_VOCABULARY, TermVectorizer, papers_vectorizer
 from fastsda._types import Block
-
-_PAPERS_VOCABULARY = 5000
-_BY_DOMAIN = {"sample_domain": True}
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,16 +61,7 @@ class Task:
         return np.bincount(self.labels, self.weights) / self.weights.sum()
 
 
-class Baseline(ClassifierMixin, BaseEstimator, ABC):
-    # Importing skada turns on metadata routing for the whole process, so ask for everything up front.
-    __metadata_request__fit: ClassVar = {
-        "X_target": True,
-        "X_unlabeled": True,
-        "sample_weight": True,
-    } | _BY_DOMAIN
-    __metadata_request__score: ClassVar = {"sample_weight": True} | _BY_DOMAIN
-    __metadata_request__predict = __metadata_request__decision_function = _BY_DOMAIN
-
+class Baseline(DocumentClassifier, ABC):
     _two_classes_only: ClassVar[bool] = False
 
     C: Any
@@ -133,19 +120,8 @@ class Baseline(ClassifierMixin, BaseEstimator, ABC):
         positions = predicted_classes(self._scores(X))
         return self.classes_[positions]
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, *, sample_domain: Any = None) -> float:
-        """The accuracy, over the rows whose `sample_domain` is not negative."""
-        predictions, y, weights, _ = split_by_domain(self.predict(X), y, sample_weight, sample_domain)
-        y = read_labels(y, len(predictions))
-        if isinstance(y[0], str) != isinstance(self.classes_[0], str):
-            raise ValueError(
-                f"y has labels such as {y.tolist()[0]!r}, and the classes are {self.classes_.tolist()}."
-            )
-        return float(np.average(predictions == y, weights=read_weights(weights, len(y))))
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.string = tags.input_tags.dict = True
         tags.classifier_tags.multi_class = not self._two_classes_only
         return tags
 
@@ -169,34 +145,13 @@ class Baseline(ClassifierMixin, BaseEstimator, ABC):
             )
         return labels
 
-    def _read(self, X: Any, *, reset: bool) -> Any:
-        documents = read_documents(X)
-        kind = describe_documents(documents) if isinstance(documents, list) else "a matrix"
-        if reset:
-            for name in ("n_features_in_", "feature_names_in_"):
-                if hasattr(self, name):
-                    delattr(self, name)
-            self._document_kind = kind
-        if kind != self._document_kind:
-            raise ValueError(
-                f"The model was fitted on {self._document_kind}, and X holds {kind}. Give it the same kind."
-            )
-        if not isinstance(documents, list):
-            validate_data(self, X if hasattr(X, "columns") else documents, reset=reset, skip_check_array=True)
-        return documents
-
-    def _check_columns(self, piece: Any) -> None:
-        names = getattr(self, "feature_names_in_", None)
-        if names is not None and list(getattr(piece, "columns", names)) != list(names):
-            raise ValueError("The unlabelled data has other columns than X, or in another order. Align them.")
-
     def _fit_vectorizer(self, documents: Any) -> sp.csr_array:
         self.vectorizer_: Any = None
         if isinstance(documents, list):
             self.vectorizer_ = (
-                CountVectorizer(ngram_range=(1, 2), max_features=_PAPERS_VOCABULARY, binary=True)
+                papers_vectorizer()
                 if isinstance(documents[0], str)
-                else TermVectorizer(max_features=_PAPERS_VOCABULARY)
+                else TermVectorizer(max_features=PAPERS_VOCABULARY)
             )
             documents = canonical(self.vectorizer_.fit_transform(documents))
         # In the solvers' own type, or SciPy would convert the matrix for every product.

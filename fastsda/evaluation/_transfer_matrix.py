@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.feature_extraction.text import CountVectorizer
 
 from fastsda._documents import count_documents, join_documents, read_documents
 from fastsda._estimator import fit_transform
@@ -16,6 +15,7 @@ from fastsda._labels import encode_labels
 from fastsda._linear import LinearClassifier, assign_folds, check_C, duplicate_groups, predicted_classes
 from fastsda._matrix import canonical
 from fastsda._parameters import draw_seed
+from fastsda._text import papers_vectorizer
 from fastsda.datasets import Domain
 
 
@@ -137,9 +137,7 @@ def _vectorised(domains: list[Domain], vectorizer: Any, fit_on_test: bool) -> li
     seen = join_documents(_seen(domains, fit_on_test))
     if not isinstance(seen, list):
         return domains
-    if vectorizer is None:
-        vectorizer = CountVectorizer(ngram_range=(1, 2), max_features=5000, binary=True)
-    fitted = clone(vectorizer).fit(seen, None)
+    fitted = (papers_vectorizer() if vectorizer is None else clone(vectorizer)).fit(seen, None)
 
     def matrix(X: Any) -> Any:
         return None if X is None else canonical(fitted.transform(X))
