@@ -15,7 +15,7 @@ from fastsda import SDA
 from fastsda.datasets import Domain
 from fastsda.evaluation import transfer_matrix
 
-GOAL, MOST_EPOCHS = 81.5, 16
+GOAL, MOST_EPOCHS, PYTORCH_EPOCHS = 81.5, 16, 4
 
 #: The baseline's defaults.
 SAME = {"hidden_layer_sizes": (5000,), "noise": 0.8, "activation_l1": 1e-3, "learning_rate": 0.2}
@@ -35,6 +35,7 @@ def epoch() -> None:
 def to_accuracy() -> None:
     """Training time until the 12 pairs' mean reaches 81.5%, tested every second epoch."""
     theirs = _pytorch_to_goal()
+    print(f"  PyTorch gets {PYTORCH_EPOCHS} epochs at most. If it fell short, the ratios are lower bounds.")
     for units in (5000, 2000):
         model, X, time = SDA(hidden_layer_sizes=(units,), random_state=0, **FAST), all_rows(amazon4()), 0.0
         for n_epochs in range(1, MOST_EPOCHS + 1):
@@ -73,7 +74,7 @@ def _pytorch_to_goal() -> float:
             began = perf_counter()
 
     with register_optimizer_step_post_hook(after_step), suppress(StopIteration):
-        sda_torch.train(X, epochs=MOST_EPOCHS)
+        sda_torch.train(X, epochs=PYTORCH_EPOCHS)
     return time
 
 
