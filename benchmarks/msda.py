@@ -50,9 +50,9 @@ def blocked() -> None:
 
 
 def error() -> None:
-    """The largest difference from the float64 oracle, over 2 layers. Above 0.9, a fit turns to float64."""
-    X = all_rows(amazon4())
-    for noise in (0.01, 0.9, 0.99):
+    """The largest difference from the float64 oracle, over 2 layers on every third row."""
+    X = all_rows(amazon4())[::3]
+    for noise in (0.01, 0.9, 0.99):  # above 0.9, a fit turns to float64
         expected = np.hstack(msda_numpy.fit_transform(X, noise, 2))
         for dtype in (np.float32, np.float64):
             found = MSDA(noise=noise, n_layers=2, dtype=dtype).fit_transform(X)

@@ -18,6 +18,7 @@ from fastsda._sda import SDA
 
 _PAPERS_ERRORS = {"Baseline": 0.145, "MLP": 0.139, "SDA_sh1": 0.115, "SDA_sh3": 0.109}
 _SDA_NOISE = 0.8  # the paper's usual choice
+_MSDA_RANK = 512
 
 
 def measure(study: Study) -> dict[str, Any]:
@@ -36,7 +37,7 @@ def measure(study: Study) -> dict[str, Any]:
         )
 
     def msda(noise: float) -> protocol.Outcome:
-        model = protocol.msda(study, noise, scale.msda_layers)
+        model = protocol.msda(study, noise, scale.msda_layers).set_params(rank=_MSDA_RANK)
         return protocol.shared_outcome(study, domains, model, with_test=False)
 
     methods = {
@@ -103,7 +104,7 @@ def describe(results: dict[str, Any], scale: Scale, report: Report) -> None:
         f"The SDA has {scale.large_units:,} units a layer (the paper: 5,000), noise {_SDA_NOISE} and "
         f"{scale.large_epochs} epochs a layer, with {scale.n_sampled} sampled columns in the first; SDA_sh3 "
         f"uses its three layers side by side. The MLP has {scale.mlp_units:,} tanh units and at most "
-        f"{scale.mlp_epochs} epochs. mSDA has {scale.msda_layers} layers and noise "
+        f"{scale.mlp_epochs} epochs. mSDA has {scale.msda_layers} layers of rank {_MSDA_RANK}, and noise "
         f"{methods['mSDA']['noise']} (of {list(scale.msda_noises[::2])})."
     )
     with report.figure("large-scale", "Transfer ratio against in-domain ratio") as ax:
