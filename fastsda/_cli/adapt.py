@@ -18,7 +18,7 @@ examples:
   fastsda adapt books.csv kitchen.txt -o labelled.csv --prior positive=0.8 --prior negative=0.2
 """
 
-_FEWEST_DISTANCE_ROWS, _DISTANCE_ROWS = 20, 2000
+_FEWEST_DISTANCE_ROWS, _DISTANCE_ROWS = 20, 1000
 _ROUNDING_OF_SHARES = 0.02
 
 
@@ -195,6 +195,8 @@ def _prior(shares: list[tuple[str, float]] | None, classes: list[Any]) -> dict[A
 
 
 def _distance(model: Any, source: Any, target: _Documents, seed: int) -> float | None:
+    from sklearn.preprocessing import normalize
+
     from fastsda._classifier.unlabeled import sample_of
     from fastsda._documents import count_documents
     from fastsda.metrics import proxy_a_distance
@@ -203,5 +205,6 @@ def _distance(model: Any, source: Any, target: _Documents, seed: int) -> float |
     if min(map(count_documents, samples)) < _FEWEST_DISTANCE_ROWS:
         return None
     if model.vectorizer_ is not None:
-        samples = [model.vectorizer_.transform(sample) for sample in samples]
+        # On unit rows the SVM converges many times sooner.
+        samples = [normalize(model.vectorizer_.transform(sample)) for sample in samples]
     return proxy_a_distance(*samples, n_threads=model.n_threads, random_state=seed)
