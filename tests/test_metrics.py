@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import norm
 from sklearn.svm import LinearSVC
 
+from fastsda._linear.selection import _l1_svm
 from fastsda.metrics import (
-    _l1_svm,
     feature_reuse,
     in_domain_ratio,
     proxy_a_distance,
