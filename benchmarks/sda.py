@@ -8,12 +8,9 @@ from typing import Any
 
 import numpy as np
 from harness import accuracies, all_rows, alone, amazon4, main, race, seconds
-from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import FunctionTransformer
 
 from fastsda import SDA
-from fastsda.datasets import Domain
-from fastsda.evaluation import transfer_matrix
 
 GOAL, MOST_EPOCHS, PYTORCH_EPOCHS = 81.5, 16, 4
 
@@ -82,24 +79,6 @@ def _rectifier(weights: np.ndarray, bias: np.ndarray) -> Callable[[Any], np.ndar
     return lambda X: np.maximum(X @ weights + bias, 0)
 
 
-def shared_layer() -> None:
-    """Glorot's 1,600/400 protocol. One split is noisy, so each fifth is tested in turn."""
-    model = SDA(noise=0.7, activation_l1=1e-5, n_sampled=600, batch_size=256, max_epochs=36, random_state=0)
-    for name, features in [("Raw", FunctionTransformer()), ("SDA_sh", model)]:
-        features.fit(all_rows(amazon4()))
-        splits = [_fifths(features.transform(d.X_train), d.y_train) for d in amazon4().values()]
-        matrices = [
-            transfer_matrix(dict(zip(amazon4(), split, strict=True))) for split in zip(*splits, strict=True)
-        ]
-        errors = [100 * matrix.mean_transfer_error for matrix in matrices]
-        print(f"{name}: mean transfer error {np.mean(errors):.2f}, splits {np.round(errors, 1).tolist()}")
-
-
-def _fifths(X: Any, y: np.ndarray) -> list[Domain]:
-    folds = StratifiedKFold(5, shuffle=True, random_state=0).split(X, y)
-    return [Domain(X[train], y[train], X[test], y[test]) for train, test in folds]
-
-
 def memory() -> None:
     """fit_transform of one exact epoch, in a new process."""
     held, peak = alone(_weights_input_and_output)
@@ -113,4 +92,4 @@ def _weights_input_and_output() -> float:
 
 
 if __name__ == "__main__":
-    main(__doc__, epoch, to_accuracy, shared_layer, memory)
+    main(__doc__, epoch, to_accuracy, memory)
