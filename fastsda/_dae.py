@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logit
 
-from fastsda._backends import Activation, Backend, Trainer, Weights, aligned_zeros
+from fastsda._backends import Activation, Backend, Trainer, Weights, aligned_copy, aligned_zeros
 from fastsda._layer import Layer
 from fastsda._matrix import as_sparse, take_columns
 from fastsda._rows import Rows
@@ -17,7 +17,10 @@ from fastsda._statistics import column_sums
 from fastsda._types import Array, Block
 
 _SMALLEST_MEAN = 1e-4  # keeps the starting biases of empty columns finite
-_FIRST_RATE = 0.25  # over the curvature. Much more, and most units die in the first epoch
+_FIRST_RATE = 0.3  # over the curvature. Much more, and most units die in the first epoch
+_RARE = 3  # times the average column's mean square. A column below that is stretched up to it...
+_MOST_STRETCH = 10  # ...by at most this factor
+_AUTO_DECAY = 1.5  # times the average column's variance and the keep rate
 _DIVERGED = 4  # times the loss of a model that knows nothing
 _FIXED_CHUNK = 2048  # rows, wherever a chunk's size changes the result and so must not depend on the device
 
@@ -49,7 +52,11 @@ class Schedule:
 class Autoencoder:
     """A layer in training. The subclasses say what it is fed."""
 
+    weights: Weights
     trainer: Trainer
+
+    #: Factors that turn the encoder and its bias in training into those for whole, unscaled input.
+    _scales: tuple[np.ndarray | float, float] = 1.0, 1.0
 
     #: The encoder's and the decoder's starting ranges, over that of Glorot and Bengio (2010).
     _gains = 0.5, 1.0
@@ -57,16 +64,39 @@ class Autoencoder:
     def __init__(self, schedule: Schedule, depth: int) -> None:
         self.schedule, self.depth = schedule, depth
 
-    def start(self, n_hidden: int) -> Weights:
-        """Fresh weights, on the device."""
+    def start(self, n_hidden: int) -> None:
+        """Begin with fresh weights."""
+        self._attach(self._fresh_weights(n_hidden))
+
+    def resume(self, fitted: Weights) -> None:
+        """Go on from a copy of what `finish` returned."""
+        weights = Weights(*map(aligned_copy, fitted))
+        for array, scale in zip(weights[:2], self._scales, strict=True):
+            array /= scale
+        self._attach(weights)
+
+    def finish(self, rate: float) -> Weights:
+        """The weights, on the host."""
+        fitted = Weights(*map(self.schedule.backend.get, self.weights))
+        # A loss is taken before its step, so the last step has not been checked yet.
+        if not all(max(-array.min(), array.max()) < 1e6 for array in fitted):
+            raise diverged(self.depth, rate)
+        for array, scale in zip(fitted[:2], self._scales, strict=True):
+            array *= scale
+        return fitted
+
+    def _attach(self, weights: Weights) -> None:
+        self.weights = Weights(*(self.schedule.backend.put(array, np.float32) for array in weights))
+        self.trainer = self._make_trainer()
+
+    def _fresh_weights(self, n_hidden: int) -> Weights:
         raise NotImplementedError
 
     def auto_rate(self) -> float:
         """A learning rate that suits the data."""
         raise NotImplementedError
 
-    def attach(self, weights: Weights) -> None:
-        """Train these weights, which are on the device."""
+    def _make_trainer(self) -> Trainer:
         raise NotImplementedError
 
     def _chunk_rows(self) -> int:
@@ -93,7 +123,6 @@ class Autoencoder:
 
     def _random_weights(self, n_inputs: int, n_hidden: int, output_bias: np.ndarray) -> Weights:
         rng = np.random.default_rng([self.schedule.seed, self.depth])
-        backend = self.schedule.backend
 
         def uniform(n_rows: int, gain: float) -> Array:  # in place, to spare a copy
             matrix = aligned_zeros(n_rows, n_hidden)
@@ -103,8 +132,7 @@ class Autoencoder:
             return matrix
 
         encoder, decoder = map(uniform, (n_inputs, len(output_bias)), self._gains)
-        arrays = encoder, np.zeros(n_hidden), decoder, output_bias
-        return Weights(*(backend.put(array, np.float32) for array in arrays))
+        return Weights(encoder, np.zeros(n_hidden), decoder, output_bias)
 
 
 class FirstAutoencoder(Autoencoder):
@@ -112,6 +140,10 @@ class FirstAutoencoder(Autoencoder):
 
     In the pivot form each block of features must rebuild the pivots by itself, as in Chen et al. 2012. The
     blocks share one decoder, so their hidden units mean the same thing and can be added up.
+
+    A rare term's weights are seldom updated, so its input is stretched, which raises their learning rate by
+    the square of the factor. The fitted encoder absorbs that. Whole rows outweigh the masked ones of
+    training, so the fitted bias grows to match, and each unit keeps its threshold.
     """
 
     # A rare term's row is seldom updated, and keeps its starting noise. A larger decoder moves it sooner.
@@ -121,54 +153,74 @@ class FirstAutoencoder(Autoencoder):
         self,
         schedule: Schedule,
         means: np.ndarray,
+        mean_squares: np.ndarray,
         pivots: np.ndarray | None,
         blocks: Sequence[np.ndarray] | None,
+        *,
         noise: float,
         n_sampled: int | None,
+        decay: float | None,
     ) -> None:
+        """A `decay` of None is chosen to suit the data."""
         super().__init__(schedule, 1)
         self._means, self._pivots, self._noise, self._n_sampled = means, pivots, noise, n_sampled
-        self._target_means = means if pivots is None else means[pivots]
+        rebuilt = slice(None) if pivots is None else pivots
+        self._target_means = means[rebuilt]
         self._n_blocks = len(blocks) if blocks else 1
         self._block_of = np.zeros(len(means), np.intp)
         for number, block in enumerate(blocks or []):
             self._block_of[block] = number
 
-    def start(self, n_hidden: int) -> Weights:
+        self._stretch = _stretch_factors(mean_squares, _RARE * mean_squares[rebuilt].mean())
+        self._scales = self._stretch[:, None], self._n_blocks / (1 - noise)
+        self._energy = float(mean_squares @ self._stretch**2)
+        variance = max(0.0, float(np.mean(mean_squares[rebuilt] - self._target_means**2)))
+        self._decay = _AUTO_DECAY * (1 - noise) * variance if decay is None else decay
+
+    def _fresh_weights(self, n_hidden: int) -> Weights:
         output_bias = logit(np.clip(self._target_means, _SMALLEST_MEAN, 1 - _SMALLEST_MEAN))
-        return self._random_weights(len(self._means), n_hidden, output_bias)
+        weights = self._random_weights(len(self._means), n_hidden, output_bias)
+        np.divide(weights.encoder, self._stretch[:, None], out=weights.encoder)
+        return weights
 
     def auto_rate(self) -> float:
         # About the largest eigenvalue of a masked batch's second moment, which bounds a stable rate.
-        kept = (1 - self._noise) * self._means
-        curvature = 1 + kept @ kept + kept.sum() / self.schedule.batch_size
+        keep_rate = 1 - self._noise
+        kept = keep_rate * self._means * self._stretch
+        curvature = 1 + kept @ kept + keep_rate * self._energy / self._n_blocks / self.schedule.batch_size
         return _FIRST_RATE / float(curvature)
 
-    def attach(self, weights: Weights) -> None:
+    def _make_trainer(self) -> Trainer:
         schedule = self.schedule
         inclusion = inclusion_probabilities(self._target_means, self._n_sampled)
-        self.trainer = schedule.backend.masked_trainer(
-            weights, noise=self._noise, inclusion=inclusion, batch_size=schedule.batch_size, l1=schedule.l1
+        return schedule.backend.masked_trainer(
+            self.weights,
+            noise=self._noise,
+            inclusion=inclusion,
+            batch_size=schedule.batch_size,
+            l1=schedule.l1,
         )
 
     def _chunk_rows(self) -> int:
-        # The blocks take turns a chunk at a time.
-        return _FIXED_CHUNK if self._n_blocks > 1 else self.schedule.backend.training_rows(len(self._means))
+        if self._n_blocks > 1 or self._decay:  # blocks take turns, and weights decay, a chunk at a time
+            return _FIXED_CHUNK
+        return self.schedule.backend.training_rows(len(self._means))
 
     def _train(self, row_ids: np.ndarray, chunk: Block, epoch: int, rate: float) -> tuple[Array, Array]:
+        if self._decay:  # all the chunk's steps at once, so that a step need not touch every weight
+            for matrix in (self.weights.encoder, self.weights.decoder):
+                matrix *= math.exp(-rate * self._decay * len(row_ids) / self.schedule.batch_size)
         targets = take_columns(chunk, self._pivots)
         losses = [
-            self.trainer.train(self._only(chunk, k), targets, row_ids, self.schedule.key(1, epoch, k), rate)
+            self.trainer.train(self._inputs(chunk, k), targets, row_ids, self.schedule.key(1, epoch, k), rate)
             for k in range(self._n_blocks)
         ]
         guessing = math.log(2) * math.prod(targets.shape) - math.log(_SMALLEST_MEAN) * targets.nnz
         return sum(losses) / self._n_blocks, guessing
 
-    def _only(self, chunk: Block, block: int) -> Block:
-        if self._n_blocks == 1:
-            return chunk
-        inputs = chunk.copy()
-        inputs.data *= self._block_of[inputs.indices] == block
+    def _inputs(self, chunk: Block, block: int) -> Block:
+        inputs = chunk.astype(np.float32)
+        inputs.data *= (self._stretch * (self._block_of == block))[inputs.indices]
         inputs.eliminate_zeros()
         return inputs
 
@@ -189,7 +241,7 @@ class UpperAutoencoder(Autoencoder):
         self._below = [*below[:-1], replace(below[-1], activation=Activation.IDENTITY)]
         self._std = std
 
-    def start(self, n_hidden: int) -> Weights:
+    def _fresh_weights(self, n_hidden: int) -> Weights:
         mean = np.maximum(self._code_below.mean, _SMALLEST_MEAN)
         output_bias = mean + np.log(-np.expm1(-mean))  # the inverse of softplus
         return self._random_weights(len(mean), n_hidden, output_bias)
@@ -211,10 +263,10 @@ class UpperAutoencoder(Autoencoder):
             energy, peak = energy + energies.sum(), max(peak, energies.max())
         return _CodeSummary(sums / schedule.rows.n_rows, energy / schedule.rows.n_rows, peak)
 
-    def attach(self, weights: Weights) -> None:
+    def _make_trainer(self) -> Trainer:
         schedule = self.schedule
-        self.trainer = schedule.backend.gaussian_trainer(
-            weights, std=self._std, batch_size=schedule.batch_size, l1=schedule.l1
+        return schedule.backend.gaussian_trainer(
+            self.weights, std=self._std, batch_size=schedule.batch_size, l1=schedule.l1
         )
 
     def _chunk_rows(self) -> int:
@@ -230,6 +282,12 @@ class UpperAutoencoder(Autoencoder):
         for layer in self._below:
             block = layer.apply(self.schedule.backend, block)
         return block
+
+
+def _stretch_factors(mean_squares: np.ndarray, wanted: float) -> np.ndarray:
+    """What brings each column's mean square up to `wanted`. An empty column is left alone."""
+    ratios = np.divide(wanted, mean_squares, out=np.ones_like(mean_squares), where=mean_squares > 0)
+    return np.clip(np.sqrt(ratios), 1, _MOST_STRETCH).astype(np.float32)
 
 
 def inclusion_probabilities(means: np.ndarray, n_sampled: int | None) -> np.ndarray | None:

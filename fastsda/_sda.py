@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import Tags
 
-from fastsda._backends import Activation, Backend, Weights, aligned_copy
-from fastsda._dae import Autoencoder, FirstAutoencoder, Schedule, UpperAutoencoder, diverged
+from fastsda._backends import Activation, Weights
+from fastsda._dae import Autoencoder, FirstAutoencoder, Schedule, UpperAutoencoder
 from fastsda._estimator import all_or_nothing, progress_bar
 from fastsda._memory import Need, require_memory
 from fastsda._parameters import check_choice, check_count, check_number, draw_seed, is_auto, is_list
@@ -44,6 +44,8 @@ class SDA(Stack):
         for each layer; the first layer's is not used and may be left out.
     activation_l1 : float, default=1e-3
         The penalty on the sum of a row's hidden activations.
+    weight_decay : "auto" or float, default="auto"
+        An L2 penalty on the first layer's weights. The paper has none, which is 0.
     learning_rate : "auto", float, or a sequence with one of those for each layer, default="auto"
         For a loss that is summed over features and averaged over the batch.
     batch_size : int, default=128
@@ -102,6 +104,7 @@ class SDA(Stack):
     loss_curves_: list[list[float]]
     n_iter_: int
     _column_sums: np.ndarray
+    _column_squares: np.ndarray
     _n_rows_seen: int
     _seed: int
 
@@ -112,6 +115,7 @@ class SDA(Stack):
         noise: float = 0.8,
         gaussian_std: Any = 0.25,
         activation_l1: float = 1e-3,
+        weight_decay: Any = "auto",
         learning_rate: Any = "auto",
         batch_size: int = 128,
         max_epochs: int = 20,
@@ -129,6 +133,7 @@ class SDA(Stack):
         self.noise = noise
         self.gaussian_std = gaussian_std
         self.activation_l1 = activation_l1
+        self.weight_decay = weight_decay
         self.learning_rate = learning_rate
         self.batch_size = batch_size
         self.max_epochs = max_epochs
@@ -193,6 +198,8 @@ class SDA(Stack):
             check_count("Each of hidden_layer_sizes", size)
         check_number("noise", self.noise, below=1)
         check_number("activation_l1", self.activation_l1, below=1e6)
+        if not is_auto(self.weight_decay):
+            check_number("weight_decay, unless it is 'auto',", self.weight_decay, below=1e6)
         for std in self._stds():
             check_number("gaussian_std", std, below=1e6)
         for rate in self._for_each_layer("learning_rate", self.learning_rate):
@@ -229,6 +236,7 @@ class SDA(Stack):
             self._forget(survey)
         # New objects throughout, so that a failure can put the old ones back.
         self._column_sums = self._column_sums + survey.sums
+        self._column_squares = self._column_squares + survey.squares
         self._n_rows_seen += survey.n_rows
         for name in ("coefs_", "intercepts_", "_decoders", "_output_biases", "learning_rates_"):
             setattr(self, name, list(getattr(self, name)))
@@ -256,26 +264,33 @@ class SDA(Stack):
         # What partial_fit needs to carry on.
         self._decoders: list[np.ndarray] = []
         self._output_biases: list[np.ndarray] = []
-        self._column_sums, self._n_rows_seen = np.zeros(n_features), 0
+        self._column_sums, self._column_squares = np.zeros((2, n_features))
+        self._n_rows_seen = 0
         self._seed = draw_seed(self.random_state)
 
     def _autoencoder(self, schedule: Schedule, index: int) -> Autoencoder:
         if index == 0:
-            means = self._column_sums / self._n_rows_seen
-            return FirstAutoencoder(schedule, means, self.pivots_, self.blocks_, self.noise, self.n_sampled)
+            return FirstAutoencoder(
+                schedule,
+                self._column_sums / self._n_rows_seen,
+                self._column_squares / self._n_rows_seen,
+                self.pivots_,
+                self.blocks_,
+                noise=self.noise,
+                n_sampled=self.n_sampled,
+                decay=None if is_auto(self.weight_decay) else float(self.weight_decay),
+            )
         below = [layer.on(schedule.backend) for layer in self._layers()[:index]]
         return UpperAutoencoder(schedule, below, self._stds()[index])
 
     def _train_layer(
         self, autoencoder: Autoencoder, index: int, n_epochs: int, bar: Any, cost: float
     ) -> None:
-        backend: Backend = autoencoder.schedule.backend
         stores = self.coefs_, self.intercepts_, self._decoders, self._output_biases
         if index == len(self.coefs_):
-            weights = autoencoder.start(int(self.hidden_layer_sizes[index]))
+            autoencoder.start(int(self.hidden_layer_sizes[index]))
         else:
-            weights = Weights(*(backend.put(aligned_copy(store[index]), np.float32) for store in stores))
-        autoencoder.attach(weights)
+            autoencoder.resume(Weights(*(store[index] for store in stores)))
 
         rate = self._for_each_layer("learning_rate", self.learning_rate)[index]
         rate = self.learning_rates_[index] = autoencoder.auto_rate() if is_auto(rate) else float(rate)
@@ -283,10 +298,7 @@ class SDA(Stack):
             loss = autoencoder.epoch(epoch, rate, lambda share: bar.update(share * cost))
             self.loss_curves_[index].append(loss)
             bar.set_postfix_str(f"layer {index + 1}, epoch {epoch + 1}, loss {loss:.4g}")
-        for store, array in zip(stores, map(backend.get, weights), strict=True):
-            # A loss is taken before its step, so the last step has not been checked yet.
-            if not max(-array.min(), array.max()) < 1e6:
-                raise diverged(index + 1, rate)
+        for store, array in zip(stores, autoencoder.finish(rate), strict=True):
             store[index : index + 1] = [array]
 
     def _n_rebuilt(self, sizes: list[int]) -> list[int]:

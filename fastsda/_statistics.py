@@ -12,30 +12,32 @@ from fastsda._types import Array, Block
 
 
 class Survey:
-    """A first look at the input, on the host: how often each column is non-zero, its sum, and the range."""
+    """A first look at the input, on the host: the range, and each column's count, sum and squares."""
 
     width = 1
 
     def __init__(self, n_features: int) -> None:
         self.n_rows = 0
         self.counts = np.zeros(n_features, np.int64)
-        self.sums = np.zeros(n_features)
+        self.sums, self.squares = np.zeros((2, n_features))
         self.low = self.high = 0.0
 
     def add(self, backend: Backend, block: Block) -> None:
         self.n_rows += block.shape[0]
         if sp.issparse(block):
             counts = np.bincount(block.indices, minlength=block.shape[1])
-            sums = np.bincount(block.indices, block.data, block.shape[1])
+            sums, squares = _sparse_column_sums(block)
         else:
             counts, sums = np.count_nonzero(block, axis=0), block.sum(axis=0, dtype=np.float64)
-        self.counts, self.sums = self.counts + counts, self.sums + sums
+            squares = np.einsum("ij,ij->j", block, block, dtype=np.float64)
+        self.counts, self.sums, self.squares = self.counts + counts, self.sums + sums, self.squares + squares
         low, high = value_range(block)
         self.low, self.high = min(self.low, low), max(self.high, high)
 
     def merge(self, backend: Backend, other: Self) -> None:
         self.n_rows += other.n_rows
         self.counts, self.sums = self.counts + other.counts, self.sums + other.sums
+        self.squares = self.squares + other.squares
         self.low, self.high = min(self.low, other.low), max(self.high, other.high)
 
 
@@ -163,12 +165,17 @@ def column_sums(backend: Backend, block: Block) -> tuple[Array, Array]:
     """Each column's sum and sum of squares, in float64. SciPy's own sums are only as good as the dtype."""
     width = block.shape[1]
     if sp.issparse(block):
-        values = block.data.astype(np.float64)
-        sums, squares = (np.bincount(block.indices, terms, width) for terms in (values, values * values))
+        sums, squares = _sparse_column_sums(block)
         return backend.put(sums, np.float64), backend.put(squares, np.float64)
     sums, squares = backend.xp.zeros(width), backend.xp.zeros(width)
     backend.add_column_sums(sums, squares, block)
     return sums, squares
+
+
+def _sparse_column_sums(block: Block) -> tuple[np.ndarray, np.ndarray]:
+    values, width = block.data.astype(np.float64), block.shape[1]
+    with np.errstate(over="ignore"):  # values that large are refused by their range
+        return np.bincount(block.indices, values, width), np.bincount(block.indices, values * values, width)
 
 
 def _centred(backend: Backend, block: Array, mean: Array, last_row: Array) -> Array:

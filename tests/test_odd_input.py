@@ -203,6 +203,7 @@ IMPOSSIBLE = {
     "hidden_layer_sizes": [(), 5, (0,), (4.5,), None],
     "gaussian_std": [-1, np.nan, [0.1] * 3],
     "activation_l1": [-1, np.inf],
+    "weight_decay": [-1, np.nan, "none"],
     "learning_rate": [0, "fast", np.nan, [0.1] * 3],
     "batch_size": [0, "auto"],
     "max_epochs": [0, 1.5],

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit
 from support import bag_of_words, row_blocks
 
 from fastsda import SDA
@@ -93,6 +94,39 @@ def test_settings_for_each_layer(X):
     assert model.learning_rates_ == [small().fit(X).learning_rates_[0], 0.003]
     same = small(learning_rate=["auto", 0.003], gaussian_std=[9, 0.1]).fit(X)
     assert_array_equal(model.coefs_[1], same.coefs_[1])
+
+
+def test_weights_without_a_gradient_only_decay(device, X):
+    X = sp.hstack([X, np.zeros((300, 1))], format="csr")
+    settings = {"hidden_layer_sizes": (24,), "learning_rate": 0.1, "batch_size": 30, "device": device}
+    free, decayed = (small(weight_decay=decay, **settings).fit(X).coefs_[0][-1] for decay in (0, 0.2))
+    assert_allclose(decayed, free * np.exp(-0.1 * 0.2 * 40), rtol=1e-5)
+
+
+def test_the_automatic_decay_follows_the_variance(X):
+    X = X * 0.25
+    decay = 1.5 * 0.7 * X.toarray().var(axis=0).mean()
+    assert_allclose(small().fit_transform(X), small(weight_decay=decay).fit_transform(X), atol=1e-4)
+
+
+def test_a_rare_term_gets_a_longer_step(device):
+    X = (np.random.default_rng(0).random((200, 30)) < np.geomspace(0.02, 0.9, 30)).astype(np.float32)
+    model = small(hidden_layer_sizes=(8,), noise=0, activation_l1=0, weight_decay=0, device=device)
+    model.set_params(learning_rate=0.05, batch_size=200).fit(X)
+    encoder, decoder, code = model.coefs_[0], model._decoders[0], model.transform(X)
+    gradient = X.T @ ((expit(code @ decoder.T + model._output_biases[0]) - X) @ decoder * (code > 0)) / 200
+    speedups = np.clip(3 * X.mean() / X.mean(axis=0), 1, 100)
+    assert speedups.min() == 1 < 10 < speedups.max()
+    assert_allclose(model.partial_fit(X).coefs_[0], encoder - 0.05 * speedups[:, None] * gradient, atol=1e-5)
+
+
+@pytest.mark.parametrize(("form", "share_seen"), [({}, 0.7), ({"n_pivots": 20, "block_size": 25}, 0.35)])
+def test_the_fitted_bias_makes_up_for_what_training_hides(X, form, share_seen):
+    model = small(hidden_layer_sizes=(24,), activation_l1=0, weight_decay=0, **form).fit(X)
+    empty = np.zeros((1, 50))
+    outputs = share_seen * model.transform(empty) @ model._decoders[0].T + model._output_biases[0]
+    loss = model.set_params(learning_rate=1e-12).partial_fit(empty).loss_curves_[0][-1]
+    assert loss == pytest.approx(np.logaddexp(0, outputs).sum(), rel=1e-5)
 
 
 def test_the_penalty_makes_the_code_sparser(X):

@@ -29,7 +29,7 @@ PARTS = {
     "MSDA": Part("fastsda._msda"),
     "SDA": Part(
         "fastsda._sda",
-        ("_decoders", "_output_biases", "_column_sums", "_n_rows_seen", "_seed"),
+        ("_decoders", "_output_biases", "_column_sums", "_column_squares", "_n_rows_seen", "_seed"),
     ),
     "FactoredWeights": Part("fastsda._layer"),
     "TransferClassifier": Part(
