@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import cache, partial
 from itertools import permutations
+from time import perf_counter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -99,6 +100,19 @@ def speed() -> None:
     print(f"One review: {1000 * latency:.1f} ms")
 
 
+def transformer() -> None:
+    """DistilBERT fine-tuned on SST-2, on the same mtl16 test reviews. It comes from the Hugging Face hub."""
+    from transformers import pipeline
+
+    classify = pipeline(model="distilbert/distilbert-base-uncased-finetuned-sst-2-english", device="cpu")
+    scores, began = [], perf_counter()
+    for domain in mtl16().values():
+        found = [result["label"] == "POSITIVE" for result in classify(domain.X_test, truncation=True)]
+        scores.append(100 * balanced_accuracy_score(domain.y_test, found))
+    rate = sum(len(domain.y_test) for domain in mtl16().values()) / (perf_counter() - began)
+    print(f"Balanced accuracy {np.mean(scores):.1f}, at {rate:.1f} reviews a second")
+
+
 def many_documents() -> None:
     """amazon25's reviews, repeated: 20,000 labelled and 180,000 unlabelled, in a new process."""
     time, peak = alone(_fit_many)
@@ -114,4 +128,4 @@ def _fit_many() -> float:
 
 
 if __name__ == "__main__":
-    main(__doc__, matrices, texts, speed, many_documents)
+    main(__doc__, matrices, texts, speed, transformer, many_documents)
