@@ -88,8 +88,8 @@ def describe(results: dict[str, Any], scale: Scale, report: Report) -> None:
     _race({name: curve for name, curve in curves.items() if "SDA" in name}, scale, report)
     report.text(
         f"The dense SDA is NumPy in float32, on batches of {dense_sda.BATCH_SIZE}. {scale.timed_dense_steps} "
-        "of its steps were timed, and it is taken to need as many epochs as our exact SDA, which has the "
-        f"same loss. The SDAs have {scale.units:,} units and noise {_SDA_NOISE}. The public mSDA computes "
+        "of its steps were timed, and it is taken to need only as many epochs as our exact SDA, which "
+        f"flatters it. The SDAs have {scale.units:,} units and noise {_SDA_NOISE}. The public mSDA computes "
         f"the same layers as ours, in float64, with noise {results['msda_noise']} (of "
         f"{list(scale.msda_noises)}), and is credited with the same accuracy. The times of SCL and CODA are "
         "those of our own implementations, summed over the pairs, and say little about their authors'."
@@ -125,7 +125,7 @@ def _race(curves: dict[str, list[Outcome]], scale: Scale, report: Report) -> Non
     }
     ours, dense = arrivals["Our mSDA"]["seconds"], arrivals[_DENSE]
     report.text(
-        f"The time to reach {percent(1 - goal)}, the best mean accuracy that all of them reach. The paper "
+        f"The time to reach {1 - goal:.2%}, the best mean accuracy that all of them reach. The paper "
         "reports up to 19 hours for SDA and 3 minutes for mSDA, 380 times less."
     )
     report.table(
