@@ -92,13 +92,15 @@ def test_a_step_is_a_few_launches(gpu_double, form, n_launches):
 
 @pytest.mark.parametrize("form", [*SDA_FORMS, {"weight_decay": 0}])
 def test_more_rows_than_one_cpu_chunk_train_alike(cuda, form):
-    rows, differences = bag_of_words(2500, 30), []
+    rows, loss_errors, differences = bag_of_words(2500, 30), [], []
     for seed in range(5):
         settings = {"max_epochs": 1, "batch_size": 100, "random_state": seed, **form}
         ours, expected = (small_sda(device=device, **settings).fit(rows) for device in (cuda, "cpu"))
         assert_allclose(ours.loss_curves_, expected.loss_curves_, rtol=1e-2)
+        loss_errors.append(np.abs(np.divide(ours.loss_curves_, expected.loss_curves_) - 1).max())
         differences.append(np.abs(ours.transform(rows) - expected.transform(rows)).max())
     # Now and then, rounding tips a rectifier the other way, and the two runs drift apart.
+    assert np.median(loss_errors) < 1e-4
     assert np.median(differences) < 1e-3
 
 
