@@ -105,12 +105,14 @@ def transformer() -> None:
     from transformers import pipeline
 
     classify = pipeline(model="distilbert/distilbert-base-uncased-finetuned-sst-2-english", device="cpu")
-    scores, began = [], perf_counter()
-    for domain in mtl16().values():
-        found = [result["label"] == "POSITIVE" for result in classify(domain.X_test, truncation=True)]
-        scores.append(100 * balanced_accuracy_score(domain.y_test, found))
-    rate = sum(len(domain.y_test) for domain in mtl16().values()) / (perf_counter() - began)
-    print(f"Balanced accuracy {np.mean(scores):.1f}, at {rate:.1f} reviews a second")
+    reviews = [review for d in mtl16().values() for review in zip(d.X_test, d.y_test, strict=True)]
+    reviews.sort(key=lambda review: len(review[0]))  # so that batches need little padding
+    began = perf_counter()
+    answers = classify([text for text, _ in reviews], truncation=True, batch_size=8)
+    rate = len(reviews) / (perf_counter() - began)
+    found = [answer["label"] == "POSITIVE" for answer in answers]
+    score = balanced_accuracy_score([label for _, label in reviews], found)
+    print(f"Balanced accuracy {100 * score:.1f}, at {rate:.1f} reviews a second")
 
 
 def many_documents() -> None:
