@@ -1,0 +1,114 @@
+"""List the public names, arguments, flags and JSON keys, which every later release must keep.
+
+    python tests/models/surface.py
+
+Run it on a release, from an environment that holds just that release.
+"""
+
+import argparse
+import contextlib
+import inspect
+import io
+import json
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+import joblib
+
+import fastsda
+from fastsda._cli import _parser, main
+
+FOLDER = Path(__file__).parent
+MODULES = ["fastsda", *(f"fastsda.{name}" for name in "baselines datasets evaluation metrics plot".split())]  # noqa: SIM905
+
+#: Each runs in a folder with source.csv and target.csv.
+JSON_COMMANDS = [
+    "adapt source.csv target.csv -o out.csv --model model.fsda --json",
+    "adapt source.csv target.csv --json",
+    "predict model.fsda target.csv -o out.csv --json",
+    "predict model.fsda target.csv --json",
+    "evaluate model.fsda source.csv --json",
+]
+
+
+def arguments(function):
+    return [
+        {
+            "name": name,
+            "kind": given.kind.name,
+            "default": None if given.default is given.empty else repr(given.default),
+        }
+        for name, given in inspect.signature(function).parameters.items()
+    ]
+
+
+def names():
+    """Each public function, class and method, with its arguments; None for a property."""
+    found = {}
+    for module in map(import_module, MODULES):
+        for name in module.__all__:
+            thing, path = getattr(module, name), f"{module.__name__}.{name}"
+            found[path] = arguments(thing)
+            for base in getattr(thing, "__mro__", ()):
+                if base.__module__.startswith("fastsda"):
+                    for key in (key for key in vars(base) if not key.startswith(("_", "set_"))):
+                        member = getattr(thing, key)
+                        found[f"{path}.{key}"] = arguments(member) if inspect.isfunction(member) else None
+    return found
+
+
+def attributes(model):
+    return sorted(key for key in vars(model) if key.endswith("_") and not key.startswith("_"))
+
+
+def flags():
+    """For each command, its positional arguments in order, and each option's choices."""
+    commands = next(action for action in _parser()._actions if isinstance(action, argparse._SubParsersAction))
+    return {
+        name: {
+            "positional": [action.dest for action in parser._actions if not action.option_strings],
+            "options": {
+                flag: {"takes_value": action.nargs != 0, "choices": list(action.choices or [])}
+                for action in parser._actions
+                for flag in action.option_strings
+            },
+        }
+        for name, parser in {"": _parser(), **commands.choices}.items()
+    }
+
+
+def key_paths(value, prefix=""):
+    """Such as "source.rows" and "pairs[].raw"."""
+    if isinstance(value, list):
+        return {path for item in value for path in key_paths(item, f"{prefix}[]")}
+    if not isinstance(value, dict):
+        return set()
+    paths = {f"{prefix}.{key}".lstrip("."): item for key, item in value.items()}
+    return set(paths).union(*(key_paths(item, path) for path, item in paths.items()))
+
+
+def printed_keys(command):
+    with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO())) as out:
+        assert main(command.split()) == 0
+    return sorted(key_paths(json.JSONDecoder().raw_decode(out.detach().getvalue().decode())[0]))
+
+
+def json_keys():
+    rows = [(f"it is {word} on day {day}", word) for day in range(20) for word in ("awful", "great")]
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        Path("source.csv").write_text("text,label\n" + "".join(f"{text},{label}\n" for text, label in rows))
+        Path("target.csv").write_text("text\n" + "".join(f"{text}\n" for text, _ in rows))
+        return {command: printed_keys(command) for command in JSON_COMMANDS}
+
+
+if __name__ == "__main__":
+    pickles = sorted(FOLDER.glob(f"pickles/{fastsda.__version__}-*.joblib"))
+    surface = {
+        "names": names(),
+        "attributes": {path.stem.partition("-")[2]: attributes(joblib.load(path)) for path in pickles},
+        "flags": flags(),
+        "json": json_keys(),
+        "demo": printed_keys("demo --generated --json"),
+    }
+    (FOLDER / f"surface-{fastsda.__version__}.json").write_text(json.dumps(surface, indent=1) + "\n")
