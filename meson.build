@@ -1,6 +1,7 @@
 project(
   'fastsda',
   'c',
+  version: files('fastsda/VERSION'),
   license: 'BSD-3-Clause',
   meson_version: '>= 1.1',
   default_options: ['buildtype=release', 'c_std=c11'],

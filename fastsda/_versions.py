@@ -5,7 +5,7 @@ from importlib.metadata import PackageNotFoundError, version
 
 from threadpoolctl import threadpool_info
 
-from fastsda._backends.threads import usable_threads
+from fastsda._backends.cpu.threads import usable_threads
 from fastsda._kernels import dense, machine  # noqa: F401 (dense loads the BLAS that is reported)
 
 

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastsda._documents import join_documents
-from fastsda._labels import encode_labels
+from fastsda._input.documents import join_documents
+from fastsda._input.labels import encode_labels
+from fastsda._input.matrix import canonical
+from fastsda._input.parameters import check_count, draw_seed
 from fastsda._linear import LinearClassifier, assign_folds, duplicate_groups
 from fastsda._linear.selection import select_features
-from fastsda._matrix import canonical
-from fastsda._parameters import check_count, draw_seed
-from fastsda._types import Block
+from fastsda._utils.types import Block
 
 __all__ = ["feature_reuse", "in_domain_ratio", "proxy_a_distance", "transfer_loss", "transfer_ratio"]
 

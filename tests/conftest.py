@@ -124,7 +124,7 @@ def small_blocks(monkeypatch):
 @pytest.fixture
 def scratch_on_disk(monkeypatch):
     """Send even a test's layer outputs to the temporary file."""
-    monkeypatch.setattr("fastsda._backends.cpu.CpuBackend.scratch_bytes", lambda self: 0)
+    monkeypatch.setattr("fastsda._backends.cpu.backend.CpuBackend.scratch_bytes", lambda self: 0)
 
 
 @pytest.fixture(params=FORMS)

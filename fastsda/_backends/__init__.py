@@ -5,8 +5,8 @@ import re
 from fastsda._backends.base import Activation, Backend, Trainer, Weights
 from fastsda._backends.cpu import CpuBackend
 from fastsda._backends.cuda import CudaBackend
+from fastsda._input.parameters import is_integer
 from fastsda._kernels.alignment import aligned_copy, aligned_zeros
-from fastsda._parameters import is_integer
 
 __all__ = ["Activation", "Backend", "Trainer", "Weights", "aligned_copy", "aligned_zeros", "get_backend"]
 

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastsda._types import Array, Block
+from fastsda._utils.types import Array, Block
 
 
 class Activation(IntEnum):

@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-from fastsda._documents import describe_documents, read_documents
-from fastsda._labels import read_labels, read_weights, split_by_domain
+from fastsda._input.documents import describe_documents, read_documents
+from fastsda._input.labels import read_labels, read_weights, split_by_domain
 
 _BY_DOMAIN = {"sample_domain": True}
 

@@ -20,16 +20,17 @@ from fastsda._classifier.representation import CommonTermsMSDA
 from fastsda._classifier.training import N_STEPS, Training
 from fastsda._classifier.unlabeled import SAMPLE_SIZE, Pool, spooled
 from fastsda._classifier.weights import class_weighted, read_prior
-from fastsda._documents import count_documents, join_documents
-from fastsda._estimator import all_or_nothing, fit_transform, progress_bar
-from fastsda._labels import encode_labels, read_weights, split_by_domain
+from fastsda._input.documents import count_documents, join_documents
+from fastsda._input.labels import encode_labels, read_weights, split_by_domain
+from fastsda._input.matrix import as_sparse, canonical
+from fastsda._input.parameters import check_choice, check_count, draw_seed, is_auto
+from fastsda._layer import Stack
 from fastsda._linear import LinearClassifier, assign_folds, check_C, duplicate_groups, predicted_classes
-from fastsda._matrix import as_sparse, canonical
-from fastsda._memory import Need, require_memory
-from fastsda._parameters import check_choice, check_count, draw_seed, is_auto
-from fastsda._stack import Stack
 from fastsda._text import PAPERS_VOCABULARY, ReviewVectorizer, TermVectorizer
-from fastsda._types import Block
+from fastsda._utils.fitting import all_or_nothing, fit_transform
+from fastsda._utils.memory import Need, require_memory
+from fastsda._utils.progress import progress_bar
+from fastsda._utils.types import Block
 
 _ROWS_AT_ONCE = 2000
 

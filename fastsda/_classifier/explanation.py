@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import scipy.sparse as sp
 
-from fastsda._types import Block
+from fastsda._utils.types import Block
 
 _CELLS_AT_ONCE = 2**21
 

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 import scipy.sparse as sp
 
+from fastsda._input.matrix import as_dense, as_sparse
 from fastsda._linear import squared_norms
-from fastsda._matrix import as_dense, as_sparse
-from fastsda._types import Block
+from fastsda._utils.types import Block
 
 _BAG_DENSITY = 0.25
 

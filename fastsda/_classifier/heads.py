@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from fastsda._linear import HeldOut, LinearClassifier
-from fastsda._types import Block
+from fastsda._utils.types import Block
 
 
 def fit_head(

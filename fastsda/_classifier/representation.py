@@ -8,11 +8,11 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fastsda._classifier.features import is_counts, presence, unit_rows
-from fastsda._matrix import as_sparse, canonical
+from fastsda._input.matrix import as_sparse, canonical
+from fastsda._input.parameters import check_count
 from fastsda._msda import MSDA
-from fastsda._parameters import check_count
 from fastsda._rows import Rows, is_stream, open_rows
-from fastsda._types import Block
+from fastsda._utils.types import Block
 
 _ROWS_AT_ONCE = 50_000
 _OUTPUT_CELLS = 2**28  # a gigabyte, for the classifier to hold

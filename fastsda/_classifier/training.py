@@ -10,9 +10,9 @@ from sklearn.base import clone
 from fastsda._classifier.anchor import Anchor, spread
 from fastsda._classifier.calibration import Calibration
 from fastsda._classifier.heads import fit_head, head_scores, refit_head
+from fastsda._input.parameters import is_auto
 from fastsda._linear import HeldOut, LinearClassifier, predicted_classes
-from fastsda._parameters import is_auto
-from fastsda._types import Block
+from fastsda._utils.types import Block
 
 _N_ROUNDS = 6
 N_STEPS = 2 + _N_ROUNDS

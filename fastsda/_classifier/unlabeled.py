@@ -9,10 +9,10 @@ from typing import IO, Any
 import numpy as np
 import scipy.sparse as sp
 
-from fastsda._documents import count_documents, join_documents, read_documents, take_documents
-from fastsda._matrix import as_sparse
+from fastsda._input.documents import count_documents, join_documents, read_documents, take_documents
+from fastsda._input.matrix import as_sparse
 from fastsda._rows import is_stream
-from fastsda._types import Block
+from fastsda._utils.types import Block
 
 #: Enough documents to choose a vocabulary and to self-train on.
 SAMPLE_SIZE = 30_000

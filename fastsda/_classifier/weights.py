@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastsda._parameters import check_number
+from fastsda._input.parameters import check_number
 
 
 def class_weighted(

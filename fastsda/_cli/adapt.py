@@ -115,7 +115,7 @@ class _Documents:
 
 
 def _read(arguments: argparse.Namespace, source_input: Any) -> tuple[Any, Any, _Documents]:
-    from fastsda.datasets._reading import ReviewFile, collect
+    from fastsda._files import ReviewFile, collect
 
     if arguments.target == "-" or Path(arguments.target).is_fifo():
         raise ValueError("The target is read more than once, so it cannot be a pipe. Save it to a file.")
@@ -148,7 +148,7 @@ def _read(arguments: argparse.Namespace, source_input: Any) -> tuple[Any, Any, _
 
 
 def _check_model_path(path: str, output: str | None, inputs: list[Any]) -> None:
-    from fastsda.datasets._writing import check_output
+    from fastsda._files import check_output
 
     if path == "-":
         raise ValueError("--model needs a file's name, such as kitchen.fsda.")
@@ -179,7 +179,7 @@ def _share(text: str) -> tuple[str, float]:
 
 
 def _prior(shares: list[tuple[str, float]] | None, classes: list[Any]) -> dict[Any, float] | None:
-    from fastsda.datasets._reading import label_key
+    from fastsda._files import label_key
 
     if shares is None:
         return None
@@ -198,7 +198,7 @@ def _distance(model: Any, source: Any, target: _Documents, seed: int) -> float |
     from sklearn.preprocessing import normalize
 
     from fastsda._classifier.unlabeled import sample_of
-    from fastsda._documents import count_documents
+    from fastsda._input.documents import count_documents
     from fastsda.metrics import proxy_a_distance
 
     samples = [sample_of(stream, _DISTANCE_ROWS, seed)[0] for stream in ([source], target)]

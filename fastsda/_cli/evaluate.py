@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from fastsda._cli import labelling
-    from fastsda.datasets._reading import collect, label_key
+    from fastsda._files import collect, label_key
 
     model = labelling.load_classifier(arguments)
     class_of = {label_key(label): label for label in model.classes_.tolist()}

@@ -9,10 +9,9 @@ from tqdm import tqdm
 
 from fastsda._classifier import TransferClassifier
 from fastsda._cli.printing import say, shows_progress, tally
-from fastsda._documents import count_documents
+from fastsda._files import Output, ReviewFile
+from fastsda._input.documents import count_documents
 from fastsda._persistence import load
-from fastsda.datasets._reading import ReviewFile
-from fastsda.datasets._writing import Output
 
 
 def load_classifier(arguments: argparse.Namespace) -> TransferClassifier:

@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.model_selection import train_test_split
 
 from fastsda import datasets
-from fastsda._documents import join_documents
 from fastsda._experiments.scale import Scale
 from fastsda._experiments.study import SEED
-from fastsda._matrix import canonical
+from fastsda._input.documents import join_documents
+from fastsda._input.matrix import canonical
 from fastsda._text import papers_vectorizer
 from fastsda.datasets import Domain
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from fastsda._atomic import atomic_write
+from fastsda._utils.atomic import atomic_write
 
 
 class Report:

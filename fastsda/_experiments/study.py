@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from fastsda import __version__
-from fastsda._atomic import atomic_write
 from fastsda._backends import get_backend
 from fastsda._experiments.scale import Scale
+from fastsda._utils.atomic import atomic_write
 
 SEED = 0
 _JOURNAL = "steps.json"

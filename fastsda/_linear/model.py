@@ -8,10 +8,10 @@ import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 
 from fastsda._backends import get_backend
+from fastsda._input.parameters import check_number, is_auto, is_list
 from fastsda._linear.newton import logistic, minimise, squared_hinge
 from fastsda._linear.spaces import FeatureSpace, Space, cheaper_space
-from fastsda._parameters import check_number, is_auto, is_list
-from fastsda._types import Block
+from fastsda._utils.types import Block
 
 LOSSES = {"squared_hinge": squared_hinge, "logistic": logistic}
 

@@ -4,8 +4,8 @@ import numpy as np
 from sklearn.linear_model import Lasso
 from sklearn.preprocessing import StandardScaler
 
-from fastsda._matrix import as_dense
-from fastsda._types import Block
+from fastsda._input.matrix import as_dense
+from fastsda._utils.types import Block
 
 #: The L1 penalties to try, over the smallest that selects nothing.
 _RELATIVE_PENALTIES = np.geomspace(0.9, 1e-3, 45)

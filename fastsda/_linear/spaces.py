@@ -11,7 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastsda._backends import Backend
-from fastsda._types import Block
+from fastsda._utils.types import Block
 
 _MOST_GRAM_ROWS = 8000  # half a gigabyte
 

@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from fastsda._atomic import atomic_write
 from fastsda._backends import get_backend
 from fastsda._persistence.container import read_arrays, write_arrays
 from fastsda._persistence.tree import Decoder, Encoder, UnknownPartError
+from fastsda._utils.atomic import atomic_write
 
 __all__ = ["load", "save"]
 

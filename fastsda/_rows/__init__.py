@@ -4,9 +4,10 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from fastsda._matrix import canonical
-from fastsda._rows.base import Rows, Statistic, numbered, output_need, rows_in_a_block
+from fastsda._input.matrix import canonical
+from fastsda._rows.base import Rows, numbered, output_need, rows_in_a_block
 from fastsda._rows.matrix import MatrixRows
+from fastsda._rows.protocols import Statistic
 from fastsda._rows.scratch import Scratch
 from fastsda._rows.stream import StreamRows
 

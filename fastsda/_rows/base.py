@@ -2,34 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from fastsda._backends import Backend
-from fastsda._layer import Forward, Layer
-from fastsda._matrix import stack_rows
-from fastsda._memory import Need, require_memory
-from fastsda._types import Block
-
-if TYPE_CHECKING:
-    from fastsda._rows.scratch import Scratch
+from fastsda._input.matrix import stack_rows
+from fastsda._rows.protocols import Statistic, Step, Transform
+from fastsda._utils.memory import Need, require_memory
+from fastsda._utils.types import Block
 
 #: Large enough for BLAS to reach its peak, small enough that a few blocks are no burden.
 BLOCK_CELLS = 2**25
-
-
-class Statistic(Protocol):
-    """A sum over rows. An empty one is cheap to send, and its shallow copies share no total."""
-
-    #: The width of the widest dense block that `add` makes from a sparse one.
-    width: int
-
-    def add(self, backend: Backend, block: Block) -> None: ...
-
-    def merge(self, backend: Backend, other: Self) -> None:
-        """Add the rows that another has seen, leaving that one as it is."""
-
 
 S = TypeVar("S", bound=Statistic)
 
@@ -80,30 +64,26 @@ class Rows(ABC):
             statistic.add(backend, block)
         return statistic
 
-    def through(self, backend: Backend, layer: Layer) -> "Rows":
-        """The layer's output, computed anew on each pass."""
-        return _LayerRows(self, backend, layer)
+    def through(self, backend: Backend, step: Step) -> "Rows":
+        """The step's output, computed anew on each pass."""
+        return _StepRows(self, backend, step)
 
-    def kept(self, scratch: "Scratch") -> "Rows":
-        """The same dense rows, computed once. They last until the scratch space is next used."""
-        return scratch.keep(self)
-
-    def collect(self, forward: Forward) -> Any:
-        """The whole output of a forward pass."""
-        blocks = self.blocks(rows_in_a_block(forward.widest))
-        if forward.sparse:
-            return stack_rows([forward(block) for block in blocks])
-        require_memory(output_need(self.n_rows, forward.width, forward.dtype))
-        out = np.empty((self.n_rows, forward.width), forward.dtype)
+    def collect(self, transform: Transform) -> Any:
+        """The whole output of a transform."""
+        blocks = self.blocks(rows_in_a_block(transform.widest))
+        if transform.sparse:
+            return stack_rows([transform(block) for block in blocks])
+        require_memory(output_need(self.n_rows, transform.width, transform.dtype))
+        out = np.empty((self.n_rows, transform.width), transform.dtype)
         for rows, block in numbered(blocks):
-            forward(block, out[rows])
+            transform(block, out[rows])
         return out
 
 
-class _LayerRows(Rows):
-    def __init__(self, source: Rows, backend: Backend, layer: Layer) -> None:
-        self._source, self._backend, self._layer = source, backend, layer
-        self.n_features = layer.width
+class _StepRows(Rows):
+    def __init__(self, source: Rows, backend: Backend, step: Step) -> None:
+        self._source, self._backend, self._step = source, backend, step
+        self.n_features = step.width
 
     @property
     def n_rows(self) -> int:
@@ -111,7 +91,7 @@ class _LayerRows(Rows):
 
     def blocks(self, size: int) -> Iterator[Block]:
         for block in self._source.blocks(min(size, rows_in_a_block(self.n_features))):
-            yield self._layer.apply(self._backend, block)
+            yield self._step.apply(self._backend, block)
 
 
 def numbered(blocks: Iterator[Block]) -> Iterator[tuple[slice, Block]]:

@@ -12,33 +12,32 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastsda._backends import Backend
-from fastsda._layer import Forward, Layer
-from fastsda._matrix import canonical
+from fastsda._input.matrix import canonical
 from fastsda._rows.base import Rows, S
 from fastsda._rows.matrix import MatrixRows
-from fastsda._rows.scratch import Scratch
+from fastsda._rows.protocols import Step, Transform
 from fastsda._rows.stream import StreamRows
-from fastsda._types import Block
+from fastsda._utils.types import Block
 
 _ATTEMPTS = 3
 
 
 class DaskRows(Rows):
-    """An array's rows after some layers. Workers compute those anew on each pass, so they hold no state
+    """An array's rows after some steps. Workers compute those anew on each pass, so they hold no state
     that the loss of one of them could take away."""
 
     is_lazy = True
 
-    def __init__(self, array: da.Array, layers: Sequence[Layer] = ()) -> None:
+    def __init__(self, array: da.Array, steps: Sequence[Step] = ()) -> None:
         if array.ndim != 2 or np.isnan(array.shape[1]):
             raise ValueError(
                 f"A Dask array must have shape (samples, features), with a known width; got {array.shape}."
             )
         if array.numblocks[1] > 1:
             array = array.rechunk({1: -1})
-        self._array, self._layers = array, layers
+        self._array, self._steps = array, steps
         self._chunks = list(array.to_delayed().ravel())
-        self.n_features = layers[-1].width if layers else array.shape[1]
+        self.n_features = steps[-1].width if steps else array.shape[1]
 
     @cached_property
     def n_rows(self) -> int:
@@ -51,14 +50,11 @@ class DaskRows(Rows):
 
     def blocks(self, size: int) -> Iterator[Block]:
         """The input's chunks, fetched one by one, for the algorithm that cannot be distributed."""
-        assert not self._layers
+        assert not self._steps
         return StreamRows(self).blocks(size)
 
-    def through(self, backend: Backend, layer: Layer) -> Rows:
-        return DaskRows(self._array, [*self._layers, layer.on_host(backend)])
-
-    def kept(self, scratch: Scratch) -> Rows:
-        return self
+    def through(self, backend: Backend, step: Step) -> Rows:
+        return DaskRows(self._array, [*self._steps, step.on_host(backend)])
 
     def reduce(self, backend: Backend, statistic: S) -> S:
         for _ in range(_ATTEMPTS - 1):
@@ -70,7 +66,7 @@ class DaskRows(Rows):
 
     def _reduce(self, backend: Backend, statistic: S) -> S:
         """One running total for each worker, so that few of these large matrices exist or travel."""
-        job = _shared((backend, self._layers, self._array.shape[1], statistic))
+        job = _shared((backend, self._steps, self._array.shape[1], statistic))
         totals: list[Any] = [None] * min(_n_workers(), len(self._chunks))
         for position, chunk in enumerate(self._chunks):
             lane = position % len(totals)
@@ -79,15 +75,15 @@ class DaskRows(Rows):
             statistic.merge(backend, total)
         return statistic
 
-    def collect(self, forward: Forward) -> da.Array:
-        empty = np.empty((0, 0), forward.dtype)
+    def collect(self, transform: Transform) -> da.Array:
+        empty = np.empty((0, 0), transform.dtype)
         return da.map_blocks(
             _transform_chunk,
             self._array,
-            _shared(forward),
+            _shared(transform),
             self._array.shape[1],
-            chunks=(self._array.chunks[0], (forward.width,)),
-            meta=sp.csr_array(empty) if forward.sparse else empty,
+            chunks=(self._array.chunks[0], (transform.width,)),
+            meta=sp.csr_array(empty) if transform.sparse else empty,
         )
 
 
@@ -127,23 +123,23 @@ def _open_chunk(chunk: Any, n_features: int) -> MatrixRows | None:
 
 def _add_chunk(job: _Parcel, earlier: Any, chunk: Any) -> Any:
     """Its arguments stay as they are, since Dask may run a task again."""
-    backend, layers, n_features, empty = job.content
+    backend, steps, n_features, empty = job.content
     total = copy.copy(empty)
     rows: Rows | None = _open_chunk(chunk, n_features)
     with backend.active():
         if earlier is not None:
             total.merge(backend, earlier)
         if rows is not None:
-            for layer in layers:
-                rows = rows.through(backend, layer.on(backend))
+            for step in steps:
+                rows = rows.through(backend, step.on(backend))
             rows.reduce(backend, total)
     return total
 
 
 def _transform_chunk(chunk: Any, job: _Parcel, n_features: int) -> Block:
-    forward, rows = job.content, _open_chunk(chunk, n_features)
+    transform, rows = job.content, _open_chunk(chunk, n_features)
     if rows is None:
-        empty = np.empty((0, forward.width), forward.dtype)
-        return sp.csr_array(empty) if forward.sparse else empty
-    with forward.backend.active():
-        return rows.collect(forward)
+        empty = np.empty((0, transform.width), transform.dtype)
+        return sp.csr_array(empty) if transform.sparse else empty
+    with transform.backend.active():
+        return rows.collect(transform)

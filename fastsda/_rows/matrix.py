@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import scipy.sparse as sp
 
-from fastsda._matrix import SPARSE_DENSITY
+from fastsda._input.matrix import SPARSE_DENSITY
 from fastsda._rows.base import Rows, rows_in_a_block
-from fastsda._types import Block
+from fastsda._utils.types import Block
 
 
 class MatrixRows(Rows):

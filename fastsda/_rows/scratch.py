@@ -11,7 +11,7 @@ import numpy as np
 from fastsda._backends import Backend
 from fastsda._rows.base import Rows, numbered, rows_in_a_block
 from fastsda._rows.matrix import MatrixRows
-from fastsda._types import Array, Block
+from fastsda._utils.types import Array, Block
 
 
 class Scratch:
@@ -34,6 +34,9 @@ class Scratch:
             self._file.close()
 
     def keep(self, rows: Rows) -> Rows:
+        """The same dense rows, computed once. They last until this space is next used."""
+        if rows.is_lazy:  # a cluster's workers hold no state
+            return rows
         shape = rows.n_rows, rows.n_features
         row_bytes = rows.n_features * self._dtype.itemsize
         if self._matrix is None and self._file is None:

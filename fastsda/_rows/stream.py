@@ -6,10 +6,10 @@ from typing import Any
 
 import scipy.sparse as sp
 
-from fastsda._matrix import canonical, stack_rows
+from fastsda._input.matrix import canonical, stack_rows
 from fastsda._rows.base import BLOCK_CELLS, Rows
 from fastsda._rows.matrix import MatrixRows
-from fastsda._types import Block
+from fastsda._utils.types import Block
 
 
 class StreamRows(Rows):

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fastsda._parameters import check_count
+from fastsda._input.parameters import check_count
 from fastsda._text.vectorizer import most_common, presence_matrix
 
 

@@ -10,8 +10,8 @@ import scipy.sparse as sp
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fastsda._matrix import stack_rows
-from fastsda._parameters import check_count
+from fastsda._input.matrix import stack_rows
+from fastsda._input.parameters import check_count
 from fastsda._text.tokens import PUNCTUATION, tokenize
 
 # A term is a 64-bit code: a word's number in the low half and, for a bigram, the word before in the high.

@@ -13,14 +13,14 @@ from sklearn.utils.validation import check_is_fitted
 from fastsda._backends import Backend, get_backend
 from fastsda._classifier.base import DocumentClassifier
 from fastsda._classifier.unlabeled import Pool
-from fastsda._documents import count_documents, join_documents
-from fastsda._estimator import all_or_nothing
-from fastsda._labels import encode_labels, read_weights, split_by_domain
+from fastsda._input.documents import count_documents, join_documents
+from fastsda._input.labels import encode_labels, read_weights, split_by_domain
+from fastsda._input.matrix import as_sparse, canonical
+from fastsda._input.parameters import draw_seed
 from fastsda._linear import LinearClassifier, assign_folds, check_C, duplicate_groups, predicted_classes
-from fastsda._matrix import as_sparse, canonical
-from fastsda._parameters import draw_seed
 from fastsda._text import PAPERS_VOCABULARY, TermVectorizer, papers_vectorizer
-from fastsda._types import Block
+from fastsda._utils.fitting import all_or_nothing
+from fastsda._utils.types import Block
 
 
 @dataclass(frozen=True, eq=False)

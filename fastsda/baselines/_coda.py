@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import logit
 
-from fastsda._parameters import check_count, check_number
+from fastsda._input.parameters import check_count, check_number
 from fastsda.baselines._base import Baseline, Task
 from fastsda.baselines._pseudo_labels import UNLABELLED, PseudoLabels
 from fastsda.baselines._views import ViewProblem, view_scores

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from fastsda._input.parameters import check_count
 from fastsda._linear import predicted_classes
-from fastsda._parameters import check_count
 from fastsda.baselines._base import Task
 from fastsda.baselines._projection import augmented, input_weights
 from fastsda.baselines._pseudo_labels import PseudoLabels

@@ -5,7 +5,7 @@ import scipy.sparse as sp
 from scipy.linalg import cho_factor, cho_solve
 
 from fastsda._backends import Backend
-from fastsda._memory import Need, require_memory
+from fastsda._utils.memory import Need, require_memory
 
 _LARGEST_SYSTEM = 20_000  # threaded OpenBLAS has crashed on larger ones
 #: Over the columns' mean sum of squares. Chosen by cross-validation on source domains of amazon4.

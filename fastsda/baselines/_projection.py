@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastsda._linear import LinearClassifier
-from fastsda._types import Block
+from fastsda._utils.types import Block
 from fastsda.baselines._base import Task
 
 _NEGLIGIBLE = 1e-10  # of the largest eigenvalue

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastsda._classifier.features import presence
-from fastsda._parameters import check_count, check_number
+from fastsda._input.parameters import check_count, check_number
 from fastsda.baselines._base import Baseline, Task
 from fastsda.baselines._pivot_predictors import pivot_predictors
 from fastsda.baselines._projection import augmented, input_weights, leading_components

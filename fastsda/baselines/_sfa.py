@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from fastsda._classifier.features import presence
-from fastsda._memory import Need, require_memory
-from fastsda._parameters import check_count, check_number
+from fastsda._input.parameters import check_count, check_number
+from fastsda._utils.memory import Need, require_memory
 from fastsda.baselines._base import Baseline, Task
 from fastsda.baselines._projection import augmented, input_weights, leading_components
 from fastsda.baselines._shared_terms import best_shared_terms, mutual_information

@@ -1,10 +1,10 @@
 """Review data: the published benchmarks, and a generator that needs no download."""
 
-from ._domain import Domain
-from ._fetch_matrices import fetch_amazon4, fetch_amazon4_terms
-from ._fetch_texts import fetch_amazon25, fetch_mtl16, fetch_sentences
-from ._generate import make_reviews
-from ._reading import Reviews, read_reviews
+from fastsda._files import Reviews, read_reviews
+from fastsda.datasets._domain import Domain
+from fastsda.datasets._fetch_matrices import fetch_amazon4, fetch_amazon4_terms
+from fastsda.datasets._fetch_texts import fetch_amazon25, fetch_mtl16, fetch_sentences
+from fastsda.datasets._generate import make_reviews
 
 __all__ = [
     "Domain",

@@ -6,10 +6,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ._domain import Domain
-from ._download import DataHome, fetch_files, registry
-from ._formats import LABEL_TEXT, TEXT_LABEL, TEXT_SIGN, parse_labeled, parse_unlabeled
-from ._selection import Seed, select_domains, split_rows
+from fastsda.datasets._domain import Domain
+from fastsda.datasets._download import DataHome, fetch_files, registry
+from fastsda.datasets._formats import LABEL_TEXT, TEXT_LABEL, TEXT_SIGN, parse_labeled, parse_unlabeled
+from fastsda.datasets._selection import Seed, select_domains, split_rows
 
 Rows: TypeAlias = list[tuple[str, int]]
 

@@ -7,10 +7,10 @@ from sklearn.base import clone
 
 from fastsda._classifier import Unlabeled
 from fastsda._classifier.unlabeled import Pool
-from fastsda._documents import count_documents, join_documents, read_documents, take_documents
-from fastsda._labels import encode_labels
+from fastsda._input.documents import count_documents, join_documents, read_documents, take_documents
+from fastsda._input.labels import encode_labels
+from fastsda._input.parameters import draw_seed
 from fastsda._linear import assign_folds, duplicate_groups
-from fastsda._parameters import draw_seed
 
 
 def reverse_validation_score(

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from fastsda._documents import count_documents, join_documents, read_documents
-from fastsda._estimator import fit_transform
-from fastsda._labels import encode_labels
+from fastsda._input.documents import count_documents, join_documents, read_documents
+from fastsda._input.labels import encode_labels
+from fastsda._input.matrix import canonical
+from fastsda._input.parameters import draw_seed
 from fastsda._linear import LinearClassifier, assign_folds, check_C, duplicate_groups, predicted_classes
-from fastsda._matrix import canonical
-from fastsda._parameters import draw_seed
 from fastsda._text import papers_vectorizer
+from fastsda._utils.fitting import fit_transform
 from fastsda.datasets import Domain
 
 

@@ -1,6 +1,6 @@
 """Pickle a small model of each kind, and each public result, with what later releases must get from them.
 
-    python tests/models/make_pickles.py
+    cd tests && python -m models.make_pickles
 
 Run it on a release, from an environment that holds just that release. Files that exist are left alone.
 """
@@ -12,7 +12,7 @@ from pathlib import Path
 
 import joblib
 import numpy as np
-from make import (
+from models.make import (
     BOOKS,
     KINDS,
     KITCHEN,

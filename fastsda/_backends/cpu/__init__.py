@@ -1,0 +1,5 @@
+"""Array operations on the processor."""
+
+from fastsda._backends.cpu.backend import CpuBackend
+
+__all__ = ["CpuBackend"]

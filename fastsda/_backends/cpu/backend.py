@@ -1,0 +1,195 @@
+"""The CPU backend: our kernels, with SciPy's BLAS and LAPACK inside them."""
+
+from contextlib import AbstractContextManager
+from types import ModuleType
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import DTypeLike
+from scipy.linalg import get_lapack_funcs
+
+from fastsda._backends.base import Activation, Trainer, Weights
+from fastsda._backends.cpu.threads import one_thread_pool, usable_threads
+from fastsda._kernels import dense, sgd, sparse
+from fastsda._utils.memory import available_memory
+from fastsda._utils.types import Block
+
+_SWEEP_WIDTH = 192  # wider blocks make BLAS faster, but add 4 width / n to the work
+
+
+class CpuBackend:
+    """See `Backend` for what each method does."""
+
+    xp: ModuleType = np
+
+    def __init__(self, n_threads: int | None) -> None:
+        self._requested_threads = n_threads
+        self.n_threads = usable_threads(n_threads)
+
+    def __reduce__(self) -> tuple[type, tuple[int | None]]:
+        return CpuBackend, (self._requested_threads,)  # another machine counts its own cores
+
+    def active(self) -> AbstractContextManager[None]:
+        return one_thread_pool(self.n_threads)
+
+    def scratch_bytes(self) -> int:
+        return min(2**30, available_memory() // 4)
+
+    def training_rows(self, width: int) -> int:
+        return 2048  # a second or two between reports of progress
+
+    def put(self, block: Block, dtype: DTypeLike) -> Block:
+        if sp.issparse(block):
+            return block
+        array = np.asarray(block, dtype)
+        if array.ndim == 2 and array.strides[1] == array.itemsize and array.flags.aligned:
+            row_stride, rest = divmod(array.strides[0], array.itemsize)
+            if row_stride >= array.shape[1] and not rest:
+                return array
+        return np.require(array, requirements=["C", "A"])
+
+    def get(self, array: np.ndarray) -> np.ndarray:
+        return array
+
+    def product(
+        self,
+        a: Block,
+        b: np.ndarray,
+        out: np.ndarray | None = None,
+        *,
+        scale: np.ndarray | None = None,
+        x: np.ndarray | None = None,
+        gain: np.ndarray | None = None,
+        bias: np.ndarray | None = None,
+        activation: Activation = Activation.IDENTITY,
+    ) -> np.ndarray:
+        if out is None:
+            out = np.empty((a.shape[0], b.shape[1]), b.dtype)
+        if any(vector is not None and vector.shape != b.shape[1:] for vector in (scale, gain, bias)):
+            raise ValueError("A vector's length does not match the product's width.")
+        if sp.issparse(a):
+            self._sparse_product(
+                a, b, out, np.zeros(b.shape[1], b.dtype) if bias is None else bias, activation
+            )
+        else:
+            dense.product(
+                a,
+                b,
+                out,
+                scale=scale,
+                x=x,
+                gain=gain,
+                bias=bias,
+                activation=activation,
+                n_threads=self.n_threads,
+            )
+        return out
+
+    def add_product(self, out: np.ndarray, a: Block, b: np.ndarray) -> None:
+        if sp.issparse(a):
+            self._sparse_product(a, b, out, None, Activation.IDENTITY)
+        else:
+            dense.product(a, b, out, beta=1, n_threads=self.n_threads)
+
+    def _sparse_product(
+        self, a: Block, b: np.ndarray, out: np.ndarray, bias: np.ndarray | None, activation: Activation
+    ) -> None:
+        if a.shape[1] != b.shape[0]:
+            raise ValueError("The matrices' shapes do not match.")
+        rows, b = _buffers(a.tocsr(), b.dtype), np.ascontiguousarray(b)
+        sparse.product(rows, b, out, bias=bias, activation=activation, n_threads=self.n_threads)
+
+    def add_gram(self, out: np.ndarray, a: np.ndarray) -> None:
+        dense.add_gram(a, out, n_threads=self.n_threads)
+
+    def add_scatter(
+        self, out: np.ndarray, a: Block, b: Block | None, left: np.ndarray, right: np.ndarray
+    ) -> None:
+        columns, rows = _buffers(a.tocsc(), out.dtype), _buffers(a if b is None else b, out.dtype)
+        sparse.add_scatter(out, columns, rows, left, right, lower=b is None, n_threads=self.n_threads)
+
+    def add_column_sums(self, sums: np.ndarray, squares: np.ndarray, a: np.ndarray) -> None:
+        dense.add_column_sums(a, sums, squares, n_threads=self.n_threads)
+
+    def invert(self, matrix: np.ndarray) -> np.ndarray:
+        """Block Gauss-Jordan elimination (the sweep operator), with a Cholesky factor of each pivot.
+
+        It takes the n^3 operations of LAPACK's potrf and potri, but nearly all of them in wide symmetric
+        updates, which run closer to the processor's peak and can be interrupted.
+        """
+        n, threads = len(matrix), self.n_threads
+        factorise, invert_triangle = get_lapack_funcs(("potrf", "trtri"), (matrix,))
+        panel = np.empty((min(n, _SWEEP_WIDTH), n), matrix.dtype)
+        for start in range(0, n, _SWEEP_WIDTH):
+            stop = min(n, start + _SWEEP_WIDTH)
+            before, pivot, after = slice(start), slice(start, stop), slice(stop, n)
+            factor, failed_at = factorise(matrix[pivot, pivot], lower=True)
+            if failed_at:
+                raise np.linalg.LinAlgError("The matrix is not positive definite.")
+            whiten = invert_triangle(factor, lower=True)[0]
+            left, right = panel[: stop - start, before], panel[: stop - start, after]
+
+            dense.product(whiten, matrix[pivot, before], left, n_threads=threads)
+            dense.product(whiten, matrix[after, pivot].T, right, n_threads=threads)
+            dense.add_gram(left, matrix[before, before], alpha=-1, n_threads=threads)
+            dense.product(right.T, left, matrix[after, before], alpha=-1, beta=1, n_threads=threads)
+            dense.add_gram(right, matrix[after, after], alpha=-1, n_threads=threads)
+            dense.product(whiten.T, left, matrix[pivot, before], n_threads=threads)
+            dense.product(right.T, whiten, matrix[after, pivot], n_threads=threads)
+            dense.product(whiten.T, whiten, matrix[pivot, pivot], alpha=-1, n_threads=threads)
+        dense.mirror(matrix, -1, n_threads=threads)  # sweeping every pivot leaves minus the inverse
+        return matrix
+
+    def masked_trainer(
+        self, weights: Weights, *, noise: float, inclusion: np.ndarray | None, batch_size: int, l1: float
+    ) -> Trainer:
+        return _MaskedTrainer(
+            sgd.MaskedAutoencoder(
+                (*weights,),
+                noise=noise,
+                inclusion=inclusion,
+                batch_size=batch_size,
+                l1=l1,
+                n_threads=self.n_threads,
+            )
+        )
+
+    def gaussian_trainer(self, weights: Weights, *, std: float, batch_size: int, l1: float) -> Trainer:
+        return _GaussianTrainer(
+            sgd.GaussianAutoencoder(
+                (*weights,), std=std, batch_size=batch_size, l1=l1, n_threads=self.n_threads
+            )
+        )
+
+
+class _MaskedTrainer:
+    def __init__(self, kernel: sgd.MaskedAutoencoder) -> None:
+        self._kernel = kernel
+
+    def train(
+        self, inputs: Block, targets: Block | None, row_ids: np.ndarray, key: int, rate: float
+    ) -> float:
+        return self._kernel.train(
+            _buffers(inputs, np.float32), _buffers(targets, np.float32), row_ids, key, rate
+        )
+
+
+class _GaussianTrainer:
+    def __init__(self, kernel: sgd.GaussianAutoencoder) -> None:
+        self._kernel = kernel
+
+    def train(
+        self, inputs: Block, targets: Block | None, row_ids: np.ndarray, key: int, rate: float
+    ) -> float:
+        return self._kernel.train(inputs, row_ids, key, rate)
+
+
+def _buffers(matrix: Block, dtype: DTypeLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Row blocks are bounded, so 32-bit indices suffice."""
+    if matrix.indptr[-1] >= 2**31:
+        raise ValueError("The kernels take at most 2**31 - 1 non-zeros at once. Use fewer rows at a time.")
+    return (
+        np.require(matrix.data, dtype, ["C", "A"]),
+        np.require(matrix.indices, np.int32, ["C", "A"]),
+        np.require(matrix.indptr, np.int32, ["C", "A"]),
+    )

@@ -1,0 +1,147 @@
+"""The CUDA backend: cuBLAS, cuSOLVER and our kernels, through CuPy."""
+
+from contextlib import AbstractContextManager
+from types import ModuleType
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import DTypeLike
+
+from fastsda._backends.base import Activation, Trainer, Weights
+from fastsda._backends.cuda import blas
+from fastsda._backends.cuda.blas import row_stride
+from fastsda._backends.cuda.device import find_device, free_bytes, import_cupy, selected
+from fastsda._backends.cuda.kernels import THREADS, Program, program
+from fastsda._backends.cuda.sgd import GaussianTrainer, MaskedTrainer
+from fastsda._backends.cuda.sparse import SparseRows
+from fastsda._utils.types import Array, Block
+
+_BYTES_A_TRAINING_CELL = 48  # the worst case: a non-zero that is an input, a target and not decoded
+_MOST_TRAINING_CELLS = 2**30  # within reach of 32-bit indices
+_SCATTER_CELLS = 2**25  # of float64 sums at a time
+_BANDS = 64  # threads to a column that is being summed
+
+
+class CudaBackend:
+    """See `Backend` for what each method does. Only `get` and `invert` wait for the GPU."""
+
+    def __init__(self, index: int | None) -> None:
+        self.xp: ModuleType = import_cupy()
+        self._requested_index = index
+        self.index = find_device(self.xp, index)
+
+    def __reduce__(self) -> tuple[type, tuple[int | None]]:
+        return CudaBackend, (self._requested_index,)  # another process has its own current GPU
+
+    def active(self) -> AbstractContextManager[None]:
+        return selected(self.xp, self.index)
+
+    def scratch_bytes(self) -> int:
+        return free_bytes(self.xp) // 2
+
+    def training_rows(self, width: int) -> int:
+        n_cells = min(free_bytes(self.xp) // 2 // _BYTES_A_TRAINING_CELL, _MOST_TRAINING_CELLS)
+        # A power of two, so that a small change in free memory does not reshuffle a stream.
+        return 2 ** (max(1, n_cells // width).bit_length() - 1)
+
+    def put(self, block: Block, dtype: DTypeLike) -> Block:
+        if sp.issparse(block):
+            return block
+        if not isinstance(block, self.xp.ndarray):
+            return self.xp.asarray(np.ascontiguousarray(block, dtype))
+        if block.ndim == 2 and block.dtype == dtype and row_stride(block):
+            return block
+        return self.xp.ascontiguousarray(block, dtype)
+
+    def get(self, array: Array) -> np.ndarray:
+        return self.xp.asnumpy(array)
+
+    def product(
+        self,
+        a: Block,
+        b: Array,
+        out: Array | None = None,
+        *,
+        scale: Array | None = None,
+        x: Array | None = None,
+        gain: Array | None = None,
+        bias: Array | None = None,
+        activation: Activation = Activation.IDENTITY,
+    ) -> Array:
+        if out is None:
+            out = self.xp.empty((a.shape[0], b.shape[1]), b.dtype)
+        if any(vector is not None and vector.shape != b.shape[1:] for vector in (scale, gain, bias)):
+            raise ValueError("A vector's length does not match the product's width.")
+        scale, x, gain, bias = terms = [
+            None if term is None else self.xp.ascontiguousarray(term, b.dtype)
+            for term in (scale, x, gain, bias)
+        ]
+        if sp.issparse(a):
+            self._sparse_product(a, b, out, bias, activation, adds=False)
+            return out
+        blas.multiply(self.xp, a, b, out)
+        if activation != Activation.IDENTITY or any(term is not None for term in terms):
+            self._linear(out.dtype).launch("finish", out.shape, *terms, activation, *_strided(out))
+        return out
+
+    def add_product(self, out: Array, a: Block, b: Array) -> None:
+        if sp.issparse(a):
+            self._sparse_product(a, b, out, None, Activation.IDENTITY, adds=True)
+        else:
+            blas.multiply(self.xp, a, b, out, adds=True)
+
+    def _sparse_product(
+        self, a: Block, b: Array, out: Array, bias: Array | None, activation: Activation, *, adds: bool
+    ) -> None:
+        if a.shape[1] != b.shape[0] or out.shape != (a.shape[0], b.shape[1]):
+            raise ValueError("The matrices' shapes do not match.")
+        rows, b = SparseRows.upload(self.xp, a, out.dtype), self.xp.ascontiguousarray(b, out.dtype)
+        self._linear(out.dtype).launch(
+            "sparse_product", out.shape, *rows, b, bias, activation, adds, *_strided(out)
+        )
+
+    def add_gram(self, out: Array, a: Array) -> None:
+        blas.add_gram(self.xp, a, out)
+
+    def add_scatter(self, out: Array, a: Block, b: Block | None, left: Array, right: Array) -> None:
+        xp, launch, (height, width) = self.xp, self._linear(out.dtype).launch, out.shape
+        if (a.shape[1], left.shape[1], right.shape[1]) != (height, height, width):
+            raise ValueError("The matrices' shapes do not match.")
+        a_rows = SparseRows.upload(xp, a, out.dtype)
+        b_rows = a_rows if b is None else SparseRows.upload(xp, b, out.dtype)
+        pairs = *a_rows[:3], *b_rows[:3], a.shape[0], b is None
+        left, right = xp.ascontiguousarray(left.T), xp.ascontiguousarray(right.T)
+        step = max(1, _SCATTER_CELLS // width)
+        for top in range(0, height, step):
+            strip = out[top : top + step]
+            sums = xp.zeros(strip.shape)
+            launch("add_pairs", (a.shape[0], THREADS), *pairs, sums, top, *sums.shape)
+            launch("round_scatter", strip.shape, sums, left[top:], right, *_strided(strip))
+
+    def add_column_sums(self, sums: Array, squares: Array, a: Array) -> None:
+        bands = self.xp.empty((2, _BANDS, a.shape[1]))
+        self._linear(a.dtype).launch("band_sums", bands.shape[1:], *_strided(a), _BANDS, bands[0], bands[1])
+        totals = bands.sum(axis=1)
+        sums += totals[0]
+        squares += totals[1]
+
+    def invert(self, matrix: Array) -> Array:
+        return blas.invert(self.xp, matrix)
+
+    def masked_trainer(
+        self, weights: Weights, *, noise: float, inclusion: np.ndarray | None, batch_size: int, l1: float
+    ) -> Trainer:
+        return MaskedTrainer(self.xp, self.index, weights, batch_size, l1, noise=noise, inclusion=inclusion)
+
+    def gaussian_trainer(self, weights: Weights, *, std: float, batch_size: int, l1: float) -> Trainer:
+        return GaussianTrainer(self.xp, self.index, weights, batch_size, l1, std=std)
+
+    def _linear(self, dtype: np.dtype) -> Program:
+        return program(self.xp, self.index, "linear.cu", dtype)
+
+
+def _strided(matrix: Array) -> tuple[Array, int, int, int]:
+    """A matrix as the kernels take it."""
+    if not (stride := row_stride(matrix)):
+        raise ValueError("The matrix's rows must be contiguous.")
+    return matrix, matrix.shape[0], matrix.shape[1], stride

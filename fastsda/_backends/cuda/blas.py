@@ -1,0 +1,98 @@
+"""cuBLAS and cuSOLVER on row-major arrays, in place, and in full precision: these routines use no TF32.
+
+Both libraries are column-major, so each sees the transpose of what it is given. CuPy's own wrappers copy
+a slice of a matrix, cannot always add to their output, and do not report a failed factorisation.
+"""
+
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from fastsda._utils.types import Array
+
+# cuBLAS takes its factors by address.
+_FACTORS = {(char, value): np.array(value, char) for char in "fd" for value in (0, 1)}
+_ADDRESSES = {key: factor.ctypes.data for key, factor in _FACTORS.items()}
+
+
+def row_stride(matrix: Array) -> int | None:
+    """The elements from one row to the next, or None unless the rows are contiguous and in order."""
+    (n_rows, width), (down, across) = matrix.shape, matrix.strides
+    if width > 1 and across != matrix.itemsize:
+        return None
+    if n_rows <= 1:  # the stride of a single row can be anything
+        return max(1, width)
+    return down // matrix.itemsize if down >= max(1, width) * matrix.itemsize else None
+
+
+def multiply(cupy: ModuleType, a: Array, b: Array, out: Array, *, adds: bool = False) -> None:
+    """out = a b, or out += a b."""
+    (m, k), n = a.shape, b.shape[1]
+    if b.shape[0] != k or out.shape != (m, n):
+        raise ValueError("The matrices' shapes do not match.")
+    if 0 in (m, n, k):
+        if not adds:
+            out.fill(0)
+        return
+    (a, a_form, a_stride), (b, b_form, b_stride) = _operand(cupy, a), _operand(cupy, b)
+    _routine(cupy.cuda.cublas, "gemm", out, a, b)(
+        cupy.cuda.device.get_cublas_handle(), b_form, a_form, n, m, k,
+        _ADDRESSES[out.dtype.char, 1], b.data.ptr, b_stride, a.data.ptr, a_stride,
+        _ADDRESSES[out.dtype.char, adds], out.data.ptr, row_stride(out),
+    )  # fmt: skip
+
+
+def add_gram(cupy: ModuleType, a: Array, out: Array) -> None:
+    """The lower triangle of out += a' a."""
+    k, n = a.shape
+    if out.shape != (n, n):
+        raise ValueError("The matrices' shapes do not match.")
+    if 0 in (n, k):
+        return
+    cublas, one = cupy.cuda.cublas, _ADDRESSES[out.dtype.char, 1]
+    a, form, stride = _operand(cupy, a)
+    _routine(cublas, "syrk", out, a)(
+        cupy.cuda.device.get_cublas_handle(), cublas.CUBLAS_FILL_MODE_UPPER, form, n, k,
+        one, a.data.ptr, stride, one, out.data.ptr, row_stride(out),
+    )  # fmt: skip
+
+
+def invert(cupy: ModuleType, matrix: Array) -> Array:
+    """Factorise a copy of the lower triangle, then solve for the identity in the matrix's own memory."""
+    cusolver, lower = cupy.cuda.cusolver, cupy.cuda.cublas.CUBLAS_FILL_MODE_LOWER
+    handle, n = cupy.cuda.device.get_cusolver_handle(), len(matrix)
+    factor, failed_at = matrix.T.copy(order="C"), cupy.zeros(1, np.int32)
+    size = _routine(cusolver, "potrf_bufferSize", factor)(handle, lower, n, factor.data.ptr, n)
+    work = cupy.empty(size, factor.dtype)
+    _routine(cusolver, "potrf", factor)(
+        handle, lower, n, factor.data.ptr, n, work.data.ptr, size, failed_at.data.ptr
+    )
+    if failed_at.item():
+        raise np.linalg.LinAlgError("The matrix is not positive definite.")
+
+    inverse = cupy.ascontiguousarray(matrix)
+    inverse.fill(0)
+    inverse.reshape(-1)[:: n + 1] = 1
+    _routine(cusolver, "potrs", factor)(
+        handle, lower, n, n, factor.data.ptr, n, inverse.data.ptr, n, failed_at.data.ptr
+    )
+    return inverse
+
+
+def _operand(cupy: ModuleType, matrix: Array) -> tuple[Array, int, int | None]:
+    """The matrix, copied only if neither its rows nor its columns are contiguous, and how to read it."""
+    cublas = cupy.cuda.cublas
+    if stride := row_stride(matrix):
+        return matrix, cublas.CUBLAS_OP_N, stride
+    if stride := row_stride(matrix.T):
+        return matrix, cublas.CUBLAS_OP_T, stride
+    return cupy.ascontiguousarray(matrix), cublas.CUBLAS_OP_N, matrix.shape[1]
+
+
+def _routine(library: ModuleType, name: str, *matrices: Array) -> Any:
+    """The routine for these matrices' precision. It takes bare addresses, so it cannot check that itself."""
+    precisions = {matrix.dtype.char for matrix in matrices}
+    if precisions not in ({"f"}, {"d"}):
+        raise TypeError("The matrices must be all float32 or all float64.")
+    return getattr(library, ("s" if "f" in precisions else "d") + name)

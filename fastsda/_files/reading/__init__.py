@@ -1,0 +1,15 @@
+"""Read reviews from files as people have them.
+
+Each stage knows only those before it:
+
+1. `source` gives bytes, from a path, a pipe or an archive, and `text` decodes them.
+2. `formats` picks the reader that makes a `Table`: `delimited`, `xlsx`, `json_records`, `counts` or `tagged`.
+3. `columns` finds the text and the label, and `file` streams the rows.
+4. `labels` turns label cells into classes, and `reviews` collects a whole file.
+"""
+
+from fastsda._files.reading.file import Batch, ReviewFile, Row
+from fastsda._files.reading.labels import label_key
+from fastsda._files.reading.reviews import Reviews, collect, read_reviews
+
+__all__ = ["Batch", "ReviewFile", "Reviews", "Row", "collect", "label_key", "read_reviews"]

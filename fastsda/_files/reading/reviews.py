@@ -1,0 +1,145 @@
+"""A whole file of reviews, in memory."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from fastsda._files.reading.file import ReviewFile
+from fastsda._files.reading.labels import Stars, parse_labels
+from fastsda._files.reading.names import RATING, fit
+from fastsda._files.reading.wording import counted, shown
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Reviews:
+    """The usable rows of a file, in order, as `read_reviews` returns them.
+
+    Attributes
+    ----------
+    X : list of str, csr_array or list of dict
+        The texts; for svmlight a matrix; for ``term:count`` files a ``{term: count}`` for each review.
+    y : ndarray or None
+        The labels, or None if the file has none.
+    notes : list of str
+        A sentence for each guess that was made, and for each kind of row that was left out.
+    n_no_text, n_no_label, n_three_stars : int
+        The rows left out for each reason. A row counts once, under the first that applies.
+    """
+
+    X: Any
+    y: np.ndarray | None
+    notes: list[str]
+    n_no_text: int
+    n_no_label: int
+    n_three_stars: int
+
+    def __repr__(self) -> str:
+        if self.y is None:
+            size = len(self.X) if isinstance(self.X, list) else self.X.shape[0]
+            return f"Reviews({counted(size, 'row')}, unlabelled)"
+        return f"Reviews({counted(len(self.y), 'row')}, {counted(len(np.unique(self.y)), 'label')})"
+
+
+def read_reviews(
+    path: str | os.PathLike[str],
+    *,
+    text: str | Sequence[str] | None = None,
+    label: str | None = None,
+    stars: bool | Literal["auto"] = "auto",
+    encoding: str | None = None,
+) -> Reviews:
+    """Read documents and their labels from a file.
+
+    The format is recognised from the contents: CSV, TSV, xlsx, JSON, JSON Lines, one document a line,
+    svmlight or either of Blitzer's formats, each plain or inside gzip or zip.
+
+    Parameters
+    ----------
+    path : str or path
+        The file.
+    text : str or sequence of str, optional
+        The column that holds the text, or several to join with line breaks. ``"2"`` is the second
+        column and ``"review.text"`` a nested JSON field. Guessed by default.
+    label : str, optional
+        The column that holds the labels. Guessed by default.
+    stars : bool or "auto", default "auto"
+        If True, the labels are ratings of 1 to 5 stars: they become ``"negative"`` and ``"positive"``,
+        and rows with 3 stars are left out. If False, they are classes. "auto" decides from the values
+        and the column's name, and never takes 0/1 or -1/1 for stars.
+    encoding : str, optional
+        The encoding of a text file. Guessed by default.
+
+    Returns
+    -------
+    Reviews
+        The documents `X`, the labels `y`, the guesses in `notes`, and counts of the rows left out.
+
+    Raises
+    ------
+    ValueError
+        If the file is malformed or beyond a limit, or if two columns fit a guess. The message spells
+        options as the command line does: ``--text`` is `text`, and ``--stars no`` is ``stars=False``.
+    OSError
+        If the file cannot be opened.
+
+    Examples
+    --------
+    >>> books = read_reviews("books.csv", text=["summary", "reviewText"])  # doctest: +SKIP
+    >>> books.y[:2]  # doctest: +SKIP
+    array(['positive', 'negative'], dtype='<U8')
+    """
+    if stars not in ("auto", True, False):
+        raise ValueError(f"stars must be 'auto', True or False, got {stars!r}.")
+    return collect(ReviewFile(path, text=text, label=label, encoding=encoding), stars=stars)
+
+
+def collect(file: ReviewFile, *, stars: Stars = "auto", n_features: int | None = None) -> Reviews:
+    """Read an open file to its end. `n_features` is as for `ReviewFile.stack`."""
+    documents, spellings = [], []
+    first_seen: dict[str | None, int] = {}
+    n_no_text = n_no_label = n_three_stars = 0
+    for row in file:
+        if row.document is None:
+            n_no_text += 1
+        else:
+            documents.append(row.document)
+            spellings.append(row.label)
+            first_seen.setdefault(row.label, row.number)
+
+    notes, y = list(file.notes), None
+    with file.naming_errors():
+        if not documents:
+            raise ValueError("no row has any text. Check the choice of the text column.")
+        if counts := Counter(filter(None, spellings)):
+            classes = parse_labels(
+                counts,
+                stars=stars,
+                named_rating=bool(fit(file.label_column or "", RATING)),
+                place=lambda spelling: file.place(first_seen[spelling]),
+                notes=notes,
+            )
+            labels = [classes[spelling] if spelling else None for spelling in spellings]
+            documents = [doc for doc, label in zip(documents, labels, strict=True) if label is not None]
+            y = np.array([label for label in labels if label is not None])
+            n_no_label = len(spellings) - counts.total()
+            n_three_stars = counts.total() - len(y)
+            if not documents:
+                raise ValueError("every rating is 3 stars, so no row is left. Pass --stars no to keep them.")
+        elif file.label_column is not None and file.kind == "text":
+            notes.append(f"The column {shown(file.label_column)} is empty, so the file is unlabelled.")
+
+    for count, reason in (n_no_text, "no text"), (n_no_label, "no label"), (n_three_stars, "3 stars"):
+        if count:
+            notes.append(f"Left out {counted(count, 'row')} with {reason}.")
+    return Reviews(
+        X=file.stack(documents, n_features),
+        y=y,
+        notes=notes,
+        n_no_text=n_no_text,
+        n_no_label=n_no_label,
+        n_three_stars=n_three_stars,
+    )

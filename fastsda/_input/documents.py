@@ -1,0 +1,84 @@
+"""The door for documents: texts, bags of terms or a matrix, in whatever container they come."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from fastsda._input.matrix import canonical, on_host, stack_rows
+
+
+def read_documents(X: Any, name: str = "X") -> Any:
+    """A list of texts or of {term: count} mappings, or else a canonical matrix."""
+    if isinstance(X, str | bytes | Mapping) and not sp.issparse(X):
+        raise ValueError(f"{name} must be a list of documents, not one {type(X).__name__}. Put it in a list.")
+    if isinstance(X, Iterator):
+        X = list(X)
+    X = on_host(X)
+    cells = _cells_if_text(X)
+    if cells is None:
+        try:
+            return canonical(X)
+        except ValueError as error:
+            if name == "X":
+                raise
+            raise ValueError(f"In {name}: {error}") from error
+    if cells.ndim == 2 and cells.shape[1] == 1:
+        cells = cells[:, 0]
+    if cells.ndim != 1:
+        raise ValueError(f"{name} has text in a table of shape {cells.shape}. Pass just the column of texts.")
+    documents = cells.tolist()
+    kind = Mapping if isinstance(documents[0], Mapping) else str
+    for row, document in enumerate(documents):
+        if not isinstance(document, kind):
+            cure = (
+                "Decode it."
+                if isinstance(document, bytes)
+                else "Drop that row, or use '' for a missing text."
+            )
+            raise ValueError(f"Row {row} of {name} is {document!r:.60}, where a text is needed. {cure}")
+    return documents
+
+
+def _cells_if_text(X: Any) -> np.ndarray | None:
+    if sp.issparse(X):
+        return None
+    # A list goes straight to objects: NumPy would pad every text to the length of the longest.
+    cells = np.array(X, dtype=object) if isinstance(X, Sequence) else np.asarray(X)
+    if cells.dtype.kind not in "OUST" or (
+        cells.ndim == 2 and cells.shape[1] > 1 and not _has_text(cells[:1], str)
+    ):
+        return None
+    return cells if _has_text(cells, (str, bytes, Mapping)) else None
+
+
+def _has_text(cells: np.ndarray, kinds: Any) -> bool:
+    return any(isinstance(cell, kinds) for cell in cells.flat)
+
+
+def count_documents(X: Any) -> int:
+    return len(X) if isinstance(X, list) else X.shape[0]
+
+
+def take_documents(X: Any, rows: np.ndarray) -> Any:
+    return [X[row] for row in rows] if isinstance(X, list) else X[rows]
+
+
+def describe_documents(X: Any) -> str:
+    """Equal for two sets of documents only if one model can take both."""
+    if not isinstance(X, list):
+        return f"a matrix of {X.shape[1]} features"
+    return "texts" if isinstance(X[0], str) else "bags of terms"
+
+
+def join_documents(pieces: Sequence[Any]) -> Any:
+    kinds = list(dict.fromkeys(map(describe_documents, pieces)))
+    if len(kinds) > 1:
+        raise ValueError(
+            f"The data mixes {kinds[0]} with {kinds[1]}. Give all of it in the same form. An outer Pipeline "
+            "does not transform X_target, so put such steps in `vectorizer`."
+        )
+    if isinstance(pieces[0], list):
+        return [document for piece in pieces for document in piece]
+    return stack_rows(list(pieces))

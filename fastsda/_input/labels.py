@@ -1,0 +1,87 @@
+"""The door for labels and their weights."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from fastsda._input.documents import count_documents, take_documents
+
+
+def encode_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes, and each row's position among them."""
+    y = read_labels(y, n_rows)
+    check_classification_targets(y)
+    classes, labels = np.unique(y, return_inverse=True)
+    if len(classes) < 2:
+        raise ValueError(f"y has only one class, {classes.tolist()[0]!r}. Add examples of another.")
+    return classes, labels
+
+
+def read_labels(y: Any, n_rows: int) -> np.ndarray:
+    given = y
+    y = column_or_1d(y, warn=True)
+    if len(y) != n_rows:
+        raise ValueError(f"Found inconsistent numbers of samples: {n_rows} rows and {len(y)} labels.")
+    # NumPy turns a list that mixes NaN or numbers with texts into texts, without a word.
+    if y.dtype.kind == "O" or (y.dtype.kind == "U" and isinstance(given, list | tuple)):
+        cells = np.array(given, dtype=object).ravel()
+        n_texts = sum(isinstance(cell, str) for cell in cells)
+        if 0 < n_texts < len(cells) or any(cell is None for cell in cells):
+            raise ValueError(
+                "y has missing labels, or mixes texts with numbers. Pass unlabelled rows as X_target, and "
+                "give the rest labels of one type."
+            )
+        y = y if n_texts else np.array(cells.tolist())
+    if y.dtype.kind == "f" and not np.isfinite(y).all():
+        raise ValueError("y contains NaN or infinity. Pass unlabelled rows as X_target.")
+    return y
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weights = check_array(sample_weight, dtype=np.float64, ensure_2d=False, input_name="sample_weight")
+    if weights.shape != (n_rows,):
+        raise ValueError(
+            f"sample_weight must have one number for each of {n_rows} rows; got shape {weights.shape}."
+        )
+    if weights.min() < 0 or not weights.any():
+        raise ValueError("sample_weight must not be negative, and not all weights may be zero.")
+    return weights
+
+
+def split_by_domain(
+    X: Any, y: Any, sample_weight: Any, sample_domain: Any
+) -> tuple[Any, Any, Any, list[Any]]:
+    """The source's rows, labels and weights, and a list with the target's rows if there are any."""
+    if y is None:
+        raise ValueError("This classifier requires y to be passed, but the target y is None.")
+    if sample_domain is None:
+        return X, y, sample_weight, []
+    domains, n_rows = np.asarray(sample_domain), count_documents(X)
+    if domains.shape != (n_rows,) or domains.dtype.kind not in "iuf" or not np.isfinite(domains).all():
+        raise ValueError(
+            f"sample_domain must be {n_rows} numbers, one for each row and negative for the target."
+        )
+    source, target = np.flatnonzero(domains >= 0), np.flatnonzero(domains < 0)
+    if len(source) == 0:
+        raise ValueError("sample_domain marks every row as target, whose labels are not read. Leave it out.")
+
+    def of_source(name: str, values: Any) -> Any:
+        # As objects: whatever stands in the target's rows must not change the type of the source's.
+        cells = values if isinstance(values, np.ndarray) else np.array(values, dtype=object)
+        if cells.shape[:1] != (n_rows,):
+            raise ValueError(
+                f"Found inconsistent numbers of samples: {n_rows} rows, and {name} of shape {cells.shape}."
+            )
+        return cells[source]
+
+    weights = None if sample_weight is None else of_source("sample_weight", sample_weight)
+    return (
+        take_documents(X, source),
+        of_source("y", y),
+        weights,
+        [take_documents(X, target)] * (len(target) > 0),
+    )

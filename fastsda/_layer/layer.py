@@ -1,0 +1,116 @@
+"""A fitted layer, whose weights may be kept as factors."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from fastsda._backends import Activation, Backend
+from fastsda._input.matrix import as_dense, take_columns
+from fastsda._utils.types import Array, Block
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FactoredWeights:
+    """A weight matrix kept as `(left @ right.T) * scale`, plus `diagonal[k]` at `(columns[k], k)`.
+
+    `numpy.asarray` multiplies it out. Where `right` is None it equals `left`, and where `columns` is None
+    they are all the inputs.
+    """
+
+    left: Array
+    right: Array | None
+    scale: Array
+    diagonal: Array | None = None
+    columns: np.ndarray | None = None
+
+    __array_ufunc__ = None  # makes `array @ weights` come here
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.left), len(self.scale)
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.left.dtype
+
+    @property
+    def nbytes(self) -> int:
+        return sum(part.nbytes for part in vars(self).values() if part is not None)
+
+    @property
+    def output_factor(self) -> Array:
+        return self.left if self.right is None else self.right
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+        matrix = self.left @ self.output_factor.T * self.scale
+        if self.diagonal is not None:
+            outputs = np.arange(len(self.scale))
+            matrix[outputs if self.columns is None else self.columns, outputs] += self.diagonal
+        return np.asarray(matrix, dtype)
+
+    def __rmatmul__(self, rows: Any) -> np.ndarray:
+        return rows @ np.asarray(self)
+
+    def __repr__(self) -> str:
+        return f"FactoredWeights(shape={self.shape}, rank={self.left.shape[1]}, dtype={self.dtype})"
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """activation(x weights + bias), computed in the weights' precision."""
+
+    weights: Array | FactoredWeights
+    bias: Array
+    activation: Activation
+
+    @property
+    def width(self) -> int:
+        return len(self.bias)
+
+    def on(self, backend: Backend, dtype: DTypeLike | None = None) -> Self:
+        """This layer in the backend's memory."""
+        return self._converted(lambda array: backend.put(array, dtype or self.weights.dtype))
+
+    def on_host(self, backend: Backend) -> Self:
+        return self._converted(backend.get)
+
+    def _converted(self, convert: Any) -> Self:
+        weights = self.weights
+        if isinstance(weights, FactoredWeights):
+            parts = {
+                part.name: getattr(weights, part.name) for part in fields(weights) if part.name != "columns"
+            }
+            weights = replace(weights, **{name: convert(a) for name, a in parts.items() if a is not None})
+        else:
+            weights = convert(weights)
+        return replace(self, weights=weights, bias=convert(self.bias))
+
+    def apply(self, backend: Backend, block: Block, out: Array | None = None) -> Array:
+        """The layer and `out` must be in the backend's memory."""
+        weights = self.weights
+        block = backend.put(block, weights.dtype)
+        if not isinstance(weights, FactoredWeights):
+            return backend.product(block, weights, out, bias=self.bias, activation=self.activation)
+        x = None
+        if weights.diagonal is not None:
+            x = backend.put(as_dense(take_columns(block, weights.columns)), weights.dtype)
+        return backend.product(
+            backend.product(block, weights.left),
+            weights.output_factor.T,
+            out,
+            scale=weights.scale,
+            x=x,
+            gain=weights.diagonal,
+            bias=self.bias,
+            activation=self.activation,
+        )
+
+    def write(self, backend: Backend, block: Block, out: np.ndarray) -> Array:
+        """Apply the layer and leave the result in a host array too, without a copy where possible."""
+        if backend.xp is np and out.dtype == self.weights.dtype:
+            return self.apply(backend, block, out)
+        result = self.apply(backend, block)
+        out[...] = backend.get(result)
+        return result

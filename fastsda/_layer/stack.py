@@ -1,0 +1,119 @@
+"""What MSDA and SDA share: a stack of fitted layers, any of which can be returned."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fastsda._backends import Activation, Backend, get_backend
+from fastsda._input.parameters import is_integer, is_list
+from fastsda._layer.forward import Forward
+from fastsda._layer.layer import Layer
+from fastsda._layer.statistics import Survey
+from fastsda._rows import Rows, open_rows
+
+
+class Stack(TransformerMixin, BaseEstimator):
+    _activation: Activation
+    _check_range: Any = None
+
+    output_layers: Any
+    device: str
+    n_threads: int | None
+    coefs_: list[Any]
+    intercepts_: list[np.ndarray]
+    n_features_in_: int
+
+    def transform(self, X: Any) -> Any:
+        """Return the outputs of `output_layers`, side by side.
+
+        Parameters
+        ----------
+        X : matrix of shape (samples, features), re-iterable of row blocks, or Dask array
+
+        Returns
+        -------
+        ndarray of shape (samples, outputs)
+            A lazy Dask array if `X` is one.
+        """
+        check_is_fitted(self, "coefs_")
+        return self._transform(self._open(X, reset=False))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Name the output columns: `msda2_17` is unit 17 of layer 2, and the input keeps its names."""
+        check_is_fitted(self, "coefs_")
+        known = getattr(self, "feature_names_in_", None)
+        if input_features is None:
+            input_features = [f"x{j}" for j in range(self.n_features_in_)] if known is None else known
+        elif known is not None and list(input_features) != list(known):
+            raise ValueError("input_features is not equal to feature_names_in_.")
+        elif len(input_features) != self.n_features_in_:
+            raise ValueError(
+                f"input_features should have length equal to number of features ({self.n_features_in_}), "
+                f"got {len(input_features)}."
+            )
+        prefix = type(self).__name__.lower()
+        names: list[str] = []
+        for depth in self._depths(len(self.coefs_)):
+            units = range(len(self.intercepts_[depth - 1]))
+            names.extend([f"{prefix}{depth}_{unit}" for unit in units] if depth else input_features)
+        return np.array(names, dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+    def _backend(self) -> Backend:
+        return get_backend(self.device, self.n_threads)
+
+    def _open(self, X: Any, *, reset: bool) -> Rows:
+        if hasattr(X, "columns") and hasattr(X, "shape"):
+            # Names before values: selecting by a wrong name leaves columns of NaN.
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            return open_rows(X)
+        rows = open_rows(X)
+        example = rows.example if hasattr(rows.example, "columns") else np.empty((0, rows.n_features))
+        validate_data(self, example, reset=reset, skip_check_array=True)
+        return rows
+
+    def _survey(self, backend: Backend, rows: Rows) -> Survey:
+        survey = rows.reduce(backend, Survey(rows.n_features))
+        if survey.n_rows == 0:  # a Dask array need not know its height
+            raise ValueError("X has no rows, and at least one is needed.")
+        return survey
+
+    def _layers(self) -> list[Layer]:
+        pairs = zip(self.coefs_, self.intercepts_, strict=True)
+        return [Layer(weights, bias, self._activation) for weights, bias in pairs]
+
+    def _output_format(self) -> tuple[np.dtype, bool]:
+        """The output's dtype, and whether it is sparse."""
+        raise NotImplementedError
+
+    def _transform(self, rows: Rows) -> Any:
+        backend, depths = self._backend(), self._depths(len(self.coefs_))
+        with backend.active():
+            layers = [layer.on(backend) for layer in self._layers()[: max(depths)]]
+            dtype, sparse = self._output_format()
+            return rows.collect(
+                Forward(backend, layers, rows.n_features, depths, dtype, sparse, self._check_range)
+            )
+
+    def _depths(self, n_layers: int) -> list[int]:
+        chosen, n_layers = self.output_layers, int(n_layers)
+        if chosen is None:
+            return list(range(1, n_layers + 1))
+        if is_list(chosen) and all(
+            is_integer(depth) and -n_layers - 1 <= depth <= n_layers for depth in chosen
+        ):
+            depths = [int(depth) % (n_layers + 1) for depth in chosen]
+            if 0 < len(depths) == len(set(depths)):
+                return depths
+        raise ValueError(
+            f"output_layers must be None or a list of distinct layers from 0 (the input) to {n_layers} "
+            f"(the last, also -1); got {chosen!r}."
+        )

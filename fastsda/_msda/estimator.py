@@ -1,0 +1,269 @@
+"""The marginalized stacked denoising autoencoder."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+from sklearn.utils import Tags
+
+from fastsda._backends import Activation, Backend
+from fastsda._input.matrix import as_dense
+from fastsda._input.parameters import check_choice, check_count, check_number, draw_seed
+from fastsda._layer import Layer, Stack, Survey, choose_pivots, split_columns
+from fastsda._msda.exact import Problem, solve_blocks, solve_dual, solve_square
+from fastsda._msda.lowrank import solve_low_rank
+from fastsda._rows import MatrixRows, Rows, Scratch, numbered, output_need, rows_in_a_block
+from fastsda._utils.fitting import all_or_nothing
+from fastsda._utils.memory import Need, require_memory
+from fastsda._utils.progress import progress_bar
+
+# Outside these, float32 strays more than 1e-3 from the exact result, so float64 takes over.
+_FLOAT32_NOISE = (0.01, 0.9)
+_FLOAT32_PEAK = 256
+
+#: With this many features to a row, the dual form is at most half the size and half the work.
+_DUAL_RATIO = 4
+
+
+class MSDA(Stack):
+    """Marginalized stacked denoising autoencoder (Chen, Xu, Weinberger and Sha, 2012).
+
+    Each layer is the linear map that best rebuilds its input after random dropout, averaged over every
+    possible dropout in closed form, followed by tanh.
+
+    Parameters
+    ----------
+    noise : float, default=0.7
+        The probability of dropping a feature, from 0 up to but not including 1.
+    n_layers : int, default=3
+    alpha : float, default=1e-5
+        Added to the diagonal of E[Q], unscaled.
+    n_pivots : int or None, default=5000
+        With more features than this, the first layer rebuilds only this many, the most common, and the
+        layers above have that width. None never does so.
+    block_size : int, default=5000
+        In that case, the most features that one linear system takes in.
+    combine : {"mean", "sum"}, default="mean"
+        How the blocks' reconstructions are joined: as in the authors' code, or as in the paper's text.
+    rank : int or None, default=None
+        Approximate each layer by a diagonal plus this rank: faster, smaller, and in need of no blocks.
+    output_layers : list of int or None, default=None
+        The layers to return, side by side: 0 is the input, -1 the last, None every hidden layer. It can
+        be changed after `fit`.
+    dtype : {numpy.float32, numpy.float64}, default=numpy.float32
+        Of the output and the weights. Steps for which float32 is too coarse use float64 in any case.
+    device : str, default="cpu"
+        "cpu", "cuda" or "cuda:N".
+    n_threads : int or None, default=None
+        None uses every core, within the limits set by OMP_NUM_THREADS, joblib or threadpoolctl.
+    random_state : int, generator or None, default=None
+        Seeds the eigensolver behind `rank`. Exact layers use no randomness.
+    verbose : bool, default=False
+        Show progress on standard error.
+
+    Attributes
+    ----------
+    coefs_ : list of matrices of shape (inputs, outputs)
+        Each layer's weights. With `rank`, or with far fewer rows than features, they are kept as factors;
+        `numpy.asarray` multiplies those out.
+    intercepts_ : list of ndarray
+    pivots_ : ndarray or None
+        The columns that the first layer rebuilds, if not all.
+    blocks_ : list of ndarray, or None
+        The columns of each block.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Only if the input had column names.
+
+    Examples
+    --------
+    >>> from fastsda import MSDA
+    >>> MSDA(noise=0.5, n_layers=2).fit_transform([[1, 0, 1], [0, 1, 1], [1, 1, 0]]).shape
+    (3, 6)
+    """
+
+    _activation = Activation.TANH
+
+    def __init__(
+        self,
+        *,
+        noise: float = 0.7,
+        n_layers: int = 3,
+        alpha: float = 1e-5,
+        n_pivots: int | None = 5000,
+        block_size: int = 5000,
+        combine: str = "mean",
+        rank: int | None = None,
+        output_layers: Any = None,
+        dtype: DTypeLike = np.float32,
+        device: str = "cpu",
+        n_threads: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.noise = noise
+        self.n_layers = n_layers
+        self.alpha = alpha
+        self.n_pivots = n_pivots
+        self.block_size = block_size
+        self.combine = combine
+        self.rank = rank
+        self.output_layers = output_layers
+        self.dtype = dtype
+        self.device = device
+        self.n_threads = n_threads
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Solve each layer in turn.
+
+        Parameters
+        ----------
+        X : matrix of shape (samples, features), re-iterable of row blocks, or Dask array
+        y : ignored
+        """
+        with all_or_nothing(self):
+            self._check_parameters()
+            self._fit(self._open(X, reset=True), depths=[])
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fit, and return what `transform` would, computing each layer's output only once."""
+        with all_or_nothing(self):
+            self._check_parameters()
+            rows = self._open(X, reset=True)
+            out = self._fit(rows, depths=[] if rows.is_lazy else self._depths(self.n_layers))
+            return self._transform(rows) if rows.is_lazy else out
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = [
+            "float64" if self.dtype in (np.float64, "float64") else "float32"
+        ]
+        return tags
+
+    def _check_parameters(self) -> None:
+        check_number("noise", self.noise, below=1)
+        check_number("alpha", self.alpha, below=1e30)
+        check_count("n_layers", self.n_layers)
+        check_count("n_pivots", self.n_pivots, optional=True)
+        check_count("block_size", self.block_size)
+        check_count("rank", self.rank, optional=True)
+        check_choice("combine", self.combine, ("mean", "sum"))
+        self._output_format()
+        self._depths(self.n_layers)
+
+    def _output_format(self) -> tuple[np.dtype, bool]:
+        try:
+            if self.dtype is not None and np.dtype(self.dtype) in (np.float32, np.float64):
+                return np.dtype(self.dtype), False
+        except TypeError:
+            pass
+        raise ValueError(f"dtype must be numpy.float32 or numpy.float64; got {self.dtype!r}.")
+
+    def _fit(self, rows: Rows, depths: list[int]) -> np.ndarray:
+        """Fit the layers, and return the outputs of `depths`."""
+        backend, dtype, seed = self._backend(), self._output_format()[0], draw_seed(self.random_state)
+        survey = self._survey(backend, rows)
+        self.pivots_ = self.blocks_ = None
+        if self.n_pivots is not None and rows.n_features > self.n_pivots:
+            block_size = rows.n_features if self._rank_for(rows.n_features) else self.block_size
+            self.pivots_, self.blocks_ = choose_pivots(survey.counts, self.n_pivots, block_size)
+
+        width = rows.n_features if self.pivots_ is None else len(self.pivots_)
+        widths = [rows.n_features] + [width] * self.n_layers
+        shape = survey.n_rows, sum(widths[depth] for depth in depths)
+        require_memory(output_need(*shape, dtype), *self._needs(survey, width))
+        out = np.empty(shape, dtype)
+        views = split_columns(out, depths, widths)
+        if 0 in views:
+            for place, block in numbered(rows.blocks(rows_in_a_block(rows.n_features))):
+                views[0][place] = as_dense(block)
+
+        self.coefs_, self.intercepts_ = [], []
+        layer = None
+        with (
+            backend.active(),
+            Scratch(backend, dtype) as scratch,
+            progress_bar(self.verbose, "mSDA", self.n_layers) as bar,
+        ):
+            for depth in range(1, self.n_layers + 1):
+                bar.set_postfix_str(f"layer {depth} of {self.n_layers}")
+                layer = self._solve(backend, rows, survey, layer, seed, bar.update)
+                fitted = layer.on_host(backend)
+                self.coefs_.append(fitted.weights)
+                self.intercepts_.append(fitted.bias)
+                if depth in views:
+                    for place, block in numbered(rows.blocks(rows_in_a_block(width))):
+                        layer.write(backend, block, views[depth][place])
+                    rows = MatrixRows(views[depth])
+                elif depth < self.n_layers:
+                    rows = rows.through(backend, layer)
+                    if depth + 1 < self.n_layers or self.n_layers in views:  # else it is read just once
+                        rows = scratch.keep(rows)
+                bar.update(depth - bar.n)
+        return out
+
+    def _solve(
+        self,
+        backend: Backend,
+        rows: Rows,
+        survey: Survey,
+        below: Layer | None,
+        seed: int,
+        advance: Callable[[float], object],
+    ) -> Layer:
+        pivots, blocks = (self.pivots_, self.blocks_) if below is None else (None, None)
+        solve_dtype, weights_dtype = self._precisions(survey if below is None else None)
+        problem = Problem(backend, rows, 1 - float(self.noise), float(self.alpha), solve_dtype, pivots)
+        width = rows.n_features if pivots is None else len(pivots)
+        if self._is_dual(survey.n_rows, width):
+            layer = solve_dual(problem, blocks, self.combine == "mean")
+        elif rank := self._rank_for(rows.n_features):
+            layer = solve_low_rank(problem, rank, seed, below)
+        elif blocks is not None:
+            layer = solve_blocks(problem, survey, blocks, self.combine == "mean", advance)
+        else:
+            layer = solve_square(problem)
+        return layer.on(backend, weights_dtype)
+
+    def _rank_for(self, n_inputs: int) -> int | None:
+        """None if the layer is exact, as it is when `rank` would leave nothing out."""
+        return int(self.rank) if self.rank is not None and self.rank < n_inputs else None
+
+    def _is_dual(self, n_rows: int, width: int) -> bool:
+        if self.noise < _FLOAT32_NOISE[0]:  # the dual system divides by the noise
+            return False
+        return n_rows * _DUAL_RATIO <= width and (self.rank is None or n_rows <= self.rank)
+
+    def _precisions(self, survey: Survey | None) -> tuple[np.dtype, np.dtype]:
+        """The dtype in which to solve a layer, and that in which to keep and apply it."""
+        dtype, double = self._output_format()[0], np.dtype(np.float64)
+        if survey is not None and max(-survey.low, survey.high) > _FLOAT32_PEAK:
+            return double, double
+        return (dtype if _FLOAT32_NOISE[0] <= self.noise <= _FLOAT32_NOISE[1] else double), dtype
+
+    def _needs(self, survey: Survey, width: int) -> list[Need]:
+        n_rows, n_features = survey.n_rows, len(survey.counts)
+        solve_size, first_size = (dtype.itemsize for dtype in self._precisions(survey))
+        upper_size = (int(self.n_layers) - 1) * self._output_format()[0].itemsize
+        block = n_features if self.blocks_ is None else len(self.blocks_[0])
+        if self._is_dual(n_rows, width):
+            first, upper, work = (n_features + width) * n_rows, 2 * width * n_rows, 32 * block * n_rows
+            cure = "lower n_pivots or n_layers, or set rank"
+        elif rank := self._rank_for(n_features):
+            first, upper = n_features * rank, width * min(width, rank)
+            work, cure = 4 * first * solve_size, "lower rank"
+        else:
+            first, upper = n_features * width, width * width
+            work = (solve_size > first_size) * first * solve_size
+            cure = "lower n_pivots (to 5000, say) or n_layers, or set rank"
+        needs = [Need(first * first_size + upper * upper_size + work, "the weights", cure)]
+        if self.blocks_ is not None and not self._rank_for(n_features) and not self._is_dual(n_rows, width):
+            needs.append(
+                Need(block * (block + 2 * width) * solve_size, "one block's equations", "lower block_size")
+            )
+        blocks_in_hand = 3 * min(n_rows, rows_in_a_block(width)) * width * solve_size
+        return [*needs, Need(blocks_in_hand, "the rows in hand", "lower n_pivots")]

@@ -1,0 +1,1 @@
+"""Small services that know nothing of text or learning: memory, atomic writes, progress and types."""

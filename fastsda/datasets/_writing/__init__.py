@@ -1,5 +1,0 @@
-"""Write a file's rows again, with new columns beside them."""
-
-from ._output import Output, check_output
-
-__all__ = ["Output", "check_output"]

@@ -1,0 +1,208 @@
+"""Seeded damage to our own files gives a result or a ValueError that names the file, and nothing else.
+
+For a longer run: FASTSDA_FUZZ_ROUNDS=2000 python -m pytest tests/test_fuzz.py
+"""
+
+import gzip
+import io
+import json
+import os
+import zipfile
+from random import Random
+
+import numpy as np
+import openpyxl
+import pytest
+from models.make import FOLDER
+
+from fastsda import load
+from fastsda._files import Output, ReviewFile
+from fastsda._persistence.container import read_arrays, write_arrays
+from fastsda.datasets import read_reviews
+
+ROUNDS = int(os.environ.get("FASTSDA_FUZZ_ROUNDS", "25"))
+
+ROWS = [("A great pan, très bon", 5), ('It "broke"\nat once', 1), ("Not bad at all", 4), ("Awful lid", 2)]
+OBJECTS = [{"text": text, "rating": stars, "user": {"tags": ["a"]}} for text, stars in ROWS]
+CSV = "text,rating\r\n" + "".join('"{}",{}\r\n'.format(text.replace('"', '""'), n) for text, n in ROWS)
+TOKENS = [bytes([byte]) for byte in b'\0\xff\n\r\t ",;:\\[]{}<>#-'] + [
+    *(b"\xef\xbb\xbf", b"\xff\xfe", b"\xc2\xb2", b"\\ud800", b"null", b"true", b"NaN", b"1e999", b"sep=\n"),
+    *(b"9" * 30, b"9" * 400, b"9" * 5000, b"[" * 2000),
+]
+VALUES = [None, True, -1, 2**70, 1e999, "", "x", "0", [], [[]], [-1], [2**62, 2**62], {}, {"kind": "array"}]
+
+
+def zipped(members, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content, method)
+    return buffer.getvalue()
+
+
+def workbook_parts():
+    workbook = openpyxl.Workbook()
+    for row in [("text", "rating"), *ROWS]:
+        workbook.active.append(row)
+    workbook.save(buffer := io.BytesIO())
+    with zipfile.ZipFile(buffer) as archive:
+        # Without the time of writing, which would change what a seed does.
+        return {name: archive.read(name) for name in archive.namelist() if name != "docProps/core.xml"}
+
+
+SAMPLES = {
+    "a.csv": CSV.encode(),
+    "utf16.csv": CSV.encode("utf-16"),
+    "a.tsv": b"A great pan\t1\nAn awful lid\t0\nNot bad at all\t1\n",
+    "a.txt": "A great pan\nTrès bon\nAn awful lid\n".encode("cp1252"),
+    "a.jsonl": "".join(json.dumps(row) + "\n" for row in OBJECTS).encode(),
+    "a.json": json.dumps({"data": OBJECTS}).encode(),
+    "columns.json": json.dumps(
+        {"text": {"0": "Great pan", "1": "Bad lid"}, "label": {"0": 1, "1": 0}}
+    ).encode(),
+    "a.svm": b"1 1:2 5:0.5 # note\n-1 qid:3 2:1 7:1e-3\n",
+    "processed.review": b"great:2 a_pan:1 #label#:positive\nawful:1 lid:3 #label#:negative\n",
+    "raw.review": b"<review>\n<rating>\n5.0\n</rating>\n<review_text>\nGreat pan\n</review_text>\n</review>\n"
+    * 2,
+    "a.csv.gz": gzip.compress(CSV.encode(), mtime=0),
+    "deflate.zip": zipped({"a.csv": CSV}),
+    "bzip2.zip": zipped({"a.csv": CSV}, zipfile.ZIP_BZIP2),
+    "lzma.zip": zipped({"a.csv": CSV}, zipfile.ZIP_LZMA),
+    "a.xlsx": zipped(workbook_parts()),
+}
+
+
+def damaged(content, rng):
+    content = bytearray(content)
+    for _ in range(rng.randint(1, 3)):
+        start = rng.randrange(len(content) + 1)
+        stop = start + rng.choice([0, 1, 1, 4, 30])
+        same_length = rng.randbytes(stop - start)
+        content[start:stop] = rng.choice(
+            [b"", same_length, same_length, content[start:stop] * 2, rng.choice(TOKENS), rng.choice(TOKENS)]
+        )
+    return bytes(content[: rng.randrange(len(content) + 1)] if rng.random() < 0.1 else content)
+
+
+def with_one_value_changed(text, rng):
+    def places(node):
+        for key in range(len(node)) if isinstance(node, list) else node if isinstance(node, dict) else ():
+            yield node, key
+            if not isinstance(node, list) or key < 2:  # or nearly every place would be in a vocabulary
+                yield from places(node[key])
+
+    tree = json.loads(text)
+    everywhere = list(places(tree))
+    (node, key), (other, other_key) = rng.choice(everywhere), rng.choice(everywhere)
+    if rng.random() < 0.2:
+        del node[key]
+    else:
+        node[key] = rng.choice([*VALUES, json.loads(json.dumps(other[other_key]))])
+    return json.dumps(tree).encode()
+
+
+def refusals(attempt, path, write):
+    """Try the file of each seed. An error other than ValueError fails the test."""
+    messages = []
+    for seed in range(ROUNDS):
+        write(Random(seed))
+        try:
+            attempt(path)
+        except ValueError as error:
+            messages.append(str(error))
+        except Exception as error:
+            error.add_note(f"With seed {seed}.")
+            raise
+    return messages
+
+
+def unclear(messages, path):
+    """Those that lack the file's name, or that are Python's and not a sentence of ours."""
+    return [message for message in messages if not (message.startswith(str(path)) and message.endswith("."))]
+
+
+def read_and_write_back(path):
+    file = ReviewFile(path, labelled=False)
+    batches = ([(row.cells, ()) for row in batch.rows] for batch in file.batches())
+    output = Output(path.with_name("out.csv"))
+    output.write(batches, columns=file.columns, added=[], fixed_columns=file.fixed_columns)
+    read_reviews(path)
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_readers(name, tmp_path):
+    path = tmp_path / name
+    path.write_bytes(SAMPLES[name])
+    read_and_write_back(path)
+    messages = refusals(read_and_write_back, path, lambda rng: path.write_bytes(damaged(SAMPLES[name], rng)))
+    assert not unclear(messages, path)
+
+
+def test_the_sheet_inside_a_workbook(tmp_path):
+    path, parts, sheet = tmp_path / "a.xlsx", workbook_parts(), "xl/worksheets/sheet1.xml"
+
+    def write(rng):
+        path.write_bytes(zipped(parts | {sheet: damaged(parts[sheet], rng)}))
+
+    assert not unclear(refusals(read_and_write_back, path, write), path)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b'{"text": "a", "id": %s}\n' % (b"9" * 5000), "thousands of digits"),
+        (b"great:%s #label#:positive\n" % (b"9" * 400), "at most 15 digits"),
+        (SAMPLES["deflate.zip"][:40] + SAMPLES["deflate.zip"][44:], "damaged"),
+        (SAMPLES["bzip2.zip"][:50] + bytes(9) + SAMPLES["bzip2.zip"][59:], "damaged"),
+        (SAMPLES["lzma.zip"][:50] + bytes(9) + SAMPLES["lzma.zip"][59:], "damaged"),
+    ],
+    ids=["long integer", "long count", "zip offsets", "bzip2", "lzma"],
+)
+def test_what_longer_runs_found(content, message, tmp_path):
+    (tmp_path / "file").write_bytes(content)
+    with pytest.raises(ValueError, match=message):
+        read_reviews(tmp_path / "file")
+
+
+@pytest.mark.parametrize("kind", ["msda-rank", "sda", "classifier-three-classes", "classifier-frozen"])
+class TestModelFiles:
+    @pytest.fixture(autouse=True)
+    def files(self, kind, tmp_path):
+        self.original, self.path = FOLDER / f"format1-{kind}.fsda", tmp_path / "model.fsda"
+
+    def refusals(self, write):
+        return refusals(lambda path: load(path, mmap=False), self.path, write)
+
+    def test_no_damage_goes_unnoticed(self):
+        content = self.original.read_bytes()
+
+        def write(rng):
+            while (changed := damaged(content, rng)) == content:
+                pass
+            self.path.write_bytes(changed)
+
+        messages = self.refusals(write)
+        assert len(messages) == ROUNDS
+        assert not unclear(messages, self.path)
+
+    def test_a_wrong_header(self):
+        content = self.original.read_bytes()
+        end = 8 + int.from_bytes(content[:8], "little")
+
+        def write(rng):
+            header = with_one_value_changed(content[8:end], rng)
+            self.path.write_bytes(len(header).to_bytes(8, "little") + header + content[end:])
+
+        messages = self.refusals(write)
+        assert len(messages) == ROUNDS
+        assert not unclear(messages, self.path)
+
+    def test_a_wrong_tree_with_a_right_checksum(self):
+        arrays = read_arrays(self.original, mmap=False)
+        del arrays["checksum"]
+
+        def write(rng):
+            tree = np.frombuffer(with_one_value_changed(arrays["model"].tobytes(), rng), np.uint8)
+            with self.path.open("wb") as file:
+                write_arrays(file, arrays | {"model": tree})
+
+        assert not unclear(self.refusals(write), self.path)

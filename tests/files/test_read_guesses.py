@@ -1,0 +1,162 @@
+"""Which columns are taken, and what becomes of their labels."""
+
+import csv
+
+import pytest
+
+from fastsda._files import ReviewFile, read_reviews
+
+TEXTS = ["A lovely book that I read twice", "Dull and far too long for me"]
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(columns):
+        path = tmp_path / "reviews.csv"
+        with path.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([columns, *zip(*columns.values(), strict=True)])
+        return path
+
+    return write
+
+
+@pytest.fixture
+def read_labels(write):
+    def read_labels(name, labels, **options):
+        return read_reviews(
+            write({"text": [f"Text {n}" for n in range(len(labels))], name: labels}), **options
+        )
+
+    return read_labels
+
+
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        ("reviewText", "overall"),
+        ("reviews.text", "reviews.rating"),
+        ("review_body", "star_rating"),
+        (" Review Text ", "Rating (1-5)"),
+        ("REVIEWTEXT", "Score"),
+        ("cleaned_text", "product_rating"),
+        ("What did you think?", "stars"),
+    ],
+)
+def test_guesses_are_right_and_reported(write, text, label):
+    others = {"review_id": ["R1", "R2"], "review_title": ["Nice one", "No good"], "num_reviews": [3, 4]}
+    reviews = read_reviews(write({**others, text: TEXTS, label: [5, 1]}))
+    assert reviews.X == TEXTS
+    assert reviews.y.tolist() == ["positive", "negative"]
+    assert f"Took the text from {text!r}. Change with --text." in reviews.notes
+    assert f"Took the labels from {label!r}. Change with --label." in reviews.notes
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "message"),
+    [
+        ({"text": TEXTS, "review": TEXTS}, {}, "'text' and 'review' could each be the text.*--text"),
+        ({"pros": TEXTS, "cons": TEXTS, "stars": [1, 5]}, {}, "'pros' and 'cons'.*--text"),
+        ({"text": TEXTS, "rating": [1, 5], "label": [0, 1]}, {}, "'rating' and 'label'.*--label"),
+        ({"id": [1, 2], "rating": [1, 5]}, {}, "no column seems to hold text"),
+        ({"text": TEXTS, "y": [0, 1]}, {"label": "class"}, "no column 'class'.*'text' and 'y'"),
+        ({"text": TEXTS, "y": [0, 1]}, {"text": "y", "label": "y"}, "both"),
+        ({"text": ["", ""], "y": [0, 1]}, {}, "no row has any text"),
+        ({"text": TEXTS}, {"stars": "maybe"}, "stars must be"),
+    ],
+)
+def test_asks_rather_than_guesses(write, columns, options, message):
+    with pytest.raises(ValueError, match=message):
+        read_reviews(write(columns), **options)
+
+
+def test_chosen_columns_are_joined(write):
+    path = write({"Head Line": ["Nice", ""], "Story": TEXTS, "Verdict": ["a", "b"]})
+    reviews = read_reviews(path, text=["head_line", "2"], label="verdict")
+    assert [f"Nice\n{TEXTS[0]}", TEXTS[1]] == reviews.X
+    assert reviews.y.tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize("others", [{"id": [1, 2]}, {"label": ["", ""]}, {"brand": "aa", "country": "bb"}])
+def test_unlabelled(write, others):
+    reviews = read_reviews(write({"text": TEXTS, **others}))
+    assert (reviews.X, reviews.y, reviews.n_no_label) == (TEXTS, None, 0)
+    assert repr(reviews) == "Reviews(2 rows, unlabelled)"
+
+
+def test_a_target_file_makes_no_complaint_about_labels(write):
+    file = ReviewFile(write({"text": TEXTS, "rating": [1, 5], "label": [0, 1]}), labelled=False)
+    assert [row.label for row in file] == [None, None]
+    assert not any("label" in note for note in file.notes)
+
+
+def test_text_hint(write):
+    path = write({"text": TEXTS, "Summary": ["Nice", "Dull"]})
+    assert ReviewFile(path, text_hint=["summary", "text"]).text_columns == ["Summary", "text"]
+    assert ReviewFile(path, text_hint=["summary", "body"]).text_columns == ["text"]
+    assert ReviewFile(path, text="text", text_hint=["summary"]).text_columns == ["text"]
+    with pytest.raises(ValueError, match="--target-text"):
+        ReviewFile(path, text="body", text_option="--target-text")
+
+
+def test_made_up_column_names_are_no_hint(tmp_path):
+    (tmp_path / "target").write_text(f"1\t{TEXTS[0]}\n0\t{TEXTS[1]}\n")
+    assert [row.document for row in ReviewFile(tmp_path / "target", text_hint=["column 1"])] == TEXTS
+
+
+def test_rows_left_out_are_counted(write):
+    reviews = read_reviews(write({"text": ["a", " ", "c", "d", "e", "f"], "stars": [5, 1, "", "N/A", 3, 2]}))
+    assert (reviews.X, reviews.y.tolist()) == (["a", "f"], ["positive", "negative"])
+    assert (reviews.n_no_text, reviews.n_no_label, reviews.n_three_stars) == (1, 2, 1)
+    assert "Left out 2 rows with no label." in reviews.notes
+
+
+@pytest.mark.parametrize(
+    ("name", "labels", "stars"),
+    [
+        ("label", [1, 2, 3, 4, 5], "auto"),
+        ("label", [1, 2, 3, 4, 4], True),
+        ("rating", ["1.0", "2,5", "3", "3.5", "4"], "auto"),
+        ("label", ["1 star", "2/5", "3 Stars", "4.0 out of 5 stars", "★★★★☆"], "auto"),
+    ],
+)
+def test_stars(read_labels, name, labels, stars):
+    reviews = read_labels(name, labels, stars=stars)
+    assert reviews.y.tolist() == ["negative", "negative", "positive", "positive"]
+    assert reviews.n_three_stars == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "labels", "stars"),
+    [
+        ("rating", [0, 1], "auto"),
+        ("stars", [-1, 1], "auto"),
+        ("rating", [1, 1], "auto"),
+        ("score", [-1, 0, 1], "auto"),
+        ("label", [1, 2, 3, 4], "auto"),
+        ("label", [0, 1, 2, 3, 4, 5], "auto"),
+        ("rating", [1, 3, 5], False),
+        ("rating", ["good", "bad"], "auto"),
+    ],
+)
+def test_classes(read_labels, name, labels, stars):
+    assert read_labels(name, labels, stars=stars).y.tolist() == labels
+
+
+@pytest.mark.parametrize(
+    ("labels", "stars", "message"),
+    [
+        ([1, 5, 10], "auto", "line 4 has the label '10'.*--stars no"),
+        ([1, 5, "five"], "auto", "line 4 has the label 'five'"),
+        ([1, 0], True, "line 3 has the label '0'"),
+        ([3, 3], True, "every rating is 3 stars"),
+    ],
+)
+def test_ratings_that_are_not_stars(read_labels, labels, stars, message):
+    with pytest.raises(ValueError, match=message):
+        read_labels("rating", labels, stars=stars)
+
+
+def test_spellings_of_one_label_take_the_commonest(read_labels):
+    reviews = read_labels("label", ["very  good", "Very good", "Very good", " VERY GOOD.", "Bad"])
+    assert reviews.y.tolist() == ["Very good"] * 4 + ["Bad"]
+    assert read_labels("label", ["+1", "1.0", "−1"]).y.tolist() == [1, 1, -1]

@@ -1,0 +1,146 @@
+"""The output: every row and column of the input, and the new columns."""
+
+import csv
+import io
+import json
+import os
+
+import numpy as np
+import openpyxl
+import pytest
+
+from fastsda._files import Output, ReviewFile
+
+CSV = 'id,text\n007,"Good, ""very""\ncafé"\nx2,\nx3,"Bad\rone"\n'
+FORMULAS = ["=1+1", "+A1", "-A1", "@SUM(A1)", " =1", "\t=1", "-1+2"]
+
+
+def label(contents, output, batch_size=2):
+    file = ReviewFile(io.BytesIO(contents.encode()), labelled=False)
+    batches = (
+        batch.beside(np.full(len(batch.X), "pos"), np.full(len(batch.X), 0.9, np.float32))
+        for batch in file.batches(batch_size)
+    )
+    return output.write(
+        batches, columns=file.columns, added=["prediction", "confidence"], fixed_columns=file.fixed_columns
+    )
+
+
+def csv_rows(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.reader(file))
+
+
+def write_cells(path, name, values):
+    Output(path).write([[({name: v}, ()) for v in values]], columns=[name], added=[], fixed_columns=True)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".jsonl", ".json", ".xlsx", ".CSV.GZ", ".jsonl.gz"])
+def test_every_row_and_column_is_kept(tmp_path, suffix):
+    path = tmp_path / f"out{suffix}"
+    assert label(CSV, Output(path)) == ["prediction", "confidence"]
+    file = ReviewFile(path, labelled=False)
+    assert file.columns == ["id", "text", "prediction", "confidence"]
+    assert [[str(row.cells[name] or "") for name in ("id", *file.columns[2:])] for row in file] == [
+        ["007", "pos", "0.9"],
+        ["x2", "", ""],
+        ["x3", "pos", "0.9"],
+    ]
+    assert [row.document for row in file] == ['Good, "very"\ncafé', None, "Bad\none"]
+
+
+def test_standard_output(capsysbinary):
+    label("text\nGood\n", Output(None))
+    label("text\nGood\n", Output(None, stdout_format="jsonl"))
+    assert capsysbinary.readouterr().out == (
+        b"text,prediction,confidence\nGood,pos,0.9\n"
+        + b'{"text": "Good", "prediction": "pos", "confidence": 0.9}\n'
+    )
+
+
+def test_json_lines_reach_standard_output_batch_by_batch(capsys):
+    def batches():
+        yield [({"text": "a"}, [1])]
+        assert json.loads(capsys.readouterr().out) == {"text": "a", "new": 1}
+        yield [({"new": "mine"}, [2])]
+
+    Output(None, stdout_format="jsonl").write(batches(), columns=["text"], added=["new"], fixed_columns=False)
+    assert json.loads(capsys.readouterr().out) == {"new": "mine", "new_2": 2}
+
+
+def test_no_column_is_overwritten(tmp_path):
+    label("text,Prediction,prediction_2\nGood,a,b\n", Output(tmp_path / "out.csv"))
+    assert csv_rows(tmp_path / "out.csv") == [
+        ["text", "Prediction", "prediction_2", "prediction_3", "confidence"],
+        ["Good", "a", "b", "pos", "0.9"],
+    ]
+
+
+def test_json_keys_that_come_late_are_kept(tmp_path):
+    late = {"text": "cut \ud83d", "prediction": "mine", "user": {"tags": [1, True]}}
+    contents = '{"text": "Good"}\n' * 1500 + json.dumps(late)
+    label(contents, Output(tmp_path / "out.csv"), 500)
+    header, *rows = csv_rows(tmp_path / "out.csv")
+    assert header == ["text", "prediction", "user", "prediction_2", "confidence"]
+    assert rows[0] == ["Good", "", "", "pos", "0.9"]
+    assert rows[1500][1:] == ["mine", '{"tags": [1, true]}', "pos", "0.9"]
+
+    label(contents, Output(tmp_path / "out.json"), 500)
+    rows = json.loads((tmp_path / "out.json").read_bytes())
+    assert rows[0] == {"text": "Good", "prediction_2": "pos", "confidence": 0.9}
+    assert rows[1500] == {**late, "prediction_2": "pos", "confidence": 0.9}
+
+
+def test_formulas_stay_text_in_csv(tmp_path):
+    plain = ["-1", "+1", "-0.5", "-1,5", "-1e-3", "a=b"]
+    write_cells(tmp_path / "out.csv", "=name", [*FORMULAS, *plain, -2])
+    cells = [cell for [cell] in csv_rows(tmp_path / "out.csv")]
+    assert cells == ["'=name", *(f"'{formula}" for formula in FORMULAS), *plain, "-2"]
+
+
+def test_formulas_stay_text_in_a_workbook(tmp_path):
+    texts = [*FORMULAS, "#N/A", "007", "12345678901234567890"]
+    write_cells(tmp_path / "out.xlsx", "=name", [*texts, "a\x1ab", "-1", np.int64(2)])
+    cells = [cell for [cell] in openpyxl.load_workbook(tmp_path / "out.xlsx").active]
+    assert [cell.value for cell in cells] == ["=name", *texts, "a\ufffdb", -1, 2]
+    assert {cell.data_type for cell in cells[:-2]} == {"s"}
+
+
+def test_a_workbook_never_cuts_a_text(tmp_path):
+    with pytest.raises(ValueError, match=r"Row 2.*32,767.*\.csv"):
+        write_cells(tmp_path / "out.xlsx", "text", ["x" * 40_000])
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.json.gz", "out.xlsx"])
+def test_a_late_fault_leaves_the_old_file(tmp_path, name):
+    (tmp_path / name).write_bytes(b"old")
+    with pytest.raises(ValueError, match="line 1102"):
+        label("id,text\n" + "1,Good\n" * 1100 + "1,2,3\n", Output(tmp_path / name), 500)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+@pytest.mark.parametrize("link", [None, os.link, os.symlink])
+def test_an_input_is_refused_under_any_name(tmp_path, link):
+    source = output = tmp_path / "in.csv"
+    source.write_text("text\nGood\n")
+    if link:
+        link(source, output := tmp_path / "out.csv")
+    with source.open("rb") as redirected:
+        for other in source, redirected:
+            with pytest.raises(ValueError, match="also an input"):
+                Output(output, inputs=[tmp_path / "missing.csv", io.BytesIO(), other])
+
+
+@pytest.mark.parametrize(
+    ("name", "error", "message"),
+    [
+        ("out.parquet", ValueError, r"\.csv"),
+        ("out.xlsx.gz", ValueError, r"\.csv"),
+        ("missing/out.csv", FileNotFoundError, "folder does not exist"),
+        (".", IsADirectoryError, "not a folder"),
+    ],
+)
+def test_an_unusable_path_is_refused_at_once(tmp_path, name, error, message):
+    with pytest.raises(error, match=message):
+        Output(tmp_path / name)
