@@ -3,12 +3,12 @@
 from contextlib import AbstractContextManager
 from enum import IntEnum
 from types import ModuleType
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar, overload
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastsda._utils.types import Array, Block
+from fastsda._utils.types import Array, Block, Operand, Scalar, Sparse
 
 
 class Activation(IntEnum):
@@ -28,17 +28,18 @@ class Weights(NamedTuple):
     output_bias: Array
 
 
-class Trainer(Protocol):
+Inputs = TypeVar("Inputs", contravariant=True)
+Targets = TypeVar("Targets", contravariant=True)
+
+
+class Trainer(Protocol[Inputs, Targets]):
     """Gradient descent on one autoencoder, whose weights it updates in place."""
 
-    def train(
-        self, inputs: Block, targets: Block | None, row_ids: np.ndarray, key: int, rate: float
-    ) -> Array:
+    def train(self, inputs: Inputs, targets: Targets, row_ids: np.ndarray, key: int, rate: float) -> Scalar:
         """Step through the rows in order, a batch at a time, and return their summed loss.
 
         The first layer takes sparse inputs and targets. An upper layer takes the dense pre-activations
         of the layer below, and no targets. A row's noise depends on `key` and its id alone.
-        The loss is a scalar in the device's memory, and reading it waits for the steps to finish.
         """
 
 
@@ -59,6 +60,10 @@ class Backend(Protocol):
     def training_rows(self, width: int) -> int:
         """About how many rows to hand a trainer at once, if on their way they are at most this wide."""
 
+    @overload
+    def put(self, block: Array, dtype: DTypeLike) -> Array: ...
+    @overload
+    def put(self, block: Sparse, dtype: DTypeLike) -> Sparse: ...
     def put(self, block: Block, dtype: DTypeLike) -> Block:
         """A dense array on the device, with contiguous rows, copied only if need be. Sparse stays as is."""
 
@@ -67,7 +72,7 @@ class Backend(Protocol):
 
     def product(
         self,
-        a: Block,
+        a: Operand,
         b: Array,
         out: Array | None = None,
         *,
@@ -79,13 +84,13 @@ class Backend(Protocol):
     ) -> Array:
         """activation(a b * scale + x * gain + bias). With a sparse a, there is no scale or x."""
 
-    def add_product(self, out: Array, a: Block, b: Array) -> None:
+    def add_product(self, out: Array, a: Operand, b: Array) -> None:
         """out += a b"""
 
     def add_gram(self, out: Array, a: Array) -> None:
         """The lower triangle of out += a' a; the upper is left undefined."""
 
-    def add_scatter(self, out: Array, a: Block, b: Block | None, left: Array, right: Array) -> None:
+    def add_scatter(self, out: Array, a: Sparse, b: Sparse | None, left: Array, right: Array) -> None:
         """out += a' b + left' right, for sparse a and b, summed in float64 and rounded once.
 
         `left` and `right` are float64, of two rows each. Without b, the lower triangle for b = a.
@@ -102,8 +107,10 @@ class Backend(Protocol):
 
     def masked_trainer(
         self, weights: Weights, *, noise: float, inclusion: np.ndarray | None, batch_size: int, l1: float
-    ) -> Trainer:
+    ) -> Trainer[Sparse, Sparse]:
         """For the first layer. `inclusion` is each column's probability of being decoded in a step."""
 
-    def gaussian_trainer(self, weights: Weights, *, std: float, batch_size: int, l1: float) -> Trainer:
+    def gaussian_trainer(
+        self, weights: Weights, *, std: float, batch_size: int, l1: float
+    ) -> Trainer[Array, None]:
         """For an upper layer."""

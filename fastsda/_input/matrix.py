@@ -1,13 +1,14 @@
 """The door for matrices: every accepted form becomes one of two canonical ones, and is never modified."""
 
 import sys
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, overload
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn.utils import check_array
 
-from fastsda._utils.types import Block
+from fastsda._utils.types import Array, Block, MatrixLike, Sparse, is_sparse
 
 #: The share of non-zeros below which the sparse kernels beat BLAS.
 SPARSE_DENSITY = 0.1
@@ -17,45 +18,49 @@ _LARGEST_VALUE = 1e15
 _CELLS_AT_ONCE = 2**22
 
 
-def canonical(X: Any, *, allow_empty: bool = False) -> Block:
+def canonical(X: MatrixLike, *, allow_empty: bool = False) -> Block:
     """A finite NumPy matrix, or a CSR array with sorted, distinct, non-zero entries if most are zero."""
     X = on_host(X)
     if sp.issparse(X):
-        if X.ndim != 2:
-            raise ValueError(
-                "X must have two dimensions, (samples, features); use X.reshape(1, -1) for one row."
-            )
         X = _canonical_sparse(X)
     elif isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
         raise ValueError("X has masked entries. Fill them first, for example with X.filled(0).")
     elif isinstance(X, np.matrix):
         X = np.asarray(X)
-    was_sparse, X = sp.issparse(X), _numeric(X, allow_empty)
-    if sp.issparse(X) and not was_sparse:  # a frame of sparse columns
-        X = _canonical_sparse(X)
-    _check_values(X)
-    if not sp.issparse(X) and np.count_nonzero(X) < SPARSE_DENSITY * X.size:
-        step = max(1, _CELLS_AT_ONCE // X.shape[1])
-        return stack_rows([as_sparse(X[start : start + step]) for start in range(0, len(X), step)])
-    return X
+    block = _numeric(X, allow_empty)
+    if is_sparse(block) and not sp.issparse(X):  # a frame of sparse columns
+        block = _canonical_sparse(block)
+    _check_values(block)
+    if not is_sparse(block) and np.count_nonzero(block) < SPARSE_DENSITY * block.size:
+        step = max(1, _CELLS_AT_ONCE // block.shape[1])
+        return stack_rows([as_sparse(block[start : start + step]) for start in range(0, len(block), step)])
+    return block
 
 
-def as_sparse(block: Block) -> sp.csr_array:
-    return block if sp.issparse(block) else sp.csr_array(np.asarray(block, _float_type(block)))
+def as_sparse(block: Block) -> Sparse:
+    return block if is_sparse(block) else sp.csr_array(np.asarray(block, _float_type(block)))
 
 
-def as_dense(block: Block) -> Block:
-    return block.toarray() if sp.issparse(block) else block
+def as_dense(block: Block) -> Array:
+    return block.toarray() if is_sparse(block) else block
 
 
-def stack_rows(blocks: list[Block]) -> Block:
+@overload
+def stack_rows(blocks: Sequence[Sparse]) -> Sparse: ...
+@overload
+def stack_rows(blocks: Sequence[Block]) -> Block: ...
+def stack_rows(blocks: Sequence[Block]) -> Block:
     if len(blocks) == 1:
         return blocks[0]
-    if any(sp.issparse(block) for block in blocks):
+    if any(is_sparse(block) for block in blocks):
         return sp.csr_array(sp.vstack([as_sparse(block) for block in blocks], format="csr"))
-    return np.concatenate(blocks)
+    return np.concatenate([as_dense(block) for block in blocks])
 
 
+@overload
+def take_columns(block: Array, columns: np.ndarray | None) -> Array: ...
+@overload
+def take_columns(block: Sparse, columns: np.ndarray | None) -> Sparse: ...
 def take_columns(block: Block, columns: np.ndarray | None) -> Block:
     """`columns` ascend, which keeps a sparse block canonical."""
     return block if columns is None else block[:, columns]
@@ -63,7 +68,7 @@ def take_columns(block: Block, columns: np.ndarray | None) -> Block:
 
 def value_range(block: Block) -> tuple[float, float]:
     """The lowest and the highest value, counting zero as one of them. NaN spreads to both."""
-    values = block.data if sp.issparse(block) else block
+    values = block.data if is_sparse(block) else block
     return float(values.min(initial=0)), float(values.max(initial=0))
 
 
@@ -78,7 +83,7 @@ def on_host(X: Any) -> Any:
 
 
 def _numeric(X: Any, allow_empty: bool) -> Block:
-    if sp.issparse(X) and min(X.shape) > 0:
+    if isinstance(X, sp.csr_array) and min(X.shape) > 0:
         return X
     try:
         X = check_array(
@@ -114,7 +119,9 @@ def _check_values(X: Block) -> None:
         raise ValueError(f"X contains {peak:.3g}, and the limit is {_LARGEST_VALUE:g}. Scale or binarise it.")
 
 
-def _canonical_sparse(X: Any) -> sp.csr_array:
+def _canonical_sparse(X: Any) -> Sparse:
+    if X.ndim != 2:
+        raise ValueError("X must have two dimensions, (samples, features); use X.reshape(1, -1) for one row.")
     if X.dtype.kind not in "biuf":
         raise ValueError(f"X must hold real numbers, not values of type {X.dtype}.")
     if X.shape[1] >= 2**31:

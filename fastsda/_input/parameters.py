@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
+from fastsda._utils.types import RandomStateLike
+
 
 def is_integer(value: object) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool)
@@ -41,7 +43,7 @@ def check_choice(name: str, value: Any, choices: Collection[object]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
 
 
-def draw_seed(random_state: Any) -> int:
+def draw_seed(random_state: RandomStateLike) -> int:
     """One integer from which everything random in a fit derives."""
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31))

@@ -44,7 +44,8 @@ class Forward:
             outputs = {0: block}
             for depth, layer in enumerate(self.layers, 1):
                 block = layer.apply(self.backend, block)
-                outputs[depth] = as_sparse(self.backend.get(block)) if depth in self.depths else None
+                if depth in self.depths:
+                    outputs[depth] = as_sparse(self.backend.get(block))
             parts = [as_sparse(outputs[depth]) for depth in self.depths]
             return sp.csr_array(sp.hstack(parts, format="csr", dtype=self.dtype))
 

@@ -1,14 +1,17 @@
 """The sums over rows from which layers are solved. Each follows the `Statistic` protocol."""
 
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
 from fastsda._backends import Backend
-from fastsda._input.matrix import take_columns, value_range
-from fastsda._utils.types import Array, Block
+from fastsda._input.matrix import as_dense, as_sparse, take_columns, value_range
+from fastsda._utils.types import Array, Block, Sparse, is_sparse
+
+# An empty total holds no array, so that it is cheap to send and belongs to no device. `add` replaces these.
+_NOTHING = cast(Array, 0.0)
+_NO_MATRIX = cast(Array, None)
 
 
 class Survey:
@@ -24,7 +27,7 @@ class Survey:
 
     def add(self, backend: Backend, block: Block) -> None:
         self.n_rows += block.shape[0]
-        if sp.issparse(block):
+        if is_sparse(block):
             counts = np.bincount(block.indices, minlength=block.shape[1])
             sums, squares = _sparse_column_sums(block)
         else:
@@ -59,9 +62,9 @@ class Scatter:
         self.width = width if targets is None else max(width, len(targets))
         self._dtype, self._columns, self._targets = dtype, columns, targets
         self.n_rows = 0
-        self.mean: Array = 0.0
-        self._target_mean: Array = 0.0
-        self.matrix: Array = None
+        self.mean: Array = _NOTHING
+        self._target_mean: Array = _NOTHING
+        self.matrix: Array = _NO_MATRIX
 
     def add(self, backend: Backend, block: Block) -> None:
         xp = backend.xp
@@ -71,15 +74,15 @@ class Scatter:
         a_mean = column_sums(backend, a)[0] / n
         b_mean = a_mean if b is a else column_sums(backend, b)[0] / n
         a_shift, b_shift = self._move_means(backend, n, a_mean, b_mean)
-        if sp.issparse(a):
+        if is_sparse(a):
             left, right = xp.stack([-n * a_mean, a_shift]), xp.stack([b_mean, b_shift])
-            backend.add_scatter(self.matrix, a, None if b is a else b, left, right)
+            backend.add_scatter(self.matrix, a, None if b is a else as_sparse(b), left, right)
         elif b is a:
             backend.add_gram(self.matrix, _centred(backend, a, a_mean, a_shift))
         else:
             centred_a, centred_b = (
                 _centred(backend, a, a_mean, a_shift),
-                _centred(backend, b, b_mean, b_shift),
+                _centred(backend, as_dense(b), b_mean, b_shift),
             )
             backend.add_product(self.matrix, centred_a.T, centred_b)
 
@@ -121,9 +124,9 @@ class Projection:
         self._basis, self._offset, self._columns, self._targets = basis, offset, columns, targets
         self._moments = moments
         self.width = basis.shape[1]
-        self.matrix: Array = None
-        self.sums: Array = 0.0
-        self.squares: Array = 0.0
+        self.matrix: Array = _NO_MATRIX
+        self.sums: Array = _NOTHING
+        self.squares: Array = _NOTHING
 
     def add(self, backend: Backend, block: Block) -> None:
         block = backend.put(block, self._basis.dtype)
@@ -153,9 +156,9 @@ class Copy:
         self.blocks: list[Block] = []
 
     def add(self, backend: Backend, block: Block) -> None:
-        is_on_host = sp.issparse(block) or isinstance(block, np.ndarray)
         # A stream may refill the block's memory.
-        self.blocks = [*self.blocks, block.copy() if is_on_host else backend.get(block)]
+        kept = block.copy() if is_sparse(block) or isinstance(block, np.ndarray) else backend.get(block)
+        self.blocks = [*self.blocks, kept]
 
     def merge(self, backend: Backend, other: Self) -> None:
         self.blocks = self.blocks + other.blocks
@@ -164,7 +167,7 @@ class Copy:
 def column_sums(backend: Backend, block: Block) -> tuple[Array, Array]:
     """Each column's sum and sum of squares, in float64. SciPy's own sums are only as good as the dtype."""
     width = block.shape[1]
-    if sp.issparse(block):
+    if is_sparse(block):
         sums, squares = _sparse_column_sums(block)
         return backend.put(sums, np.float64), backend.put(squares, np.float64)
     sums, squares = backend.xp.zeros(width), backend.xp.zeros(width)
@@ -172,7 +175,7 @@ def column_sums(backend: Backend, block: Block) -> tuple[Array, Array]:
     return sums, squares
 
 
-def _sparse_column_sums(block: Block) -> tuple[np.ndarray, np.ndarray]:
+def _sparse_column_sums(block: Sparse) -> tuple[np.ndarray, np.ndarray]:
     values, width = block.data.astype(np.float64), block.shape[1]
     with np.errstate(over="ignore"):  # values that large are refused by their range
         return np.bincount(block.indices, values, width), np.bincount(block.indices, values * values, width)

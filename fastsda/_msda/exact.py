@@ -85,8 +85,8 @@ def solve_blocks(
     for block in blocks:
         inverse, _, mean = _inverse_scatter(problem, block)
         n_entries = survey.counts[block].sum() + survey.counts[pivots].sum()
-        is_sparse = survey.counts.sum() < SPARSE_DENSITY * survey.n_rows * rows.n_features
-        if is_sparse and _SPARSE_SLOWDOWN * n_entries < len(block) * len(pivots):
+        is_thin = survey.counts.sum() < SPARSE_DENSITY * survey.n_rows * rows.n_features
+        if is_thin and _SPARSE_SLOWDOWN * n_entries < len(block) * len(pivots):
             # W' = X[:, pivots]' (X[:, block] - m) (C + R)^-1: two sparse products in place of a dense one.
             offset = backend.product(-mean[None, :].astype(problem.dtype), inverse)[0]
             transposed = rows.reduce(backend, Projection(inverse, offset, block, pivots)).matrix
@@ -110,8 +110,9 @@ def solve_dual(problem: Problem, blocks: list[np.ndarray] | None, average: bool)
     backend, xp = problem.backend, problem.backend.xp
     X = stack_rows(problem.rows.reduce(backend, Copy()).blocks)
     left, mean = xp.empty(X.shape[::-1], problem.dtype), xp.empty(X.shape[1])
-    for block in blocks or (slice(None),):
-        part = backend.put(as_dense(X[:, block]), np.float64)
+    for columns in blocks or (None,):
+        block = slice(None) if columns is None else columns
+        part = backend.put(as_dense(take_columns(X, columns)), np.float64)
         root = xp.sqrt(problem.ridge((part * part).sum(axis=0)))
         mean[block] = part.mean(axis=0)
         scaled = (part - mean[block]) / root

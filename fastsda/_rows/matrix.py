@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
-import scipy.sparse as sp
 
-from fastsda._input.matrix import SPARSE_DENSITY
+from fastsda._input.matrix import SPARSE_DENSITY, as_dense
 from fastsda._rows.base import Rows, rows_in_a_block
-from fastsda._utils.types import Block
+from fastsda._utils.types import Block, is_sparse
 
 
 class MatrixRows(Rows):
@@ -21,13 +20,14 @@ class MatrixRows(Rows):
 
     def blocks(self, size: int) -> Iterator[Block]:
         matrix = self._matrix
-        stays_sparse = sp.issparse(matrix) and matrix.nnz < SPARSE_DENSITY * self.n_rows * self.n_features
-        # A sparse entry costs about four times a dense one, once it has been listed by column too.
-        fullest = 4 * int(np.diff(matrix.indptr).max()) + 1 if stays_sparse else self.n_features
+        stays_sparse, fullest = False, self.n_features
+        if is_sparse(matrix) and matrix.nnz < SPARSE_DENSITY * self.n_rows * self.n_features:
+            # A sparse entry costs about four times a dense one, once it has been listed by column too.
+            stays_sparse, fullest = True, 4 * int(np.diff(matrix.indptr).max()) + 1
         size = min(size, rows_in_a_block(fullest))
         for start in range(0, self.n_rows, size):
             block = matrix if size >= self.n_rows else matrix[start : start + size]
-            yield block.toarray() if sp.issparse(block) and not stays_sparse else block
+            yield block if stays_sparse else as_dense(block)
 
     def shuffled(self, size: int, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, Block]]:
         order = rng.permutation(self.n_rows)

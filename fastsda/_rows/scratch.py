@@ -9,6 +9,7 @@ from typing import IO, Self
 import numpy as np
 
 from fastsda._backends import Backend
+from fastsda._input.matrix import as_dense
 from fastsda._rows.base import Rows, numbered, rows_in_a_block
 from fastsda._rows.matrix import MatrixRows
 from fastsda._utils.types import Array, Block
@@ -49,8 +50,11 @@ class Scratch:
                 self._matrix[place] = block
             elif self._file is not None:
                 self._file.seek(place.start * row_bytes)
-                self._file.write(np.ascontiguousarray(self._backend.get(block), self._dtype).data)
-        return MatrixRows(self._matrix) if self._file is None else _FileRows(self._file, shape, self._dtype)
+                self._file.write(np.ascontiguousarray(self._backend.get(as_dense(block)), self._dtype).data)
+        if self._file is not None:
+            return _FileRows(self._file, shape, self._dtype)
+        assert self._matrix is not None
+        return MatrixRows(self._matrix)
 
 
 class _FileRows(Rows):

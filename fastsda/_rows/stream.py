@@ -4,12 +4,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-import scipy.sparse as sp
-
 from fastsda._input.matrix import canonical, stack_rows
 from fastsda._rows.base import BLOCK_CELLS, Rows
 from fastsda._rows.matrix import MatrixRows
-from fastsda._utils.types import Block
+from fastsda._utils.types import Block, is_sparse
 
 
 class StreamRows(Rows):
@@ -37,7 +35,7 @@ class StreamRows(Rows):
         for block in self._validated():
             waiting.append(block)
             n_rows += block.shape[0]
-            n_cells += 4 * block.nnz if sp.issparse(block) else block.size
+            n_cells += 4 * block.nnz if is_sparse(block) else block.size
             if n_rows >= size // 2 or n_cells >= BLOCK_CELLS // 2:
                 yield from MatrixRows(stack_rows(waiting)).blocks(size)
                 waiting, n_rows, n_cells = [], 0, 0

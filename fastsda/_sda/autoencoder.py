@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import logit
@@ -13,7 +13,7 @@ from fastsda._backends import Activation, Backend, Trainer, Weights, aligned_cop
 from fastsda._input.matrix import as_sparse, take_columns
 from fastsda._layer import Layer, column_sums
 from fastsda._rows import Rows
-from fastsda._utils.types import Array, Block
+from fastsda._utils.types import Array, Scalar, Sparse
 
 _SMALLEST_MEAN = 1e-4  # keeps the starting biases of empty columns finite
 _FIRST_RATE = 0.3  # over the curvature. Much more, and most units die in the first epoch
@@ -36,7 +36,7 @@ class Schedule:
 
     def chunks(
         self, depth: int, epoch: int, n_rows: int = _FIXED_CHUNK
-    ) -> Iterator[tuple[np.ndarray, Block]]:
+    ) -> Iterator[tuple[np.ndarray, Sparse]]:
         """Row numbers and sparse rows in this epoch's order, a whole number of batches at a time."""
         size = self.batch_size * max(1, n_rows // self.batch_size)
         for row_ids, block in self.rows.shuffled(size, np.random.default_rng([self.seed, depth, epoch])):
@@ -52,7 +52,7 @@ class Autoencoder:
     """A layer in training. The subclasses say what it is fed."""
 
     weights: Weights
-    trainer: Trainer
+    trainer: Trainer[Any, Any]
 
     #: Factors that turn the encoder and its bias in training into those for whole, unscaled input.
     _scales: tuple[np.ndarray | float, float] = 1.0, 1.0
@@ -95,20 +95,21 @@ class Autoencoder:
         """A learning rate that suits the data."""
         raise NotImplementedError
 
-    def _make_trainer(self) -> Trainer:
+    def _make_trainer(self) -> Trainer[Any, Any]:
         raise NotImplementedError
 
     def _chunk_rows(self) -> int:
         """About how many rows to train on at once."""
         raise NotImplementedError
 
-    def _train(self, row_ids: np.ndarray, chunk: Block, epoch: int, rate: float) -> tuple[Array, Array]:
+    def _train(self, row_ids: np.ndarray, chunk: Sparse, epoch: int, rate: float) -> tuple[Scalar, Scalar]:
         """The rows' summed loss, and about what a model that knew nothing would lose, left on the device."""
         raise NotImplementedError
 
     def epoch(self, epoch: int, rate: float, advance: Callable[[float], object]) -> float:
         """One pass over the rows; returns their mean loss."""
-        total, is_stable = 0.0, True
+        total: Scalar = 0.0
+        is_stable: bool | Array = True
         for row_ids, chunk in self.schedule.chunks(self.depth, epoch, self._chunk_rows()):
             loss, ignorant_loss = self._train(row_ids, chunk, epoch, rate)
             is_stable &= loss <= _DIVERGED * ignorant_loss
@@ -189,7 +190,7 @@ class FirstAutoencoder(Autoencoder):
         curvature = 1 + kept @ kept + keep_rate * self._energy / self._n_blocks / self.schedule.batch_size
         return _FIRST_RATE / float(curvature)
 
-    def _make_trainer(self) -> Trainer:
+    def _make_trainer(self) -> Trainer[Sparse, Sparse]:
         schedule = self.schedule
         inclusion = inclusion_probabilities(self._target_means, self._n_sampled)
         return schedule.backend.masked_trainer(
@@ -205,7 +206,7 @@ class FirstAutoencoder(Autoencoder):
             return _FIXED_CHUNK
         return self.schedule.backend.training_rows(len(self._means))
 
-    def _train(self, row_ids: np.ndarray, chunk: Block, epoch: int, rate: float) -> tuple[Array, Array]:
+    def _train(self, row_ids: np.ndarray, chunk: Sparse, epoch: int, rate: float) -> tuple[Scalar, Scalar]:
         if self._decay:  # all the chunk's steps at once, so that a step need not touch every weight
             for matrix in (self.weights.encoder, self.weights.decoder):
                 matrix *= math.exp(-rate * self._decay * len(row_ids) / self.schedule.batch_size)
@@ -217,7 +218,7 @@ class FirstAutoencoder(Autoencoder):
         guessing = math.log(2) * math.prod(targets.shape) - math.log(_SMALLEST_MEAN) * targets.nnz
         return sum(losses) / self._n_blocks, guessing
 
-    def _inputs(self, chunk: Block, block: int) -> Block:
+    def _inputs(self, chunk: Sparse, block: int) -> Sparse:
         inputs = chunk.astype(np.float32)
         inputs.data *= (self._stretch * (self._block_of == block))[inputs.indices]
         inputs.eliminate_zeros()
@@ -262,7 +263,7 @@ class UpperAutoencoder(Autoencoder):
             energy, peak = energy + energies.sum(), max(peak, energies.max())
         return _CodeSummary(sums / schedule.rows.n_rows, energy / schedule.rows.n_rows, peak)
 
-    def _make_trainer(self) -> Trainer:
+    def _make_trainer(self) -> Trainer[Array, None]:
         schedule = self.schedule
         return schedule.backend.gaussian_trainer(
             self.weights, std=self._std, batch_size=schedule.batch_size, l1=schedule.l1
@@ -272,15 +273,16 @@ class UpperAutoencoder(Autoencoder):
         widths = self.schedule.rows.n_features, *(layer.width for layer in self._below)
         return self.schedule.backend.training_rows(max(widths))
 
-    def _train(self, row_ids: np.ndarray, chunk: Block, epoch: int, rate: float) -> tuple[Array, Array]:
+    def _train(self, row_ids: np.ndarray, chunk: Sparse, epoch: int, rate: float) -> tuple[Scalar, Scalar]:
         below = self._pre_activations(chunk)
         loss = self.trainer.train(below, None, row_ids, self.schedule.key(self.depth, epoch), rate)
         return loss, column_sums(self.schedule.backend, below)[1].sum() + below.size * (1 + self._std**2)
 
-    def _pre_activations(self, block: Block) -> Array:
-        for layer in self._below:
-            block = layer.apply(self.schedule.backend, block)
-        return block
+    def _pre_activations(self, chunk: Sparse) -> Array:
+        code = self._below[0].apply(self.schedule.backend, chunk)
+        for layer in self._below[1:]:
+            code = layer.apply(self.schedule.backend, code)
+        return code
 
 
 def _stretch_factors(mean_squares: np.ndarray, wanted: float) -> np.ndarray:

@@ -1,9 +1,40 @@
-"""Names for the kinds of array that the code passes around."""
+"""Names for the kinds of array and argument that the code passes around."""
 
-from typing import Any, TypeAlias
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-#: A dense array in a backend's memory: NumPy's or CuPy's.
-Array: TypeAlias = Any
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import ArrayLike, NDArray
 
-#: Some rows: a dense array, or a canonical SciPy CSR array. Sparse rows always stay on the host.
-Block: TypeAlias = Any
+if TYPE_CHECKING:
+    from typing_extensions import TypeIs  # type checkers bring their own copy
+
+#: A dense array in a backend's memory: NumPy's, or CuPy's, which mirrors it.
+Array: TypeAlias = NDArray[Any]
+
+#: Canonical sparse rows. They always stay on the host.
+Sparse: TypeAlias = sp.csr_array
+
+#: Some rows that have passed the door.
+Block: TypeAlias = Array | Sparse
+
+#: The left side of a product: a block, or the transpose of one.
+Operand: TypeAlias = Block | sp.csc_array
+
+#: One number. On a GPU it is an array without dimensions, and reading it waits for the device.
+Scalar: TypeAlias = float | Array
+
+#: A user's matrix before the door: an array, nested lists, a frame or any SciPy sparse format.
+MatrixLike: TypeAlias = ArrayLike | sp.sparray | sp.spmatrix
+
+#: A user's rows before the door: a matrix, a Dask array or a re-iterable of matrices.
+RowsLike: TypeAlias = MatrixLike | Iterable[MatrixLike]
+
+#: What `random_state` accepts.
+RandomStateLike: TypeAlias = int | np.integer | np.random.RandomState | np.random.Generator | None
+
+
+def is_sparse(block: Operand) -> "TypeIs[Sparse | sp.csc_array]":
+    """`scipy.sparse.issparse`, in a form from which a type checker learns the block's kind."""
+    return sp.issparse(block)

@@ -87,8 +87,13 @@ class ViewProblem:
             value, gradient = self.objective(start + units * step.reshape(start.shape), overlap_penalty)
             return value, (units * gradient).ravel()
 
-        options = {"maxiter": _STEPS_A_STAGE, "ftol": 1e-6, "gtol": 0}
-        step = minimize(in_units, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options).x
+        step = minimize(
+            in_units,
+            np.zeros(start.size),
+            jac=True,
+            method="L-BFGS-B",
+            options={"maxiter": _STEPS_A_STAGE, "ftol": 1e-6, "gtol": 0},
+        ).x
         return start + units * step.reshape(start.shape)
 
 

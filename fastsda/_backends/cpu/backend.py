@@ -1,7 +1,9 @@
 """The CPU backend: our kernels, with SciPy's BLAS and LAPACK inside them."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from types import ModuleType
+from typing import cast, overload
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,7 +14,7 @@ from fastsda._backends.base import Activation, Trainer, Weights
 from fastsda._backends.cpu.threads import one_thread_pool, usable_threads
 from fastsda._kernels import dense, sgd, sparse
 from fastsda._utils.memory import available_memory
-from fastsda._utils.types import Block
+from fastsda._utils.types import Array, Block, Operand, Sparse, is_sparse
 
 _SWEEP_WIDTH = 192  # wider blocks make BLAS faster, but add 4 width / n to the work
 
@@ -38,8 +40,12 @@ class CpuBackend:
     def training_rows(self, width: int) -> int:
         return 2048  # a second or two between reports of progress
 
+    @overload
+    def put(self, block: Array, dtype: DTypeLike) -> Array: ...
+    @overload
+    def put(self, block: Sparse, dtype: DTypeLike) -> Sparse: ...
     def put(self, block: Block, dtype: DTypeLike) -> Block:
-        if sp.issparse(block):
+        if is_sparse(block):
             return block
         array = np.asarray(block, dtype)
         if array.ndim == 2 and array.strides[1] == array.itemsize and array.flags.aligned:
@@ -53,7 +59,7 @@ class CpuBackend:
 
     def product(
         self,
-        a: Block,
+        a: Operand,
         b: np.ndarray,
         out: np.ndarray | None = None,
         *,
@@ -67,7 +73,7 @@ class CpuBackend:
             out = np.empty((a.shape[0], b.shape[1]), b.dtype)
         if any(vector is not None and vector.shape != b.shape[1:] for vector in (scale, gain, bias)):
             raise ValueError("A vector's length does not match the product's width.")
-        if sp.issparse(a):
+        if is_sparse(a):
             self._sparse_product(
                 a, b, out, np.zeros(b.shape[1], b.dtype) if bias is None else bias, activation
             )
@@ -85,14 +91,19 @@ class CpuBackend:
             )
         return out
 
-    def add_product(self, out: np.ndarray, a: Block, b: np.ndarray) -> None:
-        if sp.issparse(a):
+    def add_product(self, out: np.ndarray, a: Operand, b: np.ndarray) -> None:
+        if is_sparse(a):
             self._sparse_product(a, b, out, None, Activation.IDENTITY)
         else:
             dense.product(a, b, out, beta=1, n_threads=self.n_threads)
 
     def _sparse_product(
-        self, a: Block, b: np.ndarray, out: np.ndarray, bias: np.ndarray | None, activation: Activation
+        self,
+        a: Sparse | sp.csc_array,
+        b: np.ndarray,
+        out: np.ndarray,
+        bias: np.ndarray | None,
+        activation: Activation,
     ) -> None:
         if a.shape[1] != b.shape[0]:
             raise ValueError("The matrices' shapes do not match.")
@@ -103,7 +114,7 @@ class CpuBackend:
         dense.add_gram(a, out, n_threads=self.n_threads)
 
     def add_scatter(
-        self, out: np.ndarray, a: Block, b: Block | None, left: np.ndarray, right: np.ndarray
+        self, out: np.ndarray, a: Sparse, b: Sparse | None, left: np.ndarray, right: np.ndarray
     ) -> None:
         columns, rows = _buffers(a.tocsc(), out.dtype), _buffers(a if b is None else b, out.dtype)
         sparse.add_scatter(out, columns, rows, left, right, lower=b is None, n_threads=self.n_threads)
@@ -118,7 +129,7 @@ class CpuBackend:
         updates, which run closer to the processor's peak and can be interrupted.
         """
         n, threads = len(matrix), self.n_threads
-        factorise, invert_triangle = get_lapack_funcs(("potrf", "trtri"), (matrix,))
+        factorise, invert_triangle = cast(list[Callable], get_lapack_funcs(["potrf", "trtri"], [matrix]))
         panel = np.empty((min(n, _SWEEP_WIDTH), n), matrix.dtype)
         for start in range(0, n, _SWEEP_WIDTH):
             stop = min(n, start + _SWEEP_WIDTH)
@@ -142,7 +153,7 @@ class CpuBackend:
 
     def masked_trainer(
         self, weights: Weights, *, noise: float, inclusion: np.ndarray | None, batch_size: int, l1: float
-    ) -> Trainer:
+    ) -> Trainer[Sparse, Sparse]:
         return _MaskedTrainer(
             sgd.MaskedAutoencoder(
                 (*weights,),
@@ -154,7 +165,9 @@ class CpuBackend:
             )
         )
 
-    def gaussian_trainer(self, weights: Weights, *, std: float, batch_size: int, l1: float) -> Trainer:
+    def gaussian_trainer(
+        self, weights: Weights, *, std: float, batch_size: int, l1: float
+    ) -> Trainer[Array, None]:
         return _GaussianTrainer(
             sgd.GaussianAutoencoder(
                 (*weights,), std=std, batch_size=batch_size, l1=l1, n_threads=self.n_threads
@@ -166,9 +179,7 @@ class _MaskedTrainer:
     def __init__(self, kernel: sgd.MaskedAutoencoder) -> None:
         self._kernel = kernel
 
-    def train(
-        self, inputs: Block, targets: Block | None, row_ids: np.ndarray, key: int, rate: float
-    ) -> float:
+    def train(self, inputs: Sparse, targets: Sparse, row_ids: np.ndarray, key: int, rate: float) -> float:
         return self._kernel.train(
             _buffers(inputs, np.float32), _buffers(targets, np.float32), row_ids, key, rate
         )
@@ -178,13 +189,11 @@ class _GaussianTrainer:
     def __init__(self, kernel: sgd.GaussianAutoencoder) -> None:
         self._kernel = kernel
 
-    def train(
-        self, inputs: Block, targets: Block | None, row_ids: np.ndarray, key: int, rate: float
-    ) -> float:
+    def train(self, inputs: Array, targets: None, row_ids: np.ndarray, key: int, rate: float) -> float:
         return self._kernel.train(inputs, row_ids, key, rate)
 
 
-def _buffers(matrix: Block, dtype: DTypeLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _buffers(matrix: Sparse | sp.csc_array, dtype: DTypeLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Row blocks are bounded, so 32-bit indices suffice."""
     if matrix.indptr[-1] >= 2**31:
         raise ValueError("The kernels take at most 2**31 - 1 non-zeros at once. Use fewer rows at a time.")

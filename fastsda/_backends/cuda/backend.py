@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager
 from types import ModuleType
+from typing import overload
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,7 +15,7 @@ from fastsda._backends.cuda.device import find_device, free_bytes, import_cupy, 
 from fastsda._backends.cuda.kernels import THREADS, Program, program
 from fastsda._backends.cuda.sgd import GaussianTrainer, MaskedTrainer
 from fastsda._backends.cuda.sparse import SparseRows
-from fastsda._utils.types import Array, Block
+from fastsda._utils.types import Array, Block, Operand, Sparse, is_sparse
 
 _BYTES_A_TRAINING_CELL = 48  # the worst case: a non-zero that is an input, a target and not decoded
 _MOST_TRAINING_CELLS = 2**30  # within reach of 32-bit indices
@@ -44,8 +45,12 @@ class CudaBackend:
         # A power of two, so that a small change in free memory does not reshuffle a stream.
         return 2 ** (max(1, n_cells // width).bit_length() - 1)
 
+    @overload
+    def put(self, block: Array, dtype: DTypeLike) -> Array: ...
+    @overload
+    def put(self, block: Sparse, dtype: DTypeLike) -> Sparse: ...
     def put(self, block: Block, dtype: DTypeLike) -> Block:
-        if sp.issparse(block):
+        if is_sparse(block):
             return block
         if not isinstance(block, self.xp.ndarray):
             return self.xp.asarray(np.ascontiguousarray(block, dtype))
@@ -58,7 +63,7 @@ class CudaBackend:
 
     def product(
         self,
-        a: Block,
+        a: Operand,
         b: Array,
         out: Array | None = None,
         *,
@@ -76,7 +81,7 @@ class CudaBackend:
             None if term is None else self.xp.ascontiguousarray(term, b.dtype)
             for term in (scale, x, gain, bias)
         ]
-        if sp.issparse(a):
+        if is_sparse(a):
             self._sparse_product(a, b, out, bias, activation, adds=False)
             return out
         blas.multiply(self.xp, a, b, out)
@@ -84,14 +89,21 @@ class CudaBackend:
             self._linear(out.dtype).launch("finish", out.shape, *terms, activation, *_strided(out))
         return out
 
-    def add_product(self, out: Array, a: Block, b: Array) -> None:
-        if sp.issparse(a):
+    def add_product(self, out: Array, a: Operand, b: Array) -> None:
+        if is_sparse(a):
             self._sparse_product(a, b, out, None, Activation.IDENTITY, adds=True)
         else:
             blas.multiply(self.xp, a, b, out, adds=True)
 
     def _sparse_product(
-        self, a: Block, b: Array, out: Array, bias: Array | None, activation: Activation, *, adds: bool
+        self,
+        a: Sparse | sp.csc_array,
+        b: Array,
+        out: Array,
+        bias: Array | None,
+        activation: Activation,
+        *,
+        adds: bool,
     ) -> None:
         if a.shape[1] != b.shape[0] or out.shape != (a.shape[0], b.shape[1]):
             raise ValueError("The matrices' shapes do not match.")
@@ -103,7 +115,7 @@ class CudaBackend:
     def add_gram(self, out: Array, a: Array) -> None:
         blas.add_gram(self.xp, a, out)
 
-    def add_scatter(self, out: Array, a: Block, b: Block | None, left: Array, right: Array) -> None:
+    def add_scatter(self, out: Array, a: Sparse, b: Sparse | None, left: Array, right: Array) -> None:
         xp, launch, (height, width) = self.xp, self._linear(out.dtype).launch, out.shape
         if (a.shape[1], left.shape[1], right.shape[1]) != (height, height, width):
             raise ValueError("The matrices' shapes do not match.")
@@ -130,10 +142,12 @@ class CudaBackend:
 
     def masked_trainer(
         self, weights: Weights, *, noise: float, inclusion: np.ndarray | None, batch_size: int, l1: float
-    ) -> Trainer:
+    ) -> Trainer[Sparse, Sparse]:
         return MaskedTrainer(self.xp, self.index, weights, batch_size, l1, noise=noise, inclusion=inclusion)
 
-    def gaussian_trainer(self, weights: Weights, *, std: float, batch_size: int, l1: float) -> Trainer:
+    def gaussian_trainer(
+        self, weights: Weights, *, std: float, batch_size: int, l1: float
+    ) -> Trainer[Array, None]:
         return GaussianTrainer(self.xp, self.index, weights, batch_size, l1, std=std)
 
     def _linear(self, dtype: np.dtype) -> Program:

@@ -38,8 +38,8 @@ def multiply(cupy: ModuleType, a: Array, b: Array, out: Array, *, adds: bool = F
     (a, a_form, a_stride), (b, b_form, b_stride) = _operand(cupy, a), _operand(cupy, b)
     _routine(cupy.cuda.cublas, "gemm", out, a, b)(
         cupy.cuda.device.get_cublas_handle(), b_form, a_form, n, m, k,
-        _ADDRESSES[out.dtype.char, 1], b.data.ptr, b_stride, a.data.ptr, a_stride,
-        _ADDRESSES[out.dtype.char, adds], out.data.ptr, row_stride(out),
+        _ADDRESSES[out.dtype.char, 1], _address(b), b_stride, _address(a), a_stride,
+        _ADDRESSES[out.dtype.char, adds], _address(out), row_stride(out),
     )  # fmt: skip
 
 
@@ -54,7 +54,7 @@ def add_gram(cupy: ModuleType, a: Array, out: Array) -> None:
     a, form, stride = _operand(cupy, a)
     _routine(cublas, "syrk", out, a)(
         cupy.cuda.device.get_cublas_handle(), cublas.CUBLAS_FILL_MODE_UPPER, form, n, k,
-        one, a.data.ptr, stride, one, out.data.ptr, row_stride(out),
+        one, _address(a), stride, one, _address(out), row_stride(out),
     )  # fmt: skip
 
 
@@ -63,10 +63,10 @@ def invert(cupy: ModuleType, matrix: Array) -> Array:
     cusolver, lower = cupy.cuda.cusolver, cupy.cuda.cublas.CUBLAS_FILL_MODE_LOWER
     handle, n = cupy.cuda.device.get_cusolver_handle(), len(matrix)
     factor, failed_at = matrix.T.copy(order="C"), cupy.zeros(1, np.int32)
-    size = _routine(cusolver, "potrf_bufferSize", factor)(handle, lower, n, factor.data.ptr, n)
+    size = _routine(cusolver, "potrf_bufferSize", factor)(handle, lower, n, _address(factor), n)
     work = cupy.empty(size, factor.dtype)
     _routine(cusolver, "potrf", factor)(
-        handle, lower, n, factor.data.ptr, n, work.data.ptr, size, failed_at.data.ptr
+        handle, lower, n, _address(factor), n, _address(work), size, _address(failed_at)
     )
     if failed_at.item():
         raise np.linalg.LinAlgError("The matrix is not positive definite.")
@@ -75,9 +75,13 @@ def invert(cupy: ModuleType, matrix: Array) -> Array:
     inverse.fill(0)
     inverse.reshape(-1)[:: n + 1] = 1
     _routine(cusolver, "potrs", factor)(
-        handle, lower, n, n, factor.data.ptr, n, inverse.data.ptr, n, failed_at.data.ptr
+        handle, lower, n, n, _address(factor), n, _address(inverse), n, _address(failed_at)
     )
     return inverse
+
+
+def _address(array: Array) -> int:
+    return array.data.ptr  # type: ignore[attr-defined]  # here CuPy differs from NumPy
 
 
 def _operand(cupy: ModuleType, matrix: Array) -> tuple[Array, int, int | None]:

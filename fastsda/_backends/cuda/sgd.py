@@ -14,7 +14,7 @@ from fastsda._backends.cuda.blas import multiply
 from fastsda._backends.cuda.kernels import THREADS, program
 from fastsda._backends.cuda.sparse import SparseRows
 from fastsda._kernels.sgd import sampled_columns
-from fastsda._utils.types import Array, Block
+from fastsda._utils.types import Array, Sparse
 
 # Most entries lead no chain, and their blocks only start and stop; but a long chain needs many threads.
 _THREADS_A_CHAIN = 4 * THREADS
@@ -81,9 +81,7 @@ class GaussianTrainer(_Trainer):
         self._std = float(std)
         self._noisy = cupy.empty((batch_size, self._n_outputs), np.float32)
 
-    def train(
-        self, inputs: Block, targets: Block | None, row_ids: np.ndarray, key: int, rate: float
-    ) -> Array:
+    def train(self, inputs: Array, targets: None, row_ids: np.ndarray, key: int, rate: float) -> Array:
         cupy, (encoder, hidden_bias, decoder, output_bias) = self._cupy, self._weights
         inputs, ids = cupy.ascontiguousarray(inputs, np.float32), cupy.asarray(row_ids, np.int64, "C")
         for batch in self._batches(len(row_ids), rate):
@@ -109,7 +107,7 @@ class GaussianTrainer(_Trainer):
 class _Selection:
     """Some entries of a chunk, by row and chained by column. Kernels fill in `rows.ends` and the chains."""
 
-    def __init__(self, cupy: ModuleType, block: Block) -> None:
+    def __init__(self, cupy: ModuleType, block: Sparse) -> None:
         self.rows = SparseRows.upload(cupy, block, np.float32)._replace(
             ends=cupy.empty(block.shape[0], np.int32)
         )
@@ -140,9 +138,7 @@ class MaskedTrainer(_Trainer):
         self._noise, self._host_inclusion = float(noise), inclusion
         self._inclusion = None if inclusion is None else cupy.asarray(inclusion, np.float32, "C")
 
-    def train(
-        self, inputs: Block, targets: Block | None, row_ids: np.ndarray, key: int, rate: float
-    ) -> Array:
+    def train(self, inputs: Sparse, targets: Sparse, row_ids: np.ndarray, key: int, rate: float) -> Array:
         weights, ids = self._weights, self._cupy.asarray(row_ids, np.int64, "C")
         survivors = self._select("keep_survivors", inputs, ids, key, self._noise)
         target_rows = SparseRows.upload(self._cupy, targets, np.float32)
@@ -162,7 +158,7 @@ class MaskedTrainer(_Trainer):
             self._add_by_column(survivors, batch, 1.0, code_gradient, weights.encoder)
         return self._losses.sum()
 
-    def _select(self, kernel: str, block: Block, ids: Array, key: int, *settings: object) -> _Selection:
+    def _select(self, kernel: str, block: Sparse, ids: Array, key: int, *settings: object) -> _Selection:
         chosen, n_rows = _Selection(self._cupy, block), block.shape[0]
         self._descent(kernel, (1, n_rows), *chosen.rows, n_rows, ids, np.uint64(key), *settings)
         self._descent(

@@ -4,9 +4,10 @@ from types import ModuleType
 from typing import NamedTuple, Self
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
-from fastsda._utils.types import Array, Block
+from fastsda._utils.types import Array, Sparse
 
 
 class SparseRows(NamedTuple):
@@ -18,7 +19,7 @@ class SparseRows(NamedTuple):
     ends: Array
 
     @classmethod
-    def upload(cls, cupy: ModuleType, block: Block, dtype: DTypeLike) -> Self:
+    def upload(cls, cupy: ModuleType, block: Sparse | sp.csc_array, dtype: DTypeLike) -> Self:
         """Row blocks are bounded, so 32-bit indices always suffice."""
         rows = block.tocsr()
         values, columns, starts = (

@@ -101,7 +101,7 @@ def to_matrix(rows: Sequence[dict[int, float]], n_features: int | None = None) -
     matrix = csr_array((values, indices, indptr), shape=(len(rows), int(indices.max(initial=0)) + 1))
     matrix.sort_indices()
     if n_features is not None:
-        matrix.resize(len(rows), n_features)
+        matrix.resize(len(rows), n_features)  # type: ignore[call-arg, arg-type]  # wrong in the stubs
     return matrix
 
 
