@@ -1,6 +1,7 @@
 """Data and helpers for several test modules."""
 
 import _thread
+import json
 import mmap
 import signal
 import subprocess
@@ -15,6 +16,7 @@ import pytest
 import scipy.sparse as sp
 
 from fastsda import MSDA, SDA
+from fastsda._persistence.container import write_arrays
 
 
 def small_sda(**parameters):
@@ -44,6 +46,13 @@ def bag_of_words(n_rows=200, n_features=60, *, density=0.06, counts=False, seed=
 
 def row_blocks(X, size):
     return [X[start : start + size] for start in range(0, X.shape[0], size)]
+
+
+def write_model(path, tree, arrays):
+    """A model file with any contents, and the right checksum."""
+    arrays = {name: array for name, array in arrays.items() if name != "checksum"}
+    with open(path, "wb") as file:
+        write_arrays(file, arrays | {"model": np.frombuffer(json.dumps(tree).encode(), np.uint8)})
 
 
 def python_command(code):

@@ -1,66 +1,230 @@
-"""The classes that a model file may hold, by the names that files use. Loading builds no other.
+"""The classes that a model file may hold, by the names that files use, and what each must hold.
 
-A file keeps a part's constructor arguments (so all the fields of a dataclass) and its public attributes
-that end in an underscore. To make more of a fitted model survive:
+Loading builds no other class. A file keeps a part's constructor arguments (so all the fields of a
+dataclass), its public attributes that end in an underscore, and any other attribute that has a rule here.
 
-- A new class or dataclass: add `"Name": Part("its.module")` to PARTS. Until then, `save` refuses it.
-- A new private attribute: add its name to its class's `extra`. Until then, it is lost on saving, and
-  tests/test_persistence.py fails and names it.
+- A new class needs an entry in PARTS. Until then, `save` refuses it.
+- A new attribute needs a rule (see `rules`). Until then, a private one is lost on saving, and a damaged one
+  goes unnoticed. The tests in tests/persistence fail and name it.
 
-Released files must open for ever (tests/models). So keep every released name, and give a new field or
-attribute a default, on its class, that means what the older files meant.
+Between parts, the sizes that matter are "inputs", "outputs", "classes" and "scores".
+
+Released files must open for ever (tests/models). So keep every released name, and give a new argument or
+attribute a default, on its class, that means what the older files meant. A rule should not lean on a
+constructor argument, which `set_params` can change after the fit.
 """
 
+import math
 from importlib import import_module
-from typing import NamedTuple
+from numbers import Real
 
+from fastsda._persistence import relations
+from fastsda._persistence.relations import units
+from fastsda._persistence.rules import (
+    Inspection,
+    Part,
+    array,
+    child,
+    count,
+    flag,
+    floats,
+    indices,
+    instance,
+    items,
+    labels,
+    number,
+    or_missing,
+    or_none,
+    or_number,
+    vocabulary,
+)  # fmt: skip
 
-class Part(NamedTuple):
-    module: str
-    #: State to keep besides the constructor's arguments and the attributes that end in an underscore.
-    extra: tuple[str, ...] = ()
+_NAMES = {"feature_names_in_": or_missing(array("inputs", kinds="OU"))}
+_INPUTS = {"n_features_in_": count("inputs"), **_NAMES}
+_ANY_INPUTS = {"n_features_in_": or_missing(count("inputs")), **_NAMES}
 
-    @property
-    def is_ours(self) -> bool:
-        return self.module.startswith("fastsda.")
+_STACK = {
+    **_INPUTS,
+    "coefs_": items("layers", relations.layer_weights),
+    "intercepts_": items("layers", lambda k: floats(units(k + 1))),
+    "pivots_": or_none(indices("rebuilt columns", among="inputs")),
+    "blocks_": or_none(items("blocks", lambda k: indices(f"columns in block {k}", among="inputs"))),
+}
 
-
-PARTS = {
-    "MSDA": Part("fastsda._msda"),
+_OURS = {
+    "MSDA": Part("fastsda._msda", _STACK, relations.msda),
     "SDA": Part(
         "fastsda._sda",
-        ("_decoders", "_output_biases", "_column_sums", "_column_squares", "_n_rows_seen", "_seed"),
+        {
+            **_STACK,
+            "coefs_": items("layers", lambda k: floats(units(k), units(k + 1))),
+            "n_iter_": count("epochs"),
+            "loss_curves_": items("layers", lambda _: items("epochs", lambda _: number)),
+            "learning_rates_": items("layers", lambda _: number),
+            "_decoders": items(
+                "layers", lambda k: floats(units(k) if k else "rebuilt columns", units(k + 1))
+            ),
+            "_output_biases": items("layers", lambda k: floats(units(k) if k else "rebuilt columns")),
+            "_column_sums": floats("inputs"),
+            "_column_squares": floats("inputs"),
+            "_n_rows_seen": count("rows"),
+            "_seed": instance(int),
+        },
+        relations.stack,
     ),
-    "FactoredWeights": Part("fastsda._layer"),
+    "FactoredWeights": Part(
+        "fastsda._layer",
+        {
+            "left": floats("inputs", "rank"),
+            "right": or_none(floats("outputs", "rank")),
+            "scale": floats("outputs"),
+            "diagonal": or_none(floats("outputs")),
+            "columns": or_none(indices("outputs", among="inputs")),
+        },
+        relations.factored_weights,
+    ),
     "TransferClassifier": Part(
-        "fastsda._classifier", ("_document_kind", "_features", "_calibration", "_text_columns")
+        "fastsda._classifier",
+        {
+            "_document_kind": or_none(instance(str)),
+            "n_features_in_": or_missing(count("inputs"), when=lambda model: model._document_kind),
+            **_NAMES,
+            "classes_": labels,
+            "vectorizer_": or_none(child(inputs="inputs", outputs="terms")),
+            "representation_": or_none(child(inputs="terms", outputs="code columns")),
+            "_features": or_none(child("Features", inputs="terms", code="code columns")),
+            "classifier_": child(inputs="features", classes="classes", scores="scores"),
+            "_calibration": child("Calibration", scores="scores"),
+            "C_": or_none(instance(Real)),
+            "validation_score_": number,
+            "self_trained_": flag,
+            "_text_columns": instance(list, tuple),
+        },
+        relations.classifier,
     ),
-    "CommonTermsMSDA": Part("fastsda._classifier.representation"),
-    "Features": Part("fastsda._classifier.features"),
-    "Calibration": Part("fastsda._classifier.calibration"),
-    "LinearClassifier": Part("fastsda._linear"),
-    "ReviewVectorizer": Part("fastsda._text"),
-    "TermVectorizer": Part("fastsda._text"),
-    "Pipeline": Part("sklearn.pipeline"),
-    "FrozenEstimator": Part("sklearn.frozen"),
-    "CountVectorizer": Part("sklearn.feature_extraction.text"),
-    # idf_ is the public way to restore it, but does not exist with use_idf=False.
-    "TfidfVectorizer": Part("sklearn.feature_extraction.text", ("_tfidf", "idf_")),
-    "HashingVectorizer": Part("sklearn.feature_extraction.text"),
-    "TfidfTransformer": Part("sklearn.feature_extraction.text"),
-    "DictVectorizer": Part("sklearn.feature_extraction"),
-    "Binarizer": Part("sklearn.preprocessing"),
-    "Normalizer": Part("sklearn.preprocessing"),
-    "MaxAbsScaler": Part("sklearn.preprocessing"),
-    "StandardScaler": Part("sklearn.preprocessing"),
-    "TruncatedSVD": Part("sklearn.decomposition"),
-    "PCA": Part("sklearn.decomposition"),
-    "LogisticRegression": Part("sklearn.linear_model"),
-    "SGDClassifier": Part("sklearn.linear_model"),
-    "LinearSVC": Part("sklearn.svm"),
-    "MultinomialNB": Part("sklearn.naive_bayes"),
+    "CommonTermsMSDA": Part(
+        "fastsda._classifier.representation",
+        {
+            **_INPUTS,
+            "binary_": flag,
+            "columns_": indices("common terms", among="inputs"),
+            "msda_": child("MSDA", inputs="common terms", outputs="outputs"),
+        },
+    ),
+    "Features": Part(
+        "fastsda._classifier.features",
+        {
+            "term_weights": or_none(floats("inputs")),
+            "input_mean": or_none(floats("inputs")),
+            "input_scale": or_none(array("inputs", kinds="f")),
+            "code_mean": or_none(floats("code")),
+        },
+        relations.features,
+    ),
+    "Calibration": Part(
+        "fastsda._classifier.calibration", {"sharpness": number, "offsets": floats("scores")}
+    ),
+    "LinearClassifier": Part(
+        "fastsda._linear", {"coef_": floats("scores", "inputs"), "intercept_": floats("scores"), "C_": number}
+    ),
+    "ReviewVectorizer": Part(
+        "fastsda._text",
+        {"words_": vocabulary("words"), "terms_": array("outputs", kinds="i")},
+        relations.review_terms,
+    ),
+    "TermVectorizer": Part("fastsda._text", {"vocabulary_": vocabulary("outputs")}),
 }
+
+# scikit-learn's parts have rules only for what every supported version of it sets. An array that may hold
+# NaN or infinity after a sound fit, such as the mean of an empty column, is not required to be finite.
+_TEXT = "sklearn.feature_extraction.text"
+_BY_INPUT, _BY_OUTPUT = array("inputs", kinds="f"), array("outputs", kinds="f")
+_VOCABULARY = {
+    "vocabulary_": or_missing(vocabulary("outputs"), when=lambda part: part.vocabulary is not None)
+}
+_COMPONENTS = {
+    **_INPUTS,
+    "components_": floats("outputs", "inputs"),
+    "explained_variance_": _BY_OUTPUT,
+    "explained_variance_ratio_": _BY_OUTPUT,
+    "singular_values_": _BY_OUTPUT,
+}
+_LINEAR = {
+    **_INPUTS,
+    "classes_": labels,
+    "coef_": floats("scores", "inputs"),
+    "intercept_": or_number(floats("scores")),
+}
+
+_SCIKIT_LEARNS = {
+    "Pipeline": Part("sklearn.pipeline", relate=relations.pipeline),
+    "FrozenEstimator": Part(
+        "sklearn.frozen",
+        {"estimator": child(inputs="inputs", outputs="outputs", classes="classes", scores="scores")},
+    ),
+    "CountVectorizer": Part(_TEXT, _VOCABULARY),
+    "TfidfVectorizer": Part(
+        _TEXT,
+        {
+            **_VOCABULARY,
+            "_tfidf": child("TfidfTransformer", inputs="outputs"),
+            "idf_": or_missing(floats("outputs")),  # the public way to restore the transformer
+        },
+    ),
+    "HashingVectorizer": Part(_TEXT, {"n_features": count("outputs")}),
+    "TfidfTransformer": Part(
+        _TEXT,
+        {**_ANY_INPUTS, "idf_": or_missing(floats("inputs"), when=lambda part: not part.use_idf)},
+        relations.keeps_width,
+    ),
+    "DictVectorizer": Part(
+        "sklearn.feature_extraction",
+        {
+            "vocabulary_": vocabulary("outputs"),
+            "feature_names_": items("outputs", lambda _: instance(object)),
+        },
+    ),
+    "Binarizer": Part("sklearn.preprocessing", _ANY_INPUTS, relations.keeps_width),
+    "Normalizer": Part("sklearn.preprocessing", _ANY_INPUTS, relations.keeps_width),
+    "MaxAbsScaler": Part(
+        "sklearn.preprocessing",
+        {**_INPUTS, "scale_": _BY_INPUT, "max_abs_": _BY_INPUT},
+        relations.keeps_width,
+    ),
+    "StandardScaler": Part(
+        "sklearn.preprocessing",
+        {
+            **_INPUTS,
+            **dict.fromkeys(["mean_", "var_", "scale_"], or_none(_BY_INPUT)),
+            "n_samples_seen_": or_number(array("inputs")),
+        },
+        relations.keeps_width,
+    ),
+    "TruncatedSVD": Part("sklearn.decomposition", _COMPONENTS),
+    "PCA": Part(
+        "sklearn.decomposition", {**_COMPONENTS, "mean_": floats("inputs"), "n_components_": count("outputs")}
+    ),
+    "LogisticRegression": Part("sklearn.linear_model", _LINEAR),
+    "SGDClassifier": Part("sklearn.linear_model", _LINEAR),
+    "LinearSVC": Part("sklearn.svm", _LINEAR),
+    "MultinomialNB": Part(
+        "sklearn.naive_bayes",
+        {
+            **_INPUTS,
+            "classes_": array("classes"),
+            **dict.fromkeys(["class_count_", "class_log_prior_"], array("classes", kinds="f")),
+            **dict.fromkeys(["feature_count_", "feature_log_prob_"], array("classes", "inputs", kinds="f")),
+        },
+    ),
+}
+
+PARTS = _OURS | _SCIKIT_LEARNS
 
 
 def part_class(name: str) -> type:
     return getattr(import_module(PARTS[name].module), name)
+
+
+def check_fit(model: object, *, most_scanned: float = math.inf) -> None:
+    """Raise `MisfitError` unless the model's arrays and parts fit together."""
+    Inspection(model, type(model).__name__, PARTS, most_scanned)

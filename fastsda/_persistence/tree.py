@@ -14,6 +14,7 @@ from fastsda._persistence.container import can_hold
 from fastsda._persistence.parts import PARTS, part_class
 
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
+_NESTED = (list, dict)
 _OUTPUT_SETTING = "_sklearn_output_config"  # from set_output
 
 
@@ -67,15 +68,18 @@ class Encoder:
             raise TypeError(f"Cannot save {where}: add {name} to PARTS in fastsda/_persistence/parts.py.")
         if name not in PARTS or type(part) is not part_class(name):
             raise _unsupported(f"a {name}", where)
-        arguments = list(inspect.signature(type(part)).parameters)
-        fitted = [key for key in vars(part) if _is_fitted_attribute(key)]
-        fitted += [key for key in PARTS[name].extra if hasattr(part, key)]
-        fitted += [_OUTPUT_SETTING] * (_OUTPUT_SETTING in vars(part))
+        # An old pickle lacks the arguments that were added since. Its class or its signature has a default.
+        parameters = inspect.signature(type(part)).parameters
+        arguments = {key: getattr(part, key, parameter.default) for key, parameter in parameters.items()}
+        kept = [key for key in vars(part) if _is_fitted_attribute(key)]
+        kept += [key for key in PARTS[name].holds if key not in arguments and hasattr(part, key)]
+        kept += [_OUTPUT_SETTING] * (_OUTPUT_SETTING in vars(part))
+        state = {key: getattr(part, key) for key in kept}
 
-        def encoded(keys: list[str]) -> dict[str, Any]:
-            return {key: self.encode(getattr(part, key), f"{where}.{key}") for key in keys}
+        def encoded(values: dict[str, Any]) -> dict[str, Any]:
+            return {key: self.encode(value, f"{where}.{key}") for key, value in values.items()}
 
-        return {"kind": "part", "class": name, "arguments": encoded(arguments), "state": encoded(fitted)}
+        return {"kind": "part", "class": name, "arguments": encoded(arguments), "state": encoded(state)}
 
 
 class Decoder:
@@ -84,7 +88,8 @@ class Decoder:
 
     def decode(self, node: Any) -> Any:
         if isinstance(node, list):
-            return [self.decode(item) for item in node]
+            # A vocabulary is long, and its items need no call.
+            return [self.decode(item) if isinstance(item, _NESTED) else item for item in node]
         if not isinstance(node, dict):
             return node
         match node["kind"]:
@@ -119,11 +124,13 @@ class Decoder:
         accepted = inspect.signature(cls).parameters
         # scikit-learn drops an argument now and then. One of ours that we lack would change the results.
         unknown = [key for key in node["arguments"] if key not in accepted and PARTS[name].is_ours]
-        private = (*PARTS[name].extra, _OUTPUT_SETTING)
+        private = (*PARTS[name].holds, _OUTPUT_SETTING)
         unknown += [key for key in node["state"] if not _is_fitted_attribute(key) and key not in private]
         if unknown:
             raise UnknownPartError(f"{name}.{unknown[0]}")
         arguments = {key: self.decode(value) for key, value in node["arguments"].items() if key in accepted}
+        if PARTS[name].is_ours:  # for an argument that is newer than the file, as for an old pickle
+            arguments = {key: getattr(cls, key) for key in accepted if hasattr(cls, key)} | arguments
         if "device" in arguments:
             arguments["device"] = self._device
         part = cls(**arguments)

@@ -29,7 +29,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Binarizer, MaxAbsScaler, Normalizer, StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
-from support import run_python
+from support import run_python, write_model
 
 from fastsda import MSDA, SDA, TransferClassifier, load, save
 from fastsda._layer import FactoredWeights, Layer
@@ -92,7 +92,7 @@ class TestRoundTrip:
     def test_no_attribute_is_lost(self, kind, reloaded):
         model = fitted(kind)[0]
         lost = lost_attributes(model, reloaded(model))
-        assert not lost, f"Add {lost} to `extra` in fastsda/_persistence/parts.py."
+        assert not lost, f"Give {lost} a rule in fastsda/_persistence/parts.py."
 
     def test_the_kinds_are_what_their_names_say(self):
         assert isinstance(fitted("msda-exact")[0].coefs_[0], np.ndarray)
@@ -164,6 +164,19 @@ class TestRoundTrip:
         ]
         for other in [copy, *others]:
             assert outputs(other, X) == outputs(model, X)
+
+    def test_an_argument_that_is_newer_than_the_model_takes_its_class_default(self, path, monkeypatch):
+        model = KINDS["msda-exact"]()[0]
+        del model.combine, model.alpha  # as in a pickle from before they existed
+        monkeypatch.setattr(MSDA, "combine", "sum", raising=False)
+        save(model, path)
+        assert (load(path).combine, load(path).alpha) == ("sum", MSDA().alpha)
+
+        arrays = container.read_arrays(path, mmap=False)
+        tree = json.loads(arrays["model"].tobytes())
+        del tree["arguments"]["combine"]  # as in a file from before it existed
+        write_model(path, tree, arrays)
+        assert load(path).combine == "sum"
 
     def test_fortran_order_is_not_scrambled(self, reloaded):
         model = KINDS["msda-exact"]()[0]
@@ -259,10 +272,7 @@ class TestBadFiles:
     )
     def test_a_part_that_this_release_lacks_is_not_ignored(self, saved, change, name):
         arrays = container.read_arrays(saved, mmap=False)
-        tree = json.loads(arrays["model"].tobytes()) | change
-        del arrays["checksum"]
-        with saved.open("wb") as file:
-            container.write_arrays(file, arrays | {"model": np.frombuffer(json.dumps(tree).encode(), "u1")})
+        write_model(saved, json.loads(arrays["model"].tobytes()) | change, arrays)
         with pytest.raises(ValueError, match=f"holds '{name}'.*Upgrade fastsda"):
             load(saved)
 

@@ -1,0 +1,91 @@
+"""How the sizes within a part depend on each other, where a rule for one attribute cannot say it."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from fastsda._persistence.rules import Inspection, Rule, child, expect, floats
+
+
+def units(depth: int) -> str:
+    """The name for the width of a stack's layer."""
+    return f"units in layer {depth}" if depth else "inputs"
+
+
+def layer_weights(position: int) -> Rule:
+    below, above = units(position), units(position + 1)
+    factored = child("FactoredWeights", inputs=below, outputs=above, rank="factors")
+
+    def rule(value: Any, where: str, inspection: Inspection) -> None:
+        (floats(below, above) if isinstance(value, np.ndarray) else factored)(value, where, inspection)
+
+    return rule
+
+
+def stack(model: Any, inspection: Inspection) -> None:
+    sizes, blocks, where = inspection.sizes, model.blocks_, f"{inspection.where}.blocks_"
+    expect((blocks is None) == (model.pivots_ is None), blocks, where, "None exactly when pivots_ is")
+    if blocks is None:
+        inspection.same("rebuilt columns", "inputs")
+    else:
+        columns = np.sort(np.concatenate(blocks))
+        is_partition = len(columns) == sizes["inputs"] and (columns[1:] > columns[:-1]).all()
+        expect(is_partition, blocks, where, "a list of blocks that holds each column once")
+    depths = []
+    with suppress(ValueError):  # output_layers can be put right after loading, and transform says how
+        depths = model._depths(sizes["layers"])
+    inspection.agree("outputs", sum(sizes[units(depth)] for depth in depths) or None)
+
+
+def msda(model: Any, inspection: Inspection) -> None:
+    stack(model, inspection)
+    for depth in range(1, inspection.sizes["layers"] + 1):
+        inspection.same(units(depth), "rebuilt columns")
+
+
+def factored_weights(weights: Any, inspection: Inspection) -> None:
+    if weights.right is None or (weights.diagonal is not None and weights.columns is None):
+        inspection.same("outputs", "inputs")
+
+
+def classifier(model: Any, inspection: Inspection) -> None:
+    sizes, features = inspection.sizes, model._features
+    if model.vectorizer_ is None:
+        inspection.same("terms", "inputs")
+    if features is None:
+        inspection.same("features", "terms" if model.representation_ is None else "code columns")
+        return
+    has_code, where = features.code_mean is not None, f"{inspection.where}.representation_"
+    expect(has_code == (model.representation_ is not None), None, where, "there exactly when its mean is")
+    if "terms" in sizes:
+        inspection.agree("features", sizes["terms"] + sizes.get("code columns", 0))
+
+
+def features(part: Any, inspection: Inspection) -> None:
+    scale, where = part.input_scale, f"{inspection.where}.input_scale"
+    expect((scale is None) == (part.input_mean is None), scale, where, "None exactly when input_mean is")
+    expect(scale is None or (scale > 0).all(), scale, where, "positive")  # a constant column's is infinite
+
+
+def review_terms(vectorizer: Any, inspection: Inspection) -> None:
+    """Each term is a 64-bit code, with a word's number in each half."""
+    terms, n_words = vectorizer.terms_, inspection.sizes["words"]
+    is_sound = terms.itemsize == 8 and terms[0] >= 0 and (terms[1:] > terms[:-1]).all()
+    is_sound = is_sound and max(terms[-1] >> 32, (terms & (2**32 - 1)).max()) < n_words
+    expect(is_sound, terms, f"{inspection.where}.terms_", f"ascending codes of the {n_words:,} words")
+
+
+def pipeline(model: Any, inspection: Inspection) -> None:
+    width = "inputs"
+    for position, (name, step) in enumerate(model.steps):
+        if step not in (None, "passthrough"):
+            made = f"columns after step {position + 1}"
+            sizes = {"classes": "classes", "scores": "scores"} if step is model.steps[-1][1] else {}
+            child(inputs=width, outputs=made, **sizes)(step, f"{inspection.where}[{name!r}]", inspection)
+            width = made
+    inspection.same("outputs", width)
+
+
+def keeps_width(_: Any, inspection: Inspection) -> None:
+    inspection.same("outputs", "inputs")
