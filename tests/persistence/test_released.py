@@ -140,5 +140,6 @@ class TestPrograms:
         for command, keys in record(file)["json"].items():
             assert set(keys) <= set(today[command]), command
 
+    @pytest.mark.slow
     def test_the_demos_json_keys(self, file):
         assert set(record(file)["demo"]) <= set(surface.printed_keys("demo --generated --json"))
