@@ -2,10 +2,10 @@
 
 from importlib import import_module as _import_module
 from importlib.util import find_spec as _find_spec
-from pathlib import Path as _Path
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from fastsda._utils.moved import register_old_modules as _register_old_modules
+from fastsda._utils.version import VERSION as _VERSION
 
 if _find_spec("fastsda._kernels.machine") is None:
     raise ImportError(
@@ -22,7 +22,7 @@ if _TYPE_CHECKING:
 
 _register_old_modules()
 
-__version__ = _Path(__file__).with_name("VERSION").read_text().strip()
+__version__ = _VERSION
 __all__ = ["MSDA", "SDA", "TransferClassifier", "Unlabeled", "load", "save", "show_versions"]
 
 # Names load on first use: scikit-learn takes a second to import, which `fastsda --help` should not pay.

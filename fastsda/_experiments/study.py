@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from fastsda import __version__
 from fastsda._backends import get_backend
 from fastsda._experiments.scale import Scale
 from fastsda._utils.atomic import atomic_write
+from fastsda._utils.version import VERSION
 
 SEED = 0
 _JOURNAL = "steps.json"
@@ -45,7 +45,7 @@ class Study:
         }
         self.circumstances = _plain(
             {
-                "version": __version__,
+                "version": VERSION,
                 "scale": asdict(scale),
                 "processor": _processor(),
                 "threads": n_threads or os.cpu_count(),

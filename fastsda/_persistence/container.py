@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from fastsda import __version__
+from fastsda._utils.version import VERSION
 
 FORMAT_VERSION = 1
 
@@ -34,7 +34,7 @@ def can_hold(dtype: np.dtype) -> bool:
 def write_arrays(file: BinaryIO, arrays: Mapping[str, np.ndarray]) -> None:
     # The layout allows no padding between arrays. With the widest elements first, none is needed.
     ordered = sorted(arrays.items(), key=lambda item: (-item[1].itemsize, -item[1].size))
-    metadata = {"format": "fastsda", "version": str(FORMAT_VERSION), "written_by": __version__}
+    metadata = {"format": "fastsda", "version": str(FORMAT_VERSION), "written_by": VERSION}
     header: dict[str, Any] = {"__metadata__": metadata}
     offset = 0
     for name, array in [*ordered, ("checksum", np.empty(_CHECKSUM_BYTES, np.uint8))]:
