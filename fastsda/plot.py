@@ -1,6 +1,8 @@
 """The figures of Glorot et al. 2011 and Chen et al. 2012. They need matplotlib, the `plot` extra.
 
-Each function draws on `ax`, or on a new pyplot figure, and returns the axes.
+Each function draws on `ax`, or on a new pyplot figure that is large enough for its labels, and returns the
+axes. Names that do not fit side by side are turned upright. If `ax` is too small even for that, only some
+ticks are labelled.
 """
 
 from collections.abc import Mapping, Sequence
@@ -11,9 +13,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 try:
+    from matplotlib import rcParams
     from matplotlib.axes import Axes
     from matplotlib.colors import LogNorm
-    from matplotlib.ticker import NullFormatter
+    from matplotlib.font_manager import FontProperties
+    from matplotlib.ticker import LogLocator, NullFormatter
+
+    from fastsda._utils.ticks import POINTS_AN_INCH, keep_apart, name_ticks, text_size, width_in_points
 except ImportError as error:
     raise ImportError("Figures need matplotlib. Install fastsda with its `plot` extra.") from error
 
@@ -28,41 +34,74 @@ __all__ = [
 ]
 
 _RATIO = "Transfer ratio (lower is better)"
+_MARGIN = 100  # points of a figure's width that its axes leave to the labels and the border
+_LARGEST_FIGURE = 100  # inches
+_CELL = 28  # points for a cell that holds a count
 
 
 def transfer_losses(
     losses: Mapping[str, ArrayLike], domains: Sequence[str], *, ax: Axes | None = None
 ) -> Axes:
-    """Glorot's Figure 1: bars by pair of domains, from each method's `metrics.transfer_loss`."""
+    """Draw a group of bars for each pair of domains, as in Glorot's Figure 1.
+
+    `losses` maps each method's name to its `metrics.transfer_loss`, and `domains` names the rows.
+
+    Examples
+    --------
+    >>> from fastsda import plot
+    >>> losses = {"Baseline": [[0, 0.08], [0.06, 0]], "mSDA": [[0, 0.02], [0.01, 0]]}
+    >>> plot.transfer_losses(losses, ["books", "kitchen"]).figure.savefig("losses.png")
+    """
     matrices = _checked("losses", losses, (len(domains), len(domains)), "a sources-by-targets matrix")
-    ax, pairs = _axes(ax), list(permutations(range(len(domains)), 2))
+    pairs, font = list(permutations(range(len(domains)), 2)), FontProperties(size="small")
+    names = [f"{_literal(domains[source])}\n\u2192 {_literal(domains[target])}" for source, target in pairs]
+    ax = _axes(ax, *_room_for(names, font, least=3 * len(matrices)))
     width = 0.85 / len(matrices)
     for k, (name, matrix) in enumerate(matrices.items()):
         places = np.arange(len(pairs)) + (k - (len(matrices) - 1) / 2) * width
         ax.bar(places, [100 * matrix[pair] for pair in pairs], width, label=name)
-    names = [f"{_literal(domains[source])}\n\u2192 {_literal(domains[target])}" for source, target in pairs]
-    ax.set_xticks(range(len(pairs)), names, fontsize="small")
     ax.axhline(0, color="black", linewidth=0.8)
     ax.set_ylabel("Transfer loss (points, lower is better)")
-    ax.margins(x=0.01, y=0.15)
-    ax.legend(ncols=len(matrices), loc="upper center", fontsize="small")
+    entry = text_size(matrices, font)[0] + 5 * font.get_size_in_points()  # with its swatch and the gaps
+    columns = int(np.clip(width_in_points(ax) // entry, 1, len(matrices)))
+    ax.use_sticky_edges = False
+    ax.margins(x=0.01, y=0.08 + 0.07 * np.ceil(len(matrices) / columns))
+    ax.legend(ncols=columns, loc="upper center", prop=font)
+    name_ticks(ax, names, font)
     return ax
 
 
 def transfer_ratios(ratios: Mapping[str, float], *, ax: Axes | None = None) -> Axes:
-    """Glorot's Figure 2, left: a bar for each method's `metrics.transfer_ratio`, from 1."""
-    values, ax = _checked("ratios", ratios, (), "one number"), _axes(ax)
-    bars = ax.bar(list(values), np.array(list(values.values())) - 1, bottom=1)
+    """Draw each method's `metrics.transfer_ratio` as a bar that starts at 1, as in Glorot's Figure 2, left.
+
+    Examples
+    --------
+    >>> from fastsda import plot
+    >>> plot.transfer_ratios({"Baseline": 1.4, "mSDA": 1.1}).figure.savefig("ratios.png")
+    """
+    values, font = _checked("ratios", ratios, (), "one number"), FontProperties()
+    ax = _axes(ax, *_room_for(list(values), font, least=text_size(["0.00"], font)[0]))
+    bars = ax.bar(range(len(values)), np.array(list(values.values())) - 1, bottom=1)
     ax.bar_label(bars, [f"{value:.2f}" for value in values.values()])
     ax.axhline(1, color="black", linewidth=0.8)
     ax.use_sticky_edges = False
-    ax.margins(y=0.1)
+    ax.margins(x=0.02, y=0.1)
     ax.set_ylabel(_RATIO)
+    name_ticks(ax, list(values), font)
     return ax
 
 
 def proxy_a_distances(distances: Mapping[str, ArrayLike], *, ax: Axes | None = None) -> Axes:
-    """Glorot's Figure 2, right: each pair of domains' distance as (raw features, representation)."""
+    """Draw how a representation changes `metrics.proxy_a_distance`, as in Glorot's Figure 2, right.
+
+    `distances` maps each pair's name to its distances (on the raw features, on the representation).
+
+    Examples
+    --------
+    >>> from fastsda import plot
+    >>> distances = {"books, dvd": (1.8, 1.9), "dvd, kitchen": (1.9, 1.95)}
+    >>> plot.proxy_a_distances(distances).figure.savefig("distances.png")
+    """
     points = _checked("distances", distances, (2,), "a pair (before, after)")
     ax = _scatter(_axes(ax), points, "Proxy A-distance on the raw features", "On the representation")
     corner = min(point.min() for point in points.values())
@@ -71,46 +110,86 @@ def proxy_a_distances(distances: Mapping[str, ArrayLike], *, ax: Axes | None = N
 
 
 def feature_reuse(counts: ArrayLike, *, ax: Axes | None = None) -> Axes:
-    """Glorot's Figure 3, from `metrics.feature_reuse`. The features that no task uses are left blank."""
+    """Draw the table of `metrics.feature_reuse`, as in Glorot's Figure 3.
+
+    The cell of the features that no task uses is left blank.
+
+    Examples
+    --------
+    >>> from fastsda import plot
+    >>> plot.feature_reuse([[900, 70], [40, 5], [12, 0], [3, 0]]).figure.savefig("reuse.png")
+    """
     table = np.array(counts, np.float64)
     if table.ndim != 2 or table.size == 0 or not (np.isfinite(table) & (table >= 0)).all():
         raise ValueError("counts must be the table that fastsda.metrics.feature_reuse returns.")
-    table[0, 0], ax = 0, _axes(ax)
+    table[0, 0], ax = 0, _axes(ax, _CELL * table.shape[1], max(0, _CELL * (len(table) - 10)))
     shades = LogNorm(0.5, max(table.max(), 1))
     ax.imshow(np.ma.masked_equal(table, 0), origin="lower", cmap="Blues", norm=shades)
     for row, column in np.argwhere(table):
         colour = "white" if shades(table[row, column]) > 0.6 else "black"
         ax.text(column, row, f"{table[row, column]:g}", ha="center", va="center", color=colour)
-    ax.set(xticks=range(table.shape[1]), yticks=range(table.shape[0]))
+    keep_apart(ax.xaxis, range(table.shape[1]))
+    keep_apart(ax.yaxis, range(table.shape[0]))
     ax.set(xlabel="Domain-recognition tasks that use the feature", ylabel="Sentiment tasks that use it")
     return ax
 
 
 def ratio_by_in_domain_ratio(ratios: Mapping[str, ArrayLike], *, ax: Axes | None = None) -> Axes:
-    """Glorot's Figure 4: each method as (in-domain ratio, transfer ratio)."""
+    """Draw each method as a point (in-domain ratio, transfer ratio), as in Glorot's Figure 4.
+
+    Examples
+    --------
+    >>> from fastsda import plot
+    >>> ratios = {"Baseline": (1.0, 1.3), "mSDA": (0.8, 1.0)}
+    >>> plot.ratio_by_in_domain_ratio(ratios).figure.savefig("ratios.png")
+    """
     points = _checked("ratios", ratios, (2,), "a pair (in-domain ratio, transfer ratio)")
     return _scatter(_axes(ax), points, "In-domain ratio (lower is better)", _RATIO)
 
 
 def ratio_by_time(curves: Mapping[str, ArrayLike], *, ax: Axes | None = None) -> Axes:
-    """Chen's Figure 1, left: for each method, a list of (seconds of training, transfer ratio)."""
+    """Draw the transfer ratio against the time of training, as in Chen's Figure 1, left.
+
+    `curves` maps each method's name to a list of (seconds, transfer ratio).
+
+    Examples
+    --------
+    >>> from fastsda import plot
+    >>> curves = {"SDA": [(60, 1.25), (240, 1.15)], "mSDA": [(2, 1.3), (50, 1.15)]}
+    >>> plot.ratio_by_time(curves).figure.savefig("timing.png")
+    """
     ax = _curves(ax, curves, "Training time (seconds)")
     ax.set_xscale("log")
-    ax.xaxis.set_major_formatter("{x:,g}")
+    shortest, longest = ax.get_xlim()
+    if longest < 100 * shortest:  # the powers of ten alone would be too few to read a time from
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    keep_apart(ax.xaxis)
+    ax.xaxis.set_major_formatter("{x:,.10g}")
     ax.xaxis.set_minor_formatter(NullFormatter())
     return ax
 
 
 def ratio_by_features(curves: Mapping[str, ArrayLike], *, ax: Axes | None = None) -> Axes:
-    """Chen's Figure 1, right: for each method, a list of (number of features, transfer ratio)."""
+    """Draw the transfer ratio against the size of the vocabulary, as in Chen's Figure 1, right.
+
+    `curves` maps each method's name to a list of (number of features, transfer ratio).
+
+    Examples
+    --------
+    >>> from fastsda import plot
+    >>> curves = {"mSDA": [(5000, 1.3), (10_000, 1.25), (20_000, 1.2)]}
+    >>> plot.ratio_by_features(curves).figure.savefig("features.png")
+    """
     ax = _curves(ax, curves, "Features")
     ax.xaxis.set_major_formatter("{x:,.0f}")
+    keep_apart(ax.xaxis)
     return ax
 
 
 def _scatter(ax: Axes, points: Mapping[str, np.ndarray], x_label: str, y_label: str) -> Axes:
     for (name, point), marker in zip(points.items(), cycle("osD^vP*X")):
         ax.plot(*point, marker, markersize=8, label=name)
+    keep_apart(ax.xaxis)
     return _finish(ax, x_label, y_label)
 
 
@@ -129,12 +208,25 @@ def _finish(ax: Axes, x_label: str, y_label: str) -> Axes:
     return ax
 
 
-def _axes(ax: Axes | None) -> Axes:
+def _room_for(names: Sequence[str], font: FontProperties, least: float) -> tuple[float, float]:
+    """The width that these names need along an axis, at `least` points each, and the height below it."""
+    width, height = text_size(names, font)
+    is_level = len(names) * width <= POINTS_AN_INCH * rcParams["figure.figsize"][0] - _MARGIN
+    each, below = (width, 0.0) if is_level else (height, width)
+    return 1.1 * len(names) * max(each, least), below  # the bars leave a margin
+
+
+def _axes(ax: Axes | None, width: float = 0, extra_height: float = 0) -> Axes:
+    """A new figure has at least the usual size, and room for axes of this width. Both are in points."""
     if ax is not None:
         return ax
     from matplotlib import pyplot  # only now: it may start a window system
 
-    return pyplot.subplots(layout="constrained")[1]
+    usual = np.array(rcParams["figure.figsize"]) * POINTS_AN_INCH
+    size = np.array([max(usual[0], width + _MARGIN), usual[1] + extra_height]) / POINTS_AN_INCH
+    ax = pyplot.subplots(figsize=np.minimum(size, _LARGEST_FIGURE), layout="constrained")[1]
+    ax.figure.draw_without_rendering()  # lays it out, so that the axes' width can be trusted
+    return ax
 
 
 def _checked(name: str, series: Any, shape: tuple[int | None, ...], meaning: str) -> dict[str, np.ndarray]:
