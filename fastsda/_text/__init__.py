@@ -1,7 +1,13 @@
 """From texts to bags of words."""
 
-from fastsda._text.papers import PAPERS_VOCABULARY, papers_vectorizer
+from fastsda._text.papers import PAPERS_VOCABULARY, papers_vectorizer, papers_vectorizer_for
 from fastsda._text.terms import TermVectorizer
 from fastsda._text.vectorizer import ReviewVectorizer
 
-__all__ = ["PAPERS_VOCABULARY", "ReviewVectorizer", "TermVectorizer", "papers_vectorizer"]
+__all__ = [
+    "PAPERS_VOCABULARY",
+    "ReviewVectorizer",
+    "TermVectorizer",
+    "papers_vectorizer",
+    "papers_vectorizer_for",
+]

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn import config_context
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -18,7 +19,7 @@ from fastsda._input.labels import encode_labels, read_weights, split_by_domain
 from fastsda._input.matrix import as_sparse, canonical
 from fastsda._input.parameters import draw_seed
 from fastsda._linear import LinearClassifier, assign_folds, check_C, duplicate_groups, predicted_classes
-from fastsda._text import PAPERS_VOCABULARY, TermVectorizer, papers_vectorizer
+from fastsda._text import papers_vectorizer_for
 from fastsda._utils.fitting import all_or_nothing
 from fastsda._utils.types import Block
 
@@ -148,17 +149,15 @@ class Baseline(DocumentClassifier, ABC):
     def _fit_vectorizer(self, documents: Any) -> sp.csr_array:
         self.vectorizer_: Any = None
         if isinstance(documents, list):
-            self.vectorizer_ = (
-                papers_vectorizer()
-                if isinstance(documents[0], str)
-                else TermVectorizer(max_features=PAPERS_VOCABULARY)
-            )
-            documents = canonical(self.vectorizer_.fit_transform(documents))
+            self.vectorizer_ = papers_vectorizer_for(documents)
+            with config_context(transform_output="default"):  # a frame cannot hold a sparse matrix
+                documents = canonical(self.vectorizer_.fit_transform(documents))
         # In the solvers' own type, or SciPy would convert the matrix for every product.
         return as_sparse(documents).astype(np.float64)
 
     def _scores(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "coef_")
         documents = self._read(X, reset=False)
-        matrix = documents if self.vectorizer_ is None else self.vectorizer_.transform(documents)
+        with config_context(transform_output="default"):
+            matrix = documents if self.vectorizer_ is None else self.vectorizer_.transform(documents)
         return matrix @ self.coef_.T + self.intercept_

@@ -1,22 +1,18 @@
-"""The papers' protocol: learn features without labels, train an SVM on each domain, test it on the others."""
+"""Train on each domain, and test on every domain."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import combinations, pairwise
-from time import perf_counter
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator
 
-from fastsda._input.documents import count_documents, join_documents, read_documents
-from fastsda._input.labels import encode_labels
-from fastsda._input.matrix import canonical
-from fastsda._input.parameters import draw_seed
-from fastsda._linear import LinearClassifier, assign_folds, check_C, duplicate_groups, predicted_classes
-from fastsda._text import papers_vectorizer
-from fastsda._utils.fitting import fit_transform
+from fastsda._input.parameters import check_choice, draw_seed, is_auto
+from fastsda._linear import LinearClassifier, check_C
 from fastsda.datasets import Domain
+from fastsda.evaluation._domains import read_domains, vectorised
+from fastsda.evaluation._methods import check_method, is_classifier_method, takes_documents
+from fastsda.evaluation._trials import classifier_trials, representation_trials
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,14 +22,29 @@ class TransferMatrix:
     Attributes
     ----------
     domains : list of str
+        The names, in the order of the rows and columns.
     errors : ndarray
-        Test errors, from 0 to 1. The diagonal is in-domain.
+        Test errors, from 0 to 1. The diagonal holds those within one domain.
     validation_errors : ndarray
-        Cross-validated errors on the source's training rows, by which settings may fairly be chosen.
+        Errors of five-fold cross-validation on the source's training rows, by which settings may fairly be
+        chosen. A classifier is validated once for each source, as it is fitted for the diagonal.
     representation_seconds : ndarray
         The time to fit and apply the representation that the pair used. A shared one is fitted only once.
+        It is zero for a classifier.
     classifier_seconds : ndarray
-        The time to choose C and fit the SVM that the pair used.
+        The time to choose C and fit the SVM that the pair used. For a classifier, it is the time of the one
+        `fit` that was tested, without the validation.
+
+    Examples
+    --------
+    >>> from fastsda.datasets import make_reviews
+    >>> from fastsda.evaluation import transfer_matrix
+    >>> domains = make_reviews(200, domains=["books", "kitchen"], n_unlabeled=0, random_state=0)
+    >>> matrix = transfer_matrix(domains)
+    >>> matrix.domains, matrix.errors.shape
+    (['books', 'kitchen'], (2, 2))
+    >>> print(matrix.errors[0, 1] > matrix.errors[1, 1])  # on kitchen reviews, training on books is worse
+    True
     """
 
     domains: list[str]
@@ -44,121 +55,99 @@ class TransferMatrix:
 
     @property
     def mean_transfer_error(self) -> float:
-        """The mean error over pairs of different domains."""
+        """The mean error over pairs of different domains.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from fastsda.evaluation import TransferMatrix
+        >>> errors = np.array([[0.1, 0.25], [0.5, 0.1]])
+        >>> TransferMatrix(["books", "kitchen"], errors, *np.zeros((3, 2, 2))).mean_transfer_error
+        0.375
+        """
         return float(self.errors[~np.eye(len(self.domains), dtype=bool)].mean())
 
 
 def transfer_matrix(
     domains: Mapping[str, Domain],
-    representation: Any = None,
+    representation: BaseEstimator | None = None,
     *,
     shared: bool = True,
     fit_on_test: bool = True,
-    vectorizer: Any = None,
+    vectorizer: BaseEstimator | Literal["passthrough"] | None = None,
     C: Any = "auto",
     n_threads: int | None = None,
     random_state: Any = 0,
 ) -> TransferMatrix:
-    """Train a squared-hinge linear SVM on each domain, and test it on every domain.
+    """Measure how well a method transfers, by training it on each domain and testing it on every domain.
 
     Parameters
     ----------
     domains : mapping of str to Domain
-        Texts or matrices, as `fastsda.datasets` returns them.
-    representation : transformer or None
-        Cloned, and fitted without labels. None is the papers' baseline, the raw features.
+        Texts, ``{term: count}`` mappings or matrices, as `fastsda.datasets` returns them.
+    representation : transformer, classifier or None
+        The method to measure, which is cloned. A transformer is fitted without labels, and a squared-hinge
+        linear SVM is trained on its output, as in the papers. None is that SVM on the raw features.
+
+        A classifier is trained on each source in place of the SVM. If its `fit` takes `X_target`, it is
+        trained for each pair, and gets the target's rows there without their labels. On the diagonal, it
+        gets the domain's rows other than those that it trains on.
     shared : bool, default=True
-        Fit the representation once on all the domains, or else once for each pair. In that case the
-        diagonal is the mean over the pairs that include the domain.
+        Whether a fit sees the unlabelled rows of all the domains, or only those of its pair. A transformer
+        is then fitted once, or once for each pair, in which case the diagonal is the mean over the pairs
+        that include the domain. A classifier gets the rows from outside the target as `X_unlabeled`, if its
+        `fit` takes that.
     fit_on_test : bool, default=True
-        Whether the vectoriser and the representation also see the test rows, without their labels, as in
-        Chen et al. 2012. They always see the training rows and the unlabelled ones.
-    vectorizer : transformer or None
-        For texts. The default is the papers': presence of the 5,000 most frequent unigrams and bigrams.
+        Whether the test rows are among those that a fit sees without labels, as in Chen et al. 2012. The
+        training rows and the unlabelled ones always are. Pass False to score on unseen rows.
+    vectorizer : transformer, "passthrough" or None
+        Turns documents into a matrix, and is fitted once on all the domains. With None, a method that takes
+        documents, such as `TransferClassifier` or a pipeline with a vectoriser, gets them as they are. Any
+        other gets the papers' features: the presence of the 5,000 most frequent terms. Use "passthrough"
+        for an estimator that takes documents but whose scikit-learn tags do not say so.
     C : "auto", float or list of float, default="auto"
-        Chosen by five-fold cross-validation on the source. "auto" tries a range that suits the features,
-        and takes the lowest value that is within half a standard error of the best.
+        For the SVM, chosen by five-fold cross-validation on the source. "auto" tries a range that suits the
+        features, and takes the lowest value that is within half a standard error of the best.
     n_threads : int or None
         For the SVM.
     random_state : int, generator or None, default=0
-        Seeds the folds.
+        Seeds the folds. The method keeps its own `random_state`.
+
+    Returns
+    -------
+    TransferMatrix
+
+    Examples
+    --------
+    >>> from fastsda import TransferClassifier
+    >>> from fastsda.datasets import make_reviews
+    >>> from fastsda.evaluation import transfer_matrix
+    >>> domains = make_reviews(200, domains=["books", "kitchen"], n_unlabeled=200, random_state=0)
+    >>> raw = transfer_matrix(domains, fit_on_test=False)
+    >>> adapted = transfer_matrix(domains, TransferClassifier(random_state=0), fit_on_test=False)
+    >>> adapted.mean_transfer_error < raw.mean_transfer_error
+    True
     """
-    if (
-        not isinstance(domains, Mapping)
-        or len(domains) < 2
-        or not all(isinstance(d, Domain) for d in domains.values())
-    ):
-        raise ValueError("domains must map two or more names to fastsda.datasets.Domain objects.")
+    splits, seed = read_domains(domains), draw_seed(random_state)
+    check_method(representation)
     check_C(C)
-    n, seed = len(domains), draw_seed(random_state)
-    splits = _vectorised([_read(name, domain) for name, domain in domains.items()], vectorizer, fit_on_test)
+    if is_classifier_method(representation) and not is_auto(C):
+        raise ValueError("C is for the SVM on a representation. Set it on the classifier instead.")
+    if isinstance(vectorizer, str):
+        check_choice("vectorizer, unless it is a transformer or None,", vectorizer, ["passthrough"])
+    elif vectorizer is not None or not takes_documents(representation):
+        splits = vectorised(splits, vectorizer, fit_on_test)
+
+    if is_classifier_method(representation):
+        trials = classifier_trials(splits, representation, shared=shared, fit_on_test=fit_on_test, seed=seed)
+    else:
+        svm = LinearClassifier(C=C, n_threads=n_threads)
+        trials = representation_trials(
+            splits, representation, svm, shared=shared, fit_on_test=fit_on_test, seed=seed
+        )
+    n = len(splits)
     totals, counts = np.zeros((4, n, n)), np.zeros((n, n))
-
-    for group in [range(n)] if shared or representation is None else combinations(range(n), 2):
-        began = perf_counter()
-        features = _features([splits[k] for k in group], representation, fit_on_test)
-        representation_seconds = perf_counter() - began
-        for source, (train, _) in zip(group, features, strict=True):
-            began = perf_counter()
-            classes, labels = encode_labels(splits[source].y_train, train.shape[0])
-            folds = assign_folds(labels, duplicate_groups(splits[source].X_train), seed)
-            svm, held_out = LinearClassifier(C=C, n_threads=n_threads).fit(
-                [train], labels, np.ones(len(labels)), folds
-            )
-            seconds, validation_error = perf_counter() - began, 1 - held_out.accuracy
-            for target, (_, test) in zip(group, features, strict=True):
-                error = np.mean(classes[predicted_classes(svm.scores([test]))] != splits[target].y_test)
-                totals[:, source, target] += error, validation_error, representation_seconds, seconds
-                counts[source, target] += 1
+    for source, target, *measures in trials:
+        totals[:, source, target] += measures
+        counts[source, target] += 1
     return TransferMatrix(list(domains), *(totals / counts))
-
-
-def _read(name: str, domain: Domain) -> Domain:
-    train, test = (
-        read_documents(X, f"{name}'s {part}")
-        for X, part in [(domain.X_train, "X_train"), (domain.X_test, "X_test")]
-    )
-    for X, y in [(train, domain.y_train), (test, domain.y_test)]:
-        if np.shape(y) != (n_rows := count_documents(X),):
-            raise ValueError(f"Domain {name!r} has {n_rows} rows where the labels have shape {np.shape(y)}.")
-    unlabeled = (
-        None if domain.X_unlabeled is None else read_documents(domain.X_unlabeled, f"{name}'s X_unlabeled")
-    )
-    return Domain(train, np.asarray(domain.y_train), test, np.asarray(domain.y_test), unlabeled)
-
-
-def _seen(domains: list[Domain], fit_on_test: bool) -> list[Any]:
-    """The pieces that a fit without labels may see: the labelled ones first, in order."""
-    labelled = [X for domain in domains for X in [domain.X_train, domain.X_test][: 1 + fit_on_test]]
-    return labelled + [domain.X_unlabeled for domain in domains if domain.X_unlabeled is not None]
-
-
-def _vectorised(domains: list[Domain], vectorizer: Any, fit_on_test: bool) -> list[Domain]:
-    seen = join_documents(_seen(domains, fit_on_test))
-    if not isinstance(seen, list):
-        return domains
-    fitted = (papers_vectorizer() if vectorizer is None else clone(vectorizer)).fit(seen, None)
-
-    def matrix(X: Any) -> Any:
-        return None if X is None else canonical(fitted.transform(X))
-
-    return [
-        Domain(matrix(d.X_train), d.y_train, matrix(d.X_test), d.y_test, matrix(d.X_unlabeled))
-        for d in domains
-    ]
-
-
-def _features(domains: list[Domain], representation: Any, fit_on_test: bool) -> list[tuple[Any, Any]]:
-    """Each domain's training and test rows in the representation."""
-    pieces = [X for domain in domains for X in (domain.X_train, domain.X_test)]
-    if representation is not None:
-        seen, fresh = _seen(domains, fit_on_test), clone(representation)
-        if fit_on_test and len(seen) == len(pieces):
-            features = fit_transform(fresh, join_documents(seen))
-        else:
-            features = fresh.fit(join_documents(seen), None).transform(join_documents(pieces))
-        features = canonical(features)
-        pieces = [
-            features[start:stop] for start, stop in pairwise(np.cumsum([0, *map(count_documents, pieces)]))
-        ]
-    return list(zip(pieces[::2], pieces[1::2], strict=True))
