@@ -7,7 +7,6 @@ ticks are labelled.
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle, permutations
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,6 +35,7 @@ __all__ = [
 _RATIO = "Transfer ratio (lower is better)"
 _MARGIN = 100  # points of a figure's width that its axes leave to the labels and the border
 _LARGEST_FIGURE = 100  # inches
+_WIDEST_LEVEL = 12  # inches of names side by side; more than that stand upright
 _CELL = 28  # points for a cell that holds a count
 
 
@@ -211,25 +211,26 @@ def _finish(ax: Axes, x_label: str, y_label: str) -> Axes:
 def _room_for(names: Sequence[str], font: FontProperties, least: float) -> tuple[float, float]:
     """The width that these names need along an axis, at `least` points each, and the height below it."""
     width, height = text_size(names, font)
-    is_level = len(names) * width <= POINTS_AN_INCH * rcParams["figure.figsize"][0] - _MARGIN
+    is_level = len(names) * width <= POINTS_AN_INCH * _WIDEST_LEVEL
     each, below = (width, 0.0) if is_level else (height, width)
     return 1.1 * len(names) * max(each, least), below  # the bars leave a margin
 
 
 def _axes(ax: Axes | None, width: float = 0, extra_height: float = 0) -> Axes:
     """A new figure has at least the usual size, and room for axes of this width. Both are in points."""
-    if ax is not None:
-        return ax
-    from matplotlib import pyplot  # only now: it may start a window system
+    if ax is None:
+        from matplotlib import pyplot  # only now: it may start a window system
 
-    usual = np.array(rcParams["figure.figsize"]) * POINTS_AN_INCH
-    size = np.array([max(usual[0], width + _MARGIN), usual[1] + extra_height]) / POINTS_AN_INCH
-    ax = pyplot.subplots(figsize=np.minimum(size, _LARGEST_FIGURE), layout="constrained")[1]
-    ax.figure.draw_without_rendering()  # lays it out, so that the axes' width can be trusted
+        usual = np.array(rcParams["figure.figsize"]) * POINTS_AN_INCH
+        size = np.array([max(usual[0], width + _MARGIN), usual[1] + extra_height]) / POINTS_AN_INCH
+        ax = pyplot.subplots(figsize=np.minimum(size, _LARGEST_FIGURE), layout="constrained")[1]
+    figure = ax.figure.figure  # the whole one, if these axes are in a subfigure
+    if width and (layout := figure.get_layout_engine()):
+        layout.execute(figure)  # until then, the axes are narrower than they will be drawn
     return ax
 
 
-def _checked(name: str, series: Any, shape: tuple[int | None, ...], meaning: str) -> dict[str, np.ndarray]:
+def _checked(name: str, series: object, shape: tuple[int | None, ...], meaning: str) -> dict[str, np.ndarray]:
     if not isinstance(series, Mapping) or not series:
         raise ValueError(f"{name} must map at least one name to {meaning}.")
     arrays = {_literal(label): np.asarray(values, np.float64) for label, values in series.items()}

@@ -118,6 +118,11 @@ def test_tick_labels_do_not_overlap(case, width):
         assert overlaps(ax.texts) == []
 
 
+def test_names_that_fit_stay_level():
+    ax = Figure(figsize=(13, 4), layout="constrained").subplots()
+    assert {label.get_rotation() for label in drawn_labels(NAMED["benchmark"][0](ax=ax).xaxis)} == {0}
+
+
 def test_labels_stay_apart_and_on_their_bars_when_the_figure_shrinks():
     ax = plot.transfer_ratios({f"method {k}": 1 + k for k in range(12)})
     ax.figure.set_figwidth(2)
