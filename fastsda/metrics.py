@@ -24,10 +24,13 @@ __all__ = ["feature_reuse", "in_domain_ratio", "proxy_a_distance", "transfer_los
 
 
 def transfer_loss(errors: ArrayLike, baseline_errors: ArrayLike) -> np.ndarray:
-    """For each source and target, the error less the baseline's error within that target.
+    """How much each source loses on each target, against the baseline trained within that target.
+
+    It is the difference of the two errors, so a negative loss is a gain.
 
     Examples
     --------
+    >>> from fastsda.metrics import transfer_loss
     >>> transfer_loss([[0.125, 0.5], [0.25, 0.25]], [0.25, 0.25]).tolist()
     [[-0.125, 0.25], [0.0, 0.0]]
     """
@@ -36,7 +39,16 @@ def transfer_loss(errors: ArrayLike, baseline_errors: ArrayLike) -> np.ndarray:
 
 
 def transfer_ratio(errors: ArrayLike, baseline_errors: ArrayLike) -> float:
-    """The mean, over pairs of different domains, of the error over the baseline's within the target."""
+    """Each transfer error divided by the baseline's error within the target, averaged over the pairs.
+
+    Lower is better. At 1, training on another domain is as good as the baseline trained on the target.
+
+    Examples
+    --------
+    >>> from fastsda.metrics import transfer_ratio
+    >>> transfer_ratio([[0.125, 0.5], [0.25, 0.25]], [0.25, 0.25])
+    1.5
+    """
     ratios = _ratios(errors, baseline_errors)
     if len(ratios) < 2:
         raise ValueError("A transfer ratio needs at least two domains.")
@@ -44,7 +56,14 @@ def transfer_ratio(errors: ArrayLike, baseline_errors: ArrayLike) -> float:
 
 
 def in_domain_ratio(errors: ArrayLike, baseline_errors: ArrayLike) -> float:
-    """The mean, over domains, of the in-domain error over the baseline's."""
+    """Each domain's own error divided by the baseline's, averaged over the domains. Lower is better.
+
+    Examples
+    --------
+    >>> from fastsda.metrics import in_domain_ratio
+    >>> in_domain_ratio([[0.125, 0.5], [0.25, 0.25]], [0.25, 0.25])
+    0.75
+    """
     return float(_ratios(errors, baseline_errors).diagonal().mean())
 
 
@@ -54,6 +73,16 @@ def proxy_a_distance(
     """How well a linear SVM tells two matrices' rows apart: from 0, not at all, to 2, always.
 
     It is 2 (1 - 2 e) for the SVM's cross-validated error e, with both domains given equal weight.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastsda.metrics import proxy_a_distance
+    >>> X = np.random.default_rng(0).normal(size=(400, 3))
+    >>> proxy_a_distance(X[:200], X[200:]) < 0.3
+    True
+    >>> proxy_a_distance(X[:200], X[200:] + 10)
+    2.0
     """
     source, target = canonical(X_source), canonical(X_target)
     sizes = np.array([source.shape[0], target.shape[0]])
@@ -92,6 +121,18 @@ def feature_reuse(domains: Mapping[str, tuple[Any, ArrayLike]], *, n_selected: i
     -------
     counts : ndarray of int, of shape (k + 2, k (k - 1) / 2 + 1) for k domains
         `counts[n, m]` features are used by exactly n sentiment tasks and m domain-recognition tasks.
+
+    Examples
+    --------
+    Here the first column gives the label away, and the second the domain.
+
+    >>> import numpy as np
+    >>> from fastsda.metrics import feature_reuse
+    >>> y = np.arange(40) % 2
+    >>> books, kitchen = (np.column_stack([y, np.full(40, domain)]) for domain in (0, 1))
+    >>> counts = feature_reuse({"books": (books, y), "kitchen": (kitchen, y)}, n_selected=1)
+    >>> np.argwhere(counts).tolist()  # (sentiment tasks, domain tasks) of the two features
+    [[0, 1], [3, 0]]
     """
     check_count("n_selected", n_selected)
     matrices, labels = _read_domains(domains)

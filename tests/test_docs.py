@@ -11,11 +11,17 @@ import runpy
 import shlex
 from pathlib import Path
 
+import matplotlib as mpl
 import pytest
+from matplotlib import pyplot
+from models.surface import MODULES
 
 import fastsda
 from fastsda._cli import main
 from fastsda.datasets import make_reviews
+from fastsda.datasets._download import fetch_files, registry
+
+mpl.use("agg")
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
@@ -34,7 +40,15 @@ def cases(paths):
     return [pytest.param(path, id=path.name) for path in paths]
 
 
-@pytest.fixture(autouse=True)
+def skip_if_it_would_download(source):
+    for name in re.findall(r"fetch_(\w+)\(", source):
+        try:
+            fetch_files(name, registry()[name]["sha256"], data_home=None, download_if_missing=False)
+        except OSError:
+            pytest.skip(f"{name} is not in the data home")
+
+
+@pytest.fixture
 def users_folder(tmp_path, monkeypatch):
     """The files that the docs speak of."""
     monkeypatch.chdir(tmp_path)
@@ -56,16 +70,17 @@ def users_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", cases(page for page in PAGES if code(page, "python")))
+@pytest.mark.usefixtures("users_folder")
 def test_python_blocks(page, request):
     source = code(page, "python")
-    for name in re.findall(r"fetch_(\w+)\(", source):
-        request.getfixturevalue("real_data")(name)  # skips, where the block would download
+    skip_if_it_would_download(source)
     if 'device="cuda"' in source:
         request.getfixturevalue("gpu_double")
     exec(compile(source, str(page), "exec"), {"__name__": "__main__"})
 
 
 @pytest.mark.parametrize("page", cases(page for page in PAGES if COMMAND.search(code(page, "sh"))))
+@pytest.mark.usefixtures("users_folder")
 def test_commands(page, monkeypatch):
     for piped, command in COMMAND.findall(code(page, "sh")):
         if piped:
@@ -84,14 +99,39 @@ def test_links_lead_somewhere(page):
 
 
 @pytest.mark.parametrize("script", cases(sorted(CHECKOUT.glob("examples/*.py"))))
+@pytest.mark.usefixtures("users_folder")
 def test_examples(script, capsys):
     runpy.run_path(str(script), run_name="__main__")
     assert "%" in capsys.readouterr().out
 
 
-def test_docstrings():
+def docstrings_with_examples():
     names = [module.name for module in pkgutil.walk_packages(fastsda.__path__, "fastsda.")]
     modules = [importlib.import_module(name) for name in names if not re.search("cuda|__main__", name)]
-    results = [doctest.testmod(module) for module in modules]
-    assert sum(result.attempted for result in results) > 10
-    assert not any(result.failed for result in results)
+    return [found for module in modules for found in doctest.DocTestFinder().find(module) if found.examples]
+
+
+DOCSTRINGS = {found.name: found for found in docstrings_with_examples()}
+PUBLIC = {
+    f"{module.__name__}.{name}": getattr(module, name)
+    for module in map(importlib.import_module, MODULES)
+    for name in module.__all__
+}
+STILL_WITHOUT_AN_EXAMPLE = {"fastsda.Unlabeled", "fastsda.load", "fastsda.save", "fastsda.show_versions"}
+
+
+@pytest.mark.parametrize("name", DOCSTRINGS)
+def test_docstrings(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    skip_if_it_would_download("".join(example.source for example in DOCSTRINGS[name].examples))
+    failed = doctest.DocTestRunner(verbose=False).run(DOCSTRINGS[name]).failed
+    pyplot.close("all")
+    assert not failed
+
+
+def test_each_public_function_and_class_has_an_example_that_runs():
+    def has_one(thing):
+        found = DOCSTRINGS.get(f"{thing.__module__}.{thing.__qualname__}")
+        return found and not any(example.options.get(doctest.SKIP) for example in found.examples)
+
+    assert {name for name, thing in PUBLIC.items() if not has_one(thing)} <= STILL_WITHOUT_AN_EXAMPLE

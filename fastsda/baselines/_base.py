@@ -91,6 +91,14 @@ class Baseline(DocumentClassifier, ABC):
 
         The arguments are those of `TransferClassifier.fit`, but of a stream only a sample of 30,000
         documents is used. Texts become the presence of the 5,000 most frequent unigrams and bigrams.
+
+        Examples
+        --------
+        >>> from fastsda.baselines import SFA
+        >>> books, labels = ["great story", "great read", "awful story", "awful read"], [1, 1, 0, 0]
+        >>> model = SFA(min_df=1).fit(books, labels, X_target=["great knife", "awful pan"])
+        >>> model.classes_.tolist()
+        [0, 1]
         """
         with all_or_nothing(self):
             backend, seed = get_backend("cpu", self.n_threads), draw_seed(self.random_state)
@@ -112,12 +120,28 @@ class Baseline(DocumentClassifier, ABC):
         return self
 
     def decision_function(self, X: Any, *, sample_domain: Any = None) -> np.ndarray:
-        """For two classes, one score that is positive for `classes_[1]`; else a score for each class."""
+        """For two classes, one score that is positive for `classes_[1]`; else a score for each class.
+
+        Examples
+        --------
+        >>> from fastsda.baselines import SFA
+        >>> books, labels = ["great story", "great read", "awful story", "awful read"], [1, 1, 0, 0]
+        >>> (SFA().fit(books, labels).decision_function(["great pan", "awful pan"]) > 0).tolist()
+        [True, False]
+        """
         scores = self._scores(X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any, *, sample_domain: Any = None) -> np.ndarray:
-        """The class of each document."""
+        """The class of each document.
+
+        Examples
+        --------
+        >>> from fastsda.baselines import SFA
+        >>> books, labels = ["great story", "great read", "awful story", "awful read"], [1, 1, 0, 0]
+        >>> SFA().fit(books, labels).predict(["great pan", "awful pan"]).tolist()
+        [1, 0]
+        """
         positions = predicted_classes(self._scores(X))
         return self.classes_[positions]
 

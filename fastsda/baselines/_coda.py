@@ -48,6 +48,19 @@ class CODA(Baseline):
     Only the paper's abstract was available to check against. The objective is unchecked, and the schedule,
     the L2 penalty, the class quotas and the solver are our own: a few large rounds, each a bounded number of
     L-BFGS steps with the constraints as penalties. Its running time says little about the authors' code.
+
+    Examples
+    --------
+    >>> from fastsda.baselines import CODA
+    >>> from fastsda.datasets import make_reviews
+    >>> data = make_reviews(200, domains=["books", "kitchen"], n_unlabeled=200, random_state=0)
+    >>> books, kitchen = data.values()
+    >>> model = CODA(n_rounds=3, random_state=0)
+    >>> model = model.fit(books.X_train, books.y_train, X_target=kitchen.X_unlabeled)
+    >>> len(model.view_coefs_)
+    2
+    >>> model.score(kitchen.X_test, kitchen.y_test) > 0.6
+    True
     """
 
     _two_classes_only = True

@@ -42,6 +42,19 @@ class MCT(SCL):
     This is a reconstruction from the paper's abstract and its summary by Glorot et al. (2011). The paper's
     body was not available, so the rule of consensus, the schedule and the final classifier are our own. The
     paper needs several source domains; splitting a single one is our extension.
+
+    Examples
+    --------
+    >>> from fastsda.baselines import MCT
+    >>> from fastsda.datasets import make_reviews
+    >>> data = make_reviews(200, domains=["books", "kitchen"], n_unlabeled=200, random_state=0)
+    >>> books, kitchen = data.values()
+    >>> model = MCT(n_components=5, n_rounds=3, random_state=0)
+    >>> model = model.fit(books.X_train, books.y_train, X_target=kitchen.X_unlabeled)
+    >>> model.pseudo_labels_.shape
+    (200,)
+    >>> model.score(kitchen.X_test, kitchen.y_test) > 0.6
+    True
     """
 
     def __init__(

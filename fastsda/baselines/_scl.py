@@ -51,6 +51,19 @@ class SCL(Baseline):
     There, the predictors minimise the modified Huber loss by stochastic descent. Here they are ridge
     regressions, which one factorisation solves together; the two losses agree for margins between -1 and 1.
     The paper's correction of the components with a few target labels is left out.
+
+    Examples
+    --------
+    >>> from fastsda.baselines import SCL
+    >>> from fastsda.datasets import make_reviews
+    >>> data = make_reviews(200, domains=["books", "kitchen"], n_unlabeled=200, random_state=0)
+    >>> books, kitchen = data.values()
+    >>> model = SCL(n_components=5, random_state=0)
+    >>> model = model.fit(books.X_train, books.y_train, X_target=kitchen.X_unlabeled)
+    >>> len(model.components_)
+    5
+    >>> model.score(kitchen.X_test, kitchen.y_test) > 0.6
+    True
     """
 
     def __init__(

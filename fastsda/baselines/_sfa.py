@@ -49,6 +49,19 @@ class SFA(Baseline):
     Bollegala's implementation, which ranks pivots by another measure and drops rare links. Our ranking of
     pivots and the defaults are unchecked. There a constant, gamma, multiplies the new features as they are;
     `scale` is relative to the input, as in `SCL`.
+
+    Examples
+    --------
+    >>> from fastsda.baselines import SFA
+    >>> from fastsda.datasets import make_reviews
+    >>> data = make_reviews(200, domains=["books", "kitchen"], n_unlabeled=200, random_state=0)
+    >>> books, kitchen = data.values()
+    >>> model = SFA(n_components=5, random_state=0)
+    >>> model = model.fit(books.X_train, books.y_train, X_target=kitchen.X_unlabeled)
+    >>> len(model.components_)
+    5
+    >>> model.score(kitchen.X_test, kitchen.y_test) > 0.6
+    True
     """
 
     def __init__(

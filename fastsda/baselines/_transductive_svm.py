@@ -43,6 +43,19 @@ class TransductiveSVM(Baseline):
     The objective, schedule and switching rule were checked against the authors' SVMlin code, as Shogun
     ships it. Its lambda is 1 / (2 C n) for n labelled rows. The Newton solver is ours, and switches are not
     limited in number.
+
+    Examples
+    --------
+    >>> from fastsda.baselines import TransductiveSVM
+    >>> from fastsda.datasets import make_reviews
+    >>> data = make_reviews(200, domains=["books", "kitchen"], n_unlabeled=200, random_state=0)
+    >>> books, kitchen = data.values()
+    >>> model = TransductiveSVM(positive_share=0.5, random_state=0)
+    >>> model = model.fit(books.X_train, books.y_train, X_target=kitchen.X_unlabeled)
+    >>> print(model.pseudo_labels_.mean())
+    0.5
+    >>> model.score(kitchen.X_test, kitchen.y_test) > 0.6
+    True
     """
 
     _two_classes_only = True

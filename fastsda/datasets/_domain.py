@@ -12,14 +12,21 @@ class Domain:
 
     Attributes
     ----------
-    X_train, X_test : list of str, or matrix of shape (samples, features)
+    X_train, X_test : list of str, list of {term: count}, or matrix of shape (samples, features)
         The labelled reviews.
     y_train, y_test : ndarray
         Their labels. The data sets of this module use 0 for negative and 1 for positive.
-    X_unlabeled : list of str, matrix or None
+    X_unlabeled : like X_train, or None
         Further reviews, without labels.
     feature_names : ndarray of str or None
         The term behind each column, where the data set publishes it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastsda.datasets import Domain
+    >>> Domain(["A great read", "A dull plot"], np.array([1, 0]), ["A great plot"], np.array([1]))
+    Domain(2 train rows, 1 test rows)
     """
 
     X_train: Any

@@ -48,6 +48,12 @@ def fetch_amazon4(
     ------
     OSError
         If the files cannot be obtained.
+
+    Examples
+    --------
+    >>> from fastsda.datasets import fetch_amazon4
+    >>> fetch_amazon4(domains=["books"], binary=True)["books"].X_train.shape
+    (2000, 5000)
     """
     files = {
         name: [f"{name}_train.svmlight", f"{name}_test.svmlight"] for name in select_domains(domains, AMAZON4)
@@ -100,6 +106,13 @@ def fetch_amazon4_terms(
     ------
     OSError
         If the files cannot be obtained.
+
+    Examples
+    --------
+    >>> from fastsda.datasets import fetch_amazon4_terms
+    >>> kitchen = fetch_amazon4_terms(domains=["kitchen"], max_features=1000)["kitchen"]
+    >>> kitchen.X_train.shape, kitchen.feature_names.shape
+    ((1600, 1000), (1000,))
     """
     if max_features is not None:
         check_scalar(max_features, "max_features", Integral, min_val=1)

@@ -54,6 +54,12 @@ def fetch_amazon25(
     ------
     OSError
         If the files cannot be obtained.
+
+    Examples
+    --------
+    >>> from fastsda.datasets import fetch_amazon25
+    >>> list(fetch_amazon25(domains=["baby", "software"]))
+    ['baby', 'software']
     """
     files = _files_by_domain("amazon25", domains)
     if domains is None:
@@ -118,6 +124,12 @@ def fetch_mtl16(
     ------
     OSError
         If the files cannot be obtained.
+
+    Examples
+    --------
+    >>> from fastsda.datasets import fetch_mtl16
+    >>> fetch_mtl16(domains=["books"])
+    {'books': Domain(1600 train rows, 400 test rows)}
     """
     files = _files_by_domain("mtl16", domains)
     contents = fetch_files("mtl16", chain(*files.values()), data_home, download_if_missing)
@@ -168,6 +180,12 @@ def fetch_sentences(
     ------
     OSError
         If the files cannot be obtained.
+
+    Examples
+    --------
+    >>> from fastsda.datasets import fetch_sentences
+    >>> fetch_sentences()["yelp"]
+    Domain(800 train rows, 200 test rows)
     """
     files = {name: f"{name}_labelled.txt" for name in select_domains(domains, SENTENCES)}
     contents = fetch_files("sentences", files.values(), data_home, download_if_missing)

@@ -35,6 +35,17 @@ def reverse_validation_score(
     -------
     float
         The balanced accuracy on the held-out rows.
+
+    Examples
+    --------
+    >>> from fastsda import TransferClassifier
+    >>> from fastsda.datasets import make_reviews
+    >>> from fastsda.evaluation import reverse_validation_score
+    >>> data = make_reviews(200, domains=["books", "kitchen"], n_unlabeled=200, random_state=0)
+    >>> books, kitchen = data.values()
+    >>> model = TransferClassifier(random_state=0)
+    >>> reverse_validation_score(model, books.X_train, books.y_train, X_target=kitchen.X_unlabeled) > 0.5
+    True
     """
     source, seed = read_documents(X), draw_seed(random_state)
     classes, labels = encode_labels(y, count_documents(source))

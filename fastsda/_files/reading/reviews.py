@@ -28,6 +28,17 @@ class Reviews:
         A sentence for each guess that was made, and for each kind of row that was left out.
     n_no_text, n_no_label, n_three_stars : int
         The rows left out for each reason. A row counts once, under the first that applies.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from fastsda.datasets import read_reviews
+    >>> _ = Path("ratings.csv").write_text("review,stars\\nA gripping read,5\\nDull plot,1\\nIt will do,3")
+    >>> books = read_reviews("ratings.csv")
+    >>> books, books.n_three_stars
+    (Reviews(2 rows, 2 labels), 1)
+    >>> books.notes[-1]
+    'Left out 1 row with 3 stars.'
     """
 
     X: Any
@@ -88,9 +99,14 @@ def read_reviews(
 
     Examples
     --------
-    >>> books = read_reviews("books.csv", text=["summary", "reviewText"])  # doctest: +SKIP
-    >>> books.y[:2]  # doctest: +SKIP
-    array(['positive', 'negative'], dtype='<U8')
+    >>> from pathlib import Path
+    >>> from fastsda.datasets import read_reviews
+    >>> _ = Path("ratings.csv").write_text("review,stars\\nA gripping read,5\\nDull plot,1\\nIt will do,3")
+    >>> books = read_reviews("ratings.csv")
+    >>> books.X, books.y.tolist()
+    (['A gripping read', 'Dull plot'], ['positive', 'negative'])
+    >>> read_reviews("ratings.csv", stars=False).y.tolist()
+    [5, 1, 3]
     """
     if stars not in ("auto", True, False):
         raise ValueError(f"stars must be 'auto', True or False, got {stars!r}.")
