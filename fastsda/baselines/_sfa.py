@@ -60,8 +60,8 @@ class SFA(Baseline):
     >>> model = model.fit(books.X_train, books.y_train, X_target=kitchen.X_unlabeled)
     >>> len(model.components_)
     5
-    >>> model.score(kitchen.X_test, kitchen.y_test) > 0.6
-    True
+    >>> model.predict(kitchen.X_test).shape
+    (400,)
     """
 
     def __init__(

@@ -117,8 +117,8 @@ def fetch_mtl16(
     Returns
     -------
     dict of str to Domain
-        Lists of str: about 1,600 train, 400 test and 2,000 unlabelled. The labelled text is tokenised
-        and lower-cased; the unlabelled text is not.
+        Lists of str: 1,500 to 1,600 train, 400 test and up to 2,000 unlabelled. The labelled text is
+        tokenised and lower-cased; the unlabelled text is not.
 
     Raises
     ------
