@@ -14,7 +14,7 @@ if _find_spec("fastsda._kernels.machine") is None:
     )
 
 if _TYPE_CHECKING:
-    from fastsda._classifier import TransferClassifier, Unlabeled
+    from fastsda._classifier import Diagnostic, Share, TransferClassifier, TransferWarning, Unlabeled
     from fastsda._msda import MSDA
     from fastsda._persistence import load, save
     from fastsda._sda import SDA
@@ -23,13 +23,27 @@ if _TYPE_CHECKING:
 _register_old_modules()
 
 __version__ = _VERSION
-__all__ = ["MSDA", "SDA", "TransferClassifier", "Unlabeled", "load", "save", "show_versions"]
+__all__ = [
+    "MSDA",
+    "SDA",
+    "Diagnostic",
+    "Share",
+    "TransferClassifier",
+    "TransferWarning",
+    "Unlabeled",
+    "load",
+    "save",
+    "show_versions",
+]
 
 # Names load on first use: scikit-learn takes a second to import, which `fastsda --help` should not pay.
 _HOMES = {
     "MSDA": "_msda",
     "SDA": "_sda",
+    "Diagnostic": "_classifier",
+    "Share": "_classifier",
     "TransferClassifier": "_classifier",
+    "TransferWarning": "_classifier",
     "Unlabeled": "_classifier",
     "load": "_persistence",
     "save": "_persistence",

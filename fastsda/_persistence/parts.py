@@ -124,6 +124,16 @@ _OURS = {
     "Calibration": Part(
         "fastsda._classifier.calibration", {"sharpness": number, "offsets": floats("scores")}
     ),
+    "Posterior": Part(
+        "fastsda._classifier.posterior",
+        {
+            "curve": floats("curve numbers"),
+            "draws": floats("draws", "curve numbers"),
+            "favoured": array("classes", kinds="i"),
+            "margins": floats("margins"),
+        },
+        relations.posterior,
+    ),
     "LinearClassifier": Part(
         "fastsda._linear", {"coef_": floats("scores", "inputs"), "intercept_": floats("scores"), "C_": number}
     ),

@@ -68,6 +68,13 @@ def features(part: Any, inspection: Inspection) -> None:
     expect(scale is None or (scale > 0).all(), scale, where, "positive")  # a constant column's is infinite
 
 
+def posterior(part: Any, inspection: Inspection) -> None:
+    """A curve is a slope, and an offset for each class."""
+    inspection.agree("curve numbers", inspection.sizes["classes"] + 1, f"{inspection.where}.favoured")
+    counts, where = part.favoured, f"{inspection.where}.favoured"
+    expect(counts.min() >= 0 and 0 < counts.max() < 10**8, counts, where, "counts of the checked rows")
+
+
 def review_terms(vectorizer: Any, inspection: Inspection) -> None:
     """Each term is a 64-bit code, with a word's number in each half."""
     terms, n_words = vectorizer.terms_, inspection.sizes["words"]
