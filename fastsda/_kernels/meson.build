@@ -48,7 +48,7 @@ py.extension_module(
   subdir: 'fastsda/_kernels',
   install: true,
 )
-foreach name : ['dense', 'sparse', 'sgd']
+foreach name : ['dense', 'sparse', 'sgd', 'reading', 'census', 'vocabulary', 'scoring']
   py.extension_module(
     name,
     cython.process(name + '.pyx'),
@@ -60,6 +60,7 @@ endforeach
 
 py.install_sources(
   '__init__.py', 'alignment.py', 'dense.pyi', 'machine.pyi', 'sgd.pyi', 'sparse.pyi',
+  'reading.pyi', 'census.pyi', 'vocabulary.pyi', 'scoring.pyi',
   subdir: 'fastsda/_kernels',
 )
 

@@ -139,7 +139,7 @@ _OURS = {
     ),
     "ReviewVectorizer": Part(
         "fastsda._text",
-        {"words_": vocabulary("words"), "terms_": array("outputs", kinds="i")},
+        {"words_": vocabulary("words"), "terms_": array("outputs", kinds="i"), "token_rules_": instance(int)},
         relations.review_terms,
     ),
     "TermVectorizer": Part("fastsda._text", {"vocabulary_": vocabulary("outputs")}),

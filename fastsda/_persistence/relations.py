@@ -81,6 +81,10 @@ def review_terms(vectorizer: Any, inspection: Inspection) -> None:
     is_sound = terms.itemsize == 8 and terms[0] >= 0 and (terms[1:] > terms[:-1]).all()
     is_sound = is_sound and max(terms[-1] >> 32, (terms & (2**32 - 1)).max()) < n_words
     expect(is_sound, terms, f"{inspection.where}.terms_", f"ascending codes of the {n_words:,} words")
+    # Without its version a vectoriser would pass for one of release 0.1.0, which knew no emoticons.
+    rules, where = vectorizer.token_rules_, f"{inspection.where}.token_rules_"
+    expect((rules > 1) == (":)" in vectorizer.words_), rules, where, "the version that made the words")
+    vectorizer.compiled()
 
 
 def pipeline(model: Any, inspection: Inspection) -> None:

@@ -11,10 +11,10 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fastsda._input.parameters import check_count
-from fastsda._text.vectorizer import most_common, presence_matrix
+from fastsda._text.vectorizer import check_has_terms
 
 
-class TermVectorizer(TransformerMixin, BaseEstimator):
+class TermVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """The presence of each term. The parameters are those of `ReviewVectorizer`."""
 
     def __init__(self, *, max_features: int = 100_000, min_df: int = 2) -> None:
@@ -27,21 +27,29 @@ class TermVectorizer(TransformerMixin, BaseEstimator):
         holders = Counter(chain.from_iterable(map(_present, X)))
         terms, kept = (
             list(holders),
-            most_common(np.array(list(holders.values())), self.max_features, self.min_df),
+            _most_common(np.array(list(holders.values())), self.max_features, self.min_df),
         )
         self.vocabulary_ = {terms[position]: column for column, position in enumerate(kept)}
         return self
 
     def transform(self, X: Sequence[Mapping[str, float]]) -> sp.csr_array:
         check_is_fitted(self)
-        columns = [[self.vocabulary_.get(term, -1) for term in _present(bag)] for bag in X]
-        rows = np.repeat(np.arange(len(X)), list(map(len, columns)))
-        flat = np.fromiter(chain.from_iterable(columns), np.int64, len(rows))
-        return presence_matrix(rows, flat, (len(X), len(self.vocabulary_)))
+        known = self.vocabulary_
+        rows = [sorted(known[term] for term in _present(bag) if term in known) for bag in X]
+        starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
+        columns = np.fromiter(chain.from_iterable(rows), np.int32, starts[-1])
+        return sp.csr_array((np.ones(len(columns), np.float32), columns, starts), (len(X), len(known)))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
         return np.array(list(self.vocabulary_), dtype=object)
+
+
+def _most_common(frequencies: np.ndarray, max_features: int, min_df: int) -> np.ndarray:
+    """The positions of the terms to keep, ascending."""
+    check_has_terms(len(frequencies))
+    n_kept = min(max_features, np.count_nonzero(frequencies >= min_df) or len(frequencies))
+    return np.sort(np.argsort(-frequencies, kind="stable")[:n_kept])
 
 
 def _present(bag: Mapping[str, float]) -> list[str]:

@@ -1,30 +1,34 @@
-"""The default vectoriser. Only words go through a dictionary; bigrams are pairs of numbers, left to NumPy."""
+"""The default vectoriser for texts."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, count, repeat
-from typing import Any, Self
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fastsda._input.matrix import stack_rows
+from fastsda._backends import get_backend
 from fastsda._input.parameters import check_count
-from fastsda._text.tokens import PUNCTUATION, tokenize
+from fastsda._kernels.census import Census
+from fastsda._kernels.reading import Texts
+from fastsda._kernels.vocabulary import Vocabulary
+from fastsda._text.alphabet import alphabet
+from fastsda._text.spellings import find_spellings
+from fastsda._text.threads import threads_for
+from fastsda._text.tokens import LATEST_RULES, RULES
 
 # A term is a 64-bit code: a word's number in the low half and, for a bigram, the word before in the high.
 _HALF = 32
-_UNKNOWN = 2**30
-_NEGATIONS = ("not", "no", "never", "nothing", "without", "hardly")
-_BREAKS = (*PUNCTUATION, "but")
-_RESERVED = ("", *_NEGATIONS, *_BREAKS)  # number 0 marks a unigram; "not" is 1
-_NEGATION_REACH = 5
-_TEXTS_AT_ONCE = 2000
 
 
-class ReviewVectorizer(TransformerMixin, BaseEstimator):
+class _Compiled(NamedTuple):
+    words: dict[str, int]
+    terms: np.ndarray
+    vocabulary: Vocabulary
+
+
+class ReviewVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """The presence of unigrams and bigrams.
 
     A word shortly after a negation counts as its bigram with "not" and not as itself, so that "not very
@@ -36,107 +40,125 @@ class ReviewVectorizer(TransformerMixin, BaseEstimator):
         Keep the terms that the most documents hold.
     min_df : int, default=2
         The fewest documents that must hold a term, unless no term is that common.
+    n_threads : int, default=None
+        None uses every core. The result is the same with any number.
+
+    Attributes
+    ----------
+    words_ : dict
+        Each word's number.
+    terms_ : ndarray of int64
+        Each column's code, ascending.
+    token_rules_ : int
+        The version of the token rules that it was fitted with, and keeps.
     """
 
-    def __init__(self, *, max_features: int = 100_000, min_df: int = 2) -> None:
+    # What a vectoriser from release 0.1.0 lacks.
+    n_threads: int | None = None
+    token_rules_ = 1
+
+    _compiled: _Compiled | None = None
+
+    def __init__(self, *, max_features: int = 100_000, min_df: int = 2, n_threads: int | None = None) -> None:
         self.max_features = max_features
         self.min_df = min_df
+        self.n_threads = n_threads
 
-    def fit(self, X: Sequence[str], y: Any = None) -> Self:
-        self.fit_transform(X)
+    def fit(self, X: Iterable[str], y: Any = None) -> Self:
+        self._fit(Texts(X))
         return self
 
-    def fit_transform(self, X: Sequence[str], y: Any = None) -> sp.csr_array:
-        check_count("max_features", self.max_features)
-        check_count("min_df", self.min_df)
-        numbers = defaultdict(count(len(_RESERVED)).__next__, zip(_RESERVED, count()))
-        batches = []
-        for texts in _batches(X):
-            rows, codes = _occurrences(texts, lambda words: map(numbers.__getitem__, words))
-            terms, columns = np.unique(codes, return_inverse=True)
-            batches.append((terms, presence_matrix(rows, columns, (len(texts), len(terms)))))
+    def fit_transform(self, X: Iterable[str], y: Any = None) -> sp.csr_array:
+        texts = Texts(X)
+        self._fit(texts)
+        return self._transform(texts)
 
-        terms, position = np.unique(np.concatenate([terms for terms, _ in batches]), return_inverse=True)
-        frequencies = np.bincount(
-            position, np.concatenate([np.bincount(part.indices) for _, part in batches])
-        )
-        kept = terms[most_common(frequencies, self.max_features, self.min_df)]
+    def transform(self, X: Iterable[str]) -> sp.csr_array:
+        return self._transform(Texts(X))
 
-        # Forget the words that no kept term uses. Renumbering in order leaves the codes sorted.
-        used = np.unique(np.concatenate([np.arange(len(_RESERVED)), *_halves(kept)]))
-        words = list(numbers)
-        first, second = (np.searchsorted(used, half) for half in _halves(kept))
-        self.words_ = {words[old]: new for new, old in enumerate(used)}
-        self.terms_ = first << _HALF | second
-        return stack_rows([_select(part, _columns(kept, terms), len(kept)) for terms, part in batches])
+    def spellings(self, text: str) -> dict[int, str]:
+        """For each column that the text holds, the stretch of it where that term first occurs.
 
-    def transform(self, X: Sequence[str]) -> sp.csr_array:
-        check_is_fitted(self)
-        parts = []
-        for texts in _batches(X):
-            rows, codes = _occurrences(texts, lambda words: map(self.words_.get, words, repeat(_UNKNOWN)))
-            terms, positions = np.unique(codes, return_inverse=True)  # searching in order is much faster
-            parts.append(
-                presence_matrix(rows, _columns(self.terms_, terms)[positions], (len(texts), len(self.terms_)))
-            )
-        return stack_rows(parts)
+        A stretch is in lower case, with single spaces. Several columns can share one: "do", "not" and
+        "do not" are all "don't".
+        """
+        return find_spellings(text, self.compiled(), self.terms_, alphabet(self.token_rules_))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        check_is_fitted(self)
+        self.compiled()  # refuses a damaged vocabulary
         words, (first, second) = np.array(list(self.words_), dtype=object), _halves(self.terms_)
         return np.where(first == 0, words[second], words[first] + " " + words[second])
 
+    def compiled(self) -> Vocabulary:
+        """The kernel's tables, built on first use. Threads that race to build them build equal ones."""
+        cache = self._compiled
+        if cache is None or cache.words is not self.words_ or cache.terms is not self.terms_:
+            check_is_fitted(self)
+            cache = self._compiled = _Compiled(self.words_, self.terms_, self._compile())
+        return cache.vocabulary
 
-def most_common(frequencies: np.ndarray, max_features: int, min_df: int) -> np.ndarray:
-    """The positions of the terms to keep, ascending."""
-    if len(frequencies) == 0:
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in super().__getstate__().items() if key != "_compiled"}
+
+    def _fit(self, texts: Texts) -> None:
+        check_count("max_features", self.max_features)
+        check_count("min_df", self.min_df)
+        get_backend("cpu", self.n_threads)  # checks the number
+        letters = alphabet(LATEST_RULES)
+        census = Census(letters.reader, texts, threads_for(texts.n_characters, self.n_threads))
+        codes, frequencies = census.terms(min(self.min_df, texts.count + 1))
+        if len(codes) == 0:
+            codes, frequencies = census.terms(1)
+        kept = _commonest(codes, frequencies, self.max_features)
+
+        # Forget the words that no kept term uses. Renumbering in order leaves the codes sorted.
+        is_used = np.zeros(max(len(letters.reserved), np.max(_halves(kept)) + 1), bool)
+        is_used[: len(letters.reserved)] = is_used[np.concatenate(_halves(kept))] = True
+        first, second = (np.cumsum(is_used, dtype=np.int64) - 1)[np.array(_halves(kept))]
+        words = ["", *census.words(np.flatnonzero(is_used)[1:].astype(np.int64))]
+        self._compiled = None
+        self.words_ = {word: number for number, word in enumerate(words)}
+        self.terms_ = first << _HALF | second
+        self.token_rules_ = LATEST_RULES
+
+    def _transform(self, texts: Texts) -> sp.csr_array:
+        vocabulary = self.compiled()
+        indices, starts = vocabulary.rows(texts, threads_for(texts.n_characters, self.n_threads))
+        if len(indices) < 2**31:
+            starts = starts.astype(np.int32)
+        values = np.ones(len(indices), np.float32)
+        return sp.csr_array((values, indices, starts), (texts.count, vocabulary.n_terms))
+
+    def _compile(self) -> Vocabulary:
+        try:
+            if self.token_rules_ not in RULES:
+                raise ValueError(f"this release has no token rules {self.token_rules_!r}")
+            if list(self.words_.values()) != list(range(len(self.words_))):
+                raise ValueError("its words are not numbered in order")
+            codes = np.require(
+                self.terms_.astype(np.int64, casting="equiv", copy=False), requirements=["C", "A"]
+            )
+            return Vocabulary(alphabet(self.token_rules_).reader, list(self.words_), codes)
+        except (AttributeError, TypeError, ValueError) as error:
+            raise ValueError(
+                f"The vocabulary is damaged, or from a later release: {error}. Upgrade fastsda, or fit again."
+            ) from None
+
+
+def check_has_terms(n_terms: int) -> None:
+    if n_terms == 0:
         raise ValueError("The documents hold no words. Check that this is the right column.")
-    n_kept = min(max_features, np.count_nonzero(frequencies >= min_df) or len(frequencies))
-    return np.sort(np.argsort(-frequencies, kind="stable")[:n_kept])
 
 
-def _batches(texts: Sequence[str]) -> Iterator[Sequence[str]]:
-    return (texts[start : start + _TEXTS_AT_ONCE] for start in range(0, len(texts), _TEXTS_AT_ONCE))
+def _commonest(codes: np.ndarray, frequencies: np.ndarray, n: int) -> np.ndarray:
+    """The codes of the `n` commonest terms, ascending. Of equally common ones, the lowest codes are kept."""
+    check_has_terms(len(codes))
+    if len(codes) <= n:
+        return np.sort(codes)
+    cut = np.partition(frequencies, -n)[-n]
+    above = codes[frequencies > cut]
+    return np.sort(np.concatenate([above, np.sort(codes[frequencies == cut])[: n - len(above)]]))
 
 
 def _halves(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return codes >> _HALF, codes & (2**_HALF - 1)
-
-
-def _occurrences(
-    texts: Iterable[str], number: Callable[[Iterable[str]], Iterable[int]]
-) -> tuple[np.ndarray, np.ndarray]:
-    """The row and the code of every term, repeats included."""
-    tokens = [tokenize(text) for text in texts]
-    rows = np.repeat(np.arange(len(tokens), dtype=np.int32), [len(words) for words in tokens])
-    words = np.fromiter(number(chain.from_iterable(tokens)), np.int64, len(rows))
-    follows = rows[1:] == rows[:-1]
-
-    in_clause = follows & (words[1:] >= len(_RESERVED))
-    reached, negated = words <= len(_NEGATIONS), np.zeros(len(words), bool)
-    for _ in range(_NEGATION_REACH):
-        reached[1:], reached[:1] = reached[:-1] & in_clause, False
-        negated |= reached
-    unigrams = negated.astype(np.int64) << _HALF | words
-    bigrams = (words[:-1] << _HALF | words[1:])[follows]
-    return np.concatenate([rows, rows[1:][follows]]), np.concatenate([unigrams, bigrams])
-
-
-def _columns(vocabulary: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """Each code's position in the sorted vocabulary, or -1."""
-    positions = np.minimum(np.searchsorted(vocabulary, codes), len(vocabulary) - 1)
-    return np.where(vocabulary[positions] == codes, positions, -1)
-
-
-def presence_matrix(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sp.csr_array:
-    cells = np.sort((rows.astype(np.int64) << _HALF | columns)[columns >= 0])
-    rows, columns = _halves(cells[np.diff(cells, prepend=-1) > 0])
-    starts = np.searchsorted(rows, np.arange(shape[0] + 1))
-    return sp.csr_array(
-        (np.ones(len(rows), np.float32), columns.astype(np.int32), starts.astype(np.int32)), shape
-    )
-
-
-def _select(part: sp.csr_array, new_columns: np.ndarray, width: int) -> sp.csr_array:
-    entries = part.tocoo()
-    return presence_matrix(entries.row, new_columns[entries.col], (part.shape[0], width))

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from fastsda._text import ReviewVectorizer, TermVectorizer
-from fastsda._text.tokens import tokenize
+from fastsda._text.tokens import LATEST_RULES, RULES
 
 
 def terms(text):
@@ -30,7 +30,7 @@ def terms(text):
     ],
 )
 def test_tokens(text, tokens):
-    assert tokenize(text) == tokens.split()
+    assert RULES[LATEST_RULES].tokenize(text) == tokens.split()
 
 
 def test_unigrams_and_bigrams():
@@ -61,11 +61,9 @@ def test_the_most_common_terms_are_kept():
     )
 )
 def test_a_row_holds_its_own_terms_whatever_the_batch(texts):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("fastsda._text.vectorizer._TEXTS_AT_ONCE", 3)
-        vectorizer = ReviewVectorizer(min_df=1)
-        X = vectorizer.fit_transform(texts).toarray()
-        assert_array_equal(vectorizer.transform(texts).toarray(), X)
+    vectorizer = ReviewVectorizer(min_df=1)
+    X = vectorizer.fit_transform(texts).toarray()
+    assert_array_equal(vectorizer.transform(texts).toarray(), X)
     names = vectorizer.get_feature_names_out()
     assert [set(names[row == 1]) for row in X] == list(map(terms, texts))
 

@@ -1,0 +1,41 @@
+from cpython.object cimport PyObject
+from libc.stdint cimport uint32_t
+
+from fastsda._kernels.stages cimport Buffer, ColumnSet, Dictionary, Emoticon, Fold
+from fastsda._kernels.threads cimport Watch
+
+
+cdef class Texts:
+    cdef tuple held
+    cdef PyObject** items
+    cdef readonly Py_ssize_t count, n_characters
+
+
+cdef class Reader:
+    cdef object alphabet
+    cdef Fold* folds
+    cdef Emoticon* emoticons
+    cdef size_t n_emoticons
+    cdef uint32_t last_break
+
+    cdef int learn(self, characters) except -1
+    cdef int read_with_python(self, text, Buffer* folded) except -1
+    cdef int read(self, PyObject* text, Buffer* folded) except -1 nogil
+    cdef int fill(self, Dictionary* dictionary, words) except -1
+
+
+# One thread's scratch space.
+ctypedef struct Desk:
+    Buffer folded, spare
+    ColumnSet columns
+    char[128] gap  # keeps two threads off one cache line
+
+
+cdef class Job:
+    cdef Desk* desks
+    cdef int n_threads
+    cdef Watch watch
+
+    cdef int open_desks(self, int n_threads, Py_ssize_t n_columns) except -1
+    cdef int step(self, Py_ssize_t item, Desk* desk) except -1 nogil
+    cdef int run(self, Py_ssize_t n_items, Py_ssize_t size) except -1

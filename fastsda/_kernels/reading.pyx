@@ -1,0 +1,142 @@
+"""Reading Python strings from several threads, without the GIL."""
+
+from cpython.object cimport PyObject
+from cpython.sequence cimport PySequence_Fast_ITEMS
+from cpython.unicode cimport PyUnicode_GetLength
+from cython.parallel cimport prange, threadid
+from libc.stdint cimport uint8_t
+from libc.stdlib cimport calloc, free
+from libc.string cimport memcpy, memset
+
+from fastsda._kernels cimport stages
+from fastsda._kernels.stages cimport Buffer, Dictionary, Emoticon, Fold, Seed, Token, allocated, checked
+from fastsda._kernels.threads cimport end_watch, interrupted, start_watch
+
+from secrets import randbits
+
+cdef enum:
+    BRIEF_JOB = 4096  # characters or entries, which take less time than winning the GIL back would
+    LARGEST_CHUNK = 32
+
+cdef Seed seed = Seed(randbits(64), randbits(64), randbits(64))
+
+
+cdef class Texts:
+    """Strings that stay alive and in place, whatever another thread does to the list that they came in."""
+
+    def __cinit__(self, texts):
+        if isinstance(texts, str):
+            raise TypeError("Expected a list of texts, not one str. Put it in a list.")
+        self.held = tuple(texts)
+        self.items = PySequence_Fast_ITEMS(self.held)
+        for text in self.held:
+            if not isinstance(text, str):
+                raise TypeError(f"Row {self.count} is {text!r:.60}, where a text is needed.")
+            self.n_characters += PyUnicode_GetLength(text)
+            self.count += 1
+
+
+cdef class Reader:
+    """Folds texts by the rules of an Alphabet."""
+
+    def __cinit__(self, alphabet):
+        self.alphabet = alphabet
+        self.last_break = len(alphabet.reserved) - 1
+        self.folds = <Fold*> allocated(calloc(stages.N_CODE_POINTS, sizeof(Fold)))  # mostly never touched
+        self.learn("`")  # the one ASCII character whose fold depends on the rules
+        self.emoticons = <Emoticon*> allocated(calloc(len(alphabet.emoticons) + 1, sizeof(Emoticon)))
+        cdef Emoticon* emoticon
+        for spelling, eyes, before, after, letter in alphabet.emoticons:
+            emoticon = &self.emoticons[self.n_emoticons]
+            emoticon.length = min(len(spelling), 8)
+            memcpy(emoticon.spelling, <const char*> spelling, emoticon.length)
+            memset(emoticon.mask, 255, emoticon.length)
+            emoticon.eyes, emoticon.before, emoticon.after, emoticon.letter = eyes, before, after, letter
+            self.n_emoticons += 1
+
+    def __dealloc__(self):
+        free(self.folds)
+        free(self.emoticons)
+
+    cdef int learn(self, characters) except -1:
+        cdef Py_UCS4 character
+        cdef Fold* fold
+        cdef bytes folded
+        cdef uint8_t lead, trail
+        cdef bint is_tangled
+        for character in str.__str__(characters):
+            fold = &self.folds[<size_t> character]
+            if fold.state != stages.UNSEEN:
+                continue
+            folded, lead, trail, is_tangled = self.alphabet.describe(character)
+            if is_tangled or len(folded) > stages.LONGEST_FOLD:
+                stages.publish(fold, stages.TANGLED)
+            elif fold.state == stages.UNSEEN:  # another thread may have run meanwhile
+                memcpy(fold.bytes, <const char*> folded, len(folded))
+                fold.length, fold.lead, fold.trail = len(folded), lead, trail
+                stages.publish(fold, stages.KNOWN)
+        return 0
+
+    cdef int read_with_python(self, text, Buffer* folded) except -1:
+        cdef bytes whole = self.alphabet.encode(str.__str__(text))
+        checked(stages.open_text(folded, len(whole)))
+        checked(stages.append(folded, <const char*> whole, len(whole)))
+        return checked(stages.close_text(folded))
+
+    cdef int read(self, PyObject* text, Buffer* folded) except -1 nogil:
+        cdef int state = checked(stages.fold_text(self.folds, text, folded))
+        if state == stages.UNSEEN:
+            with gil:
+                self.learn(<object> text)
+            state = checked(stages.fold_text(self.folds, text, folded))
+        if state != stages.KNOWN:
+            with gil:
+                self.read_with_python(<object> text, folded)
+        stages.mark_emoticons(self.emoticons, self.n_emoticons, folded)
+        return 0
+
+    cdef int fill(self, Dictionary* dictionary, words) except -1:
+        """Open a dictionary of these words, of which the first is the empty one."""
+        checked(stages.open_dictionary(dictionary, seed))
+        cdef bytes padded, padding = bytes(16)
+        for word in self.alphabet.encode_words(words[1:]):
+            padded = word + padding
+            if stages.add_word(dictionary, Token(padded, len(word))) == 0:
+                checked(stages.NO_MEMORY)
+        return 0
+
+
+cdef class Job:
+    """Items that threads take in any order. Its scratch space goes when it does."""
+
+    def __dealloc__(self):
+        for thread in range(self.n_threads):
+            stages.release(&self.desks[thread].folded)
+            stages.release(&self.desks[thread].spare)
+            stages.close_columns(&self.desks[thread].columns)
+        free(self.desks)
+
+    cdef int open_desks(self, int n_threads, Py_ssize_t n_columns) except -1:
+        self.desks = <Desk*> allocated(calloc(max(n_threads, 1), sizeof(Desk)))
+        self.n_threads = max(n_threads, 1)
+        for thread in range(self.n_threads):
+            checked(stages.open_columns(&self.desks[thread].columns, n_columns))
+        return 0
+
+    cdef int step(self, Py_ssize_t item, Desk* desk) except -1 nogil:
+        return 0
+
+    cdef int run(self, Py_ssize_t n_items, Py_ssize_t size) except -1:
+        cdef Py_ssize_t item
+        self.watch = start_watch()
+        if size + n_items < BRIEF_JOB:
+            for item in range(n_items):
+                self.step(item, self.desks)
+            return end_watch(&self.watch)
+        cdef int _chunk = max(1, min(<Py_ssize_t> LARGEST_CHUNK, n_items // (8 * self.n_threads)))
+        for item in prange(
+            n_items, nogil=True, schedule="dynamic", chunksize=_chunk, num_threads=self.n_threads
+        ):
+            if not interrupted(&self.watch):
+                self.step(item, &self.desks[threadid()])
+        return end_watch(&self.watch)

@@ -1,0 +1,155 @@
+"""The stages of the text kernel, in the order in which a text goes through them. They are C, in text/."""
+
+from cpython.object cimport PyObject
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+
+from fastsda._kernels.routines cimport Linear
+
+
+cdef extern from "text/buffer.h" nogil:
+    enum:
+        NO_MEMORY
+
+    ctypedef struct Buffer:
+        uint8_t* data
+        size_t size
+
+    int reserve(Buffer*, size_t)
+    int append(Buffer*, const void*, size_t)
+    void release(Buffer*)
+
+cdef extern from "text/folding.h" nogil:
+    enum:
+        N_CODE_POINTS
+        LONGEST_FOLD
+        UNSEEN
+        KNOWN
+        TANGLED
+
+    ctypedef struct Fold:
+        uint8_t* bytes
+        uint8_t length, lead, trail, state
+
+    void publish(Fold*, int)
+    bint in_word(uint8_t)
+    uint8_t* start_of(const Buffer*)
+    int open_text(Buffer*, size_t)
+    int close_text(Buffer*)
+    int fold_text(const Fold*, PyObject*, Buffer*)
+
+cdef extern from "text/emoticons.h" nogil:
+    enum:
+        FILLER
+
+    ctypedef struct Emoticon:
+        uint8_t* spelling
+        uint8_t* mask
+        uint8_t length, eyes, before, after, letter
+
+    void mark_emoticons(const Emoticon*, size_t, Buffer*)
+
+cdef extern from "text/tokens.h" nogil:
+    enum:
+        MOST_TOKENS
+
+    const uint8_t* NOT
+
+    ctypedef struct Token:
+        const uint8_t* start
+        size_t length
+
+    ctypedef struct Scanner:
+        pass
+
+    Scanner scan(const Buffer*)
+    bint has_more(const Scanner*)
+    int next_tokens(Scanner*, Token*)
+
+cdef extern from "text/table.h" nogil:
+    ctypedef struct Seed:
+        uint64_t a, b, c
+
+    ctypedef struct Slot:
+        uint64_t head
+        uint32_t value
+
+    ctypedef struct Table:
+        Slot* slots
+        size_t mask, count
+        Seed seed
+
+    int open_table(Table*, Seed, size_t)
+    void close_table(Table*)
+
+cdef extern from "text/dictionary.h" nogil:
+    ctypedef struct Dictionary:
+        Table table
+
+    void close_dictionary(Dictionary*)
+    int open_dictionary(Dictionary*, Seed)
+    Token word_of(const Dictionary*, uint32_t)
+    void look_up_words(const Dictionary*, const Token*, int, uint32_t*)
+    uint32_t add_word(Dictionary*, Token)
+
+cdef extern from "text/counting.h" nogil:
+    enum:
+        TALLY_STEP
+
+    ctypedef struct Tally:
+        Table table
+        uint32_t shard, n_shards, last_break
+
+    int add_document(Dictionary*, const Buffer*, Buffer*)
+    int renumber(Buffer*, const Dictionary*, Dictionary*)
+    int count_terms(Tally*, const uint32_t*, size_t)
+
+cdef extern from "text/columns.h" nogil:
+    ctypedef struct ColumnSet:
+        Buffer list
+
+    int open_columns(ColumnSet*, size_t)
+    void close_columns(ColumnSet*)
+    void add_columns(ColumnSet*, const uint32_t*, size_t)
+    Py_ssize_t list_columns(ColumnSet*)
+
+cdef extern from "text/terms.h" nogil:
+    ctypedef struct Terms:
+        Dictionary words
+        uint32_t last_break
+
+    ctypedef struct Context:
+        uint32_t previous, reach
+
+    int set_terms(Terms*, const int64_t*, size_t)
+    void close_terms(Terms*)
+    void look_up_terms(const Terms*, const uint32_t*, int, Context*, uint32_t*, uint32_t*)
+    void find_terms(const Terms*, const Buffer*, ColumnSet*)
+
+cdef extern from "text/scores.h" nogil:
+    ctypedef struct TermEntry:
+        float weight, first_coef
+        int32_t vector_row
+
+    ctypedef struct Model:
+        const TermEntry* terms
+        const float* coef
+        const float* vectors
+        const float* code_mean
+        const float* code_coef
+        const float* intercept
+        const float* empty_scores
+        Py_ssize_t n_scores, rank
+
+    int score_document(const Model*, const Linear*, const int32_t*, int32_t, Buffer*, double*)
+
+
+cdef inline Py_ssize_t checked(Py_ssize_t status) except -1 nogil:
+    if status == NO_MEMORY:
+        with gil:
+            raise MemoryError("There is not enough memory for these texts. Pass fewer at once.")
+    return status
+
+
+cdef inline void* allocated(void* memory) except NULL nogil:
+    checked(NO_MEMORY if memory == NULL else 0)
+    return memory

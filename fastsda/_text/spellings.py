@@ -1,0 +1,33 @@
+"""Terms as they are written in a text."""
+
+import numpy as np
+
+from fastsda._kernels.vocabulary import Vocabulary
+from fastsda._text.alphabet import Alphabet
+from fastsda._text.tokens import NEGATIONS
+
+
+def find_spellings(
+    text: str, vocabulary: Vocabulary, codes: np.ndarray, alphabet: Alphabet
+) -> dict[int, str]:
+    located = vocabulary.locate(text)
+    if not located:
+        return {}
+    starts, ends, words, unigrams, bigrams = np.array(located).T
+    if not text.isascii():
+        origins, lengths = alphabet.clusters(text)
+        bounds, folded_ends = np.array([*origins, len(text)]), np.cumsum(lengths)
+        starts = bounds[np.searchsorted(folded_ends, starts, side="right")]
+        ends = bounds[np.searchsorted(folded_ends, ends) + 1]
+
+    # A negated word's stretch opens with the nearest negation.
+    positions = np.arange(len(words))
+    negations = np.maximum.accumulate(np.where((words > 0) & (words <= len(NEGATIONS)), positions, 0))
+    firsts = np.column_stack([np.where(codes[unigrams] >> 32, negations, positions), positions - 1]).ravel()
+    columns, places = np.unique(np.column_stack([unigrams, bigrams]), return_index=True)
+    stretches = zip(
+        columns.tolist(), starts[firsts[places]].tolist(), ends[places // 2].tolist(), strict=True
+    )
+    return {
+        column: " ".join(text[start:end].lower().split()) for column, start, end in stretches if column >= 0
+    }
