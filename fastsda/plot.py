@@ -2,11 +2,12 @@
 
 Each function draws on `ax`, or on a new pyplot figure that is large enough for its labels, and returns the
 axes. Names that do not fit side by side are turned upright. If `ax` is too small even for that, only some
-ticks are labelled.
+ticks are labelled. On a new figure, a long legend stands beside the axes.
 """
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle, permutations
+from math import ceil
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,6 +37,8 @@ _RATIO = "Transfer ratio (lower is better)"
 _MARGIN = 100  # points of a figure's width that its axes leave to the labels and the border
 _LARGEST_FIGURE = 100  # inches
 _WIDEST_LEVEL = 12  # inches of names side by side; more than that stand upright
+_LEGEND_INSIDE = 8  # entries; more would hide the points
+_LEGEND_ROWS = 20  # entries in a column beside the axes
 _CELL = 28  # points for a cell that holds a count
 
 
@@ -103,7 +106,7 @@ def proxy_a_distances(distances: Mapping[str, ArrayLike], *, ax: Axes | None = N
     >>> plot.proxy_a_distances(distances).figure.savefig("distances.png")
     """
     points = _checked("distances", distances, (2,), "a pair (before, after)")
-    ax = _scatter(_axes(ax), points, "Proxy A-distance on the raw features", "On the representation")
+    ax = _scatter(ax, points, "Proxy A-distance on the raw features", "On the representation")
     corner = min(point.min() for point in points.values())
     ax.axline((corner, corner), slope=1, color="grey", linestyle="--", linewidth=0.8)
     return ax
@@ -144,7 +147,7 @@ def ratio_by_in_domain_ratio(ratios: Mapping[str, ArrayLike], *, ax: Axes | None
     >>> plot.ratio_by_in_domain_ratio(ratios).figure.savefig("ratios.png")
     """
     points = _checked("ratios", ratios, (2,), "a pair (in-domain ratio, transfer ratio)")
-    return _scatter(_axes(ax), points, "In-domain ratio (lower is better)", _RATIO)
+    return _scatter(ax, points, "In-domain ratio (lower is better)", _RATIO)
 
 
 def ratio_by_time(curves: Mapping[str, ArrayLike], *, ax: Axes | None = None) -> Axes:
@@ -186,25 +189,31 @@ def ratio_by_features(curves: Mapping[str, ArrayLike], *, ax: Axes | None = None
     return ax
 
 
-def _scatter(ax: Axes, points: Mapping[str, np.ndarray], x_label: str, y_label: str) -> Axes:
+def _scatter(given: Axes | None, points: Mapping[str, np.ndarray], x_label: str, y_label: str) -> Axes:
+    ax = _axes(given)
     for (name, point), marker in zip(points.items(), cycle("osD^vP*X")):
         ax.plot(*point, marker, markersize=8, label=name)
     keep_apart(ax.xaxis)
-    return _finish(ax, x_label, y_label)
+    return _finish(ax, x_label, y_label, may_grow=given is None)
 
 
-def _curves(ax: Axes | None, curves: Mapping[str, ArrayLike], x_label: str) -> Axes:
-    lines, ax = _checked("curves", curves, (None, 2), "a list of (x, ratio) pairs"), _axes(ax)
+def _curves(given: Axes | None, curves: Mapping[str, ArrayLike], x_label: str) -> Axes:
+    lines, ax = _checked("curves", curves, (None, 2), "a list of (x, ratio) pairs"), _axes(given)
     for (name, points), marker in zip(lines.items(), cycle("osD^vP*X")):
         ax.plot(*points.T, marker=marker, linestyle="-" if len(points) > 1 else "", label=name)
-    return _finish(ax, x_label, _RATIO)
+    return _finish(ax, x_label, _RATIO, may_grow=given is None)
 
 
-def _finish(ax: Axes, x_label: str, y_label: str) -> Axes:
+def _finish(ax: Axes, x_label: str, y_label: str, *, may_grow: bool) -> Axes:
     ax.set(xlabel=x_label, ylabel=y_label)
     ax.margins(0.1)
     ax.grid(alpha=0.3)
-    ax.legend(fontsize="small")
+    if may_grow and len(ax.lines) > _LEGEND_INSIDE:
+        columns, figure = ceil(len(ax.lines) / _LEGEND_ROWS), ax.figure.figure
+        legend = ax.legend(fontsize="small", ncols=columns, loc="upper left", bbox_to_anchor=(1, 1))
+        figure.set_figwidth(figure.get_figwidth() + legend.get_window_extent().width / figure.dpi)
+    else:
+        ax.legend(fontsize="small")
     return ax
 
 

@@ -118,6 +118,18 @@ def test_tick_labels_do_not_overlap(case, width):
         assert overlaps(ax.texts) == []
 
 
+@pytest.mark.parametrize(
+    ("draw", "points"), [(plot.proxy_a_distances, (1.5, 1.6)), (plot.ratio_by_time, [(10, 1.2), (20, 1.1)])]
+)
+def test_a_long_legend_hides_nothing(draw, points):
+    ax = draw({f"{LONG[0]}, {k}": points for k in range(40)})
+    ax.figure.draw_without_rendering()
+    legend = ax.get_legend().get_window_extent()
+    assert not legend.overlaps(ax.bbox)
+    assert all(ax.figure.bbox.contains(*corner) for corner in legend.corners())
+    assert ax.bbox.width > 4 * ax.figure.dpi
+
+
 def test_names_that_fit_stay_level():
     ax = Figure(figsize=(13, 4), layout="constrained").subplots()
     assert {label.get_rotation() for label in drawn_labels(NAMED["benchmark"][0](ax=ax).xaxis)} == {0}
