@@ -7,7 +7,6 @@ only the in-domain errors matter, so `baseline_errors` may be its whole matrix o
 
 from collections.abc import Mapping
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +17,7 @@ from fastsda._input.matrix import canonical
 from fastsda._input.parameters import check_count, draw_seed
 from fastsda._linear import LinearClassifier, assign_folds, duplicate_groups
 from fastsda._linear.selection import select_features
-from fastsda._utils.types import Block
+from fastsda._utils.types import Block, MatrixLike, RandomStateLike
 
 __all__ = ["feature_reuse", "in_domain_ratio", "proxy_a_distance", "transfer_loss", "transfer_ratio"]
 
@@ -68,7 +67,11 @@ def in_domain_ratio(errors: ArrayLike, baseline_errors: ArrayLike) -> float:
 
 
 def proxy_a_distance(
-    X_source: Any, X_target: Any, *, n_threads: int | None = None, random_state: Any = 0
+    X_source: MatrixLike,
+    X_target: MatrixLike,
+    *,
+    n_threads: int | None = None,
+    random_state: RandomStateLike = 0,
 ) -> float:
     """How well a linear SVM tells two matrices' rows apart: from 0, not at all, to 2, always.
 
@@ -96,7 +99,9 @@ def proxy_a_distance(
     return max(0.0, 2 * (2 * held_out.accuracy - 1))
 
 
-def feature_reuse(domains: Mapping[str, tuple[Any, ArrayLike]], *, n_selected: int = 100) -> np.ndarray:
+def feature_reuse(
+    domains: Mapping[str, tuple[MatrixLike, ArrayLike]], *, n_selected: int = 100
+) -> np.ndarray:
     """How many features serve how many sentiment tasks, and how many domain-recognition tasks.
 
     An L1-regularised linear SVM selects features for each task: telling each pair of domains apart, and
@@ -147,7 +152,9 @@ def feature_reuse(domains: Mapping[str, tuple[Any, ArrayLike]], *, n_selected: i
     return counts
 
 
-def _read_domains(domains: Mapping[str, tuple[Any, ArrayLike]]) -> tuple[list[Block], list[np.ndarray]]:
+def _read_domains(
+    domains: Mapping[str, tuple[MatrixLike, ArrayLike]],
+) -> tuple[list[Block], list[np.ndarray]]:
     if not (
         isinstance(domains, Mapping)
         and len(domains) >= 2

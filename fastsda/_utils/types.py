@@ -1,7 +1,7 @@
 """Names for the kinds of array and argument that the code passes around."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -30,6 +30,18 @@ MatrixLike: TypeAlias = ArrayLike | sp.sparray | sp.spmatrix
 
 #: A user's rows before the door: a matrix, a Dask array or a re-iterable of matrices.
 RowsLike: TypeAlias = MatrixLike | Iterable[MatrixLike]
+
+#: A user's documents before the door: texts, {term: count} mappings or a matrix.
+DocumentsLike: TypeAlias = Iterable[str] | Iterable[Mapping[str, float]] | MatrixLike
+
+#: Unlabelled documents before the door: whole, or in batches.
+UnlabeledLike: TypeAlias = DocumentsLike | Iterable[DocumentsLike]
+
+#: Documents that have passed the door. The list holds texts or {term: count} mappings.
+Documents: TypeAlias = list[Any] | Block
+
+#: What `C` accepts: one value, or some to choose from.
+CLike: TypeAlias = Literal["auto"] | float | Sequence[float]
 
 #: What `random_state` accepts.
 RandomStateLike: TypeAlias = int | np.integer | np.random.RandomState | np.random.Generator | None

@@ -3,17 +3,19 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import ArrayLike
 from sklearn import config_context
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from fastsda._backends import Backend, get_backend
 from fastsda._classifier.base import DocumentClassifier
-from fastsda._classifier.unlabeled import Pool
+from fastsda._classifier.unlabeled import Pool, Unlabeled
 from fastsda._input.documents import count_documents, join_documents
 from fastsda._input.labels import encode_labels, read_weights, split_by_domain
 from fastsda._input.matrix import as_sparse, canonical
@@ -21,7 +23,7 @@ from fastsda._input.parameters import draw_seed
 from fastsda._linear import LinearClassifier, assign_folds, check_C, duplicate_groups, predicted_classes
 from fastsda._text import papers_vectorizer_for
 from fastsda._utils.fitting import all_or_nothing
-from fastsda._utils.types import Block
+from fastsda._utils.types import Block, CLike, Documents, DocumentsLike, RandomStateLike, UnlabeledLike
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +67,9 @@ class Task:
 class Baseline(DocumentClassifier, ABC):
     _two_classes_only: ClassVar[bool] = False
 
-    C: Any
+    C: CLike
     n_threads: int | None
-    random_state: Any
+    random_state: RandomStateLike
 
     @abstractmethod
     def _check_parameters(self) -> None:
@@ -79,13 +81,13 @@ class Baseline(DocumentClassifier, ABC):
 
     def fit(
         self,
-        X: Any,
-        y: Any,
+        X: DocumentsLike,
+        y: ArrayLike,
         *,
-        X_target: Any = None,
-        X_unlabeled: Any = None,
-        sample_weight: Any = None,
-        sample_domain: Any = None,
+        X_target: UnlabeledLike | Unlabeled | None = None,
+        X_unlabeled: UnlabeledLike | Unlabeled | None = None,
+        sample_weight: ArrayLike | None = None,
+        sample_domain: ArrayLike | None = None,
     ) -> Self:
         """Learn from labelled documents, and adapt to unlabelled ones.
 
@@ -119,7 +121,7 @@ class Baseline(DocumentClassifier, ABC):
                 self.coef_, self.intercept_ = self._adapt(task)
         return self
 
-    def decision_function(self, X: Any, *, sample_domain: Any = None) -> np.ndarray:
+    def decision_function(self, X: DocumentsLike, *, sample_domain: ArrayLike | None = None) -> np.ndarray:
         """For two classes, one score that is positive for `classes_[1]`; else a score for each class.
 
         Examples
@@ -132,7 +134,7 @@ class Baseline(DocumentClassifier, ABC):
         scores = self._scores(X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
-    def predict(self, X: Any, *, sample_domain: Any = None) -> np.ndarray:
+    def predict(self, X: DocumentsLike, *, sample_domain: ArrayLike | None = None) -> np.ndarray:
         """The class of each document.
 
         Examples
@@ -161,7 +163,7 @@ class Baseline(DocumentClassifier, ABC):
         self.C_ = model.C_
         return model
 
-    def _encode(self, y: Any, n_rows: int) -> np.ndarray:
+    def _encode(self, y: ArrayLike, n_rows: int) -> np.ndarray:
         self.classes_, labels = encode_labels(y, n_rows)
         if self._two_classes_only and len(self.classes_) > 2:
             raise ValueError(
@@ -170,8 +172,8 @@ class Baseline(DocumentClassifier, ABC):
             )
         return labels
 
-    def _fit_vectorizer(self, documents: Any) -> sp.csr_array:
-        self.vectorizer_: Any = None
+    def _fit_vectorizer(self, documents: Documents) -> sp.csr_array:
+        self.vectorizer_: BaseEstimator | None = None
         if isinstance(documents, list):
             self.vectorizer_ = papers_vectorizer_for(documents)
             with config_context(transform_output="default"):  # a frame cannot hold a sparse matrix
@@ -179,7 +181,7 @@ class Baseline(DocumentClassifier, ABC):
         # In the solvers' own type, or SciPy would convert the matrix for every product.
         return as_sparse(documents).astype(np.float64)
 
-    def _scores(self, X: Any) -> np.ndarray:
+    def _scores(self, X: DocumentsLike) -> np.ndarray:
         check_is_fitted(self, "coef_")
         documents = self._read(X, reset=False)
         with config_context(transform_output="default"):

@@ -1,12 +1,11 @@
 """Co-training for domain adaptation."""
 
-from typing import Any
-
 import numpy as np
 import scipy.sparse as sp
 from scipy.special import logit
 
 from fastsda._input.parameters import check_count, check_number
+from fastsda._utils.types import CLike, RandomStateLike
 from fastsda.baselines._base import Baseline, Task
 from fastsda.baselines._pseudo_labels import UNLABELLED, PseudoLabels
 from fastsda.baselines._views import ViewProblem, view_scores
@@ -71,9 +70,9 @@ class CODA(Baseline):
         n_rounds: int = 10,
         confidence: float = 0.8,
         l1: float = 1.0,
-        C: Any = "auto",
+        C: CLike = "auto",
         n_threads: int | None = None,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
     ) -> None:
         self.n_rounds = n_rounds
         self.confidence = confidence

@@ -1,12 +1,12 @@
 """Multi-label consensus training."""
 
 from copy import copy
-from typing import Any
 
 import numpy as np
 
 from fastsda._input.parameters import check_count
 from fastsda._linear import predicted_classes
+from fastsda._utils.types import CLike, RandomStateLike
 from fastsda.baselines._base import Task
 from fastsda.baselines._projection import augmented, input_weights
 from fastsda.baselines._pseudo_labels import PseudoLabels
@@ -66,9 +66,9 @@ class MCT(SCL):
         n_components: int = 50,
         min_df: int = 5,
         scale: float = 1.0,
-        C: Any = "auto",
+        C: CLike = "auto",
         n_threads: int | None = None,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
     ) -> None:
         super().__init__(
             n_pivots=n_pivots,

@@ -1,11 +1,10 @@
 """Structural correspondence learning."""
 
-from typing import Any
-
 import numpy as np
 
 from fastsda._classifier.features import presence
 from fastsda._input.parameters import check_count, check_number
+from fastsda._utils.types import CLike, RandomStateLike
 from fastsda.baselines._base import Baseline, Task
 from fastsda.baselines._pivot_predictors import pivot_predictors
 from fastsda.baselines._projection import augmented, input_weights, leading_components
@@ -73,9 +72,9 @@ class SCL(Baseline):
         n_components: int = 50,
         min_df: int = 5,
         scale: float = 1.0,
-        C: Any = "auto",
+        C: CLike = "auto",
         n_threads: int | None = None,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
     ) -> None:
         self.n_pivots = n_pivots
         self.n_components = n_components

@@ -1,12 +1,11 @@
 """Spectral feature alignment."""
 
-from typing import Any
-
 import numpy as np
 
 from fastsda._classifier.features import presence
 from fastsda._input.parameters import check_count, check_number
 from fastsda._utils.memory import Need, require_memory
+from fastsda._utils.types import CLike, RandomStateLike
 from fastsda.baselines._base import Baseline, Task
 from fastsda.baselines._projection import augmented, input_weights, leading_components
 from fastsda.baselines._shared_terms import best_shared_terms, mutual_information
@@ -71,9 +70,9 @@ class SFA(Baseline):
         n_components: int = 100,
         min_df: int = 5,
         scale: float = 0.6,
-        C: Any = "auto",
+        C: CLike = "auto",
         n_threads: int | None = None,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
     ) -> None:
         self.n_pivots = n_pivots
         self.n_components = n_components

@@ -1,11 +1,11 @@
 """The transductive SVM, trained by switching many pairs of labels at once."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from fastsda._input.parameters import check_number
+from fastsda._utils.types import CLike, RandomStateLike
 from fastsda.baselines._base import Baseline, Task
 
 _FIRST_WEIGHT = 1e-5
@@ -65,9 +65,9 @@ class TransductiveSVM(Baseline):
         *,
         unlabeled_weight: float = 1.0,
         positive_share: float | None = None,
-        C: Any = "auto",
+        C: CLike = "auto",
         n_threads: int | None = None,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
     ) -> None:
         self.unlabeled_weight = unlabeled_weight
         self.positive_share = positive_share

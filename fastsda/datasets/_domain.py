@@ -1,9 +1,10 @@
 """The one shape in which every data set is returned."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+
+from fastsda._utils.types import Documents
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,11 +30,11 @@ class Domain:
     Domain(2 train rows, 1 test rows)
     """
 
-    X_train: Any
+    X_train: Documents
     y_train: np.ndarray
-    X_test: Any
+    X_test: Documents
     y_test: np.ndarray
-    X_unlabeled: Any = None
+    X_unlabeled: Documents | None = None
     feature_names: np.ndarray | None = None
 
     def __repr__(self) -> str:

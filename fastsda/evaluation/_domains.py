@@ -1,7 +1,6 @@
 """The domains of a transfer matrix: reading them, vectorising them, and the rows that a fit may see."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,6 +10,7 @@ from sklearn.base import BaseEstimator, clone
 from fastsda._input.documents import count_documents, join_documents, read_documents
 from fastsda._input.matrix import as_dense
 from fastsda._text import papers_vectorizer_for
+from fastsda._utils.types import Documents, DocumentsLike
 from fastsda.datasets import Domain
 
 
@@ -24,7 +24,7 @@ def read_domains(domains: Mapping[str, Domain]) -> list[Domain]:
     return [_read_domain(name, domain) for name, domain in domains.items()]
 
 
-def seen_pieces(domains: list[Domain], fit_on_test: bool) -> list[Any]:
+def seen_pieces(domains: list[Domain], fit_on_test: bool) -> list[Documents]:
     """The pieces that a fit without labels may see: the labelled ones first, in order."""
     labelled = [X for domain in domains for X in [domain.X_train, domain.X_test][: 1 + fit_on_test]]
     return labelled + [domain.X_unlabeled for domain in domains if domain.X_unlabeled is not None]
@@ -34,17 +34,18 @@ def vectorised(domains: list[Domain], vectorizer: BaseEstimator | None, fit_on_t
     seen = join_documents(seen_pieces(domains, fit_on_test))
     if not isinstance(seen, list):
         return domains
-    fresh = papers_vectorizer_for(seen) if vectorizer is None else clone(vectorizer)
+    fresh: BaseEstimator = papers_vectorizer_for(seen) if vectorizer is None else clone(vectorizer)
 
-    def matrix(X: Any) -> Any:
-        return None if X is None else _read(fresh.transform(X), "the vectorizer's output")
+    def matrix(X: Documents) -> Documents:
+        return _read(fresh.transform(X), "the vectorizer's output")
+
+    def matrices(d: Domain) -> Domain:
+        unlabeled = None if d.X_unlabeled is None else matrix(d.X_unlabeled)
+        return Domain(matrix(d.X_train), d.y_train, matrix(d.X_test), d.y_test, unlabeled)
 
     with config_context(transform_output="default"):  # a frame cannot hold a sparse matrix
         fresh.fit(seen, None)
-        return [
-            Domain(matrix(d.X_train), d.y_train, matrix(d.X_test), d.y_test, matrix(d.X_unlabeled))
-            for d in domains
-        ]
+        return list(map(matrices, domains))
 
 
 def _read_domain(name: str, domain: Domain) -> Domain:
@@ -56,7 +57,7 @@ def _read_domain(name: str, domain: Domain) -> Domain:
     return Domain(train, np.asarray(domain.y_train), test, np.asarray(domain.y_test), unlabeled)
 
 
-def _read(X: Any, name: str) -> Any:
+def _read(X: DocumentsLike, name: str) -> Documents:
     """A dense matrix stays dense, however many zeros it has: the user's estimator may take no other."""
     documents = read_documents(X, name)
     is_sparse = sp.issparse(X) or hasattr(X, "sparse")  # the second is a frame of sparse columns

@@ -1,9 +1,8 @@
 """Scoring an adaptation without the target's labels."""
 
-from typing import Any
-
 import numpy as np
-from sklearn.base import clone
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone
 
 from fastsda._classifier import Unlabeled
 from fastsda._classifier.unlabeled import Pool
@@ -11,10 +10,16 @@ from fastsda._input.documents import count_documents, join_documents, read_docum
 from fastsda._input.labels import encode_labels
 from fastsda._input.parameters import draw_seed
 from fastsda._linear import assign_folds, duplicate_groups
+from fastsda._utils.types import DocumentsLike, RandomStateLike, UnlabeledLike
 
 
 def reverse_validation_score(
-    estimator: Any, X: Any, y: Any, *, X_target: Any, random_state: Any = 0
+    estimator: BaseEstimator,
+    X: DocumentsLike,
+    y: ArrayLike,
+    *,
+    X_target: UnlabeledLike | Unlabeled,
+    random_state: RandomStateLike = 0,
 ) -> float:
     """Adapt from the source to the target, adapt back from the predicted labels, and score on the source.
 

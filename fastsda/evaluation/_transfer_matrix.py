@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from fastsda._input.parameters import check_choice, draw_seed, is_auto
 from fastsda._linear import LinearClassifier, check_C
+from fastsda._utils.types import CLike, RandomStateLike
 from fastsda.datasets import Domain
 from fastsda.evaluation._domains import read_domains, vectorised
 from fastsda.evaluation._methods import check_method, is_classifier_method, takes_documents
@@ -75,9 +76,9 @@ def transfer_matrix(
     shared: bool = True,
     fit_on_test: bool = True,
     vectorizer: BaseEstimator | Literal["passthrough"] | None = None,
-    C: Any = "auto",
+    C: CLike = "auto",
     n_threads: int | None = None,
-    random_state: Any = 0,
+    random_state: RandomStateLike = 0,
 ) -> TransferMatrix:
     """Measure how well a method transfers, by training it on each domain and testing it on every domain.
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import combinations, pairwise
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
@@ -14,7 +14,7 @@ from fastsda._input.labels import encode_labels
 from fastsda._input.matrix import canonical
 from fastsda._linear import LinearClassifier, assign_folds, duplicate_groups, predicted_classes
 from fastsda._utils.fitting import fit_transform
-from fastsda._utils.types import Block
+from fastsda._utils.types import Block, Documents
 from fastsda.datasets import Domain
 from fastsda.evaluation._domains import seen_pieces
 from fastsda.evaluation._methods import fit_takes, searched
@@ -61,7 +61,7 @@ def classifier_trials(
 ) -> Iterator[Trial]:
     """A classifier that adapts is fitted for each pair, and any other once for each source."""
 
-    def unlabeled(source: int, target: int) -> dict[str, Any]:
+    def unlabeled(source: int, target: int) -> dict[str, Documents | Unlabeled]:
         """Between them, these arguments hold the rows that a representation would see, less the labelled."""
         spare = seen_pieces([domains[source]], fit_on_test)[1:]
         others = [d for k, d in enumerate(domains) if shared and k not in (source, target)]
@@ -93,7 +93,11 @@ def _labels_and_folds(domain: Domain, seed: int) -> tuple[np.ndarray, np.ndarray
 
 
 def _validation_error(
-    classifier: BaseEstimator, X: Any, y: np.ndarray, folds: np.ndarray, unlabeled: dict[str, Any]
+    classifier: BaseEstimator,
+    X: Documents,
+    y: np.ndarray,
+    folds: np.ndarray,
+    unlabeled: dict[str, Documents | Unlabeled],
 ) -> float:
     n_right = 0
     for fold in np.unique(folds):
@@ -113,7 +117,7 @@ def _features(
     """Each domain's training and test rows in the representation."""
     pieces = [X for domain in domains for X in (domain.X_train, domain.X_test)]
     if representation is None:
-        pieces = [canonical(X) for X in pieces]
+        blocks = [canonical(X) for X in pieces]
     else:
         seen, fresh = seen_pieces(domains, fit_on_test), clone(representation)
         if fit_on_test and len(seen) == len(pieces):
@@ -121,7 +125,7 @@ def _features(
         else:
             features = fresh.fit(join_documents(seen), None).transform(join_documents(pieces))
         features = canonical(features)
-        pieces = [
+        blocks = [
             features[start:stop] for start, stop in pairwise(np.cumsum([0, *map(count_documents, pieces)]))
         ]
-    return list(zip(pieces[::2], pieces[1::2], strict=True))
+    return list(zip(blocks[::2], blocks[1::2], strict=True))
