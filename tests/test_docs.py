@@ -98,6 +98,7 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("script", cases(sorted(CHECKOUT.glob("examples/*.py"))))
 @pytest.mark.usefixtures("users_folder")
 def test_examples(script, capsys):

@@ -120,12 +120,12 @@ def transfer_matrix(
 
     Examples
     --------
-    >>> from fastsda import TransferClassifier
+    >>> from fastsda import MSDA
     >>> from fastsda.datasets import make_reviews
     >>> from fastsda.evaluation import transfer_matrix
     >>> domains = make_reviews(200, domains=["books", "kitchen"], n_unlabeled=200, random_state=0)
     >>> raw = transfer_matrix(domains, fit_on_test=False)
-    >>> adapted = transfer_matrix(domains, TransferClassifier(random_state=0), fit_on_test=False)
+    >>> adapted = transfer_matrix(domains, MSDA(rank=16, random_state=0), fit_on_test=False)
     >>> adapted.mean_transfer_error < raw.mean_transfer_error
     True
     """
