@@ -1,6 +1,7 @@
 """SciPy's BLAS, for row-major results and operands that are contiguous along either axis."""
 
 from cython cimport floating
+from libc.limits cimport INT_MAX
 from scipy.linalg.cython_blas cimport dgemm, dgemv, dsyrk, sgemm, sgemv, ssyrk
 
 
@@ -19,6 +20,8 @@ cdef inline Operand operand(const floating[:, :] matrix) except *:
     # The stride of an axis of length one is arbitrary.
     result.row_bytes = matrix.strides[0] if rows > 1 else columns * max(size, matrix.strides[1])
     result.column_bytes = matrix.strides[1] if columns > 1 else size
+    if max(rows, columns, result.row_bytes // size, result.column_bytes // size) > INT_MAX:
+        raise ValueError("BLAS takes no matrix with a side, or a step between rows, of 2**31 or more.")
     if result.column_bytes == size and result.row_bytes >= columns * size:
         result.flag, result.leading = b"N", result.row_bytes // size
     elif (rows == 1 or result.row_bytes == size) and result.column_bytes >= rows * size:

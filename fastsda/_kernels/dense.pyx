@@ -12,6 +12,10 @@ from fastsda._kernels.machine cimport linear_routines
 from fastsda._kernels.routines cimport IDENTITY, Epilogue, Linear, block
 from fastsda._kernels.threads cimport Watch, ceil_div, end_watch, interrupted, start_watch, threads_for
 
+import numpy as np
+
+from fastsda._kernels.checks import check_column_sums, check_gram, check_product, check_rows, check_shape
+
 cdef enum:
     LARGEST_TILE = 1280  # BLAS gains no more beyond this
     SMALLEST_TILE = 64
@@ -59,11 +63,13 @@ def product(
     int activation=IDENTITY,
 ):
     """out = activation((alpha a b + beta out) * scale + x * gain + bias). Out and x have contiguous rows."""
+    check_product(a, b, out, scale, x, gain, bias)
     cdef Py_ssize_t m = out.shape[0], n = out.shape[1], k = a.shape[1]
-    if (a.shape[0], b.shape[0], b.shape[1]) != (m, k, n):
-        raise ValueError("The matrices' shapes do not match.")
+    check_rows("the diagonal's input", x, m, n)
     if m == 0 or n == 0:
         return
+    if k == 0:  # BLAS would leave out as it found it
+        a, b, k = np.zeros_like(out, shape=(m, 1)), np.zeros_like(out, shape=(1, n)), 1
     cdef Operand left = operand(a), right = operand(b), result = operand(out)
     cdef const Linear* routines = linear_routines(sizeof(floating))
     cdef bint finishes = activation != IDENTITY or scale is not None or x is not None or bias is not None
@@ -96,9 +102,8 @@ def product(
 
 def add_gram(const floating[:, :] a, floating[:, :] out, *, int n_threads, double alpha=1):
     """The lower triangle of out += alpha a' a."""
+    check_gram(a, out)
     cdef Py_ssize_t k = a.shape[0], n = a.shape[1]
-    if (out.shape[0], out.shape[1]) != (n, n):
-        raise ValueError("The matrices' shapes do not match.")
     if k == 0 or n == 0:
         return
     cdef Operand source = operand(a), result = operand(out)
@@ -130,6 +135,7 @@ def add_gram(const floating[:, :] a, floating[:, :] out, *, int n_threads, doubl
 def mirror(floating[:, ::1] matrix, double factor, *, int n_threads):
     """Fill a square matrix with its lower triangle, times factor, on both sides of the diagonal."""
     cdef Py_ssize_t n = matrix.shape[0], band, column_band, i, j
+    check_shape("the matrix", matrix, n, n)
     n_threads = threads_for(4.0 * n * n, n_threads)
     for band in prange(ceil_div(n, MIRROR_TILE), nogil=True, schedule="dynamic", num_threads=n_threads):
         for column_band in range(band + 1):
@@ -141,6 +147,7 @@ def mirror(floating[:, ::1] matrix, double factor, *, int n_threads):
 
 def add_column_sums(const floating[:, :] a, double[::1] sums, double[::1] squares, *, int n_threads):
     """Add each column's sum and sum of squares, in float64. The rows of a are contiguous."""
+    check_column_sums(a, sums, squares)
     cdef const Linear* routines = linear_routines(sizeof(floating))
     cdef Py_ssize_t n = a.shape[1], stride = a.strides[0] // <Py_ssize_t> sizeof(floating), first
     n_threads = threads_for(4.0 * a.shape[0] * n, n_threads)

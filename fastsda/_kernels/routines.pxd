@@ -71,12 +71,12 @@ cdef inline Sparse compressed(
     return result
 
 
-cdef inline Sparse borrow(tuple matrix, size_t itemsize) except *:
-    """Point into (values, indices, starts), which the caller keeps alive."""
-    if matrix[0].itemsize != itemsize:
+cdef inline Sparse borrow(matrix, size_t itemsize) except *:
+    """Point into a Compressed matrix, which the caller keeps alive."""
+    if matrix.values.itemsize != itemsize:
         raise TypeError("The sparse and the dense operand differ in precision.")
-    cdef const unsigned char[::1] values = matrix[0].view("B")
-    cdef const int32_t[::1] indices = matrix[1], starts = matrix[2]
+    cdef const unsigned char[::1] values = matrix.values.view("B")
+    cdef const int32_t[::1] indices = matrix.indices, starts = matrix.starts
     if values.shape[0] == 0:
         return compressed(NULL, NULL, &starts[0])
     return compressed(&values[0], &indices[0], &starts[0])

@@ -1,9 +1,8 @@
 import numpy as np
 
-_Compressed = tuple[np.ndarray, np.ndarray, np.ndarray]
-_Weights = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+from fastsda._kernels.compressed import Compressed
 
-def sampled_columns(inclusion: np.ndarray, epoch_key: int, first_row_id: int) -> np.ndarray: ...
+_Weights = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 class MaskedAutoencoder:
     def __init__(
@@ -17,7 +16,7 @@ class MaskedAutoencoder:
         n_threads: int,
     ) -> None: ...
     def train(
-        self, inputs: _Compressed, targets: _Compressed, row_ids: np.ndarray, key: int, rate: float
+        self, inputs: Compressed, targets: Compressed, row_ids: np.ndarray, key: int, rate: float
     ) -> float: ...
 
 class GaussianAutoencoder:

@@ -1,14 +1,28 @@
 """Stochastic gradient descent on one denoising autoencoder (Glorot et al. 2011, section 3.3).
 
-A step lowers the batch's mean of  loss(h W' + c, target) + l1 sum(h),  where h = max(0, noisy U + b).
-Both U and W have a column for each hidden unit. A step has three parallel parts:
+For a batch of targets X and their corrupted inputs N, with a row for each document, a step computes
 
-1. encode, by rows or by units;
-2. decode and take the loss's gradient, by output columns;
-3. pass the gradient back and update W and U in place, by units.
+    H = max(0, N U + b)             the code
+    Z = H W' + c                    the outputs, before the decoder's activation
+    L = loss(Z, X) + l1 sum(H)      summed over the batch
 
-No two threads add to one number, so the result does not depend on how many there are. Gradients are
-stored times -rate / batch, which makes every update an addition.
+    G = dloss / dZ
+    D = (G W + l1) * (H > 0)        the gradient before the rectifier
+
+    U += s N' D     b += s sum(D)     W += s G' H     c += s sum(G)     where s = -rate / batch_size.
+
+The encoder U and the decoder W both have a column for each hidden unit. There are two kinds of layer:
+
+               N                             loss, for one cell        G
+    masked     the input, entries dropped    w softplus(z) - x z       w sigmoid(z) - x
+    Gaussian   max(0, below + std * normal)  (softplus(z) - x)^2       2 (softplus(z) - x) sigmoid(z)
+
+A Gaussian layer's X is max(0, below). In a masked layer w is 1, unless columns are sampled: then a column
+is decoded with probability p and has w = 1 / p, and the others have w = 0, so the gradient is unbiased.
+
+A step has three parallel parts: H, by units; Z and G, by output columns; D and the updates, by units.
+No two threads add to one number, so the result does not depend on how many there are. G and D are stored
+times s, which makes every update an addition.
 """
 
 cimport cython
@@ -16,33 +30,16 @@ from cython.parallel cimport prange
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy, memset
 
+from fastsda._kernels.batch cimport Entries, MaskedBatch
+from fastsda._kernels.counter_random cimport Key, normal, subkey
 from fastsda._kernels.machine cimport descent_routines, linear_routines
-from fastsda._kernels.routines cimport (
-    IDENTITY,
-    RECTIFIER,
-    Block,
-    Descent,
-    Epilogue,
-    Linear,
-    Sparse,
-    Upcoming,
-    block,
-    borrow,
-    compressed,
-)
+from fastsda._kernels.routines cimport IDENTITY, RECTIFIER, Block, Descent, Epilogue, Linear, Upcoming, block
 from fastsda._kernels.threads cimport Watch, ceil_div, end_watch, interrupted, start_watch, threads_for
 
 import numpy as np
 
 from fastsda._kernels.alignment import aligned_zeros
-
-
-cdef extern from "counter_random.h" nogil:
-    ctypedef unsigned long long Key
-    Key subkey(Key key, Key counter)
-    Key sample_key(Key epoch_key, Key first_row)
-    float uniform(Key key)
-    float normal(Key key)
+from fastsda._kernels.checks import check_autoencoder, check_chunk, check_shape
 
 cdef enum:
     LINE = 16  # floats in a cache line
@@ -57,69 +54,6 @@ cdef Py_ssize_t padded(Py_ssize_t width) noexcept nogil:
 
 cdef inline Block rows_of(float[:, ::1] matrix, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
     return block(&matrix[row, column], matrix.shape[1], NULL)
-
-
-def sampled_columns(const float[::1] inclusion, Key epoch_key, int64_t first_row_id):
-    """The columns that MaskedAutoencoder decodes for the batch that starts with this row."""
-    cdef Key key = sample_key(epoch_key, first_row_id)
-    cdef int32_t[::1] columns = np.empty(inclusion.shape[0], np.int32)
-    cdef Py_ssize_t j, count = 0
-    for j in range(inclusion.shape[0]):
-        columns[count] = j
-        count += uniform(subkey(key, j)) < inclusion[j]
-    return np.array(columns[:count])
-
-
-@cython.final
-cdef class Entries:
-    """Some non-zeros of a batch, listed by row and by column. Only columns with entries are listed."""
-
-    cdef float[::1] values, column_values
-    cdef int32_t[::1] indices, starts, column_rows, column_starts, columns
-    cdef int32_t[::1] places  # scratch: for each column of the matrix, where its next entry goes
-    cdef Py_ssize_t size, n_columns
-
-    def __init__(self, Py_ssize_t batch_size, Py_ssize_t capacity, Py_ssize_t width):
-        self.values, self.column_values = np.empty((2, capacity + 1), np.float32)
-        self.indices, self.column_rows = np.empty((2, capacity + 1), np.int32)
-        self.columns, self.column_starts, self.places = np.zeros((3, width + 1), np.int32)
-        self.starts = np.zeros(batch_size + 1, np.int32)
-
-    cdef inline void add(self, int32_t column, float value, bint wanted) noexcept nogil:
-        # Written either way: a branch on a coin toss is mispredicted too often.
-        self.indices[self.size], self.values[self.size] = column, value
-        self.size += wanted
-
-    cdef void list_by_column(self, Py_ssize_t n_rows) noexcept nogil:
-        cdef Py_ssize_t i, j, entry
-        cdef int32_t total = 0, count
-        memset(&self.places[0], 0, self.places.shape[0] * sizeof(int32_t))
-        for entry in range(self.size):
-            self.places[self.indices[entry]] += 1
-        self.n_columns = 0
-        for j in range(self.places.shape[0] - 1):
-            count, self.places[j] = self.places[j], total
-            self.columns[self.n_columns], self.column_starts[self.n_columns] = j, total
-            self.n_columns += count > 0
-            total += count
-        self.column_starts[self.n_columns] = total
-        for i in range(n_rows):
-            for entry in range(self.starts[i], self.starts[i + 1]):
-                j = self.indices[entry]
-                self.column_rows[self.places[j]], self.column_values[self.places[j]] = i, self.values[entry]
-                self.places[j] += 1
-
-    cdef inline Sparse by_row(self, Py_ssize_t first) noexcept nogil:
-        return compressed(&self.values[0], &self.indices[0], &self.starts[first])
-
-    cdef inline Sparse by_column(self) noexcept nogil:
-        return compressed(&self.column_values[0], &self.column_rows[0], &self.column_starts[0])
-
-    cdef inline Py_ssize_t column_begin(self, Py_ssize_t j) noexcept nogil:
-        return self.places[j - 1] if j else 0
-
-    cdef inline Py_ssize_t column_end(self, Py_ssize_t j) noexcept nogil:
-        return self.places[j]
 
 
 cdef class Autoencoder:
@@ -143,6 +77,7 @@ cdef class Autoencoder:
 
     def __init__(self, tuple weights, *, Py_ssize_t batch_size, float l1, int n_threads):
         self.encoder, self.hidden_bias, self.decoder, self.output_bias = weights
+        check_autoencoder(weights, batch_size)
         self.n_outputs, self.n_hidden = self.decoder.shape[0], self.decoder.shape[1]
         self.batch_size, self.l1 = batch_size, l1
         self.n_threads = threads_for(0.1 * batch_size * self.n_outputs * self.n_hidden, n_threads)
@@ -284,120 +219,73 @@ cdef class Autoencoder:
 
 @cython.final
 cdef class MaskedAutoencoder(Autoencoder):
-    """The first layer: masked sparse input, a sigmoid decoder and the cross-entropy softplus(z) - x z.
+    """The first layer: masked sparse input, a sigmoid decoder and the cross-entropy.
 
-    With `inclusion`, column j is decoded with probability inclusion[j] and its softplus term is weighted
-    by the inverse. The x z term is sparse and always exact, so the gradient is unbiased.
+    `inclusion`, if given, is each column's p. The x z term is sparse, so it is exact in every column.
     """
 
     cdef float noise
     cdef const float[::1] inclusion
-    cdef unsigned char[::1] is_decoded
-    cdef Entries survivors, decoded_targets, other_targets
-    cdef Sparse inputs, targets
-    cdef const int64_t* row_ids
-    cdef Key key
+    cdef MaskedBatch batch
     cdef double bias_loss
 
     def __init__(self, tuple weights, *, float noise, const float[::1] inclusion, **settings):
         super().__init__(weights, **settings)
+        check_shape("the inclusion probabilities", inclusion, self.n_outputs)
         self.noise, self.inclusion = noise, inclusion
-        self.is_decoded = np.ones(self.n_outputs, np.uint8)
 
-    def train(self, tuple inputs, tuple targets, const int64_t[::1] row_ids, Key key, float rate):
-        """Step through sparse rows, given as (values, indices, starts), and return their summed loss."""
+    def train(self, inputs, targets, const int64_t[::1] row_ids, Key key, float rate):
+        """Step through Compressed rows, and return their summed loss."""
         cdef double loss
-        self.inputs, self.targets = borrow(inputs, sizeof(float)), borrow(targets, sizeof(float))
-        self.row_ids, self.key = &row_ids[0], key
-        self.survivors = self.room_for(inputs[2], self.encoder.shape[0])
-        self.decoded_targets = self.room_for(targets[2], self.n_outputs)
-        self.other_targets = self.room_for(targets[2], self.n_outputs)
+        check_chunk(inputs, targets, row_ids, self.encoder, self.decoder)
+        self.batch = MaskedBatch(inputs, targets, row_ids, key, self.batch_size)
         with nogil:
             loss = self.run(row_ids.shape[0], rate)
         return loss
 
-    cdef Entries room_for(self, starts, Py_ssize_t width):
-        fullest = np.diff(starts[:: self.batch_size], append=starts[len(starts) - 1]).max()
-        return Entries(self.batch_size, fullest, width)
-
     cdef void prepare(self, Py_ssize_t first_row) noexcept nogil:
         if self.inclusion is not None:
-            self.sample_columns(sample_key(self.key, self.row_ids[first_row]))
-        self.draw_mask(first_row)
-        self.split_targets(first_row)
+            self.n_decoded = self.batch.sample_columns(first_row, &self.inclusion[0], &self.decoded[0])
+        self.batch.draw_mask(first_row, self.n_rows, self.noise)
+        self.batch.split_targets(first_row, self.n_rows, self.step)
+        self.update_undecoded_bias(self.batch.other_targets)
 
-    cdef void sample_columns(self, Key key) noexcept nogil:
-        cdef Py_ssize_t j
-        self.n_decoded = 0
-        for j in range(self.n_outputs):
-            self.is_decoded[j] = uniform(subkey(key, j)) < self.inclusion[j]
-            self.decoded[self.n_decoded] = j
-            self.n_decoded += self.is_decoded[j]
-
-    cdef void draw_mask(self, Py_ssize_t first_row) noexcept nogil:
-        cdef const float* values = <const float*> self.inputs.values
-        cdef Py_ssize_t i, entry
-        cdef int32_t j
-        cdef Key key
-        self.survivors.size = 0
-        for i in range(self.n_rows):
-            key = subkey(self.key, self.row_ids[first_row + i])
-            for entry in range(self.inputs.starts[first_row + i], self.inputs.starts[first_row + i + 1]):
-                j = self.inputs.indices[entry]
-                self.survivors.add(j, values[entry], uniform(subkey(key, j)) >= self.noise)
-            self.survivors.starts[i + 1] = self.survivors.size
-        self.survivors.list_by_column(self.n_rows)
-
-    cdef void split_targets(self, Py_ssize_t first_row) noexcept nogil:
-        """Sort the targets into decoded columns and others. For the latter, x is all the gradient."""
-        cdef const float* values = <const float*> self.targets.values
-        cdef Py_ssize_t i, entry
-        cdef int32_t j
-        self.decoded_targets.size = self.other_targets.size = 0
-        for i in range(self.n_rows):
-            for entry in range(self.targets.starts[first_row + i], self.targets.starts[first_row + i + 1]):
-                j = self.targets.indices[entry]
-                self.decoded_targets.add(j, values[entry], self.is_decoded[j])
-                self.other_targets.add(j, -self.step * values[entry], not self.is_decoded[j])
-            self.decoded_targets.starts[i + 1] = self.decoded_targets.size
-            self.other_targets.starts[i + 1] = self.other_targets.size
-        self.decoded_targets.list_by_column(self.n_rows)
-        self.other_targets.list_by_column(self.n_rows)
-
+    cdef void update_undecoded_bias(self, Entries others) noexcept nogil:
+        cdef Py_ssize_t entry
         self.bias_loss = 0
-        for entry in range(self.other_targets.size):
-            j = self.other_targets.indices[entry]
-            self.bias_loss += self.other_targets.values[entry] * self.output_bias[j]
-        for entry in range(self.other_targets.size):
-            self.output_bias[self.other_targets.indices[entry]] += self.other_targets.values[entry]
+        for entry in range(others.size):
+            self.bias_loss += others.values[entry] * self.output_bias[others.indices[entry]]
+        for entry in range(others.size):
+            self.output_bias[others.indices[entry]] += others.values[entry]
 
     cdef void encode(self, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
         self.linear.sparse_product(
-            self.survivors.by_row(0), self.n_rows, rows_of(self.encoder, 0, first), units,
+            self.batch.survivors.by_row(), self.n_rows, rows_of(self.encoder, 0, first), units,
             &self.hidden_bias[first], RECTIFIER, rows_of(self.code, 0, first),
         )
 
     cdef double column_loss(self, Py_ssize_t j, float* z) noexcept nogil:
         cdef float weight = 1 if self.inclusion is None else 1 / self.inclusion[j]
-        cdef Py_ssize_t entry, i, begin = self.decoded_targets.column_begin(j)
-        cdef Py_ssize_t end = self.decoded_targets.column_end(j)
+        cdef const float* targets = &self.batch.decoded_targets.column_values[0]
+        cdef const int32_t* rows = &self.batch.decoded_targets.column_rows[0]
+        cdef Py_ssize_t entry, begin, end
         cdef double loss = 0
+        begin, end = self.batch.decoded_targets.column_span(j)
         for entry in range(begin, end):
-            loss -= self.decoded_targets.column_values[entry] * z[self.decoded_targets.column_rows[entry]]
+            loss -= targets[entry] * z[rows[entry]]
         loss += weight * self.descent.softplus_loss(z, self.n_rows, self.step * weight)
         for entry in range(begin, end):
-            i = self.decoded_targets.column_rows[entry]
-            z[i] -= self.step * self.decoded_targets.column_values[entry]
+            z[rows[entry]] -= self.step * targets[entry]
         return loss
 
     cdef double pass_back_undecoded(self, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
-        if self.other_targets.size == 0:
+        if self.batch.other_targets.size == 0:
             return 0
         self.linear.sparse_product(
-            self.other_targets.by_row(0), self.n_rows, rows_of(self.decoder, 0, first), units, NULL, IDENTITY,
-            rows_of(self.code_gradient, 0, first),
+            self.batch.other_targets.by_row(), self.n_rows, rows_of(self.decoder, 0, first), units, NULL,
+            IDENTITY, rows_of(self.code_gradient, 0, first),
         )
-        self.add_by_column(self.other_targets, self.code, self.decoder, first, units)
+        self.add_by_column(self.batch.other_targets, self.code, self.decoder, first, units)
 
         # The sum of x z over these columns is the code times the gradient just found, plus the biases' part.
         cdef float products[UNITS]
@@ -412,7 +300,7 @@ cdef class MaskedAutoencoder(Autoencoder):
         return total / self.step
 
     cdef void update_encoder(self, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
-        self.add_by_column(self.survivors, self.code_gradient, self.encoder, first, units)
+        self.add_by_column(self.batch.survivors, self.code_gradient, self.encoder, first, units)
 
     cdef void add_by_column(
         self, Entries entries, float[:, ::1] rows, float[:, ::1] weights, Py_ssize_t first, Py_ssize_t units
@@ -443,6 +331,7 @@ cdef class GaussianAutoencoder(Autoencoder):
     def train(self, const float[:, ::1] below, const int64_t[::1] row_ids, Key key, float rate):
         """Step through the pre-activations of the layer below, and return the rows' summed loss."""
         cdef double loss
+        check_chunk(below, below, row_ids, self.encoder, self.decoder)
         self.below, self.row_ids, self.key = below, &row_ids[0], key
         with nogil:
             loss = self.run(row_ids.shape[0], rate)

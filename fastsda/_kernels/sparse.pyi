@@ -1,9 +1,9 @@
 import numpy as np
 
-_Compressed = tuple[np.ndarray, np.ndarray, np.ndarray]
+from fastsda._kernels.compressed import Compressed
 
 def product(
-    a: _Compressed,
+    a: Compressed,
     b: np.ndarray,
     out: np.ndarray,
     *,
@@ -13,8 +13,8 @@ def product(
 ) -> None: ...
 def add_scatter(
     out: np.ndarray,
-    a: _Compressed,
-    b: _Compressed,
+    a: Compressed,
+    b: Compressed,
     left: np.ndarray,
     right: np.ndarray,
     *,

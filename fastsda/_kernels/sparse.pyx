@@ -1,4 +1,4 @@
-"""Products with sparse rows. A sparse matrix arrives as (values, indices, starts), its indices sorted."""
+"""Products with sparse rows. A sparse matrix arrives as a Compressed, its indices sorted."""
 
 from cython cimport floating
 from cython.parallel cimport prange, threadid
@@ -10,6 +10,8 @@ from fastsda._kernels.routines cimport IDENTITY, Block, Linear, RankOne, Sparse,
 from fastsda._kernels.threads cimport Watch, ceil_div, end_watch, interrupted, start_watch, threads_for
 
 import numpy as np
+
+from fastsda._kernels.checks import check_product, check_scatter
 
 cdef enum:
     CACHE_LINE = 64
@@ -30,7 +32,7 @@ cdef Block pack(
 
 
 def product(
-    tuple a,
+    a,
     const floating[:, ::1] b,
     floating[:, :] out,
     *,
@@ -39,11 +41,11 @@ def product(
     int activation=IDENTITY,
 ):
     """out = activation(a b + bias), or out += a b without a bias. The rows of out are contiguous."""
-    cdef Py_ssize_t n_rows = out.shape[0], n = out.shape[1], n_entries = len(a[0]), size = sizeof(floating)
+    check_product(a, b, out, bias=bias)
+    cdef Py_ssize_t n_rows = out.shape[0], n = out.shape[1], n_entries = len(a.values)
+    cdef Py_ssize_t size = sizeof(floating)
     cdef Sparse rows = borrow(a, size)
-    if (len(a[2]) - 1, b.shape[1]) != (n_rows, n):
-        raise ValueError("The matrices' shapes do not match.")
-    if n_rows == 0:
+    if n_rows == 0 or n == 0:
         return
     cdef const Linear* routines = linear_routines(size)
     cdef bint packs = n_entries > READS_WORTH_PACKING * b.shape[0]
@@ -73,25 +75,24 @@ def product(
 
 def add_scatter(
     floating[:, ::1] out,
-    tuple a,
-    tuple b,
+    a,
+    b,
     const double[:, ::1] left,
     const double[:, ::1] right,
     *,
     bint lower,
     int n_threads,
 ):
-    """out += a' b + left' right, for a by columns, b by rows, and two rows in each of left and right.
+    """out += a b + left' right, for sparse a and b, and two rows in each of left and right.
 
     A thread sums one row of out at a time in float64 and rounds once, after the rank-one terms have taken
     the means away. With `lower`, it stops at the diagonal.
     """
+    check_scatter(out, a, b, left, right, lower=lower)
     cdef Sparse columns = borrow(a, sizeof(floating)), rows = borrow(b, sizeof(floating))
     cdef Py_ssize_t n = out.shape[1], j
-    if (len(a[2]) - 1, left.shape[1], right.shape[1]) != (out.shape[0], out.shape[0], n):
-        raise ValueError("The matrices' shapes do not match.")
     cdef const Linear* routines = linear_routines(sizeof(floating))
-    n_threads = threads_for(<double> n * (out.shape[0] + len(a[0])), n_threads)
+    n_threads = threads_for(<double> n * (out.shape[0] + len(a.values)), n_threads)
     cdef double[:, ::1] sums = np.zeros((n_threads, n + CACHE_LINE))
     cdef Watch watch = start_watch()
 

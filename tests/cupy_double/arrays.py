@@ -44,6 +44,7 @@ class ndarray:
     size = property(lambda self: self._values.size)
     dtype = property(lambda self: self._values.dtype)
     itemsize = property(lambda self: self._values.itemsize)
+    flags = property(lambda self: self._values.flags)
     T = property(lambda self: _wrap(unwrap(self).T))
 
     @property

@@ -1,7 +1,5 @@
 """Offsets past 2**31 elements, in memory that is mapped but hardly touched."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -88,7 +86,8 @@ def test_sgd_step(backend, instruction_set):
 
 
 def test_more_entries_than_the_kernels_can_index_are_refused(backend):
-    rows = SimpleNamespace(indptr=np.array([0, 2**31]))  # a real one would take 16 GB
+    rows = sp.csr_array((1, 2))
+    rows.indptr = np.array([0, 2**31])  # with its entries, it would take 16 GB
     trainer = backend.masked_trainer(
         Weights(normal(2, 3), normal(3), normal(2, 3), normal(2)), noise=0, inclusion=None, batch_size=1, l1=0
     )

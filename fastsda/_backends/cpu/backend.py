@@ -13,6 +13,7 @@ from scipy.linalg import get_lapack_funcs
 from fastsda._backends.base import Activation, Trainer, Weights
 from fastsda._backends.cpu.threads import one_thread_pool, usable_threads
 from fastsda._kernels import dense, sgd, sparse
+from fastsda._kernels.compressed import Compressed
 from fastsda._utils.memory import available_memory
 from fastsda._utils.types import Array, Block, Operand, Sparse, is_sparse
 
@@ -71,8 +72,6 @@ class CpuBackend:
     ) -> np.ndarray:
         if out is None:
             out = np.empty((a.shape[0], b.shape[1]), b.dtype)
-        if any(vector is not None and vector.shape != b.shape[1:] for vector in (scale, gain, bias)):
-            raise ValueError("A vector's length does not match the product's width.")
         if is_sparse(a):
             self._sparse_product(
                 a, b, out, np.zeros(b.shape[1], b.dtype) if bias is None else bias, activation
@@ -105,9 +104,7 @@ class CpuBackend:
         bias: np.ndarray | None,
         activation: Activation,
     ) -> None:
-        if a.shape[1] != b.shape[0]:
-            raise ValueError("The matrices' shapes do not match.")
-        rows, b = _buffers(a.tocsr(), b.dtype), np.ascontiguousarray(b)
+        rows, b = Compressed(a, b.dtype), np.ascontiguousarray(b)
         sparse.product(rows, b, out, bias=bias, activation=activation, n_threads=self.n_threads)
 
     def add_gram(self, out: np.ndarray, a: np.ndarray) -> None:
@@ -116,7 +113,7 @@ class CpuBackend:
     def add_scatter(
         self, out: np.ndarray, a: Sparse, b: Sparse | None, left: np.ndarray, right: np.ndarray
     ) -> None:
-        columns, rows = _buffers(a.tocsc(), out.dtype), _buffers(a if b is None else b, out.dtype)
+        columns, rows = Compressed(a.T, out.dtype), Compressed(a if b is None else b, out.dtype)
         sparse.add_scatter(out, columns, rows, left, right, lower=b is None, n_threads=self.n_threads)
 
     def add_column_sums(self, sums: np.ndarray, squares: np.ndarray, a: np.ndarray) -> None:
@@ -181,7 +178,7 @@ class _MaskedTrainer:
 
     def train(self, inputs: Sparse, targets: Sparse, row_ids: np.ndarray, key: int, rate: float) -> float:
         return self._kernel.train(
-            _buffers(inputs, np.float32), _buffers(targets, np.float32), row_ids, key, rate
+            Compressed(inputs, np.float32), Compressed(targets, np.float32), row_ids, key, rate
         )
 
 
@@ -191,14 +188,3 @@ class _GaussianTrainer:
 
     def train(self, inputs: Array, targets: None, row_ids: np.ndarray, key: int, rate: float) -> float:
         return self._kernel.train(inputs, row_ids, key, rate)
-
-
-def _buffers(matrix: Sparse | sp.csc_array, dtype: DTypeLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Row blocks are bounded, so 32-bit indices suffice."""
-    if matrix.indptr[-1] >= 2**31:
-        raise ValueError("The kernels take at most 2**31 - 1 non-zeros at once. Use fewer rows at a time.")
-    return (
-        np.require(matrix.data, dtype, ["C", "A"]),
-        np.require(matrix.indices, np.int32, ["C", "A"]),
-        np.require(matrix.indptr, np.int32, ["C", "A"]),
-    )

@@ -15,6 +15,7 @@ from fastsda._backends.cuda.device import find_device, free_bytes, import_cupy, 
 from fastsda._backends.cuda.kernels import THREADS, Program, program
 from fastsda._backends.cuda.sgd import GaussianTrainer, MaskedTrainer
 from fastsda._backends.cuda.sparse import SparseRows
+from fastsda._kernels.checks import check_column_sums, check_product, check_scatter
 from fastsda._utils.types import Array, Block, Operand, Sparse, is_sparse
 
 _BYTES_A_TRAINING_CELL = 48  # the worst case: a non-zero that is an input, a target and not decoded
@@ -75,10 +76,9 @@ class CudaBackend:
     ) -> Array:
         if out is None:
             out = self.xp.empty((a.shape[0], b.shape[1]), b.dtype)
-        if any(vector is not None and vector.shape != b.shape[1:] for vector in (scale, gain, bias)):
-            raise ValueError("A vector's length does not match the product's width.")
+        check_product(a, b, out, scale, x, gain, bias)
         scale, x, gain, bias = terms = [
-            None if term is None else self.xp.ascontiguousarray(term, b.dtype)
+            None if term is None else self.xp.ascontiguousarray(term, out.dtype)
             for term in (scale, x, gain, bias)
         ]
         if is_sparse(a):
@@ -90,6 +90,7 @@ class CudaBackend:
         return out
 
     def add_product(self, out: Array, a: Operand, b: Array) -> None:
+        check_product(a, b, out)
         if is_sparse(a):
             self._sparse_product(a, b, out, None, Activation.IDENTITY, adds=True)
         else:
@@ -105,8 +106,6 @@ class CudaBackend:
         *,
         adds: bool,
     ) -> None:
-        if a.shape[1] != b.shape[0] or out.shape != (a.shape[0], b.shape[1]):
-            raise ValueError("The matrices' shapes do not match.")
         rows, b = SparseRows.upload(self.xp, a, out.dtype), self.xp.ascontiguousarray(b, out.dtype)
         self._linear(out.dtype).launch(
             "sparse_product", out.shape, *rows, b, bias, activation, adds, *_strided(out)
@@ -117,12 +116,11 @@ class CudaBackend:
 
     def add_scatter(self, out: Array, a: Sparse, b: Sparse | None, left: Array, right: Array) -> None:
         xp, launch, (height, width) = self.xp, self._linear(out.dtype).launch, out.shape
-        if (a.shape[1], left.shape[1], right.shape[1]) != (height, height, width):
-            raise ValueError("The matrices' shapes do not match.")
+        check_scatter(out, a.T, a if b is None else b, left, right, lower=b is None)
         a_rows = SparseRows.upload(xp, a, out.dtype)
         b_rows = a_rows if b is None else SparseRows.upload(xp, b, out.dtype)
         pairs = *a_rows[:3], *b_rows[:3], a.shape[0], b is None
-        left, right = xp.ascontiguousarray(left.T), xp.ascontiguousarray(right.T)
+        left, right = xp.ascontiguousarray(left.T, np.float64), xp.ascontiguousarray(right.T, np.float64)
         step = max(1, _SCATTER_CELLS // width)
         for top in range(0, height, step):
             strip = out[top : top + step]
@@ -131,6 +129,7 @@ class CudaBackend:
             launch("round_scatter", strip.shape, sums, left[top:], right, *_strided(strip))
 
     def add_column_sums(self, sums: Array, squares: Array, a: Array) -> None:
+        check_column_sums(a, sums, squares)
         bands = self.xp.empty((2, _BANDS, a.shape[1]))
         self._linear(a.dtype).launch("band_sums", bands.shape[1:], *_strided(a), _BANDS, bands[0], bands[1])
         totals = bands.sum(axis=1)
@@ -156,6 +155,4 @@ class CudaBackend:
 
 def _strided(matrix: Array) -> tuple[Array, int, int, int]:
     """A matrix as the kernels take it."""
-    if not (stride := row_stride(matrix)):
-        raise ValueError("The matrix's rows must be contiguous.")
-    return matrix, matrix.shape[0], matrix.shape[1], stride
+    return matrix, matrix.shape[0], matrix.shape[1], row_stride(matrix) or 1  # an empty one has no stride

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from fastsda._kernels.checks import check_gram, check_product, check_shape
 from fastsda._utils.types import Array
 
 # cuBLAS takes its factors by address.
@@ -28,9 +29,8 @@ def row_stride(matrix: Array) -> int | None:
 
 def multiply(cupy: ModuleType, a: Array, b: Array, out: Array, *, adds: bool = False) -> None:
     """out = a b, or out += a b."""
+    check_product(a, b, out)
     (m, k), n = a.shape, b.shape[1]
-    if b.shape[0] != k or out.shape != (m, n):
-        raise ValueError("The matrices' shapes do not match.")
     if 0 in (m, n, k):
         if not adds:
             out.fill(0)
@@ -45,9 +45,8 @@ def multiply(cupy: ModuleType, a: Array, b: Array, out: Array, *, adds: bool = F
 
 def add_gram(cupy: ModuleType, a: Array, out: Array) -> None:
     """The lower triangle of out += a' a."""
+    check_gram(a, out)
     k, n = a.shape
-    if out.shape != (n, n):
-        raise ValueError("The matrices' shapes do not match.")
     if 0 in (n, k):
         return
     cublas, one = cupy.cuda.cublas, _ADDRESSES[out.dtype.char, 1]
@@ -62,6 +61,7 @@ def invert(cupy: ModuleType, matrix: Array) -> Array:
     """Factorise a copy of the lower triangle, then solve for the identity in the matrix's own memory."""
     cusolver, lower = cupy.cuda.cusolver, cupy.cuda.cublas.CUBLAS_FILL_MODE_LOWER
     handle, n = cupy.cuda.device.get_cusolver_handle(), len(matrix)
+    check_shape("the matrix", matrix, n, n)
     factor, failed_at = matrix.T.copy(order="C"), cupy.zeros(1, np.int32)
     size = _routine(cusolver, "potrf_bufferSize", factor)(handle, lower, n, _address(factor), n)
     work = cupy.empty(size, factor.dtype)

@@ -33,6 +33,8 @@ class Program:
     """The kernels of one source, in one precision, on one GPU."""
 
     def __init__(self, cupy: ModuleType, name: str, dtype: DTypeLike) -> None:
+        if np.dtype(dtype) not in PROGRAMS[name]:
+            raise TypeError(f"The kernels of {name} do not take {np.dtype(dtype)}.")
         self._kernel = cache(cupy.RawModule(code=source(name, dtype)).get_function)
 
     def launch(self, kernel: str, extent: tuple[int, int], *arguments: Any) -> None:

@@ -13,7 +13,8 @@ from fastsda._backends.base import Activation, Weights
 from fastsda._backends.cuda.blas import multiply
 from fastsda._backends.cuda.kernels import THREADS, program
 from fastsda._backends.cuda.sparse import SparseRows
-from fastsda._kernels.sgd import sampled_columns
+from fastsda._kernels.batch import sampled_columns
+from fastsda._kernels.checks import check_autoencoder, check_chunk, check_shape
 from fastsda._utils.types import Array, Sparse
 
 # Most entries lead no chain, and their blocks only start and stop; but a long chain needs many threads.
@@ -24,6 +25,9 @@ class _Trainer:
     """The weights, room for one batch, and the parts of a step that both kinds of layer share."""
 
     def __init__(self, cupy: ModuleType, device: int, weights: Weights, batch_size: int, l1: float) -> None:
+        check_autoencoder(weights, batch_size)
+        if not all(array.dtype == np.float32 and array.flags.c_contiguous for array in weights):
+            raise ValueError("An autoencoder's weights must be contiguous, and float32.")
         self._cupy, self._weights, self._batch_size, self._l1 = cupy, weights, int(batch_size), float(l1)
         self._linear = program(cupy, device, "linear.cu", np.dtype(np.float32)).launch
         self._descent = program(cupy, device, "descent.cu", np.dtype(np.float32)).launch
@@ -83,6 +87,7 @@ class GaussianTrainer(_Trainer):
 
     def train(self, inputs: Array, targets: None, row_ids: np.ndarray, key: int, rate: float) -> Array:
         cupy, (encoder, hidden_bias, decoder, output_bias) = self._cupy, self._weights
+        check_chunk(inputs, inputs, row_ids, encoder, decoder)
         inputs, ids = cupy.ascontiguousarray(inputs, np.float32), cupy.asarray(row_ids, np.int64, "C")
         for batch in self._batches(len(row_ids), rate):
             below = inputs[batch]
@@ -135,11 +140,13 @@ class MaskedTrainer(_Trainer):
         inclusion: np.ndarray | None,
     ) -> None:
         super().__init__(cupy, device, weights, batch_size, l1)
+        check_shape("the inclusion probabilities", inclusion, self._n_outputs)
         self._noise, self._host_inclusion = float(noise), inclusion
         self._inclusion = None if inclusion is None else cupy.asarray(inclusion, np.float32, "C")
 
     def train(self, inputs: Sparse, targets: Sparse, row_ids: np.ndarray, key: int, rate: float) -> Array:
         weights, ids = self._weights, self._cupy.asarray(row_ids, np.int64, "C")
+        check_chunk(inputs, targets, row_ids, weights.encoder, weights.decoder)
         survivors = self._select("keep_survivors", inputs, ids, key, self._noise)
         target_rows = SparseRows.upload(self._cupy, targets, np.float32)
         if self._host_inclusion is not None:

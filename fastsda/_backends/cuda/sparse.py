@@ -3,10 +3,10 @@
 from types import ModuleType
 from typing import NamedTuple, Self
 
-import numpy as np
 import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
+from fastsda._kernels.compressed import Compressed
 from fastsda._utils.types import Array, Sparse
 
 
@@ -20,12 +20,8 @@ class SparseRows(NamedTuple):
 
     @classmethod
     def upload(cls, cupy: ModuleType, block: Sparse | sp.csc_array, dtype: DTypeLike) -> Self:
-        """Row blocks are bounded, so 32-bit indices always suffice."""
-        rows = block.tocsr()
-        values, columns, starts = (
-            cupy.asarray(np.ascontiguousarray(part, part_dtype))
-            for part, part_dtype in ((rows.data, dtype), (rows.indices, np.int32), (rows.indptr, np.int32))
-        )
+        rows = Compressed(block, dtype)
+        values, columns, starts = map(cupy.asarray, (rows.values, rows.indices, rows.starts))
         return cls(values, columns, starts, starts[1:])
 
     def from_row(self, first: int) -> Self:

@@ -1,0 +1,3 @@
+import numpy as np
+
+def sampled_columns(inclusion: np.ndarray, epoch_key: int, first_row_id: int) -> np.ndarray: ...
