@@ -11,9 +11,6 @@ py = import('python').find_installation(pure: false)
 
 subdir('fastsda/_kernels')
 
-# `fastsda reproduce timing` races the same public mSDA as the benchmarks do.
-py.install_sources('benchmarks/baselines/msda_numpy.py', subdir: 'fastsda/_experiments')
-
 install_subdir(
   'fastsda',
   install_dir: py.get_install_dir(),

@@ -18,6 +18,9 @@ import scipy.sparse as sp
 from fastsda import MSDA, SDA
 from fastsda._persistence.container import write_arrays
 
+#: How far float32 may stray from the float64 oracle. The largest error measured in these tests is 1.2e-5.
+ORACLE_TOLERANCE = 5e-5
+
 
 def small_sda(**parameters):
     defaults = {"hidden_layer_sizes": (12, 8), "max_epochs": 2, "batch_size": 16, "random_state": 0}

@@ -1,16 +1,13 @@
 """Transfer against training time (Chen et al. 2012, Figure 1, left)."""
 
 from collections.abc import Sequence
-from time import perf_counter
 from typing import Any
 
-import numpy as np
 from sklearn.decomposition import PCA
 from threadpoolctl import threadpool_limits
 
 from fastsda import baselines, metrics, plot
-from fastsda._experiments import data, dense_sda, ganin, protocol
-from fastsda._experiments.msda_numpy import fit_layer as fit_public_layer
+from fastsda._experiments import data, dense_sda, ganin, protocol, public_msda
 from fastsda._experiments.protocol import Outcome, mean_transfer_error
 from fastsda._experiments.report import Report, duration, percent
 from fastsda._experiments.scale import Scale
@@ -49,7 +46,7 @@ def measure(study: Study) -> dict[str, Any]:
     with threadpool_limits(study.n_threads):
         pca = PCA(max(2, scale.n_features // _FEATURES_TO_A_COMPONENT), random_state=SEED)
         pca_outcome = study.step("PCA", protocol.shared_outcome, study, domains, pca)
-        public = study.step("Public mSDA", _public_seconds, X, noise, len(depths))
+        public = study.step("Public mSDA", public_msda.seconds_by_depth, X, noise, len(depths))
         dense_epoch = study.step(
             "Dense SDA", dense_sda.seconds_an_epoch, X, scale.units, _SDA_NOISE, scale.timed_dense_steps
         )
@@ -66,16 +63,6 @@ def measure(study: Study) -> dict[str, Any]:
         "Our mSDA": ours,
     }
     return {"baseline": baseline, "msda_noise": noise, "curves": curves, "ganin": ganin.measure(study)}
-
-
-def _public_seconds(X: Any, noise: float, n_layers: int) -> list[float]:
-    """The public code's `fit_transform`, with the clock read after each layer."""
-    began, seconds, hidden = perf_counter(), [], X.astype(np.float64)
-    for _ in range(n_layers):
-        weights, bias = fit_public_layer(hidden, noise)
-        hidden = np.tanh(hidden @ weights + bias)
-        seconds.append(perf_counter() - began)
-    return seconds
 
 
 def describe(results: dict[str, Any], scale: Scale, report: Report) -> None:

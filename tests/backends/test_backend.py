@@ -38,7 +38,7 @@ def random_sparse(m, k, density, dtype, index_type=np.int32):
 
 def assert_close(actual, expected, dtype):
     assert actual.dtype == dtype
-    assert_allclose(actual, expected, rtol=0, atol=1e-3 if dtype == np.float32 else 1e-11)
+    assert_allclose(actual, expected, rtol=0, atol=2e-4 if dtype == np.float32 else 1e-11)
 
 
 @given(density=densities, index_type=index_types, activation=st.sampled_from(Activation), **cases)

@@ -1,37 +1,21 @@
 """`fastsda reproduce`, on a few generated reviews."""
 
 import json
-from dataclasses import replace
+import re
 
 import numpy as np
 import pytest
-from sklearn.feature_extraction.text import CountVectorizer
+from baselines import msda_numpy
+from models.surface import FOLDER, TINY, key_paths, tiny_experiments
+from numpy.testing import assert_array_equal
+from support import bag_of_words
 
-from fastsda import datasets
 from fastsda._cli import main
 from fastsda._cli.reproduce import EXPERIMENTS
-from fastsda._experiments import protocol, scale
+from fastsda._experiments import protocol, public_msda, scale
 from fastsda._experiments.study import Study
 
-TINY = replace(
-    scale.QUICK,
-    n_features=80,
-    msda_noises=(0.5, 0.7, 0.9),
-    units=16,
-    epochs=2,
-    n_sampled=30,
-    sampled_checkpoints=(1, 2),
-    exact_checkpoints=(1, 2),
-    timed_dense_steps=2,
-    large_domains=3,
-    large_units=16,
-    large_epochs=1,
-    mlp_units=8,
-    mlp_epochs=2,
-    dimensions=(80, 160),
-    block_epochs=1,
-)
-
+SURFACES = list(FOLDER.glob("surface-*.json"))
 FIGURES = {
     "benchmark": {"transfer-losses", "transfer-ratios"},
     "disentangling": {"a-distances", "feature-reuse"},
@@ -42,20 +26,21 @@ FIGURES = {
 
 
 @pytest.fixture(autouse=True)
-def tiny(monkeypatch):
-    texts = datasets.make_reviews(150, n_test=100, n_unlabeled=30, random_state=0)
-    words = CountVectorizer(binary=True, dtype=np.float32).fit([t for d in texts.values() for t in d.X_train])
-    matrices = {
-        name: datasets.Domain(words.transform(d.X_train), d.y_train, words.transform(d.X_test), d.y_test)
-        for name, d in texts.items()
-    }
-    for name, domains in [("amazon4", matrices), ("amazon4_terms", matrices), ("amazon25", texts)]:
-        monkeypatch.setattr(datasets, f"fetch_{name}", lambda domains=domains, **_: domains)
-    monkeypatch.setattr(scale, "QUICK", TINY)
+def tiny():
+    with tiny_experiments():
+        yield
 
 
 def reproduce(experiment, folder, *options):
     return main(["reproduce", experiment, "--quick", "-o", str(folder), *options])
+
+
+def tables_of_errors(value):
+    if isinstance(value, dict) and "errors" in value:
+        yield np.array(value["errors"])
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from tables_of_errors(item)
 
 
 @pytest.mark.parametrize("experiment", EXPERIMENTS)
@@ -66,13 +51,18 @@ def test_an_experiment_writes_results_figures_and_a_report(experiment, tmp_path,
     assert capsys.readouterr().out.strip() == report.strip()
     assert "reduced run" in report
     assert "paper" in report
-    assert "nan" not in report.split()
+    assert re.findall(r"\b(?:nan|inf|None)\b", report) == []
     assert {path.stem for path in folder.glob("*.png")} == FIGURES[experiment]
     for name in FIGURES[experiment]:
         assert f"({name}.png)" in report
         assert (folder / f"{name}.png").read_bytes().startswith(b"\x89PNG")
 
-    results = json.loads((folder / "results.json").read_text())
+    results = json.loads((folder / "results.json").read_text(), parse_constant=pytest.fail)  # as for NaN
+    for file in SURFACES:
+        assert set(json.loads(file.read_text())["reproduce"][experiment]) <= key_paths(results)
+    for errors in tables_of_errors(results):
+        assert 0 <= errors.min() <= errors.max() <= 1
+        assert errors.mean() < 0.5  # guessing
     assert reproduce(experiment, folder, "--json") == 0
     out, err = capsys.readouterr()
     assert json.loads(out) == results  # times too, so nothing ran again
@@ -106,3 +96,10 @@ def test_settings_are_chosen_by_validation_and_not_by_test_error(tmp_path):
         return {"validation_error": noise, "errors": np.full((2, 2), 1 - noise)}
 
     assert protocol.best_noise(Study(tmp_path, "any", TINY), "any", [0.7, 0.5, 0.9], run)["noise"] == 0.5
+
+
+@pytest.mark.parametrize("X", [bag_of_words(), bag_of_words().toarray()], ids=["sparse", "dense"])
+def test_the_public_msda_is_that_of_the_benchmarks(X):
+    X = X.astype(np.float64)
+    for ours, theirs in zip(public_msda.fit_layer(X, 0.6), msda_numpy.fit_layer(X, 0.6), strict=True):
+        assert_array_equal(ours, theirs)

@@ -11,13 +11,20 @@ import inspect
 import io
 import json
 import tempfile
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from unittest.mock import patch
 
 import joblib
+import numpy as np
+from sklearn.feature_extraction.text import CountVectorizer
 
 import fastsda
+from fastsda import datasets
 from fastsda._cli import _parser, main
+from fastsda._cli.reproduce import EXPERIMENTS
+from fastsda._experiments import scale
 
 FOLDER = Path(__file__).parent
 MODULES = ["fastsda", *(f"fastsda.{name}" for name in "baselines datasets evaluation metrics plot".split())]  # noqa: SIM905
@@ -30,6 +37,25 @@ JSON_COMMANDS = [
     "predict model.fsda target.csv --json",
     "evaluate model.fsda source.csv --json",
 ]
+
+TINY = replace(
+    scale.QUICK,
+    n_features=80,
+    msda_noises=(0.5, 0.7, 0.9),
+    units=16,
+    epochs=2,
+    n_sampled=30,
+    sampled_checkpoints=(1, 2),
+    exact_checkpoints=(1, 2),
+    timed_dense_steps=2,
+    large_domains=3,
+    large_units=16,
+    large_epochs=1,
+    mlp_units=8,
+    mlp_epochs=2,
+    dimensions=(80, 160),
+    block_epochs=1,
+)
 
 
 def arguments(function):
@@ -102,6 +128,29 @@ def json_keys():
         return {command: printed_keys(command) for command in JSON_COMMANDS}
 
 
+@contextlib.contextmanager
+def tiny_experiments():
+    """Make `fastsda reproduce --quick` run on a few generated reviews."""
+    texts = datasets.make_reviews(150, n_test=100, n_unlabeled=30, random_state=0)
+    words = CountVectorizer(binary=True, dtype=np.float32).fit([t for d in texts.values() for t in d.X_train])
+    matrices = {
+        name: datasets.Domain(words.transform(d.X_train), d.y_train, words.transform(d.X_test), d.y_test)
+        for name, d in texts.items()
+    }
+    fetchers = dict.fromkeys(["fetch_amazon4", "fetch_amazon4_terms"], lambda **_: matrices)
+    with (
+        patch.multiple(datasets, fetch_amazon25=lambda **_: texts, **fetchers),
+        patch.object(scale, "QUICK", TINY),
+    ):
+        yield
+
+
+def experiment_keys():
+    """Those of results.json, which `--json` prints."""
+    with tiny_experiments(), tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        return {name: printed_keys(f"reproduce {name} --quick -o {name} --json") for name in EXPERIMENTS}
+
+
 if __name__ == "__main__":
     pickles = sorted(FOLDER.glob(f"pickles/{fastsda.__version__}-*.joblib"))
     surface = {
@@ -110,5 +159,6 @@ if __name__ == "__main__":
         "flags": flags(),
         "json": json_keys(),
         "demo": printed_keys("demo --generated --json"),
+        "reproduce": experiment_keys(),
     }
     (FOLDER / f"surface-{fastsda.__version__}.json").write_text(json.dumps(surface, indent=1) + "\n")

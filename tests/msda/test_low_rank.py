@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse as sp
 from baselines import msda_numpy as oracle
 from numpy.testing import assert_allclose, assert_array_equal
-from support import bag_of_words, peak_bytes
+from support import ORACLE_TOLERANCE, bag_of_words, peak_bytes
 
 from fastsda import MSDA
 
@@ -25,7 +25,7 @@ def test_the_error_falls_to_nothing_as_the_rank_grows(device, density, n_pivots)
     assert errors[4] < 1e-5
 
 
-@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 1e-3), (np.float64, 1e-8)])
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, ORACLE_TOLERANCE), (np.float64, 1e-8)])
 @pytest.mark.parametrize("noise", [0.005, 0.1, 0.7, 0.99])
 @pytest.mark.parametrize("n_distinct", [1, 2, 10])
 def test_a_rank_above_that_of_the_data_is_exact(device, n_distinct, noise, dtype, tolerance):
@@ -40,7 +40,7 @@ def test_scale_and_offset_do_not_upset_float32(scale, offset):
     single, double = (
         MSDA(rank=10, dtype=dtype, random_state=0).fit_transform(X) for dtype in (np.float32, np.float64)
     )
-    assert_allclose(single, double, atol=1e-3)
+    assert_allclose(single, double, atol=2e-4)
 
 
 def test_columns_of_very_different_scales_do_not_upset_float32():
@@ -48,7 +48,7 @@ def test_columns_of_very_different_scales_do_not_upset_float32():
     single, double = (
         MSDA(rank=10, dtype=dtype, random_state=0).fit_transform(X) for dtype in (np.float32, np.float64)
     )
-    assert_allclose(single, double, atol=1e-3)
+    assert_allclose(single, double, atol=2e-4)
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_a_seed_repeats_its_result():
     assert not np.allclose(first, other)
 
 
-@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 1e-3), (np.float64, 1e-8)])
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, ORACLE_TOLERANCE), (np.float64, 1e-8)])
 @pytest.mark.parametrize("noise", [0.01, 0.7, 0.99])
 def test_the_dual_form_is_exact_on_new_rows_too(device, small_blocks, noise, dtype, tolerance):
     X = bag_of_words(60, 160, counts=True).astype(np.float64)

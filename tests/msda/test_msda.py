@@ -7,15 +7,15 @@ import pytest
 import scipy.sparse as sp
 from baselines import msda_numpy as oracle
 from numpy.testing import assert_allclose, assert_array_equal
-from support import bag_of_words
+from support import ORACLE_TOLERANCE, bag_of_words
 
 from fastsda import MSDA
 from fastsda._layer import Layer
 
-TOLERANCES = [(np.float32, 1e-3), (np.float64, 1e-8)]
+TOLERANCES = [(np.float32, ORACLE_TOLERANCE), (np.float64, 1e-8)]
 
 
-def assert_matches_oracle(X, tolerance=1e-3, **parameters):
+def assert_matches_oracle(X, tolerance=ORACLE_TOLERANCE, **parameters):
     model = MSDA(**parameters)
     expected = np.hstack(oracle.fit_transform(X, model.noise, model.n_layers, model.alpha))
     for features in (model.fit_transform(X), model.transform(X), model.fit(X).transform(X)):
@@ -34,7 +34,7 @@ def test_layers_match_the_oracle(device, small_blocks, density, noise, dtype, to
 
 
 def test_each_instruction_set_matches_the_oracle(instruction_set):
-    assert_matches_oracle(bag_of_words(500, 211), 1e-4)
+    assert_matches_oracle(bag_of_words(500, 211))
 
 
 def test_weights_match_the_oracle_with_a_large_alpha(device):
@@ -114,7 +114,7 @@ def test_values_far_from_one(device, scale):
 def test_no_noise_rebuilds_the_input(device):
     X = bag_of_words(density=0.3)
     assert_allclose(
-        MSDA(noise=0, n_layers=1, device=device).fit_transform(X), np.tanh(X.toarray()), atol=1e-3
+        MSDA(noise=0, n_layers=1, device=device).fit_transform(X), np.tanh(X.toarray()), atol=ORACLE_TOLERANCE
     )
 
 
@@ -131,9 +131,9 @@ def test_output_layers_before_or_after_the_fit(device, small_blocks, chosen):
     layers = [X.toarray(), *oracle.fit_transform(X, 0.7, 3)]
     expected = np.hstack([layers[depth] for depth in chosen])
     settings = {"noise": 0.7, "n_layers": 3, "device": device}
-    assert_allclose(MSDA(output_layers=chosen, **settings).fit_transform(X), expected, atol=1e-4)
+    assert_allclose(MSDA(output_layers=chosen, **settings).fit_transform(X), expected, atol=ORACLE_TOLERANCE)
     model = MSDA(**settings).fit(X).set_params(output_layers=chosen)
-    assert_allclose(model.transform(X), expected, atol=1e-4)
+    assert_allclose(model.transform(X), expected, atol=ORACLE_TOLERANCE)
     assert len(model.get_feature_names_out()) == expected.shape[1]
 
 
@@ -165,9 +165,10 @@ def test_thread_count_does_not_change_the_result():
     assert_allclose(MSDA(n_threads=1).fit_transform(X), MSDA(n_threads=3).fit_transform(X), atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("noise", [0.01, 0.7, 0.9, 0.99])
 @pytest.mark.parametrize("binary", [True, False])
 def test_real_reviews_match_the_oracle(real_data, noise, binary):
     X = real_data("amazon4", domains=["books"], binary=binary)["books"].X_test[:, :600]
     features = MSDA(noise=noise, n_layers=5).fit_transform(X)
-    assert_allclose(features, np.hstack(oracle.fit_transform(X, noise, 5)), rtol=0, atol=1e-3)
+    assert_allclose(features, np.hstack(oracle.fit_transform(X, noise, 5)), rtol=0, atol=ORACLE_TOLERANCE)

@@ -65,9 +65,12 @@ def test_a_seed_repeats_its_result_whatever_the_thread_count():
 
 
 @pytest.mark.parametrize("form", [{}, {"n_sampled": 25}, {"n_pivots": 20, "block_size": 25}])
-def test_every_backend_draws_the_same_noise(device, X, form):
-    expected = small(max_epochs=1, **form).fit_transform(X)
-    assert_allclose(small(max_epochs=1, device=device, **form).fit_transform(X), expected, atol=1e-3)
+def test_cuda_draws_the_same_noise_as_the_cpu(cuda, X, form):
+    ours, expected = (small(max_epochs=1, device=device, **form).fit(X) for device in (cuda, "cpu"))
+    assert_allclose(ours.loss_curves_, expected.loss_curves_, rtol=1e-5)
+    for name in ("coefs_", "intercepts_", "_decoders", "_output_biases"):
+        for array, reference in zip(getattr(ours, name), getattr(expected, name), strict=True):
+            assert_allclose(array, reference, rtol=0, atol=1e-5)
 
 
 def test_partial_fit_carries_on_where_fit_stopped(device, X):
