@@ -10,7 +10,20 @@ from fastsda._kernels import dense, machine  # noqa: F401 (dense loads the BLAS 
 
 
 def show_versions() -> None:
-    """Print the versions, instruction set, threads and BLAS that fastsda runs with."""
+    """Print the versions, instruction set, threads and BLAS that fastsda runs with.
+
+    Include this in a bug report, or beside a timing.
+
+    Examples
+    --------
+    >>> from fastsda import show_versions
+    >>> show_versions()  # doctest: +ELLIPSIS, +NORMALIZE_WHITESPACE
+             python: 3...
+            fastsda: ...
+    instruction set: ...
+            threads: ...
+               BLAS:...
+    """
     facts = {"python": platform.python_version(), "platform": platform.platform()}
     for package in ("fastsda", "numpy", "scipy", "scikit-learn", "dask", "cupy-cuda12x", "cupy-cuda13x"):
         try:

@@ -118,7 +118,7 @@ PUBLIC = {
     for module in map(importlib.import_module, MODULES)
     for name in module.__all__
 }
-STILL_WITHOUT_AN_EXAMPLE = {"fastsda.Unlabeled", "fastsda.load", "fastsda.save", "fastsda.show_versions"}
+STILL_WITHOUT_AN_EXAMPLE = {"fastsda.Unlabeled"}
 
 
 @pytest.mark.parametrize("name", DOCSTRINGS)

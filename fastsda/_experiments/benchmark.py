@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from fastsda import baselines, metrics, plot
 from fastsda._experiments import data, protocol
@@ -22,7 +23,7 @@ _COMPARED = {
 def measure(study: Study) -> dict[str, Any]:
     scale, domains = study.scale, data.glorot_benchmark(study.scale)
 
-    def shared(model: Any) -> protocol.Outcome:
+    def shared(model: BaseEstimator) -> protocol.Outcome:
         return protocol.shared_outcome(study, domains, model, with_test=False)
 
     methods = {"Baseline": study.step("Baseline", protocol.svm_outcome, study, domains)}

@@ -1,7 +1,7 @@
 """The data sets, cut and split as each protocol needs them."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from sklearn.model_selection import train_test_split
@@ -12,6 +12,7 @@ from fastsda._experiments.study import SEED
 from fastsda._input.documents import join_documents
 from fastsda._input.matrix import canonical
 from fastsda._text import papers_vectorizer
+from fastsda._utils.types import Block, Documents
 from fastsda.datasets import Domain
 
 Domains: TypeAlias = dict[str, Domain]
@@ -58,7 +59,7 @@ def whole_vocabulary() -> Domains:
 def most_common_terms(domains: Domains, n_terms: int) -> Domains:
     holders = np.asarray((stacked(domains) > 0).sum(axis=0)).ravel()
     columns = np.sort(np.argsort(-holders, kind="stable")[:n_terms])
-    return _each_matrix(domains, lambda X: X[:, columns])
+    return _each_matrix(domains, lambda X: cast(Block, X)[:, columns])
 
 
 def stacked(domains: Domains, *, with_test: bool = True) -> Any:
@@ -67,7 +68,7 @@ def stacked(domains: Domains, *, with_test: bool = True) -> Any:
     return join_documents([X for part in parts for X in part if X is not None])
 
 
-def _each_matrix(domains: Domains, change: Callable[[Any], Any]) -> Domains:
+def _each_matrix(domains: Domains, change: Callable[[Documents], Documents]) -> Domains:
     return {
         name: Domain(
             change(d.X_train),

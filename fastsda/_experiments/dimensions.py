@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+from sklearn.base import BaseEstimator
+
 from fastsda import metrics, plot
 from fastsda._experiments import data, protocol
 from fastsda._experiments.report import Report, duration, percent
@@ -15,7 +17,7 @@ _SDA_NOISE = 0.6
 def measure(study: Study) -> dict[str, Any]:
     scale, everything = study.scale, data.whole_vocabulary()
 
-    def run(n_features: int, model: Any) -> protocol.Outcome:
+    def run(n_features: int, model: BaseEstimator | None) -> protocol.Outcome:
         domains = data.most_common_terms(everything, n_features)
         if model is None:
             return protocol.svm_outcome(study, domains)

@@ -7,9 +7,10 @@ also holds its mean in-domain `validation_error`, by which alone settings are ch
 from collections.abc import Callable, Iterable
 from itertools import permutations
 from time import perf_counter
-from typing import Any, TypeAlias
+from typing import Any, ParamSpec, TypeAlias
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 
 from fastsda._experiments.data import Domains, stacked
@@ -18,6 +19,7 @@ from fastsda._msda import MSDA
 from fastsda._sda import SDA
 from fastsda.evaluation import transfer_matrix
 
+P = ParamSpec("P")
 Outcome: TypeAlias = dict[str, Any]
 
 
@@ -30,14 +32,16 @@ def msda(study: Study, noise: float, n_layers: int) -> MSDA:
     )
 
 
-def sda(study: Study, noise: float, **changes: Any) -> SDA:
+def sda(study: Study, noise: float, **changes: object) -> SDA:
     scale = study.scale
     model = SDA(hidden_layer_sizes=(scale.units,), noise=noise, max_epochs=scale.epochs, **study.common)
     model.set_params(n_sampled=scale.n_sampled, n_pivots=scale.n_features, block_size=scale.n_features)
     return model.set_params(**{"batch_size": scale.batch_size} | changes)
 
 
-def svm_outcome(study: Study, domains: Domains, representation: Any = None, **options: Any) -> Outcome:
+def svm_outcome(
+    study: Study, domains: Domains, representation: BaseEstimator | None = None, **options: Any
+) -> Outcome:
     """A linear SVM on the representation. The options are those of `transfer_matrix`."""
     matrix = transfer_matrix(domains, representation, n_threads=study.n_threads, random_state=SEED, **options)
     return {
@@ -47,11 +51,13 @@ def svm_outcome(study: Study, domains: Domains, representation: Any = None, **op
     }
 
 
-def fitted_outcome(study: Study, domains: Domains, representation: Any, seconds: float) -> Outcome:
+def fitted_outcome(study: Study, domains: Domains, representation: BaseEstimator, seconds: float) -> Outcome:
     return svm_outcome(study, domains, FrozenEstimator(representation)) | {"seconds": seconds}
 
 
-def shared_outcome(study: Study, domains: Domains, representation: Any, with_test: bool = True) -> Outcome:
+def shared_outcome(
+    study: Study, domains: Domains, representation: BaseEstimator, with_test: bool = True
+) -> Outcome:
     """One representation for all the domains. Only its `fit` is timed."""
     seconds = timed(representation.fit, stacked(domains, with_test=with_test))
     return fitted_outcome(study, domains, representation, seconds)
@@ -85,7 +91,7 @@ def mean_transfer_error(outcome: Outcome) -> float:
     return float(errors[~np.eye(len(errors), dtype=bool)].mean())
 
 
-def timed(function: Callable[..., object], *arguments: Any, **options: Any) -> float:
+def timed(function: Callable[P, object], *arguments: P.args, **options: P.kwargs) -> float:
     began = perf_counter()
     function(*arguments, **options)
     return perf_counter() - began

@@ -15,7 +15,7 @@ def fit_layer(X: Block, noise: float) -> tuple[Array, Array]:
     """The weights and the bias that solve equation (3) of Chen et al. 2012, W E[Q] = E[P]."""
     n_rows, n_features = X.shape
     ones = np.ones((n_rows, 1))
-    with_bias = sp.hstack([X, ones], format="csr") if is_sparse(X) else np.hstack([X, ones])
+    with_bias = sp.hstack([X, sp.coo_array(ones)], format="csr") if is_sparse(X) else np.hstack([X, ones])
     scatter = as_dense(with_bias.T @ with_bias)
     keep = np.append(np.full(n_features, 1.0 - noise), 1.0)  # the bias is never dropped
     P, Q = scatter[:, :n_features] * keep[:, None], scatter * np.outer(keep, keep)

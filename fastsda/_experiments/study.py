@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import Any, TypeVarTuple
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from fastsda._backends import get_backend
 from fastsda._experiments.scale import Scale
 from fastsda._utils.atomic import atomic_write
 from fastsda._utils.version import VERSION
+
+Arguments = TypeVarTuple("Arguments")
 
 SEED = 0
 _JOURNAL = "steps.json"
@@ -56,7 +58,7 @@ class Study:
         folder.mkdir(parents=True, exist_ok=True)
         self._resume()
 
-    def step(self, name: str, measure: Callable[..., Any], *arguments: Any) -> Any:
+    def step(self, name: str, measure: Callable[[*Arguments], object], *arguments: *Arguments) -> Any:
         """The step's result as JSON holds it, from the journal if it is there."""
         steps = self._journal["steps"]
         if name in steps:
@@ -69,7 +71,7 @@ class Study:
         self._say(f"  {perf_counter() - began:.1f} s")
         return steps[name]
 
-    def save(self, name: str, content: Any) -> None:
+    def save(self, name: str, content: object) -> None:
         with atomic_write(self.folder / name) as file:
             file.write(json.dumps(_plain(content), indent=1).encode())
 
@@ -91,7 +93,7 @@ class Study:
         self._journal["steps"] = steps
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> Any:
     return json.loads(json.dumps(value, default=lambda item: np.asarray(item).tolist()))
 
 

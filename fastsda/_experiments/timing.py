@@ -1,6 +1,6 @@
 """Transfer against training time (Chen et al. 2012, Figure 1, left)."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sklearn.decomposition import PCA
@@ -29,7 +29,7 @@ def measure(study: Study) -> dict[str, Any]:
         model.set_params(output_layers=list(range(n_layers + 1)))
         return protocol.fitted_outcome(study, domains, model, seconds)
 
-    def sda_curve(checkpoints: Sequence[int], changes: dict[str, Any]) -> list[Outcome]:
+    def sda_curve(checkpoints: Sequence[int], changes: Mapping[str, object]) -> list[Outcome]:
         model, seconds, curve = protocol.sda(study, _SDA_NOISE, **changes), 0.0, []
         for epoch in range(1, max(checkpoints) + 1):
             seconds += protocol.timed(model.partial_fit, X)

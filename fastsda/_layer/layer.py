@@ -1,7 +1,8 @@
 """A fitted layer, whose weights may be kept as factors."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -50,7 +51,7 @@ class FactoredWeights:
             matrix[outputs if self.columns is None else self.columns, outputs] += self.diagonal
         return np.asarray(matrix, dtype)
 
-    def __rmatmul__(self, rows: Any) -> np.ndarray:
+    def __rmatmul__(self, rows: Block) -> np.ndarray:
         return rows @ np.asarray(self)
 
     def __repr__(self) -> str:
@@ -76,7 +77,7 @@ class Layer:
     def on_host(self, backend: Backend) -> Self:
         return self._converted(backend.get)
 
-    def _converted(self, convert: Any) -> Self:
+    def _converted(self, convert: Callable[[Array], Array]) -> Self:
         weights = self.weights
         if isinstance(weights, FactoredWeights):
             parts = {

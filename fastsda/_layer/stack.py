@@ -1,5 +1,6 @@
 """What MSDA and SDA share: a stack of fitted layers, any of which can be returned."""
 
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,39 +11,70 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fastsda._backends import Activation, Backend, get_backend
 from fastsda._input.parameters import is_integer, is_list
 from fastsda._layer.forward import Forward
-from fastsda._layer.layer import Layer
+from fastsda._layer.layer import FactoredWeights, Layer
 from fastsda._layer.statistics import Survey
 from fastsda._rows import Rows, open_rows
+from fastsda._utils.types import Array, RowsLike
 
 
 class Stack(TransformerMixin, BaseEstimator):
     _activation: Activation
-    _check_range: Any = None
+    _check_range: Callable[[float, float], None] | None = None
 
-    output_layers: Any
+    output_layers: Sequence[int] | None
     device: str
     n_threads: int | None
-    coefs_: list[Any]
+    coefs_: list[Array | FactoredWeights]
     intercepts_: list[np.ndarray]
     n_features_in_: int
 
-    def transform(self, X: Any) -> Any:
-        """Return the outputs of `output_layers`, side by side.
+    def transform(self, X: RowsLike) -> Any:
+        """Compute the learned features of some rows.
 
         Parameters
         ----------
         X : matrix of shape (samples, features), re-iterable of row blocks, or Dask array
+            With the same columns as in `fit`.
 
         Returns
         -------
         ndarray of shape (samples, outputs)
-            A lazy Dask array if `X` is one.
+            The outputs of the layers in `output_layers`, side by side. The result is a lazy Dask array if
+            `X` is a Dask array, and is sparse if an `SDA` has `sparse_output=True`.
+
+        Examples
+        --------
+        >>> from fastsda import MSDA
+        >>> model = MSDA(n_layers=2).fit([[1, 0, 1], [0, 1, 1], [1, 1, 0]])
+        >>> model.transform([[1, 0, 0]]).shape  # two layers of three features
+        (1, 6)
+        >>> model.set_params(output_layers=[-1]).transform([[1, 0, 0]]).shape  # the last layer alone
+        (1, 3)
         """
         check_is_fitted(self, "coefs_")
         return self._transform(self._open(X, reset=False))
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Name the output columns: `msda2_17` is unit 17 of layer 2, and the input keeps its names."""
+    def get_feature_names_out(self, input_features: Collection[str] | None = None) -> np.ndarray:
+        """Name the columns that `transform` returns.
+
+        Unit 17 of an `MSDA`'s second layer is called `msda2_17`. Columns of the input keep their names.
+
+        Parameters
+        ----------
+        input_features : list of str or None, default=None
+            The names of the input's columns. None uses those seen in `fit`, or else `x0`, `x1` and so on.
+
+        Returns
+        -------
+        ndarray of str
+
+        Examples
+        --------
+        >>> from fastsda import MSDA
+        >>> model = MSDA(n_layers=1, output_layers=[0, 1]).fit([[1, 0], [0, 1], [1, 1]])
+        >>> model.get_feature_names_out(["great", "awful"]).tolist()
+        ['great', 'awful', 'msda1_0', 'msda1_1']
+        """
         check_is_fitted(self, "coefs_")
         known = getattr(self, "feature_names_in_", None)
         if input_features is None:
@@ -70,7 +102,7 @@ class Stack(TransformerMixin, BaseEstimator):
     def _backend(self) -> Backend:
         return get_backend(self.device, self.n_threads)
 
-    def _open(self, X: Any, *, reset: bool) -> Rows:
+    def _open(self, X: RowsLike, *, reset: bool) -> Rows:
         if hasattr(X, "columns") and hasattr(X, "shape"):
             # Names before values: selecting by a wrong name leaves columns of NaN.
             validate_data(self, X, reset=reset, skip_check_array=True)

@@ -1,6 +1,6 @@
 """The marginalized stacked denoising autoencoder."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from fastsda._rows import MatrixRows, Rows, Scratch, numbered, output_need, rows
 from fastsda._utils.fitting import all_or_nothing
 from fastsda._utils.memory import Need, require_memory
 from fastsda._utils.progress import progress_bar
+from fastsda._utils.types import RandomStateLike, RowsLike
 
 # Outside these, float32 strays more than 1e-3 from the exact result, so float64 takes over.
 _FLOAT32_NOISE = (0.01, 0.9)
@@ -29,58 +30,75 @@ _DUAL_RATIO = 4
 class MSDA(Stack):
     """Marginalized stacked denoising autoencoder (Chen, Xu, Weinberger and Sha, 2012).
 
-    Each layer is the linear map that best rebuilds its input after random dropout, averaged over every
-    possible dropout in closed form, followed by tanh.
+    A transformer that learns, without labels, which features go together. Fit it on documents from all
+    your domains, and train a classifier on its output. Terms that are used alike then look alike, even
+    if only one of them occurs in the labelled documents.
+
+    Each layer is the linear map that best rebuilds its input after features are dropped at random,
+    followed by tanh. The map is solved for in closed form, so there is no learning rate and no epoch.
 
     Parameters
     ----------
     noise : float, default=0.7
-        The probability of dropping a feature, from 0 up to but not including 1.
+        The probability of dropping a feature, from 0 up to but not including 1. This is the setting
+        most worth tuning.
     n_layers : int, default=3
+        How many layers to stack. Each is fitted on the output of the one below.
     alpha : float, default=1e-5
-        Added to the diagonal of E[Q], unscaled.
+        A ridge penalty that keeps the equations solvable. It is added to the diagonal of the paper's
+        E[Q], and is not scaled by the number of rows.
     n_pivots : int or None, default=5000
-        With more features than this, the first layer rebuilds only this many, the most common, and the
-        layers above have that width. None never does so.
+        If X has more features than this, the first layer rebuilds only this many, the most common ones,
+        which are called pivots. Every layer then has that many outputs. None always rebuilds all features.
     block_size : int, default=5000
-        In that case, the most features that one linear system takes in.
+        With pivots, the features are split into blocks of at most this many, and each block rebuilds
+        the pivots by itself. Smaller blocks need less memory.
     combine : {"mean", "sum"}, default="mean"
-        How the blocks' reconstructions are joined: as in the authors' code, or as in the paper's text.
+        How the blocks' results are joined. The authors' code takes the mean, and their paper the sum.
     rank : int or None, default=None
-        Approximate each layer by a diagonal plus this rank: faster, smaller, and in need of no blocks.
+        Approximate each layer by a diagonal matrix plus a matrix of this rank. The model is then smaller
+        and faster, and needs no blocks. None solves each layer exactly.
     output_layers : list of int or None, default=None
-        The layers to return, side by side: 0 is the input, -1 the last, None every hidden layer. It can
-        be changed after `fit`.
+        The layers that `transform` returns, side by side. 0 is the input, 1 is the first layer and -1 is the
+        last. None returns every layer but the input. You can change this after `fit`.
     dtype : {numpy.float32, numpy.float64}, default=numpy.float32
-        Of the output and the weights. Steps for which float32 is too coarse use float64 in any case.
+        The type of the output and the weights. Steps for which float32 is too coarse always use float64.
     device : str, default="cpu"
-        "cpu", "cuda" or "cuda:N".
+        Where to compute: "cpu", "cuda" for the current NVIDIA GPU, or "cuda:N" for GPU number N.
     n_threads : int or None, default=None
-        None uses every core, within the limits set by OMP_NUM_THREADS, joblib or threadpoolctl.
+        None uses every core, within the limits set by OMP_NUM_THREADS, joblib or threadpoolctl. A forked
+        child process uses one thread, because OpenMP can hang there.
     random_state : int, generator or None, default=None
-        Seeds the eigensolver behind `rank`. Exact layers use no randomness.
+        Makes a fit with `rank` repeatable. Exact layers use no randomness.
     verbose : bool, default=False
         Show progress on standard error.
 
     Attributes
     ----------
     coefs_ : list of matrices of shape (inputs, outputs)
-        Each layer's weights. With `rank`, or with far fewer rows than features, they are kept as factors;
-        `numpy.asarray` multiplies those out.
+        Each layer's weights. With `rank`, or with far fewer rows than features, they are kept as factors,
+        which `numpy.asarray` multiplies out.
     intercepts_ : list of ndarray
+        Each layer's bias.
     pivots_ : ndarray or None
-        The columns that the first layer rebuilds, if not all.
+        The columns that the first layer rebuilds, or None if it rebuilds them all.
     blocks_ : list of ndarray, or None
-        The columns of each block.
+        The columns in each block, or None if there are no pivots.
     n_features_in_ : int
+        The number of columns seen in `fit`.
     feature_names_in_ : ndarray of str
-        Only if the input had column names.
+        Their names, if the input had any.
 
     Examples
     --------
+    The columns here are "great", "sharp", "awful" and "blunt". Given "sharp" alone, the model expects
+    "great" more than "awful".
+
     >>> from fastsda import MSDA
-    >>> MSDA(noise=0.5, n_layers=2).fit_transform([[1, 0, 1], [0, 1, 1], [1, 1, 0]]).shape
-    (3, 6)
+    >>> X = [[1, 1, 0, 0], [1, 1, 0, 0], [1, 0, 0, 0], [0, 0, 1, 1], [0, 0, 1, 1], [0, 0, 1, 0]]
+    >>> great, sharp, awful, blunt = MSDA(n_layers=1).fit(X).transform([[0, 1, 0, 0]])[0]
+    >>> print(f"{great:.1f} {awful:.1f}")
+    0.8 0.0
     """
 
     _activation = Activation.TANH
@@ -95,11 +113,11 @@ class MSDA(Stack):
         block_size: int = 5000,
         combine: str = "mean",
         rank: int | None = None,
-        output_layers: Any = None,
+        output_layers: Sequence[int] | None = None,
         dtype: DTypeLike = np.float32,
         device: str = "cpu",
         n_threads: int | None = None,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
         verbose: bool = False,
     ) -> None:
         self.noise = noise
@@ -116,21 +134,51 @@ class MSDA(Stack):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Solve each layer in turn.
+    def fit(self, X: RowsLike, y: object = None) -> Self:
+        """Learn the layers from unlabelled rows. If this fails or is interrupted, the model is unchanged.
 
         Parameters
         ----------
         X : matrix of shape (samples, features), re-iterable of row blocks, or Dask array
+            Dense or sparse rows from all the domains. A re-iterable, such as a list of matrices, is read
+            several times, a block at a time.
         y : ignored
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from fastsda import MSDA
+        >>> model = MSDA(n_layers=2).fit([[1, 0, 1], [0, 1, 1], [1, 1, 0]])
+        >>> [weights.shape for weights in model.coefs_]
+        [(3, 3), (3, 3)]
         """
         with all_or_nothing(self):
             self._check_parameters()
             self._fit(self._open(X, reset=True), depths=[])
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """Fit, and return what `transform` would, computing each layer's output only once."""
+    def fit_transform(self, X: RowsLike, y: object = None) -> Any:
+        """Fit on X and return its features. This is faster than `fit` followed by `transform`.
+
+        Parameters
+        ----------
+        X : matrix of shape (samples, features), re-iterable of row blocks, or Dask array
+        y : ignored
+
+        Returns
+        -------
+        ndarray of shape (samples, outputs)
+            As from `transform`.
+
+        Examples
+        --------
+        >>> from fastsda import MSDA
+        >>> MSDA(n_layers=2).fit_transform([[1, 0, 1], [0, 1, 1], [1, 1, 0]]).shape
+        (3, 6)
+        """
         with all_or_nothing(self):
             self._check_parameters()
             rows = self._open(X, reset=True)

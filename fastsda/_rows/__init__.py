@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 from fastsda._input.matrix import canonical
 from fastsda._rows.base import Rows, numbered, output_need, rows_in_a_block
@@ -10,6 +10,11 @@ from fastsda._rows.matrix import MatrixRows
 from fastsda._rows.protocols import Statistic
 from fastsda._rows.scratch import Scratch
 from fastsda._rows.stream import StreamRows
+from fastsda._utils.types import MatrixLike, RowsLike
+
+if TYPE_CHECKING:
+    import dask.array as da
+    from typing_extensions import TypeIs
 
 __all__ = [
     "MatrixRows",
@@ -24,7 +29,7 @@ __all__ = [
 ]
 
 
-def open_rows(X: Any) -> Rows:
+def open_rows(X: RowsLike) -> Rows:
     """Validate a user's input."""
     if isinstance(X, Iterator):
         raise TypeError(
@@ -35,14 +40,16 @@ def open_rows(X: Any) -> Rows:
         from fastsda._rows.dask import DaskRows  # Dask is optional
 
         return DaskRows(X)
-    return StreamRows(X) if is_stream(X) else MatrixRows(canonical(X))
+    if is_stream(X):
+        return StreamRows(cast(Iterable[MatrixLike], X))
+    return MatrixRows(canonical(cast(MatrixLike, X)))
 
 
-def is_dask_array(X: Any) -> bool:
+def is_dask_array(X: object) -> "TypeIs[da.Array]":
     return "dask.array" in sys.modules and isinstance(X, sys.modules["dask.array"].Array)
 
 
-def is_stream(X: Any) -> bool:
+def is_stream(X: object) -> bool:
     """Whether X is a re-iterable of row blocks, as opposed to a matrix or a list of rows."""
     if isinstance(X, list | tuple):
         return len(X) > 0 and len(getattr(X[0], "shape", ())) == 2

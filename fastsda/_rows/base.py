@@ -10,7 +10,7 @@ from fastsda._backends import Backend
 from fastsda._input.matrix import stack_rows
 from fastsda._rows.protocols import Statistic, Step, Transform
 from fastsda._utils.memory import Need, require_memory
-from fastsda._utils.types import Block
+from fastsda._utils.types import Block, MatrixLike
 
 #: Large enough for BLAS to reach its peak, small enough that a few blocks are no burden.
 BLOCK_CELLS = 2**25
@@ -36,7 +36,7 @@ class Rows(ABC):
     n_features: int
 
     #: A stream's first block, which carries the column names if there are any.
-    example: Any = None
+    example: MatrixLike | None = None
 
     #: Whether `collect` only describes a computation.
     is_lazy = False
@@ -69,7 +69,7 @@ class Rows(ABC):
         return _StepRows(self, backend, step)
 
     def collect(self, transform: Transform) -> Any:
-        """The whole output of a transform."""
+        """The whole output of a transform: a block or, from lazy rows, a Dask array."""
         blocks = self.blocks(rows_in_a_block(transform.widest))
         if transform.sparse:
             return stack_rows([transform(block) for block in blocks])

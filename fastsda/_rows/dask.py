@@ -4,12 +4,13 @@ import copy
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 import dask
 import dask.array as da
 import numpy as np
 import scipy.sparse as sp
+from dask.delayed import Delayed
 
 from fastsda._backends import Backend
 from fastsda._input.matrix import canonical
@@ -17,7 +18,12 @@ from fastsda._rows.base import Rows, S
 from fastsda._rows.matrix import MatrixRows
 from fastsda._rows.protocols import Step, Transform
 from fastsda._rows.stream import StreamRows
-from fastsda._utils.types import Block
+from fastsda._utils.types import Block, MatrixLike
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+T = TypeVar("T")
 
 _ATTEMPTS = 3
 
@@ -67,7 +73,7 @@ class DaskRows(Rows):
     def _reduce(self, backend: Backend, statistic: S) -> S:
         """One running total for each worker, so that few of these large matrices exist or travel."""
         job = _shared((backend, self._steps, self._array.shape[1], statistic))
-        totals: list[Any] = [None] * min(_n_workers(), len(self._chunks))
+        totals: list[Delayed | None] = [None] * min(_n_workers(), len(self._chunks))
         for position, chunk in enumerate(self._chunks):
             lane = position % len(totals)
             totals[lane] = dask.delayed(_add_chunk)(job, totals[lane], chunk)
@@ -87,7 +93,7 @@ class DaskRows(Rows):
         )
 
 
-def _client() -> Any:
+def _client() -> "Client | None":
     """The distributed client that Dask would use, if any."""
     scheduler = dask.base.get_scheduler()
     client = getattr(scheduler, "__self__", None)
@@ -99,14 +105,14 @@ def _n_workers() -> int:
     return 1 if client is None else max(1, len(client.nthreads()))
 
 
-class _Parcel:
+class _Parcel(Generic[T]):
     """Keeps Dask from looking inside, where it would copy containers and hash every weight."""
 
-    def __init__(self, content: Any) -> None:
+    def __init__(self, content: T) -> None:
         self.content = content
 
 
-def _shared(content: Any) -> Any:
+def _shared(content: object) -> Delayed:
     """A task argument that travels to each worker once, outside the graph."""
     client, parcel = _client(), _Parcel(content)
     if client is None:
@@ -114,14 +120,16 @@ def _shared(content: Any) -> Any:
     return dask.delayed(client.scatter(parcel, hash=False))
 
 
-def _open_chunk(chunk: Any, n_features: int) -> MatrixRows | None:
+def _open_chunk(chunk: MatrixLike, n_features: int) -> MatrixRows | None:
     matrix = canonical(chunk, allow_empty=True)
     if matrix.shape[1] != n_features:
         raise ValueError(f"A chunk has {matrix.shape[1]} features, and its Dask array declares {n_features}.")
     return MatrixRows(matrix) if matrix.shape[0] else None
 
 
-def _add_chunk(job: _Parcel, earlier: Any, chunk: Any) -> Any:
+def _add_chunk(
+    job: _Parcel[tuple[Backend, Sequence[Step], int, S]], earlier: S | None, chunk: MatrixLike
+) -> S:
     """Its arguments stay as they are, since Dask may run a task again."""
     backend, steps, n_features, empty = job.content
     total = copy.copy(empty)
@@ -136,7 +144,7 @@ def _add_chunk(job: _Parcel, earlier: Any, chunk: Any) -> Any:
     return total
 
 
-def _transform_chunk(chunk: Any, job: _Parcel, n_features: int) -> Block:
+def _transform_chunk(chunk: MatrixLike, job: _Parcel[Transform], n_features: int) -> Block:
     transform, rows = job.content, _open_chunk(chunk, n_features)
     if rows is None:
         empty = np.empty((0, transform.width), transform.dtype)

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import Any
 
 from fastsda._input.matrix import canonical, stack_rows
 from fastsda._rows.base import BLOCK_CELLS, Rows
 from fastsda._rows.matrix import MatrixRows
-from fastsda._utils.types import Block, is_sparse
+from fastsda._utils.types import Block, MatrixLike, is_sparse
 
 
 class StreamRows(Rows):
-    def __init__(self, source: Iterable[Any]) -> None:
+    def __init__(self, source: Iterable[MatrixLike]) -> None:
         self._source = source
         self._n_rows: int | None = None
         rest = iter(source)
@@ -20,7 +19,7 @@ class StreamRows(Rows):
             raise ValueError("X yields no row blocks, and at least one row is needed.")
         self.n_features = _canonical(self.example, 0).shape[1]
         # The first pass carries on from here, so that a source that cannot restart never just loses a block.
-        self._begun: Iterator[Any] | None = chain([self.example], rest)
+        self._begun: Iterator[MatrixLike] | None = chain([self.example], rest)
 
     @property
     def n_rows(self) -> int:
@@ -58,7 +57,7 @@ class StreamRows(Rows):
             )
         self._n_rows = n_rows
 
-    def _checked(self, given: Any, position: int) -> Block:
+    def _checked(self, given: MatrixLike, position: int) -> Block:
         block = _canonical(given, position)
         if block.shape[1] != self.n_features:
             raise ValueError(
@@ -71,7 +70,7 @@ class StreamRows(Rows):
         return block.copy() if block.size < BLOCK_CELLS // 2 else block
 
 
-def _canonical(given: Any, position: int) -> Block:
+def _canonical(given: MatrixLike, position: int) -> Block:
     try:
         return canonical(given, allow_empty=True)
     except ValueError as error:

@@ -1,9 +1,11 @@
 """The stacked denoising autoencoder with rectifier units."""
 
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Any, Literal, Self, TypeAlias, cast
 
 import numpy as np
 from sklearn.utils import Tags
+from tqdm import tqdm
 
 from fastsda._backends import Activation, Weights
 from fastsda._input.parameters import check_choice, check_count, check_number, draw_seed, is_auto, is_list
@@ -13,6 +15,9 @@ from fastsda._sda.autoencoder import Autoencoder, FirstAutoencoder, Schedule, Up
 from fastsda._utils.fitting import all_or_nothing
 from fastsda._utils.memory import Need, require_memory
 from fastsda._utils.progress import progress_bar
+from fastsda._utils.types import RandomStateLike, RowsLike
+
+AutoOrFloat: TypeAlias = Literal["auto"] | float
 
 
 def _require_unit_interval(low: float, high: float) -> None:
@@ -29,72 +34,85 @@ def _require_unit_interval(low: float, high: float) -> None:
 class SDA(Stack):
     """Stacked denoising autoencoder with rectifier units (Glorot, Bordes and Bengio, 2011).
 
-    The first layer learns to rebuild a bag of words, with values from 0 to 1, from a masked copy. Each
-    layer above learns to rebuild the one below from a copy with Gaussian noise. They are trained one
-    after another by stochastic gradient descent, in float32.
+    A transformer that learns features from unlabelled documents, for a classifier to use in every domain.
+    It serves the same purpose as `MSDA`, which is much faster to fit, so try that first.
+
+    The first layer learns to rebuild a bag of words, with values from 0 to 1, from a copy in which most
+    words are hidden. Each layer above learns to rebuild the one below from a copy with Gaussian noise.
+    The layers are trained one after another by stochastic gradient descent, in float32.
 
     Parameters
     ----------
     hidden_layer_sizes : sequence of int, default=(5000,)
+        The number of units in each layer.
     noise : float, default=0.8
-        The probability of masking an active input, from 0 up to but not including 1.
+        The probability of hiding a non-zero input from the first layer, from 0 up to but not including 1.
     gaussian_std : float or sequence of float, default=0.25
-        Of the noise that an upper layer adds before the rectifier of the layer below. One value, or one
-        for each layer; the first layer's is not used and may be left out.
+        The standard deviation of the noise that an upper layer adds before the rectifier of the layer
+        below. Give one value, or one for each layer; the first layer's is not used and may be left out.
     activation_l1 : float, default=1e-3
-        The penalty on the sum of a row's hidden activations.
+        The penalty on the sum of a row's activations. A larger one makes more of the output zero.
     weight_decay : "auto" or float, default="auto"
-        An L2 penalty on the first layer's weights. The paper has none, which is 0.
+        An L2 penalty on the first layer's weights. "auto" follows the variance of the columns. The paper
+        has no such penalty; set 0 to match it.
     learning_rate : "auto", float, or a sequence with one of those for each layer, default="auto"
-        For a loss that is summed over features and averaged over the batch.
+        The step size, for a loss that is summed over the features and averaged over the batch. "auto"
+        chooses it from the data.
     batch_size : int, default=128
+        The number of rows in each step.
     max_epochs : int, default=20
-        Passes over the rows for each layer.
+        The number of passes over the rows for each layer.
     n_sampled : int or None, default=None
-        Estimate the first layer's loss, without bias, on about this many columns in each step.
+        To train faster, let the first layer rebuild only about this many columns in each step, chosen at
+        random. The gradient stays unbiased. None uses every column.
     n_pivots : int or None, default=5000
-        With more features than this, the first layer rebuilds only this many, the most common. None
-        always rebuilds them all.
+        If X has more features than this, the first layer rebuilds only this many, the most common ones,
+        which are called pivots. None always rebuilds all features.
     block_size : int, default=5000
-        In that case, the most features that are shown together. An epoch shows each row once for each
-        block.
+        With pivots, the features are split into blocks of at most this many, and each block rebuilds
+        the pivots by itself. An epoch then shows each row once for each block.
     output_layers : list of int or None, default=None
-        The layers to return, side by side: 0 is the input, -1 the last, None every hidden layer. It can
-        be changed after `fit`.
+        The layers that `transform` returns, side by side. 0 is the input, 1 is the first layer and -1 is the
+        last. None returns every layer but the input. You can change this after `fit`.
     sparse_output : bool, default=False
-        Return a CSR array.
+        Make `transform` return a SciPy CSR array.
     device : str, default="cpu"
-        "cpu", "cuda" or "cuda:N".
+        Where to compute: "cpu", "cuda" for the current NVIDIA GPU, or "cuda:N" for GPU number N.
     n_threads : int or None, default=None
-        None uses every core, within the limits set by OMP_NUM_THREADS, joblib or threadpoolctl.
+        None uses every core, within the limits set by OMP_NUM_THREADS, joblib or threadpoolctl. A forked
+        child process uses one thread, because OpenMP can hang there.
     random_state : int, generator or None, default=None
-        A seed repeats its result, whatever the number of threads.
+        Makes the fit repeatable. A seed gives the same result on any number of threads.
     verbose : bool, default=False
         Show progress and the time left on standard error.
 
     Attributes
     ----------
     coefs_ : list of ndarray of shape (inputs, units)
+        Each layer's weights.
     intercepts_ : list of ndarray
+        Each layer's bias.
     loss_curves_ : list of list of float
-        For each layer, a row's mean loss in each epoch.
+        For each layer, the mean loss of a row in each epoch.
     learning_rates_ : list of float
         The rate that each layer last used.
     n_iter_ : int
-        The epochs that each layer has had.
+        The number of epochs that each layer has had.
     pivots_ : ndarray or None
-        The columns that the first layer rebuilds, if not all.
+        The columns that the first layer rebuilds, or None if it rebuilds them all.
     blocks_ : list of ndarray, or None
-        The columns of each block.
+        The columns in each block, or None if there are no pivots.
     n_features_in_ : int
+        The number of columns seen in `fit`.
     feature_names_in_ : ndarray of str
-        Only if the input had column names.
+        Their names, if the input had any.
 
     Examples
     --------
     >>> from fastsda import SDA
-    >>> SDA(hidden_layer_sizes=(8, 4)).fit_transform([[1, 0, 1], [0, 1, 1], [1, 1, 0]]).shape
-    (3, 12)
+    >>> model = SDA(hidden_layer_sizes=(8, 4), random_state=0).fit([[1, 0, 1], [0, 1, 1], [1, 1, 0]])
+    >>> model.transform([[1, 0, 0]]).shape  # both layers, side by side
+    (1, 12)
     """
 
     _activation = Activation.RECTIFIER
@@ -110,22 +128,22 @@ class SDA(Stack):
     def __init__(
         self,
         *,
-        hidden_layer_sizes: Any = (5000,),
+        hidden_layer_sizes: Sequence[int] = (5000,),
         noise: float = 0.8,
-        gaussian_std: Any = 0.25,
+        gaussian_std: float | Sequence[float] = 0.25,
         activation_l1: float = 1e-3,
-        weight_decay: Any = "auto",
-        learning_rate: Any = "auto",
+        weight_decay: AutoOrFloat = "auto",
+        learning_rate: AutoOrFloat | Sequence[AutoOrFloat] = "auto",
         batch_size: int = 128,
         max_epochs: int = 20,
         n_sampled: int | None = None,
         n_pivots: int | None = 5000,
         block_size: int = 5000,
-        output_layers: Any = None,
+        output_layers: Sequence[int] | None = None,
         sparse_output: bool = False,
         device: str = "cpu",
         n_threads: int | None = None,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
         verbose: bool = False,
     ) -> None:
         self.hidden_layer_sizes = hidden_layer_sizes
@@ -146,22 +164,53 @@ class SDA(Stack):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Train each layer in turn for `max_epochs`, from fresh weights.
+    def fit(self, X: RowsLike, y: object = None) -> Self:
+        """Train each layer in turn for `max_epochs`, starting from fresh weights.
+
+        If this fails or is interrupted, the model is unchanged.
 
         Parameters
         ----------
         X : matrix of shape (samples, features), re-iterable of row blocks, or Dask array
-            Values from 0 to 1. Blocks are shuffled only locally, so mix the domains within them.
+            Dense or sparse rows from all the domains, with values from 0 to 1. Rows that arrive in blocks
+            are shuffled only with their neighbours, so mix the domains within the blocks.
         y : ignored
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from fastsda import SDA
+        >>> model = SDA(hidden_layer_sizes=(8,), max_epochs=5).fit([[1, 0, 1], [0, 1, 1], [1, 1, 0]])
+        >>> len(model.loss_curves_[0])
+        5
         """
         with all_or_nothing(self):
             self._check_parameters()
             self._train(self._open(X, reset=True), self.max_epochs, fresh=True)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """Fit, then transform the same rows."""
+    def fit_transform(self, X: RowsLike, y: object = None) -> Any:
+        """Fit on X and return its features.
+
+        Parameters
+        ----------
+        X : matrix of shape (samples, features), re-iterable of row blocks, or Dask array
+        y : ignored
+
+        Returns
+        -------
+        ndarray of shape (samples, outputs)
+            As from `transform`.
+
+        Examples
+        --------
+        >>> from fastsda import SDA
+        >>> SDA(hidden_layer_sizes=(8,)).fit_transform([[1, 0, 1], [0, 1, 1], [1, 1, 0]]).shape
+        (3, 8)
+        """
         with all_or_nothing(self):
             self._check_parameters()
             rows = self._open(X, reset=True)
@@ -170,8 +219,28 @@ class SDA(Stack):
             )
         return self._transform(rows)
 
-    def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Give each layer one more epoch, on these rows. The first call chooses the pivots."""
+    def partial_fit(self, X: RowsLike, y: object = None) -> Self:
+        """Train each layer for one more epoch, on these rows.
+
+        Use it to learn from data that arrives in pieces, or to go on after `fit`. If the model is not yet
+        fitted, this call chooses the pivots, so its rows should be typical of the rest.
+
+        Parameters
+        ----------
+        X : matrix of shape (samples, features), re-iterable of row blocks, or Dask array
+        y : ignored
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from fastsda import SDA
+        >>> model = SDA(hidden_layer_sizes=(8,))
+        >>> model.partial_fit([[1, 0, 1], [0, 1, 1]]).partial_fit([[1, 1, 0], [0, 0, 1]]).n_iter_
+        2
+        """
         with all_or_nothing(self):
             self._check_parameters()
             fresh = not hasattr(self, "coefs_")
@@ -211,7 +280,7 @@ class SDA(Stack):
         check_choice("sparse_output", self.sparse_output, (False, True))
         self._depths(len(sizes))
 
-    def _for_each_layer(self, name: str, value: Any) -> list[Any]:
+    def _for_each_layer(self, name: str, value: object) -> list[Any]:
         n_layers = len(self.hidden_layer_sizes)
         if is_list(value) and len(value) != n_layers:
             raise ValueError(
@@ -221,8 +290,9 @@ class SDA(Stack):
 
     def _stds(self) -> list[float]:
         stds = self.gaussian_std
-        only_upper = is_list(stds) and len(stds) == len(self.hidden_layer_sizes) - 1
-        return self._for_each_layer("gaussian_std", [0.0, *stds] if only_upper else stds)
+        if is_list(stds) and len(stds) == len(self.hidden_layer_sizes) - 1:  # only the upper layers'
+            return [0.0, *stds]
+        return self._for_each_layer("gaussian_std", stds)
 
     def _output_format(self) -> tuple[np.dtype, bool]:
         return np.dtype(np.float32), bool(self.sparse_output)
@@ -283,9 +353,10 @@ class SDA(Stack):
         return UpperAutoencoder(schedule, below, self._stds()[index])
 
     def _train_layer(
-        self, autoencoder: Autoencoder, index: int, n_epochs: int, bar: Any, cost: float
+        self, autoencoder: Autoencoder, index: int, n_epochs: int, bar: tqdm, cost: float
     ) -> None:
-        stores = self.coefs_, self.intercepts_, self._decoders, self._output_biases
+        encoders = cast(list[np.ndarray], self.coefs_)  # only MSDA keeps factors
+        stores = encoders, self.intercepts_, self._decoders, self._output_biases
         if index == len(self.coefs_):
             autoencoder.start(int(self.hidden_layer_sizes[index]))
         else:

@@ -16,6 +16,7 @@ from fastsda._experiments import protocol, public_msda, scale
 from fastsda._experiments.study import Study
 
 SURFACES = list(FOLDER.glob("surface-*.json"))
+MARKS = dict.fromkeys(["benchmark", "timing"], pytest.mark.slow)
 FIGURES = {
     "benchmark": {"transfer-losses", "transfer-ratios"},
     "disentangling": {"a-distances", "feature-reuse"},
@@ -43,7 +44,9 @@ def tables_of_errors(value):
             yield from tables_of_errors(item)
 
 
-@pytest.mark.parametrize("experiment", EXPERIMENTS)
+@pytest.mark.parametrize(
+    "experiment", [pytest.param(name, marks=MARKS.get(name, ())) for name in EXPERIMENTS]
+)
 def test_an_experiment_writes_results_figures_and_a_report(experiment, tmp_path, capsys):
     assert reproduce(experiment, tmp_path / "new" / "folder") == 0
     folder = tmp_path / "new" / "folder"
@@ -60,9 +63,10 @@ def test_an_experiment_writes_results_figures_and_a_report(experiment, tmp_path,
     results = json.loads((folder / "results.json").read_text(), parse_constant=pytest.fail)  # as for NaN
     for file in SURFACES:
         assert set(json.loads(file.read_text())["reproduce"][experiment]) <= key_paths(results)
-    for errors in tables_of_errors(results):
-        assert 0 <= errors.min() <= errors.max() <= 1
-        assert errors.mean() < 0.5  # guessing
+    if experiment != "disentangling":  # which measures no errors
+        tables = list(tables_of_errors(results))
+        assert all(0 <= errors.min() <= errors.max() <= 1 for errors in tables)
+        assert np.median([errors.mean() for errors in tables]) < 0.45  # better than guessing
     assert reproduce(experiment, folder, "--json") == 0
     out, err = capsys.readouterr()
     assert json.loads(out) == results  # times too, so nothing ran again

@@ -45,6 +45,7 @@ def test_a_forked_child_fits_after_its_parent_has():
     assert result.stdout.strip() == "0", result.stderr
 
 
+@pytest.mark.slow
 def test_a_parallel_search_does_not_oversubscribe(monkeypatch):
     def threads_in_use(model, X, y=None):
         backend = model._backend()
@@ -160,6 +161,7 @@ def test_ctrl_c_stops_a_fit_and_leaves_it_unfitted(blas_threads, endless):
 
 
 @pytest.mark.parametrize("form", ["exact", "low rank with pivots", "sda with pivots"])
+@pytest.mark.slow
 def test_a_hundred_fits_leak_no_memory(form, scratch_on_disk):
     X, model, process = bag_of_words(), clone(FORMS[form]), psutil.Process()
     count_handles = getattr(process, "num_fds", None) or process.num_handles

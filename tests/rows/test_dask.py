@@ -144,6 +144,7 @@ def test_a_bad_array_is_named(transformer, make, message):
         pytest.param(small_sda(hidden_layer_sizes=(9,), max_epochs=1), 200, id="sda"),
     ],
 )
+@pytest.mark.slow
 def test_a_cluster_gives_the_local_result(client, model, n_rows):
     X = bag_of_words(n_rows)
     features = clone(model).fit_transform(from_blocks(row_blocks(X, n_rows // 2)))
@@ -151,11 +152,13 @@ def test_a_cluster_gives_the_local_result(client, model, n_rows):
     assert_allclose(features.compute(), clone(model).fit_transform(X), atol=1e-4)
 
 
+@pytest.mark.slow
 def test_a_workers_error_reaches_the_caller(client):
     with pytest.raises(ValueError, match="contains NaN"):
         MSDA().fit(da.full((6, 3), np.nan, chunks=3))
 
 
+@pytest.mark.slow
 def test_both_workers_sum_rows_and_none_come_to_the_client(client, monkeypatch, tmp_path):
     def read(block):
         (tmp_path / str(os.getpid())).touch()
@@ -166,6 +169,7 @@ def test_both_workers_sum_rows_and_none_come_to_the_client(client, monkeypatch, 
     assert {int(path.name) for path in tmp_path.iterdir()} == set(client.run(os.getpid).values())
 
 
+@pytest.mark.slow
 def test_the_weights_stay_out_of_the_graph(client):
     array = da.random.default_rng(0).random((600, 300), chunks=(300, -1))
     X, sda = array.compute(), small_sda(hidden_layer_sizes=(300,), max_epochs=1)
@@ -186,6 +190,7 @@ def kill_the_holder(client, future):
         time.sleep(0.01)
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_mid_pass_changes_nothing(client, tmp_path):
     X, workers = bag_of_words(), set(client.nthreads())
 
@@ -201,6 +206,7 @@ def test_a_worker_that_dies_mid_pass_changes_nothing(client, tmp_path):
     assert_allclose(model.transform(X), MSDA(n_layers=2).fit_transform(X), atol=1e-4)
 
 
+@pytest.mark.slow
 def test_a_worker_killed_with_the_only_copy_of_the_weights_changes_nothing(client, monkeypatch):
     X, scatter, parcels = bag_of_words(), client.scatter, []
 

@@ -4,8 +4,8 @@ Both libraries are column-major, so each sees the transpose of what it is given.
 a slice of a matrix, cannot always add to their output, and do not report a failed factorisation.
 """
 
+from collections.abc import Callable
 from types import ModuleType
-from typing import Any
 
 import numpy as np
 
@@ -94,7 +94,7 @@ def _operand(cupy: ModuleType, matrix: Array) -> tuple[Array, int, int | None]:
     return cupy.ascontiguousarray(matrix), cublas.CUBLAS_OP_N, matrix.shape[1]
 
 
-def _routine(library: ModuleType, name: str, *matrices: Array) -> Any:
+def _routine(library: ModuleType, name: str, *matrices: Array) -> Callable[..., int]:
     """The routine for these matrices' precision. It takes bare addresses, so it cannot check that itself."""
     precisions = {matrix.dtype.char for matrix in matrices}
     if precisions not in ({"f"}, {"d"}):

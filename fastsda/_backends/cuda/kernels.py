@@ -4,7 +4,6 @@ import re
 from functools import cache
 from importlib.resources import files
 from types import ModuleType
-from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -37,7 +36,7 @@ class Program:
             raise TypeError(f"The kernels of {name} do not take {np.dtype(dtype)}.")
         self._kernel = cache(cupy.RawModule(code=source(name, dtype)).get_function)
 
-    def launch(self, kernel: str, extent: tuple[int, int], *arguments: Any) -> None:
+    def launch(self, kernel: str, extent: tuple[int, int], *arguments: object) -> None:
         """Queue a kernel, with a block for each of `extent[0]` and a thread for each of `extent[1]`."""
         n_blocks, n_threads = extent
         if n_blocks and n_threads:
@@ -51,7 +50,7 @@ def program(cupy: ModuleType, device: int, name: str, dtype: np.dtype) -> Progra
     return Program(cupy, name, dtype)
 
 
-def _typed(argument: Any) -> Any:
+def _typed(argument: object) -> object:
     """CuPy passes a scalar's bytes unchecked, and the kernels take only Index, float, Key and pointers."""
     if argument is None:
         return _NULL
