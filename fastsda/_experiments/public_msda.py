@@ -5,7 +5,6 @@ from time import perf_counter
 import numpy as np
 import scipy.sparse as sp
 
-from fastsda._input.matrix import as_dense
 from fastsda._utils.types import Array, Block, is_sparse
 
 _ALPHA = 1e-5
@@ -15,8 +14,12 @@ def fit_layer(X: Block, noise: float) -> tuple[Array, Array]:
     """The weights and the bias that solve equation (3) of Chen et al. 2012, W E[Q] = E[P]."""
     n_rows, n_features = X.shape
     ones = np.ones((n_rows, 1))
-    with_bias = sp.hstack([X, sp.coo_array(ones)], format="csr") if is_sparse(X) else np.hstack([X, ones])
-    scatter = as_dense(with_bias.T @ with_bias)
+    if is_sparse(X):
+        rows = sp.hstack([X, sp.coo_array(ones)], format="csr")
+        scatter = (rows.T @ rows).toarray()
+    else:
+        dense = np.hstack([X, ones])
+        scatter = dense.T @ dense
     keep = np.append(np.full(n_features, 1.0 - noise), 1.0)  # the bias is never dropped
     P, Q = scatter[:, :n_features] * keep[:, None], scatter * np.outer(keep, keep)
     np.fill_diagonal(Q, keep * scatter.diagonal() + np.append(np.full(n_features, _ALPHA), 0.0))

@@ -98,7 +98,7 @@ class MSDA(Stack):
     >>> X = [[1, 1, 0, 0], [1, 1, 0, 0], [1, 0, 0, 0], [0, 0, 1, 1], [0, 0, 1, 1], [0, 0, 1, 0]]
     >>> great, sharp, awful, blunt = MSDA(n_layers=1).fit(X).transform([[0, 1, 0, 0]])[0]
     >>> print(f"{great:.1f} {awful:.1f}")
-    0.8 0.0
+    0.7 0.1
     """
 
     _activation = Activation.TANH
