@@ -70,12 +70,13 @@ def arguments(function):
 
 
 def names():
-    """Each public function, class and method, with its arguments; None for a property."""
+    """Each public function, class and method, with its arguments; None for a property or a warning."""
     found = {}
     for module in map(import_module, MODULES):
         for name in module.__all__:
             thing, path = getattr(module, name), f"{module.__name__}.{name}"
-            found[path] = arguments(thing)
+            is_warning = isinstance(thing, type) and issubclass(thing, Warning)  # which has no signature
+            found[path] = None if is_warning else arguments(thing)
             for base in getattr(thing, "__mro__", ()):
                 if base.__module__.startswith("fastsda"):
                     for key in (key for key in vars(base) if not key.startswith(("_", "set_"))):

@@ -169,6 +169,9 @@ class TestRoundTrip:
         model = KINDS["msda-exact"]()[0]
         del model.combine, model.alpha  # as in a pickle from before they existed
         monkeypatch.setattr(MSDA, "combine", "sum", raising=False)
+        with monkeypatch.context() as patch:  # get_params reads attributes, so it needs every class default
+            patch.setattr(MSDA, "alpha", 0.5, raising=False)
+            assert clone(model).get_params().items() >= {"combine": "sum", "alpha": 0.5}.items()
         save(model, path)
         assert (load(path).combine, load(path).alpha) == ("sum", MSDA().alpha)
 
