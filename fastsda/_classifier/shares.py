@@ -1,5 +1,6 @@
 """How common each class is among documents that come in batches."""
 
+import math
 import warnings
 from numbers import Real
 from typing import Any, NamedTuple
@@ -8,10 +9,12 @@ import numpy as np
 from scipy.special import softmax
 
 from fastsda._classifier.diagnostics import TransferWarning
-from fastsda._classifier.posterior import Posterior, by_class, in_groups, probabilities, summarise
+from fastsda._classifier.posterior import Posterior
 
 _KEPT_ROWS = 2000
-_UNIT = 2**32  # probabilities are summed as integers, whose sum is the same in any order
+_SEED = 0x5EED_5A7E  # not one with which the user may have drawn or shuffled the rows
+_UNIT = 2**24  # probabilities are summed as integers, whose sum is the same in any order
+_THINNEST_TAIL = 0.005  # that the draws can show
 
 
 class Share(NamedTuple):
@@ -44,7 +47,7 @@ class ShareTally:
         self._classes, self._posterior = classes, posterior
         self._n_rows = 0
         self._sums = np.zeros(len(classes), dtype=np.int64)
-        self._lottery = np.random.default_rng(0)
+        self._lottery = np.random.default_rng(_SEED)
         self._tickets, self._kept = np.empty(0), np.empty((0, len(classes)))
 
     def add(self, judgement: Any) -> None:
@@ -59,18 +62,18 @@ class ShareTally:
         if self._n_rows == 0:
             raise ValueError("X has no rows, so it has no class shares.")
         estimates = self._sums / self._sums.sum()
-        lows = highs = [None] * len(estimates)
-        if self._posterior is not None:
-            if _differs(self._posterior, by_class(self._kept)):
-                warnings.warn(
-                    "The model scores these documents plainly unlike the checked ones, so the shares and "
-                    "their intervals may be wrong. Check a random sample of these, and calibrate on it.",
-                    TransferWarning,
-                    stacklevel=3,
-                )
-            ends = np.quantile(self._plausible(estimates), [(1 - level) / 2, (1 + level) / 2], axis=1)
-            lows, highs = ends[0].clip(0, estimates).tolist(), ends[1].clip(estimates, 1).tolist()
-        return dict(zip(self._classes.tolist(), map(Share, estimates.tolist(), lows, highs), strict=True))
+        if self._posterior is None:
+            shares = [Share(estimate, None, None) for estimate in estimates.tolist()]
+            return dict(zip(self._classes.tolist(), shares, strict=True))
+        if self._posterior.is_unlike(self._kept):
+            warnings.warn(
+                "The model scores these documents plainly unlike the checked ones, so the shares and their "
+                "intervals may be wrong. Check a random sample of these documents, and calibrate on it.",
+                TransferWarning,
+                stacklevel=3,
+            )
+        shares = map(Share, estimates.tolist(), *self._intervals(estimates, float(level)).tolist())
+        return dict(zip(self._classes.tolist(), shares, strict=True))
 
     def _probabilities(self, logits: np.ndarray) -> np.ndarray:
         return softmax(logits if self._posterior is None else self._posterior.logits(logits), axis=1)
@@ -84,29 +87,46 @@ class ShareTally:
             lowest = np.argsort(tickets, kind="stable")[:_KEPT_ROWS]
             self._tickets, self._kept = tickets[lowest], np.concatenate([self._kept, logits[wins]])[lowest]
 
-    def _plausible(self, estimates: np.ndarray) -> np.ndarray:
-        """Each class's share under each plausible curve, with the documents' classes drawn by that curve."""
-        rng, evidence = np.random.default_rng(0), by_class(self._kept).astype(np.float32)
-        expected, drawn = [], []
-        for curves in in_groups(self._posterior.draws, evidence):
-            table, _ = probabilities(curves, evidence)
-            expected.append(table.mean(axis=2))
-            drawn.append((rng.random(table.shape[1:], dtype=np.float32) < table).mean(axis=2))
-        means, shares = np.hstack(expected).astype(np.float64), np.hstack(drawn)
-        unkept = estimates - self._probabilities(self._kept).mean(axis=0)
-        return means + unkept[:, None] + (shares - means) * np.sqrt(len(self._kept) / self._n_rows)
+    def _intervals(self, estimates: np.ndarray, level: float) -> np.ndarray:
+        """A row of low ends, and one of high ends."""
+        tail = (1 - level) / 2
+        shown = max(tail, _THINNEST_TAIL)
+        ends = np.quantile(self._plausible_counts(estimates), [shown, 1 - shown], axis=1)
+        # Further out, a log-concave tail falls at least exponentially.
+        ends += (ends - self._n_rows * estimates) * (math.log(tail) / math.log(shown) - 1)
+        low = (np.floor(ends[0]) / self._n_rows).clip(0, estimates)
+        high = (np.ceil(ends[1]) / self._n_rows).clip(estimates, 1)
+        counts = self._posterior.counts
+        if (unseen := counts == 0).any():
+            # Classes that the sample lacks may be absent, or the model may be blind to them: no curve says
+            # either. Between them, they could hold as many rows as a sample of this size can miss.
+            missed = (1 - (1 - level) ** (1 / counts.sum())) / unseen.sum()
+            low = np.where(unseen, 0, np.minimum(low, 1 - missed))
+            high = np.where(counts == counts.sum(), 1, np.maximum(high, missed * unseen))
+        return np.array([low, high])
+
+    def _plausible_counts(self, estimates: np.ndarray) -> np.ndarray:
+        """By class and curve: how many rows are of the class, when each row's is drawn by the curve."""
+        rng, expected, drawn = np.random.default_rng(_SEED), [], []
+        for probabilities in self._posterior.plausible_probabilities(self._kept):
+            expected.append(probabilities.sum(axis=2))
+            drawn.append(_draw_counts(probabilities, rng))
+        means, counts = np.hstack(expected).astype(np.float64), np.hstack(drawn)
+        if len(self._kept) == self._n_rows:
+            return counts
+        # The kept rows stand for all. Doubt about the curve grows as the rows do, and chance as their root.
+        factor = self._n_rows / len(self._kept)
+        doubt = means - self._probabilities(self._kept).sum(axis=0)[:, None]
+        return self._n_rows * estimates[:, None] + factor * doubt + math.sqrt(factor) * (counts - means)
 
 
-def _differs(posterior: Posterior, evidence: np.ndarray) -> bool:
-    """Whether these documents' scores are further from the checked ones' than chance would put them."""
-    from scipy.stats import ks_2samp
-
-    favoured, margins = summarise(evidence)
-    gap = ks_2samp(posterior.margins, margins, method="asymp") if len(margins) > 1 else None
-    if gap is not None and gap.statistic > 0.1 and gap.pvalue < 0.002:
-        return True
-    pooled, n_checked = posterior.favoured + favoured, posterior.favoured.sum()
-    by_chance = np.random.default_rng(0).multivariate_hypergeometric(pooled, n_checked, 500)
-    counts = np.vstack([posterior.favoured, by_chance])
-    distance = np.abs(counts / n_checked - (pooled - counts) / len(margins)).sum(axis=1) / 2
-    return bool(distance[0] > max(0.1, distance[1:].max()))
+def _draw_counts(probabilities: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Draw a class for each curve and row, and count the rows by class and curve."""
+    n_classes, n_curves, n_rows = probabilities.shape
+    left = rng.random((n_curves, n_rows), dtype=np.float32)
+    classes = np.zeros(left.shape, dtype=np.intp)
+    for probability in probabilities[:-1]:
+        left -= probability
+        classes += left >= 0
+    cells = classes * n_curves + np.arange(n_curves)[:, None]
+    return np.bincount(cells.ravel(), minlength=n_classes * n_curves).reshape(n_classes, n_curves)

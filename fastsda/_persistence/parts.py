@@ -128,9 +128,10 @@ _OURS = {
         "fastsda._classifier.posterior",
         {
             "curve": floats("curve numbers"),
-            "draws": floats("draws", "curve numbers"),
-            "favoured": array("classes", kinds="i"),
-            "margins": floats("margins"),
+            "slopes": floats("draws"),
+            "offsets": floats("draws", "classes"),
+            **dict.fromkeys(["counts", "favoured"], array("classes", kinds="i")),
+            "margins": floats("checked rows"),
         },
         relations.posterior,
     ),

@@ -70,9 +70,12 @@ def features(part: Any, inspection: Inspection) -> None:
 
 def posterior(part: Any, inspection: Inspection) -> None:
     """A curve is a slope, and an offset for each class."""
-    inspection.agree("curve numbers", inspection.sizes["classes"] + 1, f"{inspection.where}.favoured")
-    counts, where = part.favoured, f"{inspection.where}.favoured"
-    expect(counts.min() >= 0 and 0 < counts.max() < 10**8, counts, where, "counts of the checked rows")
+    inspection.agree("curve numbers", inspection.sizes["classes"] + 1, f"{inspection.where}.offsets")
+    n_rows = inspection.sizes["checked rows"]
+    for name in ("counts", "favoured"):
+        counts, where = getattr(part, name), f"{inspection.where}.{name}"
+        is_sound = counts.min() >= 0 and sum(counts.tolist()) == n_rows
+        expect(is_sound, counts, where, f"counts of the {n_rows:,} checked rows")
 
 
 def review_terms(vectorizer: Any, inspection: Inspection) -> None:
