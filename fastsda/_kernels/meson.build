@@ -52,6 +52,7 @@ foreach name : ['dense', 'sparse', 'sgd', 'batch', 'reading', 'census', 'vocabul
   py.extension_module(
     name,
     cython.process(name + '.pyx'),
+    c_args: name == 'scoring' ? cc.get_supported_arguments('-ffp-contract=off') : [], # Clang would fuse
     dependencies: [openmp, libm],
     subdir: 'fastsda/_kernels',
     install: true,

@@ -9,16 +9,14 @@ from fastsda._kernels.machine cimport linear_routines
 from fastsda._kernels.reading cimport Desk, Job, Texts
 from fastsda._kernels.routines cimport Linear
 from fastsda._kernels.stages cimport Model, TermEntry, allocated, checked
+from fastsda._kernels.threads cimport ceil_div
 from fastsda._kernels.vocabulary cimport Vocabulary
 
 import numpy as np
 
+from fastsda._kernels.alignment import aligned_zeros
+
 cdef object empty = np.empty, BOOL = np.dtype(bool)
-
-
-cdef const float* floats(array) except? NULL:
-    cdef const float[::1] flat = array.reshape(-1)
-    return &flat[0] if flat.shape[0] else NULL
 
 
 cdef void* memory_of(array) except? NULL:
@@ -31,7 +29,7 @@ cdef void* memory_of(array) except? NULL:
 
 
 cdef class Scorer:
-    """The arrays are contiguous, and FoldedScorer has checked their shapes and indices."""
+    """FoldedScorer explains the arrays, and has kinder words for those that do not fit together."""
 
     cdef tuple held
     cdef Model model
@@ -39,25 +37,39 @@ cdef class Scorer:
 
     def __cinit__(
         self,
-        const float[::1] term_weights,
-        const float[:, ::1] coef,
-        const int32_t[::1] vector_rows,
-        vectors,
-        code_mean,
-        code_coef,
-        intercept,
-        empty_scores,
+        const float[::1] term_weights not None,
+        const float[:, ::1] coef not None,
+        const int32_t[::1] vector_rows not None,
+        const float[:, ::1] vectors not None,
+        const float[::1] code_mean not None,
+        const float[:, ::1] code_coef not None,
+        const float[::1] intercept not None,
+        const float[::1] empty_scores not None,
     ):
-        self.held = coef, vectors, code_mean, code_coef, intercept, empty_scores
-        self.n_terms = coef.shape[0]
-        cdef TermEntry* terms = <TermEntry*> allocated(calloc(self.n_terms, sizeof(TermEntry)))
+        cdef Py_ssize_t n_terms = coef.shape[0], n_scores = coef.shape[1], rank = vectors.shape[1], term
+        if not (
+            0 < n_terms == term_weights.shape[0] == vector_rows.shape[0] < 2**31 - 2**12
+            and 0 < n_scores == code_coef.shape[1] == intercept.shape[0] == empty_scores.shape[0]
+            and rank == code_mean.shape[0] == code_coef.shape[0] < 2**31
+        ):
+            raise ValueError("The model's arrays do not fit together.")
+        self.n_terms = n_terms
+        cdef TermEntry* terms = <TermEntry*> allocated(calloc(n_terms, sizeof(TermEntry)))
         self.model.terms = terms
-        for term in range(self.n_terms):
+        for term in range(n_terms):
             terms[term] = TermEntry(term_weights[term], coef[term, 0], vector_rows[term])
+            if terms[term].vector_row >= vectors.shape[0]:
+                raise ValueError(f"Term {term} has a vector that is not there.")
+
+        padded = aligned_zeros(vectors.shape[0], ceil_div(rank, stages.LINE) * stages.LINE)
+        padded[:, :rank] = vectors
+        self.held = coef, padded, code_mean, code_coef, intercept, empty_scores
         self.model = Model(
-            terms, &coef[0, 0], floats(vectors), floats(code_mean), floats(code_coef), floats(intercept),
-            floats(empty_scores), coef.shape[1], len(code_mean),
+            terms, &coef[0, 0], <float*> memory_of(padded), NULL, NULL, &intercept[0], &empty_scores[0],
+            n_scores, rank, padded.shape[1],
         )
+        if rank:
+            self.model.code_mean, self.model.code_coef = &code_mean[0], &code_coef[0, 0]
 
     def __dealloc__(self):
         free(<void*> self.model.terms)
@@ -89,7 +101,7 @@ cdef class Scoring(Job):
 
     cdef int step(self, Py_ssize_t row, Desk* desk) except -1 nogil:
         cdef int32_t n = self.find(row, desk)
-        cdef const int32_t* columns = <const int32_t*> desk.columns.list.data
+        cdef int32_t* columns = <int32_t*> desk.columns.list.data
         cdef const Model* model = &self.scorer.model
         cdef double* scores = self.scores + row * model.n_scores
         self.has_terms[row] = n > 0
@@ -109,7 +121,7 @@ cdef class TextScoring(Scoring):
     cdef Texts texts
 
     cdef Py_ssize_t find(self, Py_ssize_t row, Desk* desk) except -1 nogil:
-        return self.vocabulary.find(self.texts.items[row], desk)
+        return self.vocabulary.find(self.texts.items[row], desk, &self.watch)
 
 
 cdef class RowScoring(Scoring):

@@ -4,6 +4,7 @@ from cpython.object cimport PyObject
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from fastsda._kernels.routines cimport Linear
+from fastsda._kernels.threads cimport Watch
 
 
 cdef extern from "text/buffer.h" nogil:
@@ -12,7 +13,7 @@ cdef extern from "text/buffer.h" nogil:
 
     ctypedef struct Buffer:
         uint8_t* data
-        size_t size
+        size_t size, capacity
 
     int reserve(Buffer*, size_t)
     int append(Buffer*, const void*, size_t)
@@ -69,17 +70,8 @@ cdef extern from "text/table.h" nogil:
     ctypedef struct Seed:
         uint64_t a, b, c
 
-    ctypedef struct Slot:
-        uint64_t head
-        uint32_t value
-
     ctypedef struct Table:
-        Slot* slots
-        size_t mask, count
-        Seed seed
-
-    int open_table(Table*, Seed, size_t)
-    void close_table(Table*)
+        size_t count
 
 cdef extern from "text/dictionary.h" nogil:
     ctypedef struct Dictionary:
@@ -92,16 +84,9 @@ cdef extern from "text/dictionary.h" nogil:
     uint32_t add_word(Dictionary*, Token)
 
 cdef extern from "text/counting.h" nogil:
-    enum:
-        TALLY_STEP
-
-    ctypedef struct Tally:
-        Table table
-        uint32_t shard, n_shards, last_break
-
-    int add_document(Dictionary*, const Buffer*, Buffer*)
-    int renumber(Buffer*, const Dictionary*, Dictionary*)
-    int count_terms(Tally*, const uint32_t*, size_t)
+    int add_document(Dictionary*, const Buffer*, Buffer*, Watch*)
+    int join_corpus(Buffer*, const Dictionary*, Buffer*, Dictionary*)
+    int count_terms(const Buffer*, size_t, uint32_t, size_t, Buffer*, Watch*)
 
 cdef extern from "text/columns.h" nogil:
     ctypedef struct ColumnSet:
@@ -120,12 +105,15 @@ cdef extern from "text/terms.h" nogil:
     ctypedef struct Context:
         uint32_t previous, reach
 
-    int set_terms(Terms*, const int64_t*, size_t)
+    int set_terms(Terms*, const int64_t*, uint32_t)
     void close_terms(Terms*)
     void look_up_terms(const Terms*, const uint32_t*, int, Context*, uint32_t*, uint32_t*)
-    void find_terms(const Terms*, const Buffer*, ColumnSet*)
+    void find_terms(const Terms*, const Buffer*, ColumnSet*, Watch*)
 
 cdef extern from "text/scores.h" nogil:
+    enum:
+        LINE
+
     ctypedef struct TermEntry:
         float weight, first_coef
         int32_t vector_row
@@ -138,9 +126,9 @@ cdef extern from "text/scores.h" nogil:
         const float* code_coef
         const float* intercept
         const float* empty_scores
-        Py_ssize_t n_scores, rank
+        Py_ssize_t n_scores, rank, padded_rank
 
-    int score_document(const Model*, const Linear*, const int32_t*, int32_t, Buffer*, double*)
+    int score_document(const Model*, const Linear*, int32_t*, int32_t, Buffer*, double*)
 
 
 cdef inline Py_ssize_t checked(Py_ssize_t status) except -1 nogil:

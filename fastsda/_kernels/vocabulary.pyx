@@ -7,6 +7,7 @@ from libc.string cimport memcpy
 from fastsda._kernels cimport stages
 from fastsda._kernels.reading cimport Desk, Job, Reader, Texts
 from fastsda._kernels.stages cimport MOST_TOKENS, Buffer, Context, Scanner, Token, checked
+from fastsda._kernels.threads cimport Watch
 
 import numpy as np
 
@@ -34,10 +35,10 @@ cdef class Vocabulary:
     def __dealloc__(self):
         stages.close_terms(&self.terms)
 
-    cdef Py_ssize_t find(self, PyObject* text, Desk* desk) except -1 nogil:
+    cdef Py_ssize_t find(self, PyObject* text, Desk* desk, Watch* watch) except -1 nogil:
         """List the text's columns in desk.columns, and return their number."""
         self.reader.read(text, &desk.folded)
-        stages.find_terms(&self.terms, &desk.folded, &desk.columns)
+        stages.find_terms(&self.terms, &desk.folded, &desk.columns, watch)
         return checked(stages.list_columns(&desk.columns))
 
     def rows(self, Texts texts not None, int n_threads):
@@ -96,7 +97,7 @@ cdef class Listing(Job):
     cdef int64_t[::1] starts
 
     cdef int step(self, Py_ssize_t row, Desk* desk) except -1 nogil:
-        cdef Py_ssize_t n = self.vocabulary.find(self.texts.items[row], desk)
+        cdef Py_ssize_t n = self.vocabulary.find(self.texts.items[row], desk, &self.watch)
         self.places[row, 0], self.places[row, 1], self.starts[row + 1] = desk - self.desks, desk.spare.size, n
         return checked(stages.append(&desk.spare, desk.columns.list.data, n * sizeof(int32_t)))
 

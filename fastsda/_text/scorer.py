@@ -12,6 +12,8 @@ from fastsda._kernels.scoring import Scorer
 from fastsda._text.threads import threads_for
 from fastsda._text.vectorizer import ReviewVectorizer
 
+_LARGEST = 1e14  # a sum of 2**31 products of two such numbers is still a float32
+
 
 class FoldedScorer:
     """For the set T of a document's known terms, and the subset V of those whose vector row is not -1:
@@ -21,7 +23,7 @@ class FoldedScorer:
         scores = input + code / |code| @ code_coef + intercept, or empty_scores if T is empty
 
     A part of length zero adds nothing. A document's scores are the same, to the bit, from its text and
-    from its row, in any batch and on any number of threads. Several threads may share one scorer.
+    from its row, in any batch, on any processor and on any number of threads. Threads may share a scorer.
     """
 
     def __init__(
@@ -112,8 +114,8 @@ def _checked(name: str, array: Any, shape: tuple[int, ...], dtype: type = np.flo
             f"{array.dtype} of shape {array.shape}" if isinstance(array, np.ndarray) else type(array).__name__
         )
         raise _damaged(f"{name} must be {np.dtype(dtype)} of shape {shape}, not {found}")
-    if not np.isfinite(array).all():
-        raise _damaged(f"{name} holds NaN or infinity")
+    if array.size and not -_LARGEST < array.min() <= array.max() < _LARGEST:
+        raise _damaged(f"{name} holds NaN, or a number so large that scores could overflow")
     return np.require(np.asarray(array), requirements=["C", "A"])
 
 

@@ -1,10 +1,15 @@
 """Terms as they are written in a text."""
 
+import re
+
 import numpy as np
 
 from fastsda._kernels.vocabulary import Vocabulary
 from fastsda._text.alphabet import Alphabet
-from fastsda._text.tokens import NEGATIONS
+from fastsda._text.tokens import LINE_BREAK_TAG, NEGATIONS
+
+_RULE = re.compile(r"(\W)\1{3,}")
+_CAPITAL_MOUTH = re.compile(r"[:;=][- ]?[DPO]\b")
 
 
 def find_spellings(
@@ -28,6 +33,12 @@ def find_spellings(
     stretches = zip(
         columns.tolist(), starts[firsts[places]].tolist(), ends[places // 2].tolist(), strict=True
     )
-    return {
-        column: " ".join(text[start:end].lower().split()) for column, start, end in stretches if column >= 0
-    }
+    return {column: _tidy(text[start:end]) for column, start, end in stretches if column >= 0}
+
+
+def _tidy(stretch: str) -> str:
+    """In lower case but for a face's mouth, on one line, and with no long run of one sign."""
+    lower = stretch.replace("\u0130", "i").lower()  # which keeps the length
+    for face in _CAPITAL_MOUTH.finditer(stretch):
+        lower = lower[: face.start()] + face[0] + lower[face.end() :]
+    return _RULE.sub(r"\1\1\1", " ".join(LINE_BREAK_TAG.sub(" ", lower).split()))

@@ -24,7 +24,7 @@ _PUNCTUATION = ".,;!?"
 NEGATIONS = ("not", "no", "never", "nothing", "without", "hardly")
 
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad]")  # Hebrew and Arabic points too
-_LINE_BREAK_TAG = re.compile(r"<br ?/?>")
+LINE_BREAK_TAG = re.compile(r"<br ?/?>")
 _MARKS_AT_ONCE = 128
 
 #: Spellings that lose their apostrophe, and the stems that "n't" leaves behind.
@@ -78,7 +78,7 @@ class Rules:
         return tokens + self._words(text)
 
     def _words(self, text: str) -> list[str]:
-        tokens = self._token.findall(_LINE_BREAK_TAG.sub(" ", text).replace("n't", " not"))
+        tokens = self._token.findall(LINE_BREAK_TAG.sub(" ", text).replace("n't", " not"))
         return [part for token in tokens for part in _RUN_TOGETHER.get(token, (token,))]
 
     @cached_property

@@ -25,6 +25,7 @@ _HALF = 32
 class _Compiled(NamedTuple):
     words: dict[str, int]
     terms: np.ndarray
+    rules: int
     vocabulary: Vocabulary
 
 
@@ -79,7 +80,7 @@ class ReviewVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=No
     def spellings(self, text: str) -> dict[int, str]:
         """For each column that the text holds, the stretch of it where that term first occurs.
 
-        A stretch is in lower case, with single spaces. Several columns can share one: "do", "not" and
+        A stretch is in lower case, on one line. Several columns can share one: "do", "not" and
         "do not" are all "don't".
         """
         return find_spellings(text, self.compiled(), self.terms_, alphabet(self.token_rules_))
@@ -91,11 +92,14 @@ class ReviewVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=No
 
     def compiled(self) -> Vocabulary:
         """The kernel's tables, built on first use. Threads that race to build them build equal ones."""
-        cache = self._compiled
-        if cache is None or cache.words is not self.words_ or cache.terms is not self.terms_:
-            check_is_fitted(self)
-            cache = self._compiled = _Compiled(self.words_, self.terms_, self._compile())
-        return cache.vocabulary
+        if self._compiled is not None:
+            words, terms, rules, vocabulary = self._compiled
+            if words is self.words_ and terms is self.terms_ and rules == self.token_rules_:
+                return vocabulary
+        check_is_fitted(self)
+        vocabulary = self._compile()
+        self._compiled = _Compiled(self.words_, self.terms_, self.token_rules_, vocabulary)
+        return vocabulary
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in super().__getstate__().items() if key != "_compiled"}
@@ -116,7 +120,6 @@ class ReviewVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=No
         is_used[: len(letters.reserved)] = is_used[np.concatenate(_halves(kept))] = True
         first, second = (np.cumsum(is_used, dtype=np.int64) - 1)[np.array(_halves(kept))]
         words = ["", *census.words(np.flatnonzero(is_used)[1:].astype(np.int64))]
-        self._compiled = None
         self.words_ = {word: number for number, word in enumerate(words)}
         self.terms_ = first << _HALF | second
         self.token_rules_ = LATEST_RULES
@@ -153,11 +156,13 @@ def check_has_terms(n_terms: int) -> None:
 def _commonest(codes: np.ndarray, frequencies: np.ndarray, n: int) -> np.ndarray:
     """The codes of the `n` commonest terms, ascending. Of equally common ones, the lowest codes are kept."""
     check_has_terms(len(codes))
-    if len(codes) <= n:
-        return np.sort(codes)
-    cut = np.partition(frequencies, -n)[-n]
-    above = codes[frequencies > cut]
-    return np.sort(np.concatenate([above, np.sort(codes[frequencies == cut])[: n - len(above)]]))
+    n = min(n, len(codes))
+    order = np.argsort(codes, kind="stable")  # they come nearly in order, which this kind is quick for
+    codes, frequencies = codes[order], frequencies[order]
+    cut = np.searchsorted(np.bincount(frequencies).cumsum(), len(codes) - n, side="right")
+    is_kept = frequencies > cut
+    is_kept[np.flatnonzero(frequencies == cut)[: n - np.count_nonzero(is_kept)]] = True
+    return codes[is_kept]
 
 
 def _halves(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -59,4 +59,21 @@ static inline int32_t *list_bits(uint64_t bits, int32_t base, int stride, int32_
     return list;
 }
 
+/* The same for a set that is not sparse, four bits at a time. Four entries at the end are overwritten. */
+static inline uint16_t *list_many_bits(uint64_t bits, uint16_t base, uint16_t *list) {
+    static const uint8_t counts[16] = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
+    static const uint16_t positions[16][4] = {
+        {0}, {0},    {1},    {0, 1},    {2},    {0, 2},    {1, 2},    {0, 1, 2},
+        {3}, {0, 3}, {1, 3}, {0, 1, 3}, {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3},
+    };
+    const uint64_t in_each = 0x0001000100010001;
+    uint64_t bases = base * in_each;
+    for (int i = 0; i < BLOCK; i += 4, bits >>= 4, bases += 4 * in_each) {
+        uint64_t four = bases + load64(positions[bits & 15]);
+        memcpy(list, &four, sizeof four);
+        list += counts[bits & 15];
+    }
+    return list;
+}
+
 #endif

@@ -23,7 +23,8 @@ typedef struct {
 
 static inline int open_dictionary(Dictionary *dictionary, Seed seed) {
     size_t zero = 0;
-    return open_table(&dictionary->table, seed, 0) || append(&dictionary->ends, &zero, sizeof zero) ? NO_MEMORY : OK;
+    if (open_table(&dictionary->table, seed, 0)) return NO_MEMORY;
+    return append(&dictionary->ends, &zero, sizeof zero);
 }
 
 static inline void close_dictionary(Dictionary *dictionary) {
@@ -82,7 +83,7 @@ static inline void look_up_words(const Dictionary *dictionary, const Token *word
 /* The word's number, which is new if the word is. Returns 0 if memory, or the numbers, ran out. */
 static inline uint32_t add_word(Dictionary *dictionary, Token word) {
     Table *table = &dictionary->table;
-    if (table->count == INT32_MAX || enlarge(table, 3 * (table->count + 1), 1)) return 0;
+    if (table->count == INT32_MAX || enlarge(table, 3 * (table->count + 1))) return 0;
     Key key = key_of(table, word);
     Slot *slot = slot_of(dictionary, word, key);
     if (slot->value) return slot->value;

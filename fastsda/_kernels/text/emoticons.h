@@ -29,7 +29,8 @@ static inline int may_end(int rule, const uint8_t *end, const uint8_t *text_end)
     return rule == ANYTHING || !(in_word(*end) || memchr("/$%", *end, 3) || is_decimal);
 }
 
-static inline void mark_emoticon(const Emoticon *emoticons, size_t n, uint8_t *eyes, const uint8_t *text_end) {
+static inline void mark_emoticon(const Emoticon *emoticons, size_t n, uint8_t *eyes,
+                                 const uint8_t *text_end) {
     for (const Emoticon *emoticon = emoticons; emoticon < emoticons + n; emoticon++) {
         uint8_t *start = eyes - emoticon->eyes, *end = start + emoticon->length;
         if ((load64(start) & load64(emoticon->mask)) != load64(emoticon->spelling)) continue;

@@ -1,4 +1,4 @@
-/* A hash table with linear probing, for words and for pairs of words.
+/* A hash table with linear probing.
 
    The hash is keyed with random numbers, so no text can be written to collide. Nothing that the kernels
    return depends on where a key lands. */
@@ -7,6 +7,8 @@
 
 #include "bits.h"
 #include "buffer.h"
+
+#define GOLDEN UINT64_C(0x9e3779b97f4a7c15) /* multiplying by it scatters the bits */
 
 typedef struct {
     uint64_t a, b, c;
@@ -28,7 +30,7 @@ typedef struct {
 /* Pair-multiply-shift, which is universal, and then a mix, so that regular keys do not form runs. */
 static inline uint64_t hash(Seed seed, uint64_t head, uint32_t tail) {
     uint64_t sum = (seed.a + (uint32_t)head) * (seed.b + (head >> 32)) + seed.c * tail;
-    return (sum ^ sum >> 32) * 0x9e3779b97f4a7c15;
+    return (sum ^ sum >> 32) * GOLDEN;
 }
 
 static inline size_t home(const Table *table, uint64_t key_hash) { return key_hash >> table->shift; }
@@ -53,22 +55,14 @@ static inline Slot *probe(const Table *table, size_t at, uint64_t head, uint32_t
     }
 }
 
-/* The same for a key that is all head. The tail is then free for another use. */
-static inline Slot *probe_head(const Table *table, size_t at, uint64_t head) {
-    for (;; at++) {
-        Slot *slot = &table->slots[at & table->mask];
-        if (slot->head == head || !slot->value) return slot;
-    }
-}
-
 /* Grow until there are `n_slots`. */
-static inline int enlarge(Table *table, size_t n_slots, int tail_is_key) {
+static inline int enlarge(Table *table, size_t n_slots) {
     if (n_slots <= table->mask + 1) return OK;
     Table larger;
     if (open_table(&larger, table->seed, n_slots)) return NO_MEMORY;
     for (const Slot *slot = table->slots; slot <= table->slots + table->mask; slot++) {
         if (!slot->value) continue;
-        size_t at = home(&larger, hash(table->seed, slot->head, tail_is_key ? slot->tail : 0));
+        size_t at = home(&larger, hash(table->seed, slot->head, slot->tail));
         while (larger.slots[at & larger.mask].value) at++;
         larger.slots[at & larger.mask] = *slot;
     }

@@ -25,14 +25,16 @@ static inline Scanner scan(const Buffer *folded) {
     return (Scanner){.next = start_of(folded), .end = end_of(folded)};
 }
 
+/* One of ",.;?!", or an emoticon. GCC makes five plain comparisons a bit test, and then cannot vectorise. */
 static inline int stands_alone(uint8_t c) {
-    return (c == '.') | (c == ',') | (c == ';') | (c == '!') | (c == '?') | ((uint8_t)(c - 'A') < FILLER - 'A');
+    return ((c | 2) == '.') | ((c | 4) == '?') | (c == '!') | ((uint8_t)(c - 'A') < FILLER - 'A');
 }
 
 /* Blank each <br>, and turn each "n't" into "not". Returns where those "not"s start. */
 static inline uint64_t rewrite(uint8_t *block) {
     uint8_t flags[BLOCK];
-    for (int i = 0; i < BLOCK; i++) flags[i] = -((block[i] == '<') | ((block[i] == 'n') & (block[i + 1] == '\'')));
+    for (int i = 0; i < BLOCK; i++)
+        flags[i] = -((block[i] == '<') | ((block[i] == 'n') & (block[i + 1] == '\'')));
     uint64_t nots = 0;
     for (uint64_t found = as_bit_set(flags); found; found &= found - 1) {
         uint8_t *at = block + lowest_bit(found);
@@ -66,22 +68,24 @@ static inline int has_more(const Scanner *scanner) { return scanner->next <= sca
 
 /* The tokens that end in the next window. Returns their number, which may be 0 before the text's end. */
 static inline int next_tokens(Scanner *scanner, Token tokens[MOST_TOKENS]) {
-    int32_t starts[WINDOW + 2], ends[WINDOW + 1];
-    int32_t *last_start = starts + (scanner->unfinished != NULL), *last_end = ends;
+    uint16_t starts[WINDOW + 8], ends[WINDOW + 8];
+    uint16_t *last_start = starts + (scanner->unfinished != NULL), *last_end = ends;
     const uint8_t *window = scanner->next;
     starts[0] = 0;
     for (int base = 0; base < WINDOW && has_more(scanner); base += BLOCK, scanner->next += BLOCK) {
-        uint64_t nots = rewrite(scanner->next);
+        uint8_t *block = scanner->next;
+        uint64_t nots = rewrite(block);
         uint8_t word_flags[BLOCK], single_flags[BLOCK];
         for (int i = 0; i < BLOCK; i++) {
-            word_flags[i] = -in_word(scanner->next[i]);
-            single_flags[i] = -stands_alone(scanner->next[i]);
+            word_flags[i] = -in_word(block[i]);
+            single_flags[i] = -stands_alone(block[i]);
         }
         uint64_t word = as_bit_set(word_flags), single = as_bit_set(single_flags);
-        uint64_t after_word = word << 1 | scanner->after_word, after_single = single << 1 | scanner->after_single;
+        uint64_t after_word = word << 1 | scanner->after_word;
+        uint64_t after_single = single << 1 | scanner->after_single;
         uint64_t continues = word & after_word & ~nots;
-        last_start = list_bits((word | single) & ~continues, base, 8, last_start);
-        last_end = list_bits((after_word | after_single) & ~continues, base, 8, last_end);
+        last_start = list_many_bits((word | single) & ~continues, base, last_start);
+        last_end = list_many_bits((after_word | after_single) & ~continues, base, last_end);
         scanner->after_word = word >> 63;
         scanner->after_single = single >> 63;
     }
