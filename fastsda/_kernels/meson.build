@@ -48,7 +48,7 @@ py.extension_module(
   subdir: 'fastsda/_kernels',
   install: true,
 )
-foreach name : ['dense', 'sparse', 'sgd', 'batch', 'reading', 'census', 'vocabulary', 'scoring']
+foreach name : ['dense', 'dual', 'sparse', 'sgd', 'batch', 'reading', 'census', 'vocabulary', 'scoring']
   py.extension_module(
     name,
     cython.process(name + '.pyx'),
@@ -60,7 +60,7 @@ foreach name : ['dense', 'sparse', 'sgd', 'batch', 'reading', 'census', 'vocabul
 endforeach
 
 py.install_sources(
-  '__init__.py', 'alignment.py', 'dense.pyi', 'machine.pyi', 'sgd.pyi', 'sparse.pyi',
+  '__init__.py', 'alignment.py', 'dense.pyi', 'dual.pyi', 'machine.pyi', 'sgd.pyi', 'sparse.pyi',
   'reading.pyi', 'census.pyi', 'vocabulary.pyi', 'scoring.pyi',
   'batch.pyi', 'checks.py', 'compressed.py',
   subdir: 'fastsda/_kernels',

@@ -1,7 +1,8 @@
-"""Linear classifiers for wide, dense features, on which liblinear is slow."""
+"""Linear classifiers with soft labels, solved for every fold and class at once."""
 
 from fastsda._linear.folds import assign_folds, duplicate_groups
-from fastsda._linear.model import HeldOut, LinearClassifier, check_C, predicted_classes, squared_norms
+from fastsda._linear.model import HeldOut, LinearClassifier, check_C, predicted_classes
+from fastsda._linear.spaces import squared_norms
 
 __all__ = [
     "HeldOut",

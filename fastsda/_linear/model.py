@@ -1,23 +1,24 @@
 """A one-against-the-rest linear classifier whose C is chosen by cross-validation."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 
-from fastsda._backends import get_backend
+from fastsda._backends.cpu import CpuBackend
+from fastsda._input.matrix import canonical
 from fastsda._input.parameters import check_number, is_auto, is_list
-from fastsda._linear.newton import logistic, minimise, squared_hinge
-from fastsda._linear.spaces import FeatureSpace, Space, cheaper_space
-from fastsda._utils.types import Block
+from fastsda._linear.newton import logistic, squared_hinge
+from fastsda._linear.solvers import DualSolver, NewtonSolver, Solver
+from fastsda._linear.spaces import FeatureSpace, cheaper_space, squared_norms
+from fastsda._utils.types import Block, MatrixLike
 
 LOSSES = {"squared_hinge": squared_hinge, "logistic": logistic}
 
 #: The values of C that "auto" tries, over the rows' mean squared norm.
 _RELATIVE_CS = {"squared_hinge": np.logspace(-1.5, 1.5, 7), "logistic": np.logspace(0, 2, 5)}
-_CAUTIOUS_CS = 0.35 * np.logspace(0, 2, 5)
+_CAUTIOUS_CS = 0.45 * np.logspace(0, 2, 5)
 _MOST_SEARCH_ROWS = 20_000  # the best C hardly depends on the number of rows
 _MOST_CELLS = 2**23  # of a matrix with a row for each problem
 
@@ -29,9 +30,16 @@ class HeldOut(NamedTuple):
     labels: np.ndarray
     weights: np.ndarray
 
+    #: The predicted classes, where they are not those that the scores favour.
+    decisions: np.ndarray | None = None
+
+    @property
+    def predictions(self) -> np.ndarray:
+        return predicted_classes(self.scores) if self.decisions is None else self.decisions
+
     @property
     def accuracy(self) -> float:
-        return float(np.average(predicted_classes(self.scores) == self.labels, weights=self.weights))
+        return float(np.average(self.predictions == self.labels, weights=self.weights))
 
     @property
     def standard_error(self) -> float:
@@ -51,8 +59,9 @@ class LinearClassifier(BaseEstimator):
     """With the squared hinge, the objective is that of scikit-learn's `LinearSVC`.
 
     C="auto" takes the lowest value whose validation accuracy is within half a standard error of the best.
-    `cautious` changes two things, for a model that must hold up on other data than its own:
+    `cautious` suits a model of text that must hold up on other data than its own:
 
+    - Sparse rows are solved in the dual, and no more exactly than accuracy needs.
     - "auto" allows a whole standard error, and starts from a C that suits unit rows of text.
     - With more features than rows, a model fits the few rows of a rare class one by one, and on new rows
       favours the common class in spite of any weights. That bias is taken out of the intercept.
@@ -62,10 +71,12 @@ class LinearClassifier(BaseEstimator):
     coef_ : ndarray of shape (1, features) for two classes, else (classes, features)
     intercept_ : ndarray
     C_ : float
+    classes_ : ndarray
     """
 
     coef_: np.ndarray
     intercept_: np.ndarray
+    classes_: np.ndarray
 
     def __init__(
         self,
@@ -84,7 +95,8 @@ class LinearClassifier(BaseEstimator):
         self, parts: Sequence[Block], labels: np.ndarray, weights: np.ndarray, folds: np.ndarray
     ) -> tuple[Self, HeldOut]:
         """Fit on labels 0, 1, ..., and also return the cross-validation of the chosen C."""
-        memberships = np.eye(labels.max() + 1)[labels]
+        self.classes_ = np.arange(labels.max() + 1)
+        memberships = np.eye(len(self.classes_))[labels]
         if len(labels) <= _MOST_SEARCH_ROWS:
             held_out, bias = self._search(parts, memberships, weights, folds)
         else:
@@ -98,26 +110,70 @@ class LinearClassifier(BaseEstimator):
 
     def refit(self, parts: Sequence[Block], costs: np.ndarray, tolerance: float = 1e-3) -> Self:
         """Go on from the present weights. costs[i, k] is the weight of row i as an example of class k."""
-        backend, positive = get_backend("cpu", self.n_threads), self.C_ * _by_problem(costs)
-        negative = self.C_ * costs.sum(axis=1) - positive
-        with backend.active():
-            space, start = FeatureSpace(backend, parts), np.column_stack([self.coef_, self.intercept_])
-            self._set_weights(minimise(space, LOSSES[self.loss], positive, negative, start, tolerance)[0])
+        self.refitter(parts, costs.sum(axis=1).mean(), tolerance)(costs)
         return self
+
+    def refitter(
+        self, parts: Sequence[Block], mean_weight: float, tolerance: float = 1e-3
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        """A `refit` for one set of costs after another, which also returns the rows' new scores."""
+        backend, solutions = CpuBackend(self.n_threads), None
+        solver = self._dual_solver(backend, parts, self.C_ * mean_weight)
+        if solver is None:
+            solver = NewtonSolver(FeatureSpace(backend, parts), LOSSES[self.loss], tolerance)
+            solutions = np.column_stack([self.coef_, self.intercept_])
+
+        def refit(costs: np.ndarray) -> np.ndarray:
+            nonlocal solutions
+            positive = self.C_ * _by_problem(costs)
+            with backend.active():
+                solutions, scores = solver.solve(positive, self.C_ * costs.sum(axis=1) - positive, solutions)
+                self._set_weights(solver.by_feature(solutions))
+            return scores.T
+
+        return refit
+
+    def scores(self, parts: Sequence[Block]) -> np.ndarray:
+        """One column for two classes, else one for each."""
+        backend = CpuBackend(self.n_threads)
+        with backend.active():
+            return FeatureSpace(backend, parts).scores(np.column_stack([self.coef_, self.intercept_])).T
+
+    def decision_function(self, X: MatrixLike) -> np.ndarray:
+        """The scores of one matrix, with a column for each column of `coef_`."""
+        rows = canonical(X)
+        if rows.shape[1] != self.coef_.shape[1]:
+            raise ValueError(
+                f"X has {rows.shape[1]} features, and this last step expects {self.coef_.shape[1]}. For "
+                "documents, call the TransferClassifier that holds it."
+            )
+        scores = self.scores([rows])
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: MatrixLike) -> np.ndarray:
+        scores = self.decision_function(X)
+        positions = predicted_classes(scores.reshape(len(scores), -1))
+        return self.classes_[positions] if hasattr(self, "classes_") else positions  # 0.1.0 kept no labels
+
+    def _dual_solver(self, backend: CpuBackend, parts: Sequence[Block], mean_cost: float) -> Solver | None:
+        is_allowed = self.cautious and self.loss == "squared_hinge"
+        return DualSolver.if_suited(backend, parts, mean_cost) if is_allowed else None
 
     def _search(
         self, parts: Sequence[Block], memberships: np.ndarray, weights: np.ndarray, folds: np.ndarray
     ) -> tuple[HeldOut, np.ndarray]:
         """Choose C and set the weights. Returns the cross-validation, and the bias taken out of it."""
-        backend, labels = get_backend("cpu", self.n_threads), memberships.argmax(axis=1)
+        backend, labels = CpuBackend(self.n_threads), memberships.argmax(axis=1)
         # The last "fold" leaves nothing out: the final model is solved along with the rest.
         training = weights * (folds != np.arange(folds.max() + 2)[:, None])
         candidates = self._candidates(parts)
         with backend.active():
-            space = cheaper_space(backend, parts, len(candidates) * len(training))
+            solver = self._dual_solver(backend, parts, candidates[-1] * weights.mean()) or NewtonSolver(
+                cheaper_space(backend, parts, len(candidates) * len(training)), LOSSES[self.loss]
+            )
             solutions, trials = None, []
             for C in candidates:  # ascending, so that each starts from the one before
-                solutions, scores = self._solve(space, C * training, _by_problem(memberships), solutions)
+                solutions, scores = _solve(solver, C * training, _by_problem(memberships), solutions)
                 unseen = scores[folds, :, np.arange(len(labels))]
                 bias = self.cautious * np.average(unseen - scores[-1].T, axis=0, weights=weights)
                 trials.append(
@@ -126,7 +182,7 @@ class LinearClassifier(BaseEstimator):
                 if is_auto(self.C) and _is_past_its_peak(trials):
                     break  # each C costs more than the last
             chosen = self._choose(trials)
-            self._set_weights(space.by_feature(chosen.solution))
+            self._set_weights(solver.by_feature(chosen.solution))
         self.C_ = chosen.C
         return chosen.held_out, chosen.bias
 
@@ -142,31 +198,24 @@ class LinearClassifier(BaseEstimator):
         relative = _CAUTIOUS_CS if self.cautious else _RELATIVE_CS[self.loss]
         return relative / (sum(squared_norms(part).mean() for part in parts) or 1)
 
-    def _solve(
-        self, space: Space, costs: np.ndarray, members: np.ndarray, start: np.ndarray | None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Solutions and scores by fold and class, as many problems at a time as memory comfortably holds."""
-        shape = len(costs), len(members), -1
-        fold, column = np.divmod(np.arange(len(costs) * len(members)), len(members))
-        step = max(1, _MOST_CELLS // max(space.size, costs.shape[1]))
-        results = []
-        for first in range(0, len(fold), step):
-            f, c = fold[first : first + step], column[first : first + step]
-            positive, negative = costs[f] * members[c], costs[f] * (1 - members[c])
-            results.append(
-                minimise(space, LOSSES[self.loss], positive, negative, None if start is None else start[f, c])
-            )
-        solutions, scores = (np.concatenate(arrays).reshape(shape) for arrays in zip(*results, strict=True))
-        return solutions, scores
-
     def _set_weights(self, weights: np.ndarray) -> None:
-        self.coef_, self.intercept_ = np.ascontiguousarray(weights[:, :-1]), weights[:, -1].copy()
+        self.coef_, self.intercept_ = np.ascontiguousarray(weights[:, :-1]), weights[:, -1].astype(np.float64)
 
-    def scores(self, parts: Sequence[Block]) -> np.ndarray:
-        """One column for two classes, else one for each."""
-        backend = get_backend("cpu", self.n_threads)
-        with backend.active():
-            return FeatureSpace(backend, parts).scores(np.column_stack([self.coef_, self.intercept_])).T
+
+def _solve(
+    solver: Solver, costs: np.ndarray, members: np.ndarray, start: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Solutions and scores by fold and class, as many problems at a time as memory comfortably holds."""
+    shape = len(costs), len(members), -1
+    fold, column = np.divmod(np.arange(len(costs) * len(members)), len(members))
+    step = max(1, _MOST_CELLS // max(solver.size, costs.shape[1]))
+    results = []
+    for first in range(0, len(fold), step):
+        f, c = fold[first : first + step], column[first : first + step]
+        positive, negative = costs[f] * members[c], costs[f] * (1 - members[c])
+        results.append(solver.solve(positive, negative, None if start is None else start[f, c]))
+    solutions, scores = (np.concatenate(arrays).reshape(shape) for arrays in zip(*results, strict=True))
+    return solutions, scores
 
 
 def _is_past_its_peak(trials: list[_Trial]) -> bool:
@@ -187,12 +236,3 @@ def check_C(C: Any) -> None:
     if not is_auto(C):
         for value in C if is_list(C) and len(C) else [C]:
             check_number("C, unless it is 'auto' or a list of values,", value, positive=True)
-
-
-def squared_norms(part: Block) -> np.ndarray:
-    if sp.issparse(part):
-        squares = sp.csr_array(
-            (np.square(part.data, dtype=np.float64), part.indices, part.indptr), part.shape
-        )
-        return squares.sum(axis=1)
-    return np.einsum("ij,ij->i", part, part, dtype=np.result_type(part.dtype, np.float32)).astype(np.float64)

@@ -104,3 +104,12 @@ def cheaper_space(backend: Backend, parts: Sequence[Block], n_problems: int) -> 
     if n_rows <= min(_MOST_GRAM_ROWS, 2000 * n_problems) and n_rows**2 < work:
         return RowSpace(backend, features)
     return features
+
+
+def squared_norms(part: Block) -> np.ndarray:
+    if sp.issparse(part):
+        squares = sp.csr_array(
+            (np.square(part.data, dtype=np.float64), part.indices, part.indptr), part.shape
+        )
+        return squares.sum(axis=1)
+    return np.einsum("ij,ij->i", part, part, dtype=np.result_type(part.dtype, np.float32)).astype(np.float64)

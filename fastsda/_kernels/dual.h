@@ -1,0 +1,113 @@
+/* Dual coordinate descent for the squared hinge (Hsieh et al. 2008), with soft labels.
+
+   A problem minimises w'w / 2 + sum_i p_i max(0, 1 - x_i w)^2 + n_i max(0, 1 + x_i w)^2, where a row x_i is
+   some sparse columns, some dense ones and a one. At the minimum w = sum_i a_i x_i, with
+
+       a_i = 2 p_i max(0, 1 - x_i w) - 2 n_i max(0, 1 + x_i w),
+
+   and a step solves that for one a_i. `lanes` problems on the same rows go side by side, so that they share
+   each trip to memory. Callers pass a constant, for which the compiler unrolls and vectorises the loops. */
+#ifndef FASTSDA_DUAL_H
+#define FASTSDA_DUAL_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __GNUC__
+#define FOR_EACH_WIDTH static inline __attribute__((always_inline))
+#else
+#define FOR_EACH_WIDTH static inline
+#endif
+
+enum { MOST_LANES = 8, CHAINS = 4 };
+
+typedef struct {
+    const float *values;
+    const int32_t *indices, *starts;
+    const float *dense, *squared_lengths;
+    ptrdiff_t n_rows, n_sparse, n_dense;
+} Design;
+
+/* Each array holds `lanes` numbers for a row or, in `weights`, for a column. */
+typedef struct {
+    const float *positive, *negative;
+    float *duals, *weights;
+} Problems;
+
+FOR_EACH_WIDTH void add_lanes(int lanes, float *__restrict to, float x, const float *__restrict from) {
+    for (int k = 0; k < lanes; k++) to[k] += x * from[k];
+}
+
+FOR_EACH_WIDTH void score_row(int lanes, Design X, ptrdiff_t row, const float *weights, float *scores) {
+    float sums[CHAINS][MOST_LANES] = {{0}}; /* several, since one would wait on its own additions */
+    const float *dense = X.dense + row * X.n_dense, *dense_weights = weights + X.n_sparse * lanes;
+    ptrdiff_t j = X.starts[row], end = X.starts[row + 1];
+    for (; j + CHAINS <= end; j += CHAINS)
+        for (int c = 0; c < CHAINS; c++)
+            add_lanes(lanes, sums[c], X.values[j + c], weights + (ptrdiff_t)X.indices[j + c] * lanes);
+    for (; j < end; j++) add_lanes(lanes, sums[0], X.values[j], weights + (ptrdiff_t)X.indices[j] * lanes);
+    for (j = 0; j + CHAINS <= X.n_dense; j += CHAINS)
+        for (int c = 0; c < CHAINS; c++) add_lanes(lanes, sums[c], dense[j + c], dense_weights + (j + c) * lanes);
+    for (; j < X.n_dense; j++) add_lanes(lanes, sums[0], dense[j], dense_weights + j * lanes);
+    for (int k = 0; k < lanes; k++)
+        scores[k] = sums[0][k] + sums[1][k] + sums[2][k] + sums[3][k] + dense_weights[X.n_dense * lanes + k];
+}
+
+FOR_EACH_WIDTH void add_row(int lanes, Design X, ptrdiff_t row, const float *factors, float *weights) {
+    float own[MOST_LANES], *dense_weights = weights + X.n_sparse * lanes;
+    int any = 0;
+    for (int k = 0; k < lanes; k++) any |= (own[k] = factors[k]) != 0;
+    if (!any) return; /* most rows are beyond the margin, and stay there */
+    for (ptrdiff_t j = X.starts[row]; j < X.starts[row + 1]; j++)
+        add_lanes(lanes, weights + (ptrdiff_t)X.indices[j] * lanes, X.values[j], own);
+    for (ptrdiff_t j = 0; j < X.n_dense; j++)
+        add_lanes(lanes, dense_weights + j * lanes, X.dense[row * X.n_dense + j], own);
+    add_lanes(lanes, dense_weights + X.n_dense * lanes, 1, own);
+}
+
+/* A step for each row, in the given order. Returns whether every problem's duals moved by less than
+   `tolerance` of their size. */
+FOR_EACH_WIDTH int sweep_lanes(int lanes, Design X, const int32_t *order, Problems problems, float tolerance) {
+    double moved[MOST_LANES] = {0}, size[MOST_LANES] = {0};
+    for (ptrdiff_t i = 0; i < X.n_rows; i++) {
+        const ptrdiff_t row = order[i];
+        const float length = X.squared_lengths[row];
+        float scores[MOST_LANES], steps[MOST_LANES], *duals = problems.duals + row * lanes;
+        score_row(lanes, X, row, problems.weights, scores);
+        for (int k = 0; k < lanes; k++) {
+            float p = 2 * problems.positive[row * lanes + k], n = 2 * problems.negative[row * lanes + k];
+            const float rest = scores[k] - duals[k] * length; /* the score without this row's own part */
+            /* A hinge is off if the new score would lie beyond it. */
+            const int above = rest - 2 * n * length > 1, below = rest + 2 * p * length < -1;
+            p = above ? 0 : p;
+            n = below ? 0 : n;
+            const float dual = (p * (1 - rest) - n * (1 + rest)) / (1 + (p + n) * length);
+            steps[k] = dual - duals[k];
+            duals[k] = dual;
+            moved[k] += (double)steps[k] * steps[k];
+            size[k] += (double)dual * dual;
+        }
+        add_row(lanes, X, row, steps, problems.weights);
+    }
+    int settled = 1;
+    for (int k = 0; k < lanes; k++) settled &= moved[k] <= tolerance * tolerance * size[k];
+    return settled;
+}
+
+#define EITHER_WIDTH(function, ...) (lanes == 1 ? function(1, __VA_ARGS__) : function(MOST_LANES, __VA_ARGS__))
+
+static int sweep(int lanes, Design X, const int32_t *order, Problems problems, float tolerance) {
+    return EITHER_WIDTH(sweep_lanes, X, order, problems, tolerance);
+}
+
+/* weights += X' duals */
+static void add_rows(int lanes, Design X, Problems problems) {
+    for (ptrdiff_t row = 0; row < X.n_rows; row++)
+        EITHER_WIDTH(add_row, X, row, problems.duals + row * lanes, problems.weights);
+}
+
+static void score_rows(int lanes, Design X, const float *weights, float *scores) {
+    for (ptrdiff_t row = 0; row < X.n_rows; row++) EITHER_WIDTH(score_row, X, row, weights, scores + row * lanes);
+}
+
+#endif

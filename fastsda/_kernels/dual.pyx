@@ -1,0 +1,114 @@
+"""Squared-hinge problems on the same rows, solved by dual coordinate descent. dual.h has the equations."""
+
+from cython.parallel cimport prange, threadid
+from libc.stdint cimport int32_t
+from libc.string cimport memset
+
+from fastsda._kernels.threads cimport Watch, end_watch, interrupted, start_watch, threads_for
+
+import numpy as np
+
+
+cdef extern from "dual.h" nogil:
+    enum:
+        MOST_LANES
+
+    ctypedef struct Design:
+        const float* values
+        const int32_t* indices
+        const int32_t* starts
+        const float* dense
+        const float* squared_lengths
+        Py_ssize_t n_rows
+        Py_ssize_t n_sparse
+        Py_ssize_t n_dense
+
+    ctypedef struct Problems:
+        const float* positive
+        const float* negative
+        float* duals
+        float* weights
+
+    bint sweep(int lanes, Design, const int32_t* order, Problems, float tolerance)
+    void add_rows(int lanes, Design, Problems)
+    void score_rows(int lanes, Design, const float* weights, float* scores)
+
+LANES = MOST_LANES
+
+
+cdef class Rows:
+    """Sparse columns, as (values, indices, starts), beside dense ones and a column of ones."""
+
+    cdef Design design
+    cdef const int32_t[:, ::1] orders
+    cdef tuple kept_alive
+
+    def __init__(self, tuple sparse, Py_ssize_t n_sparse, dense, squared_lengths, orders):
+        """Sweeps take the rows in each of `orders` in turn."""
+        values, indices, starts = sparse
+        n_rows = len(starts) - 1
+        if not (
+            0 < n_rows == len(dense) == len(squared_lengths) == orders.shape[1]
+            and _within(orders, n_rows) and len(orders) > 0
+            and starts[0] == 0 and (np.diff(starts) >= 0).all()
+            and starts[n_rows] <= len(values) == len(indices) and _within(indices, n_sparse)
+        ):
+            raise ValueError("The rows' arrays do not fit together.")
+        cdef const float[::1] value_view = values, length_view = squared_lengths
+        cdef const int32_t[::1] index_view = indices, start_view = starts
+        cdef const float[:, ::1] dense_view = dense
+        self.design.values = self.design.dense = self.design.squared_lengths = &length_view[0]  # if empty
+        self.design.indices = self.design.starts = &start_view[0]
+        if len(values):
+            self.design.values, self.design.indices = &value_view[0], &index_view[0]
+        if dense.size:
+            self.design.dense = &dense_view[0, 0]
+        self.design.n_rows, self.design.n_sparse, self.design.n_dense = n_rows, n_sparse, dense.shape[1]
+        self.orders, self.kept_alive = orders, (sparse, dense, squared_lengths)
+
+    def solve(
+        self,
+        const float[:, :, ::1] positive,
+        const float[:, :, ::1] negative,
+        float[:, :, ::1] duals,
+        *,
+        float tolerance,
+        int most_sweeps,
+        int n_threads,
+    ):
+        """Improve `duals` in place. Returns the scores, and whether each group of problems settled.
+
+        The arrays are groups by rows by lanes, with one lane or `LANES`. A thread takes a group at a time.
+        """
+        cdef Py_ssize_t n_groups = duals.shape[0], group
+        cdef int lanes = duals.shape[2], done
+        cdef Design X = self.design
+        shape = n_groups, X.n_rows, lanes
+        fits = np.shape(positive) == np.shape(negative) == np.shape(duals) == shape
+        if not fits or lanes not in (1, MOST_LANES):
+            raise ValueError("The costs do not match the rows.")
+        n_threads = threads_for(10.0 * n_groups * (X.starts[X.n_rows] + X.n_rows * X.n_dense), n_threads)
+        n_threads = max(1, min(n_threads, n_groups))
+        cdef float[:, ::1] weights = np.empty((n_threads, (X.n_sparse + X.n_dense + 1) * lanes), np.float32)
+        cdef float[:, :, ::1] scores = np.empty(shape, np.float32)
+        cdef unsigned char[::1] settled = np.zeros(n_groups, np.uint8)
+        cdef Problems problems
+        cdef Watch watch = start_watch()
+
+        for group in prange(n_groups, nogil=True, schedule="dynamic", num_threads=n_threads):
+            problems = Problems(
+                &positive[group, 0, 0], &negative[group, 0, 0], &duals[group, 0, 0], &weights[threadid(), 0]
+            )
+            memset(problems.weights, 0, weights.shape[1] * sizeof(float))
+            add_rows(lanes, X, problems)
+            for done in range(most_sweeps):
+                if settled[group] or interrupted(&watch):
+                    break
+                settled[group] = sweep(lanes, X, &self.orders[done % self.orders.shape[0], 0], problems, tolerance)
+            score_rows(lanes, X, problems.weights, &scores[group, 0, 0])
+        end_watch(&watch)
+        return np.asarray(scores), np.asarray(settled).view(bool)
+
+
+def _within(indices, length):
+    return indices.size == 0 or 0 <= indices.min() <= indices.max() < length
