@@ -118,7 +118,6 @@ PUBLIC = {
     for module in map(importlib.import_module, MODULES)
     for name in module.__all__
 }
-STILL_WITHOUT_AN_EXAMPLE = {"fastsda.Unlabeled"}
 
 
 @pytest.mark.parametrize("name", DOCSTRINGS)
@@ -135,4 +134,4 @@ def test_each_public_function_and_class_has_an_example_that_runs():
         found = DOCSTRINGS.get(f"{thing.__module__}.{thing.__qualname__}")
         return found and not any(example.options.get(doctest.SKIP) for example in found.examples)
 
-    assert {name for name, thing in PUBLIC.items() if not has_one(thing)} <= STILL_WITHOUT_AN_EXAMPLE
+    assert {name for name, thing in PUBLIC.items() if not has_one(thing)} == set()

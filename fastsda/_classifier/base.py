@@ -4,12 +4,15 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from fastsda._input.documents import describe_documents, read_documents
 from fastsda._input.labels import read_labels, read_weights, split_by_domain
+from fastsda._input.table import Table
+from fastsda._utils.types import Documents, DocumentsLike
 
 _BY_DOMAIN = {"sample_domain": True}
 
@@ -27,29 +30,56 @@ class DocumentClassifier(ClassifierMixin, BaseEstimator):
 
     classes_: np.ndarray
     predict: Callable[..., np.ndarray]
+    _document_kind: str | None
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, *, sample_domain: Any = None) -> float:
-        """The accuracy, over the rows whose `sample_domain` is not negative."""
-        predictions, y, weights, _ = split_by_domain(self.predict(X), y, sample_weight, sample_domain)
-        y = read_labels(y, len(predictions))
-        if isinstance(y[0], str) != isinstance(self.classes_[0], str):
+    def score(
+        self,
+        X: DocumentsLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        sample_domain: ArrayLike | None = None,
+    ) -> float:
+        """The share of documents that `predict` gets right.
+
+        Rows with a negative `sample_domain` are left out.
+
+        Examples
+        --------
+        >>> from fastsda import TransferClassifier
+        >>> model = TransferClassifier().fit([f"{w} {n}" for w in ("good", "bad") for n in range(30)],
+        ...                                  [1] * 30 + [0] * 30)
+        >>> model.score(["a good pan", "a bad pan"], [1, 1])
+        0.5
+        """
+        predictions, labels, weights, _ = split_by_domain(self.predict(X), y, sample_weight, sample_domain)
+        truth = read_labels(labels, len(predictions))
+        if isinstance(truth[0], str) != isinstance(self.classes_[0], str):
             raise ValueError(
-                f"y has labels such as {y.tolist()[0]!r}, and the classes are {self.classes_.tolist()}."
+                f"y has labels such as {truth.tolist()[0]!r}, and the classes are {self.classes_.tolist()}."
             )
-        return float(np.average(predictions == y, weights=read_weights(weights, len(y))))
+        return float(np.average(predictions == truth, weights=read_weights(weights, len(truth))))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.string = tags.input_tags.dict = True
         return tags
 
+    def _door(self, X: Any, name: str = "X") -> Documents | Table:
+        return read_documents(X, name)
+
     def _read(self, X: Any, *, reset: bool) -> Any:
-        documents = read_documents(X)
+        """The documents, whose kind is recorded or else held to the one recorded."""
+        documents = self._door(X)
+        is_matrix = not isinstance(documents, list | Table)
         if reset:
             for name in ("n_features_in_", "feature_names_in_"):
                 self.__dict__.pop(name, None)
-            self._document_kind = describe_documents(documents) if isinstance(documents, list) else None
-        if not isinstance(documents, list) and self._document_kind is None:
+            self._document_kind = None if is_matrix else describe_documents(documents)
+        if isinstance(documents, Table):
+            if reset:  # later, the vectoriser says which columns it misses
+                validate_data(self, X, skip_check_array=True)
+        elif is_matrix and self._document_kind is None:
             validate_data(self, X if hasattr(X, "columns") else documents, reset=reset, skip_check_array=True)
         elif describe_documents(documents) != self._document_kind:
             raise ValueError(
@@ -58,7 +88,8 @@ class DocumentClassifier(ClassifierMixin, BaseEstimator):
             )
         return documents
 
-    def _check_columns(self, piece: Any) -> None:
+    def _read_unlabeled(self, piece: Any, name: str) -> Documents | Table:
         names = getattr(self, "feature_names_in_", None)
         if names is not None and list(getattr(piece, "columns", names)) != list(names):
             raise ValueError("The unlabelled data has other columns than X, or in another order. Align them.")
+        return self._door(piece, name)

@@ -7,6 +7,8 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
+from fastsda._linear import HeldOut
+
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
@@ -19,8 +21,9 @@ class Calibration:
     offsets: np.ndarray
 
     @classmethod
-    def fit(cls, scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Self:
+    def fit(cls, held_out: HeldOut) -> Self:
         """The most likely sharpness, given scores of rows that the classifier did not train on."""
+        scores, labels, weights, _ = held_out
         table, spread = _by_class(scores), float(np.abs(scores).mean()) or 1.0
         # As in Platt's method, a label is a little less than certain, so few rows cannot prove certainty.
         doubt = 1 / (np.count_nonzero(weights) + 2)
@@ -33,7 +36,16 @@ class Calibration:
         return cls(float(np.exp(best)) / spread, np.zeros(scores.shape[1]))
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        return softmax(self.sharpness * _by_class(scores + self.offsets), axis=1)
+        return softmax(self.logits(scores + self.offsets), axis=1)
+
+    def logits(self, shifted: np.ndarray) -> np.ndarray:
+        """From scores that hold their offsets already, to a column for each class."""
+        return self.sharpness * _by_class(shifted)
+
+    def scores_for(self, shares: np.ndarray) -> np.ndarray:
+        """The scores, offsets included, whose probabilities are these."""
+        scores = np.log(np.maximum(shares, 1e-12)).round(9) / self.sharpness  # equal shares tie exactly
+        return scores - scores.mean() if len(scores) > 2 else scores[1:] - scores[:1]
 
     def reweighted(self, factors: np.ndarray) -> Self:
         """Multiply each class's odds, as Bayes' rule does when the prior changes."""

@@ -1,70 +1,79 @@
-"""TransferClassifier: its arguments, the order of its steps, and its predictions."""
+"""TransferClassifier: its arguments, what it keeps, and its public methods."""
 
-from collections.abc import Iterator, Sequence
-from itertools import chain
-from typing import Any, Self
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
-import scipy.sparse as sp
-from sklearn.base import clone
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
 
 from fastsda._backends import get_backend
 from fastsda._classifier.base import DocumentClassifier
-from fastsda._classifier.explanation import term_effects
-from fastsda._classifier.features import Features, looks_like_bag
-from fastsda._classifier.heads import head_scores
-from fastsda._classifier.representation import CommonTermsMSDA
-from fastsda._classifier.training import N_STEPS, Training
-from fastsda._classifier.unlabeled import SAMPLE_SIZE, Pool, spooled
-from fastsda._classifier.weights import class_weighted, read_prior
-from fastsda._input.documents import count_documents, join_documents
-from fastsda._input.labels import encode_labels, read_weights, split_by_domain
-from fastsda._input.matrix import as_sparse, canonical
+from fastsda._classifier.diagnostics import Diagnostic, warn_of
+from fastsda._classifier.explanation import Explainer, LeadingTerm
+from fastsda._classifier.fitting import Fitted, Fitting
+from fastsda._classifier.heads import Head, LinearHead
+from fastsda._classifier.judgement import Judge, Judgement
+from fastsda._classifier.pool import Pool, batches, sample_of
+from fastsda._classifier.posterior import Posterior
+from fastsda._classifier.recipe import Recipe, plain_settings, takes_as_table
+from fastsda._classifier.representation import AutoRepresentation, CommonTerms
+from fastsda._classifier.scoring import OnePass, Scored, Scoring, Steps
+from fastsda._classifier.shares import Share, ShareTally, check_level
+from fastsda._classifier.unlabeled import Unlabeled
+from fastsda._classifier.users_head import Conventions, UsersHead
+from fastsda._classifier.weights import ClassWeight, read_prior
+from fastsda._input.documents import TABLE, count_documents, read_documents
+from fastsda._input.labels import encode_labels, label_positions, read_weights, split_by_domain
 from fastsda._input.parameters import check_choice, check_count, draw_seed, is_auto
-from fastsda._layer import Stack
-from fastsda._linear import LinearClassifier, assign_folds, check_C, duplicate_groups, predicted_classes
-from fastsda._text import PAPERS_VOCABULARY, ReviewVectorizer, TermVectorizer
-from fastsda._utils.fitting import all_or_nothing, fit_transform
-from fastsda._utils.memory import Need, require_memory
-from fastsda._utils.progress import progress_bar
-from fastsda._utils.types import Block
+from fastsda._input.table import Table, read_table
+from fastsda._linear import LinearClassifier, check_C
+from fastsda._text import ReviewVectorizer
+from fastsda._utils.fitting import all_or_nothing
+from fastsda._utils.types import CLike, Documents, DocumentsLike, RandomStateLike, UnlabeledLike
 
-_ROWS_AT_ONCE = 2000
+_Pooled: TypeAlias = UnlabeledLike | Mapping[str, UnlabeledLike] | Unlabeled
 
 
 class TransferClassifier(DocumentClassifier):
     """A text classifier that is trained on one domain and adapted to another, without its labels.
 
-    Documents are vectorised, a representation is learned on those of every domain, a classifier is trained
-    on the labelled ones, and it then trains itself further on the target.
+    It turns documents into terms, learns from the documents of every domain which terms go together, trains
+    a classifier on the labelled documents (the source), and then trains it further on its own labels for the
+    unlabelled ones (the target).
 
     Parameters
     ----------
     representation : "auto", transformer or None, default="auto"
-        "auto" is a low-rank `MSDA` over the common terms, or none for a matrix that is mostly non-zero.
+        What is learned without labels. For texts, "auto" is a folded mSDA: it is linear and has 64
+        directions, so that a prediction is one pass over the text. For a matrix of terms, or with another
+        `classifier`, it is a low-rank `MSDA`. For a matrix that is mostly non-zero it is nothing. Pass
+        `MSDA()` for the papers' full method.
     vectorizer : "auto" or transformer, default="auto"
-        For texts. "auto" takes unigrams and bigrams, and keeps negations.
+        What turns documents into a matrix. "auto" takes words and pairs of words, and keeps negations.
     classifier : "auto", "svm" or classifier, default="auto"
-        "svm" is the papers' squared-hinge linear SVM on the representation as it is. "auto" is the most
-        accurate that we know: today that SVM on tf-idf beside the normalised representation.
+        "auto" is a linear SVM that sees both the tf-idf of the terms and the representation. "svm" is the
+        papers' SVM, which sees the representation alone, as a classifier of your own does.
     C : "auto", float or list of float, default="auto"
         The inverse of the regularisation. A list, or "auto", is searched by cross-validation on the source.
     class_weight : "balanced", None or {label: weight}, default="balanced"
-        With "balanced", predictions assume equally common classes, unless `target_prior` says otherwise.
+        With "balanced", predictions assume that the classes are equally common, until `target_prior` or
+        `calibrate` says otherwise.
     target_prior : {label: share} or None, default=None
         The class shares that you expect in the target. With 50 target documents a class or more, their
         predictions come in about these shares; with fewer, the odds move by Bayes' rule.
     self_training : "auto" or bool, default="auto"
-        "auto" self-trains the "auto" classifier, and only where that is safe.
+        Whether to train further on the model's own labels for the target. "auto" does so for the "auto"
+        classifier, where that is safe.
     device : str, default="cpu"
         "cpu", "cuda" or "cuda:N", for the representation.
     n_threads : int or None, default=None
+        None uses every core.
     random_state : int, generator or None, default=None
+        A seed repeats its result.
     verbose : bool, default=False
-        These four reach only the parts that "auto" builds.
+        Show progress. This and the three before it reach only the parts that "auto" builds.
 
     Attributes
     ----------
@@ -74,35 +83,48 @@ class TransferClassifier(DocumentClassifier):
     validation_score_ : float
         The cross-validated accuracy on the source, before self-training, with the class weights.
     self_trained_ : bool
+    diagnostics_ : list of Diagnostic
+        Each reason to distrust this fit, with its cure. It is empty after a sound fit.
     n_features_in_ : int
-        Only for a matrix.
+        Only for a matrix or a table.
 
     Examples
     --------
     >>> from fastsda import TransferClassifier
-    >>> books = ["a great story", "a great read", "an awful story", "an awful read"]
-    >>> kitchen = ["a great, sharp knife", "an awful, blunt knife"]
-    >>> model = TransferClassifier().fit(books, ["good", "good", "bad", "bad"], X_target=kitchen)
-    >>> model.predict(kitchen).tolist()
-    ['good', 'bad']
+    >>> from fastsda.datasets import make_reviews
+    >>> books, kitchen = make_reviews(600, domains=["books", "kitchen"], random_state=0).values()
+    >>> model = TransferClassifier(random_state=0)
+    >>> model = model.fit(books.X_train, books.y_train, X_target=kitchen.X_train)
+    >>> model.predict(["A sturdy pan, and great.", "It leaks, and it is awful."]).tolist()
+    [1, 0]
     """
+
+    # These defaults are also what a model from release 0.1.0, which lacks them, means.
+    _conventions = Conventions()
+    _empty_scores: np.ndarray | None = None
+    _in_source: np.ndarray | None = None
+    _posterior: Posterior | None = None
+    _diagnostics: Sequence[tuple[str, str]] = ()
 
     #: The columns that the command line took the text from, which it looks for again.
     _text_columns: Sequence[str] = ()
 
+    #: Made from the fitted parts on first use, and never saved.
+    _one_pass: OnePass | None = None
+
     def __init__(
         self,
         *,
-        representation: Any = "auto",
-        vectorizer: Any = "auto",
-        classifier: Any = "auto",
-        C: Any = "auto",
-        class_weight: Any = "balanced",
-        target_prior: Any = None,
-        self_training: Any = "auto",
+        representation: BaseEstimator | Literal["auto"] | None = "auto",
+        vectorizer: BaseEstimator | Literal["auto"] = "auto",
+        classifier: BaseEstimator | Literal["auto", "svm"] = "auto",
+        C: CLike = "auto",
+        class_weight: ClassWeight = "balanced",
+        target_prior: Mapping[Any, float] | None = None,
+        self_training: bool | Literal["auto"] = "auto",
         device: str = "cpu",
         n_threads: int | None = None,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
         verbose: bool = False,
     ) -> None:
         self.representation = representation
@@ -118,243 +140,353 @@ class TransferClassifier(DocumentClassifier):
         self.verbose = verbose
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters. One such as `representation__noise` first replaces "auto" with what it builds."""
-        super().set_params(**{name: value for name, value in params.items() if "__" not in name})
+        """Set parameters. One such as `representation__noise` tunes whatever "auto" would have built.
+
+        `device`, `n_threads` and `verbose` take effect at once, on a fitted model too.
+
+        Examples
+        --------
+        >>> from fastsda import TransferClassifier
+        >>> TransferClassifier().set_params(representation__rank=32).get_params()["representation__rank"]
+        32
+        """
+        own = {name: value for name, value in params.items() if "__" not in name}
         nested = {name: value for name, value in params.items() if "__" in name}
+        super().set_params(**own)
         if is_auto(self.representation) and any(name.startswith("representation__") for name in nested):
-            self.representation = self._default_representation(self.random_state)
+            self.representation = AutoRepresentation()
         if is_auto(self.vectorizer) and any(name.startswith("vectorizer__") for name in nested):
             self.vectorizer = ReviewVectorizer()
+        self._pass_on({name: own[name] for name in ("device", "n_threads", "verbose") if name in own})
         return super().set_params(**nested)
 
     def fit(
         self,
-        X: Any,
-        y: Any,
+        X: DocumentsLike,
+        y: ArrayLike,
         *,
-        X_target: Any = None,
-        X_unlabeled: Any = None,
-        sample_weight: Any = None,
-        sample_domain: Any = None,
+        X_target: _Pooled | None = None,
+        X_unlabeled: _Pooled | None = None,
+        sample_weight: ArrayLike | None = None,
+        sample_domain: ArrayLike | None = None,
     ) -> Self:
         """Learn from labelled documents, and adapt to unlabelled ones.
+
+        If the result should not be trusted, a `TransferWarning` says why.
 
         Parameters
         ----------
         X : texts, {term: count} mappings, or a matrix
-            A list, a Series or a one-column frame of texts will do.
+            Texts may come in a list, a Series or a one-column frame. A frame of several columns needs a
+            `vectorizer` that takes one, such as a `ColumnTransformer`.
         y : labels
-            Two classes or more. No value means "unlabelled".
+            Of two classes or more. Every value counts as a class, -1 and "" too.
         X_target : like X, optional
-            Unlabelled data from where the model will be used. It may be `{name: data}`, which is pooled,
-            or a re-iterable of batches, which is streamed. Wrap it in `Unlabeled` for cross-validation.
+            Unlabelled documents from where the model will be used. You may also pass `{name: documents}`,
+            or batches of documents in a list or any other iterable. For cross-validation, wrap it in
+            `Unlabeled`.
         X_unlabeled : like X_target, optional
-            Data of any other domain, for the vocabulary and the representation alone.
+            Documents of any other domain, which serve only the vocabulary and the representation.
         sample_weight : array, optional
+            The weight of each row's label.
         sample_domain : array of int, optional
             skada's way to give the target: rows with a negative number are target rows, and their `y` is
             never read.
+
+        Examples
+        --------
+        >>> from fastsda import TransferClassifier
+        >>> from fastsda.datasets import make_reviews
+        >>> reviews = make_reviews(300, domains=["books", "dvd", "kitchen"], random_state=0)
+        >>> books, dvd, kitchen = reviews.values()
+        >>> model = TransferClassifier(random_state=0).fit(
+        ...     books.X_train, books.y_train, X_target=kitchen.X_train, X_unlabeled=dvd.X_train
+        ... )
+        >>> model.diagnostics_
+        []
         """
         with all_or_nothing(self):
-            self._check_parameters(sample_weight)
-            seed = draw_seed(self.random_state)
+            get_backend(self.device, self.n_threads)
+            check_C(self.C)
+            check_choice("self_training", self.self_training, ("auto", True, False))
+            recipe, seed = self._recipe, draw_seed(self.random_state)
+            recipe.check(has_sample_weight=sample_weight is not None)
+
+            self._document_kind = TABLE if takes_as_table(self.vectorizer, X) else None
             documents = self._read(X, reset=True)
             source, y, weights, inline = split_by_domain(documents, y, sample_weight, sample_domain)
             self.classes_, labels = encode_labels(y, count_documents(source))
-            weights = class_weighted(
-                self.class_weight, self.classes_, labels, read_weights(weights, len(labels))
-            )
-            prior = read_prior(self.target_prior, self.classes_)
-            target = Pool(X_target, "X_target", seed, self._check_columns)
-            others = Pool(X_unlabeled, "X_unlabeled", seed, self._check_columns)
+            weights, prior = read_weights(weights, len(labels)), read_prior(self.target_prior, self.classes_)
+            target = Pool(X_target, "X_target", seed, self._read_unlabeled)
+            target.pieces[:0] = inline
+            others = Pool(X_unlabeled, "X_unlabeled", seed, self._read_unlabeled)
 
-            pieces = [source, *inline, *target.pieces]
-            n_adapted = sum(map(count_documents, pieces))
-            matrix = self._fit_vectorizer(join_documents(pieces + others.pieces))
-            self._require_memory(matrix)
-            rows = _at_most(len(labels), n_adapted, SAMPLE_SIZE, seed)
-            parts = self._fit_features(matrix, rows, len(labels), [target, others], seed)
-            folds = assign_folds(labels, duplicate_groups(matrix[: len(labels)]), seed)
-            self._fit_classifier(parts, labels, weights, folds, prior)
+            fitting = Fitting(
+                recipe, self.classes_, labels, weights, self.class_weight, prior, self.self_training, seed
+            )
+            with plain_settings(keep_frames=isinstance(documents, Table)):
+                self._keep(fitting.run(source, target, others))
+        warn_of(self.diagnostics_)
         return self
 
-    def decision_function(self, X: Any, *, sample_domain: Any = None) -> np.ndarray:
-        """For two classes, one score that is positive for `classes_[1]`; else a score for each class."""
-        scores = self._scores(X) + self._calibration.offsets
-        return scores[:, 0] if scores.shape[1] == 1 else scores
+    def predict(self, X: DocumentsLike, *, sample_domain: ArrayLike | None = None) -> np.ndarray:
+        """The most probable class of each document.
 
-    def predict(self, X: Any, *, sample_domain: Any = None) -> np.ndarray:
-        """The most probable class of each document."""
-        scores = self._scores(X)
-        return self.classes_[predicted_classes(scores + self._calibration.offsets)]
+        With a classifier of your own, this is its `predict`, unless `target_prior`, self-training or
+        `calibrate` has moved the threshold.
 
-    def predict_proba(self, X: Any, *, sample_domain: Any = None) -> np.ndarray:
-        """Each class's probability, calibrated by cross-validation on the source."""
-        scores = self._scores(X)
-        return self._calibration.probabilities(scores)
+        Examples
+        --------
+        >>> from fastsda import TransferClassifier
+        >>> from fastsda.datasets import make_reviews
+        >>> books = make_reviews(300, domains=["books"], random_state=0)["books"]
+        >>> model = TransferClassifier(random_state=0).fit(books.X_train, books.y_train)
+        >>> model.predict(["Great, excellent.", "Awful, terrible."]).tolist()
+        [1, 0]
+        """
+        scored = self._score(X)
+        return self.classes_[Judge(self._calibration, self._posterior).classes(scored)]
 
-    def explain(self, X: Any, top: int = 10) -> list[list[tuple[str, float]]]:
+    def predict_proba(self, X: DocumentsLike, *, sample_domain: ArrayLike | None = None) -> np.ndarray:
+        """Each document's probability of each class, in the order of `classes_`.
+
+        Until you call `calibrate`, these assume that the classes come in the shares of `target_prior` or,
+        without one, in those of the weighted source. A text with no known term gets just those shares.
+
+        Examples
+        --------
+        >>> from fastsda import TransferClassifier
+        >>> from fastsda.datasets import make_reviews
+        >>> books = make_reviews(300, domains=["books"], random_state=0)["books"]
+        >>> model = TransferClassifier(random_state=0).fit(books.X_train, books.y_train)
+        >>> model.predict_proba(["qwzx"]).tolist()
+        [[0.5, 0.5]]
+        """
+        scores = self._score(X).scores
+        return Judge(self._calibration, self._posterior).probabilities(scores)
+
+    def decision_function(self, X: DocumentsLike, *, sample_domain: ArrayLike | None = None) -> np.ndarray:
+        """For two classes, one score that is positive for `classes_[1]`; else a score for each class.
+
+        Examples
+        --------
+        >>> from fastsda import TransferClassifier
+        >>> from fastsda.datasets import make_reviews
+        >>> books = make_reviews(300, domains=["books"], random_state=0)["books"]
+        >>> model = TransferClassifier(random_state=0).fit(books.X_train, books.y_train)
+        >>> (model.decision_function(["Great, excellent.", "Awful, terrible."]) > 0).tolist()
+        [True, False]
+        """
+        scores = self._score(X).scores
+        margins = Judge(self._calibration, self._posterior).margins(scores)
+        return margins[:, 0] if margins.shape[1] == 1 else margins
+
+    def calibrate(self, X: DocumentsLike, y: ArrayLike) -> Self:
+        """Fit the probabilities and the threshold to the target, from a few of its rows that you checked.
+
+        The rows must be a random sample of the target. About 50 are enough, and they may all be of one
+        class. This changes the model in place and replaces any earlier calibration. `fit` undoes it.
+
+        Parameters
+        ----------
+        X : documents
+        y : their true labels, each one of `classes_`
+
+        Examples
+        --------
+        >>> from fastsda import TransferClassifier
+        >>> from fastsda.datasets import make_reviews
+        >>> books = make_reviews(600, domains=["books"], random_state=0)["books"]
+        >>> kitchen = make_reviews(600, domains=["kitchen"], positive_share=0.9, random_state=0)["kitchen"]
+        >>> model = TransferClassifier(random_state=0)
+        >>> model = model.fit(books.X_train, books.y_train, X_target=kitchen.X_train)
+        >>> before = model.score(kitchen.X_test, kitchen.y_test)
+        >>> model = model.calibrate(kitchen.X_train[:50], kitchen.y_train[:50])
+        >>> model.score(kitchen.X_test, kitchen.y_test) > before
+        True
+        """
+        logits = self._judge(X).scores
+        self._posterior = Posterior.fit(logits, label_positions(y, len(logits), self.classes_))
+        return self
+
+    def shares(self, X: _Pooled, *, level: float = 0.95) -> dict[Any, Share]:
+        """Estimate how common each class is in X.
+
+        Before `calibrate` the estimate leans toward the shares that the model assumes, and has no interval.
+        After it, the interval holds for documents like the ones that were checked.
+
+        Parameters
+        ----------
+        X : documents, or batches of them
+        level : float, default=0.95
+            How often the interval should hold the true share.
+
+        Returns
+        -------
+        {label: Share}
+
+        Examples
+        --------
+        >>> from fastsda import TransferClassifier
+        >>> from fastsda.datasets import make_reviews
+        >>> books = make_reviews(600, domains=["books"], random_state=0)["books"]
+        >>> kitchen = make_reviews(600, domains=["kitchen"], positive_share=0.9, random_state=0)["kitchen"]
+        >>> model = TransferClassifier(random_state=0)
+        >>> model = model.fit(books.X_train, books.y_train, X_target=kitchen.X_train)
+        >>> negative = model.calibrate(kitchen.X_train[:50], kitchen.y_train[:50]).shares(kitchen.X_train)[0]
+        >>> negative.low < 0.1 < negative.high
+        True
+        """
+        check_level(level)
+        tally = self._share_tally()
+        for batch in batches(X):
+            tally.add(self._judge(batch))
+        return tally.shares(level)
+
+    def explain(self, X: DocumentsLike, top: int = 10) -> list[list[tuple[str, float]]]:
         """For each document, the terms that moved its score most, as (term, effect), largest first.
 
         An effect is how far `decision_function` falls without the term. So for two classes a positive one
-        favours `classes_[1]`; for more, it favours the predicted class.
+        favours `classes_[1]`; for more, it favours the predicted class. With the default vectoriser a term is
+        shown as the text has it, in lower case.
+
+        Examples
+        --------
+        >>> from fastsda import TransferClassifier
+        >>> from fastsda.datasets import make_reviews
+        >>> books = make_reviews(300, domains=["books"], random_state=0)["books"]
+        >>> model = TransferClassifier(random_state=0).fit(books.X_train, books.y_train)
+        >>> [(term, effect < 0) for term, effect in model.explain(["What an AWFUL pan."], top=1)[0]]
+        [('awful', True)]
         """
         check_count("top", top)
+        return self._explainer().explain(self._read(X, reset=False), top)
+
+    def top_terms(self, X: _Pooled, top: int = 20) -> dict[Any, list[tuple[str, float]]]:
+        """For each class, the terms that move the documents of X toward it most, as (term, effect).
+
+        An effect is the term's effect in `explain`, averaged over all the documents, so a term ranks high
+        if it is both strong and common. Of a large X, a random sample is read: 5,000 texts with the default
+        parts, and otherwise 200 documents.
+
+        Examples
+        --------
+        >>> from fastsda import TransferClassifier
+        >>> from fastsda.datasets import make_reviews
+        >>> books = make_reviews(300, domains=["books"], random_state=0)["books"]
+        >>> model = TransferClassifier(random_state=0).fit(books.X_train, books.y_train)
+        >>> terms = model.top_terms(["An excellent pan.", "An awful pan."], top=1)
+        >>> terms[0][0][0], terms[1][0][0]
+        ('awful', 'excellent')
+        """
+        return {label: [term[:2] for term in terms] for label, terms in leading_terms(self, X, top).items()}
+
+    @property
+    def diagnostics_(self) -> list[Diagnostic]:
         check_is_fitted(self, "classifier_")
-        names, explanations = self._term_names(), []
-        for matrix in map(as_sparse, self._matrices(X)):
-            for row in (matrix[k : k + 1] for k in range(matrix.shape[0])):
-                effects = term_effects(row, lambda rows: self._score_matrix(rows) + self._calibration.offsets)
-                largest = np.argsort(-np.abs(effects), kind="stable")[:top]
-                terms = [f"x{j}" if names is None else str(names[j]) for j in row.indices[largest]]
-                explanations.append(list(zip(terms, effects[largest].tolist(), strict=True)))
-        return explanations
+        return [Diagnostic(*found) for found in self._diagnostics]
 
-    def _check_parameters(self, sample_weight: Any) -> None:
-        get_backend(self.device, self.n_threads)
-        check_C(self.C)
-        check_choice("self_training", self.self_training, ("auto", True, False))
-        parts: list[tuple[str, list[str | None], str]] = [
-            ("vectorizer", ["auto"], "transform"),
-            ("representation", ["auto", None], "transform"),
-            ("classifier", ["auto", "svm"], "predict"),
-        ]
-        for name, words, method in parts:
-            part = getattr(self, name)
-            is_word = (part is None or isinstance(part, str)) and part in words
-            if not is_word and (
-                isinstance(part, type) or not (hasattr(part, "fit") and hasattr(part, method))
-            ):
-                choices = ", ".join(map(repr, words))
-                raise ValueError(
-                    f"{name} must be {choices} or an estimator with fit and {method}; got {part!r}."
-                )
-        if not isinstance(self.classifier, str):
-            if not is_auto(self.C) and "C" not in self.classifier.get_params():
-                raise ValueError(f"{type(self.classifier).__name__} has no parameter C. Leave C at 'auto'.")
-            if sample_weight is not None and not has_fit_parameter(self.classifier, "sample_weight"):
-                raise ValueError(f"{type(self.classifier).__name__} takes no sample_weight. Leave it out.")
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_one_pass"}
 
-    def _default_representation(self, random_state: Any) -> CommonTermsMSDA:
-        return CommonTermsMSDA(
-            device=self.device, n_threads=self.n_threads, random_state=random_state, verbose=self.verbose
+    @property
+    def _is_calibrated(self) -> bool:
+        return self._posterior is not None
+
+    def _judge(self, X: DocumentsLike) -> Judgement:
+        scored = self._score(X)
+        return Judge(self._calibration, self._posterior).judge(scored)
+
+    def _share_tally(self) -> ShareTally:
+        check_is_fitted(self, "classifier_")
+        return ShareTally(self.classes_, self._posterior)
+
+    @property
+    def _recipe(self) -> Recipe:
+        return Recipe(
+            self.vectorizer,
+            self.representation,
+            self.classifier,
+            self.C,
+            self.device,
+            self.n_threads,
+            self.verbose,
         )
 
-    def _fit_vectorizer(self, documents: Any) -> Block:
-        self.vectorizer_: Any = None
-        if not is_auto(self.vectorizer):
-            self.vectorizer_ = clone(self.vectorizer)
-        elif isinstance(documents, list):
-            kind = ReviewVectorizer if isinstance(documents[0], str) else TermVectorizer
-            # Another representation gets every column, so it gets no more than it was designed for.
-            is_ours = isinstance(self.representation, str | CommonTermsMSDA | None)
-            self.vectorizer_ = kind() if is_ours else kind(max_features=PAPERS_VOCABULARY)
-        if self.vectorizer_ is None:
-            return documents
-        if _has_frozen(self.representation) and not isinstance(self.vectorizer, FrozenEstimator):
-            raise ValueError(
-                "A frozen representation needs a frozen vectorizer, or its columns would move. Pass "
-                "vectorizer=FrozenEstimator(the one that it was fitted with)."
-            )
-        return canonical(fit_transform(self.vectorizer_, documents))
+    def _door(self, X: Any, name: str = "X") -> Documents | Table:
+        if self._document_kind is not None and self._document_kind.startswith(TABLE):
+            return read_table(X, name)
+        return read_documents(
+            X, name, keep_dense=self._document_kind is None and not self._recipe.is_all_ours
+        )
 
-    def _require_memory(self, matrix: Block) -> None:
-        """The solver keeps about a dozen numbers for each column and class."""
-        n_columns, n_classes = matrix.shape[1], len(self.classes_)
-        purpose = f"the weights of {n_columns:,} columns and {n_classes:,} classes"
-        cure = "drop unused columns, or check that the labels are classes"
-        require_memory(Need(100 * (n_columns + matrix.shape[0]) * (n_classes - 1), purpose, cure))
+    def _keep(self, fitted: Fitted) -> None:
+        steps, head = fitted.steps, fitted.steps.head
+        self.vectorizer_, self.representation_, self._features = (
+            steps.vectorizer,
+            steps.representation,
+            steps.features,
+        )
+        self.classifier_, self._calibration, self._empty_scores = (
+            head.estimator,
+            steps.calibration,
+            steps.empty_scores,
+        )
+        self._conventions = head.conventions if isinstance(head, UsersHead) else Conventions()
+        self.C_ = head.C_
+        self.validation_score_, self.self_trained_ = fitted.validation_score, fitted.self_trained
+        self._diagnostics, self._in_source = (
+            [(code, message) for code, message in fitted.diagnostics],
+            fitted.in_source,
+        )
+        self._posterior = self._one_pass = None
 
-    def _fit_features(
-        self, matrix: Block, rows: np.ndarray, n_source: int, pools: list[Pool], seed: int
-    ) -> list[Block]:
-        """Fit the representation on everything, and return the classifier's view of `rows`."""
-        is_bag = looks_like_bag(matrix, vectorised=self.vectorizer_ is not None)
-        if is_auto(self.representation):
-            self.representation_: Any = self._default_representation(seed) if is_bag else None
-        else:
-            self.representation_ = None if self.representation is None else clone(self.representation)
+    def _pass_on(self, settings: dict[str, Any]) -> None:
+        """To the fitted parts that "auto" built."""
+        representation = getattr(self, "representation_", None)
+        parts = [getattr(self, "vectorizer_", None), getattr(self, "classifier_", None)]
+        if isinstance(representation, CommonTerms):
+            parts += [representation, getattr(representation, "msda_", None)]
+        for part in parts:
+            if type(part).__module__.startswith("fastsda.") and isinstance(part, BaseEstimator):
+                part.set_params(**{name: settings[name] for name in settings.keys() & part.get_params()})
 
-        X = matrix if len(rows) == matrix.shape[0] else matrix[rows]
-        if self.representation_ is None:
-            code = None
-        elif any(pool.has_more for pool in pools) and isinstance(
-            self.representation_, Stack | CommonTermsMSDA
-        ):
-            rest = chain.from_iterable(pool.rest() for pool in pools)
-            with spooled(matrix, map(self._vectorise, rest)) as blocks:
-                code = self.representation_.fit(blocks).transform(X)
-        elif X is matrix:
-            code = fit_transform(self.representation_, X)
-        else:
-            code = self.representation_.fit(matrix).transform(X)
-        code = _as_matrix(code)
-        self._features = Features.fit(X, code, is_bag, n_source) if is_auto(self.classifier) else None
-        return self._parts(X, code)
-
-    def _fit_classifier(
-        self,
-        parts: list[Block],
-        labels: np.ndarray,
-        weights: np.ndarray,
-        folds: np.ndarray,
-        prior: np.ndarray | None,
-    ) -> None:
-        with progress_bar(self.verbose, "classifier", N_STEPS) as bar:
-            training = Training(parts, labels, weights, folds, prior, bar.update)
-            trained = training.run(self.classifier, self.C, self.self_training, self.n_threads)
-            bar.update(bar.total - bar.n)
-        self.classifier_, self._calibration, self.validation_score_, self.self_trained_ = trained
-        self.C_ = getattr(trained.head, "C_" if isinstance(trained.head, LinearClassifier) else "C", None)
-
-    def _vectorise(self, documents: Any) -> Block:
-        return documents if self.vectorizer_ is None else canonical(self.vectorizer_.transform(documents))
-
-    def _parts(self, X: Block, code: Block | None) -> list[Block]:
-        return [X if code is None else code] if self._features is None else self._features.parts(X, code)
-
-    def _matrices(self, X: Any) -> Iterator[Block]:
-        documents = self._read(X, reset=False)
-        n_rows = count_documents(documents)
-        for start in range(0, n_rows, _ROWS_AT_ONCE):
-            yield self._vectorise(
-                documents if n_rows <= _ROWS_AT_ONCE else documents[start : start + _ROWS_AT_ONCE]
-            )
-
-    def _score_matrix(self, X: Block) -> np.ndarray:
-        code = None if self.representation_ is None else _as_matrix(self.representation_.transform(X))
-        return head_scores(self.classifier_, self._parts(X, code))
-
-    def _scores(self, X: Any) -> np.ndarray:
+    def _scoring(self) -> Scoring:
+        known = self._one_pass
+        if known is not None and known.steps.head.estimator is self.classifier_:
+            return known
         check_is_fitted(self, "classifier_")
-        return np.concatenate([self._score_matrix(matrix) for matrix in self._matrices(X)])
+        head: Head = UsersHead(self.classifier_, self.classes_, self._conventions)
+        if isinstance(self.classifier_, LinearClassifier):
+            head = LinearHead(self.classifier_)
+        steps = Steps(
+            self.vectorizer_,
+            self.representation_,
+            self._features,
+            head,
+            self._calibration,
+            self._empty_scores,
+        )
+        if (one_pass := OnePass.of(steps)) is None:
+            return steps
+        self._one_pass = one_pass
+        return one_pass
 
-    def _term_names(self) -> np.ndarray | None:
-        if self.vectorizer_ is None:
-            return getattr(self, "feature_names_in_", None)
-        try:
-            return self.vectorizer_.get_feature_names_out()
-        except AttributeError:  # a hashing vectoriser has no names
-            return None
+    def _score(self, X: DocumentsLike) -> Scored:
+        return self._scoring().score(self._read(X, reset=False), self.n_threads)
+
+    def _explainer(self) -> Explainer:
+        scoring, names = self._scoring(), getattr(self, "feature_names_in_", None)
+        return Explainer(
+            scoring, Judge(self._calibration, self._posterior), self.vectorizer_, names, self._in_source
+        )
 
 
-def _has_frozen(part: Any) -> bool:
-    if isinstance(part, Pipeline):
-        return any(_has_frozen(step) for _, step in part.steps)
-    return isinstance(part, FrozenEstimator)
-
-
-def _as_matrix(code: Any) -> Block | None:
-    """A representation's output, which stays dense or sparse whatever its batch holds."""
-    if code is None or sp.issparse(code):
-        return None if code is None else canonical(code)
-    code = np.asarray(code)
-    if not np.isfinite(code.sum(dtype=np.float64)):
-        raise ValueError("The representation gave NaN or infinity. Check its settings and its input.")
-    return code
-
-
-def _at_most(n_source: int, n_rows: int, n_target: int, seed: int) -> np.ndarray:
-    """Every source row, and a sample of the target's."""
-    target = np.random.default_rng(seed).permutation(n_rows - n_source)[:n_target]
-    return np.concatenate([np.arange(n_source), n_source + np.sort(target)])
+def leading_terms(model: TransferClassifier, X: _Pooled, top: int) -> dict[Any, list[LeadingTerm]]:
+    """`top_terms`, telling also which of them the source never had."""
+    check_count("top", top)
+    explainer = model._explainer()
+    stream = (model._read(batch, reset=False) for batch in batches(X))
+    sample = sample_of(stream, explainer.scoring.n_quick, seed=0)[0]
+    terms = explainer.leading_terms(sample, top, len(model.classes_))
+    return dict(zip(model.classes_.tolist(), terms, strict=True))

@@ -6,14 +6,16 @@ from typing import Self
 import numpy as np
 import scipy.sparse as sp
 
+from fastsda._classifier.views import Views
 from fastsda._input.matrix import as_dense, as_sparse
 from fastsda._linear import squared_norms
-from fastsda._utils.types import Block
+from fastsda._utils.types import Block, is_sparse
 
 _BAG_DENSITY = 0.25
 
-#: Against the input's length of 1. The code has few strong directions, which need little weight to be used.
+# Against the input's length of 1. A code has few strong directions, which need little weight to be used.
 _CODE_LENGTH = 0.6
+_FOLDED_CODE_LENGTH = 0.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +31,11 @@ class Features:
     input_mean: np.ndarray | None
     input_scale: np.ndarray | None
     code_mean: np.ndarray | None
+    code_length: float = _CODE_LENGTH
 
     @classmethod
-    def fit(cls, X: Block, code: Block | None, is_bag: bool, n_source: int) -> Self:
+    def fit(cls, views: Views, n_source: int, *, is_bag: bool, is_folded: bool) -> Self:
+        X, code = views.matrix, views.code
         term_weights = mean = scale = code_mean = None
         if not is_bag:
             X = as_dense(X)
@@ -39,11 +43,15 @@ class Features:
             scale = np.where(spread > 1e-7 * np.abs(mean), spread, np.inf) * np.sqrt(X.shape[1])
         elif is_counts(X := as_sparse(X)):
             term_weights = _term_weights(X, n_source)
+        if code is not None and is_folded:  # it comes centred, and zero for a row without common terms
+            return cls(term_weights, mean, scale, np.zeros(code.shape[1], np.float32), _FOLDED_CODE_LENGTH)
         if code is not None:
             code_mean = as_dense(code).mean(axis=0, dtype=np.float64).astype(np.float32)
         return cls(term_weights, mean, scale, code_mean)
 
-    def parts(self, X: Block, code: Block | None) -> list[Block]:
+    def parts(self, views: Views) -> list[Block]:
+        X, code = views.matrix, views.code
+        inputs: Block
         if self.input_mean is not None:
             inputs = (as_dense(X) - self.input_mean) / self.input_scale
         else:
@@ -52,7 +60,7 @@ class Features:
         if code is None or self.code_mean is None:
             return [inputs]
         centred = np.subtract(as_dense(code), self.code_mean, dtype=np.float32)
-        centred *= _CODE_LENGTH * _inverse_lengths(centred)[:, None]
+        centred *= self.code_length * _inverse_lengths(centred)[:, None]
         return [inputs, centred]
 
 
@@ -71,7 +79,7 @@ def _term_weights(X: sp.csr_array, n_source: int) -> np.ndarray:
 
 
 def looks_like_bag(X: Block, vectorised: bool) -> bool:
-    values = X.data if sp.issparse(X) else X
+    values = X.data if is_sparse(X) else X
     is_mostly_zero = np.count_nonzero(values) < _BAG_DENSITY * X.shape[0] * X.shape[1]
     return is_mostly_zero or (vectorised and values.min(initial=0) >= 0)
 

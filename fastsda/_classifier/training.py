@@ -2,36 +2,35 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
 
 from fastsda._classifier.anchor import Anchor, spread
 from fastsda._classifier.calibration import Calibration
-from fastsda._classifier.heads import fit_head, head_scores, refit_head
+from fastsda._classifier.heads import Examples, Head, LinearHead
 from fastsda._input.parameters import is_auto
-from fastsda._linear import HeldOut, LinearClassifier, predicted_classes
+from fastsda._linear import HeldOut, predicted_classes
 from fastsda._utils.types import Block
 
-_N_ROUNDS = 6
+_N_ROUNDS = 4
 N_STEPS = 2 + _N_ROUNDS
 
 #: Pseudo-labels are this much surer than the calibration. At 1 they would teach the model nothing new.
 _BOLDNESS = 1.75
 
 #: The most that the whole target may weigh, against the whole source.
-_TARGET_WEIGHT = 3
+_TARGET_WEIGHT = 2
 
-_FEWEST_ROWS_A_CLASS = 50
+FEWEST_ROWS_A_CLASS = 50
 _SMALLEST_SHARE = 0.2  # of an even share
-_LEAST_SKILL = 0.2  # of the way from chance to perfect
+_LEAST_SKILL = 0.2
 
 
 class Trained(NamedTuple):
-    head: Any
     calibration: Calibration
-    validation_score: float
+    held_out: HeldOut
     self_trained: bool
 
 
@@ -40,29 +39,24 @@ class Training:
     """`parts` stand side by side, and hold the source's rows and then the target's."""
 
     parts: Sequence[Block]
-    labels: np.ndarray
-    weights: np.ndarray
-    folds: np.ndarray
+    examples: Examples
     prior: np.ndarray | None
     advance: Callable[[], object]
 
-    def run(self, classifier: Any, C: Any, self_training: Any, n_threads: int | None) -> Trained:
-        """The arguments are those of `TransferClassifier`."""
-        is_ours, head = is_auto(classifier), classifier
-        if isinstance(classifier, str):
-            head = LinearClassifier(C=C, cautious=is_ours, n_threads=n_threads)
-        head, held_out = self._fit(head, C, self.parts)
-        calibration = Calibration.fit(*held_out)
+    def run(self, head: Head, *, is_ours: bool, self_training: bool | Literal["auto"]) -> Trained:
+        """Fit the head in place. `is_ours` means the "auto" classifier, whose first part is the input."""
+        held_out = self._fit(head, self.parts)
+        calibration = Calibration.fit(held_out)
         if self._n_target == 0:
-            return Trained(head, self._by_bayes(calibration), held_out.accuracy, False)
+            return Trained(self._by_bayes(calibration), held_out, False)
 
         scores, anchor = self._target_scores(head, self.parts), None
-        is_informed = self._has_enough_target and self._skill(held_out) >= _LEAST_SKILL
+        is_informed = self._has_enough_target and skill(held_out) >= _LEAST_SKILL
         plain = held_out, scores
         if is_ours and is_informed and len(self.parts) > 1:
             plain = self._plain_scores(head)
             # The input's scores shrink as the domains move apart, as confidence should. The code's do not.
-            sharpness = Calibration.fit(*plain[0]).sharpness * spread(plain[1]) / spread(scores)
+            sharpness = Calibration.fit(plain[0]).sharpness * spread(plain[1]) / spread(scores)
             calibration = replace(calibration, sharpness=min(sharpness, calibration.sharpness))
         if is_ours and is_informed and self.prior is None:
             anchor = Anchor.fit(*plain, held_out, scores)
@@ -72,74 +66,71 @@ class Training:
         if is_auto(self_training):
             self_training = is_ours and is_informed and self._has_every_class(scores + calibration.offsets)
         if self_training:
-            head, calibration, scores = self._self_train(head, calibration, scores, anchor)
+            calibration, scores = self._self_train(head, calibration, scores, anchor)
         if self.prior is not None and self._has_enough_target:
             calibration = calibration.dividing(scores, self.prior)
         else:
             calibration = self._by_bayes(calibration)
-        return Trained(head, calibration, held_out.accuracy, bool(self_training))
+        return Trained(calibration, held_out, bool(self_training))
 
-    def _fit(self, head: Any, C: Any, parts: Sequence[Block]) -> tuple[Any, HeldOut]:
-        source = [part[: len(self.labels)] for part in parts]
-        fitted = fit_head(head, C, source, self.labels, self.weights, self.folds)
+    def _fit(self, head: Head, parts: Sequence[Block]) -> HeldOut:
+        held_out = head.fit([part[: len(self.examples)] for part in parts], self.examples)
         self.advance()
-        return fitted
+        return held_out
 
-    def _plain_scores(self, head: LinearClassifier) -> tuple[HeldOut, np.ndarray]:
+    def _plain_scores(self, head: Head) -> tuple[HeldOut, np.ndarray]:
         """What a model of the input alone makes of the source and the target."""
-        plain, held_out = self._fit(clone(head).set_params(C=head.C_), head.C_, self.parts[:1])
-        return held_out, self._target_scores(plain, self.parts[:1])
+        plain = LinearHead(clone(head.estimator).set_params(C=head.C_))
+        return self._fit(plain, self.parts[:1]), self._target_scores(plain, self.parts[:1])
 
     def _self_train(
-        self, head: Any, calibration: Calibration, scores: np.ndarray, anchor: Anchor | None
-    ) -> tuple[Any, Calibration, np.ndarray]:
+        self, head: Head, calibration: Calibration, scores: np.ndarray, anchor: Anchor | None
+    ) -> tuple[Calibration, np.ndarray]:
         """Label the target softly, train on source and target together, and repeat."""
-        row_weight = self.weights.mean() * min(1, _TARGET_WEIGHT * len(self.labels) / self._n_target)
-        logit_spread = calibration.sharpness * spread(scores)
+        n_source, mean_weight = len(self.examples), self.examples.weights.mean()
+        row_weight = mean_weight * min(1, _TARGET_WEIGHT * n_source / self._n_target)
+        logit_spread, refit = calibration.sharpness * spread(scores), head.refitter(self.parts, mean_weight)
         for _ in range(_N_ROUNDS):
             bold = replace(calibration, sharpness=_BOLDNESS * calibration.sharpness)
             if self.prior is not None:
                 bold = bold.matching(scores, self.prior)
-            costs = np.vstack([self._source_costs, row_weight * bold.probabilities(scores)])
-            head = refit_head(head, self.parts, costs)
-            scores = self._target_scores(head, self.parts)
+            scores = refit(np.vstack([self.examples.costs, row_weight * bold.probabilities(scores)]))[
+                n_source:
+            ]
             # Agreeing with its own labels widens the scores, but is no evidence: stay as sure as before.
             offsets = calibration.offsets if anchor is None else anchor.offsets(scores)
             calibration = Calibration(logit_spread / spread(scores), offsets)
             self.advance()
-        return head, calibration, scores
+        return calibration, scores
 
     def _by_bayes(self, calibration: Calibration) -> Calibration:
         """Move from the source's weighted class shares to the prior, without looking at the target."""
         if self.prior is None:
             return calibration
-        totals = self._source_costs.sum(axis=0)
-        return calibration.reweighted(self.prior * totals.sum() / np.maximum(totals, 1e-12))
+        return calibration.reweighted(self.prior / np.maximum(self.examples.shares, 1e-12))
 
-    def _target_scores(self, head: Any, parts: Sequence[Block]) -> np.ndarray:
-        return head_scores(head, [part[len(self.labels) :] for part in parts])
+    def _target_scores(self, head: Head, parts: Sequence[Block]) -> np.ndarray:
+        return head.scores([part[len(self.examples) :] for part in parts])
 
     def _has_every_class(self, scores: np.ndarray) -> bool:
         """Self-training would invent a class that looks all but absent."""
-        counts = np.bincount(predicted_classes(scores), minlength=self._n_classes)
+        counts = np.bincount(predicted_classes(scores), minlength=self.examples.n_classes)
         return self.prior is not None or counts.min() >= _SMALLEST_SHARE * counts.mean()
-
-    def _skill(self, held_out: HeldOut) -> float:
-        chance = self._source_costs.sum(axis=0).max() / self.weights.sum()
-        return (held_out.accuracy - chance) / max(1 - chance, 1e-12)
-
-    @property
-    def _source_costs(self) -> np.ndarray:
-        return np.eye(self._n_classes)[self.labels] * self.weights[:, None]
-
-    @property
-    def _n_classes(self) -> int:
-        return int(self.labels.max()) + 1
 
     @property
     def _n_target(self) -> int:
-        return self.parts[0].shape[0] - len(self.labels)
+        return self.parts[0].shape[0] - len(self.examples)
 
     @property
     def _has_enough_target(self) -> bool:
-        return self._n_target >= _FEWEST_ROWS_A_CLASS * self._n_classes
+        return self._n_target >= FEWEST_ROWS_A_CLASS * self.examples.n_classes
+
+
+def chance(held_out: HeldOut) -> float:
+    """The accuracy of always naming the class of the greatest weight."""
+    return float(np.bincount(held_out.labels, held_out.weights).max() / held_out.weights.sum())
+
+
+def skill(held_out: HeldOut) -> float:
+    """How much of the way from chance to perfect the accuracy has come."""
+    return (held_out.accuracy - chance(held_out)) / max(1 - chance(held_out), 1e-12)

@@ -1,16 +1,23 @@
 """Class weights and the target's prior, from the forms in which users give them."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from fastsda._input.parameters import check_number
 
+ClassWeight: TypeAlias = Literal["balanced"] | Mapping[Any, float] | None
+
 
 def class_weighted(
-    class_weight: Any, classes: np.ndarray, labels: np.ndarray, weights: np.ndarray
+    class_weight: ClassWeight,
+    classes: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    learned: np.ndarray,
 ) -> np.ndarray:
+    """Balancing leaves alone the classes that are too small to be `learned`."""
     if class_weight is None:
         return weights
     if isinstance(class_weight, Mapping):
@@ -18,10 +25,10 @@ def class_weighted(
     if not (isinstance(class_weight, str) and class_weight == "balanced"):
         raise ValueError(f"class_weight must be 'balanced', None or {{label: weight}}; got {class_weight!r}.")
     totals = np.bincount(labels, weights)
-    return weights * (totals.mean() / np.where(totals > 0, totals, 1))[labels]
+    return weights * np.where(learned, totals[learned].mean() / np.where(totals > 0, totals, 1), 1)[labels]
 
 
-def read_prior(target_prior: Any, classes: np.ndarray) -> np.ndarray | None:
+def read_prior(target_prior: Mapping[Any, float] | None, classes: np.ndarray) -> np.ndarray | None:
     if target_prior is None:
         return None
     if not isinstance(target_prior, Mapping):

@@ -197,11 +197,14 @@ def _prior(shares: list[tuple[str, float]] | None, classes: list[Any]) -> dict[A
 def _distance(model: Any, source: Any, target: _Documents, seed: int) -> float | None:
     from sklearn.preprocessing import normalize
 
-    from fastsda._classifier.unlabeled import sample_of
-    from fastsda._input.documents import count_documents
+    from fastsda._classifier.pool import batches, sample_of
+    from fastsda._input.documents import count_documents, read_documents
     from fastsda.metrics import proxy_a_distance
 
-    samples = [sample_of(stream, _DISTANCE_ROWS, seed)[0] for stream in ([source], target)]
+    samples = [
+        sample_of(map(read_documents, batches(stream)), _DISTANCE_ROWS, seed)[0]
+        for stream in ([source], target)
+    ]
     if min(map(count_documents, samples)) < _FEWEST_DISTANCE_ROWS:
         return None
     if model.vectorizer_ is not None:

@@ -1,25 +1,37 @@
 """The door for documents: texts, bags of terms or a matrix, in whatever container they come."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from itertools import chain
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import scipy.sparse as sp
 
 from fastsda._input.matrix import canonical, on_host, stack_rows
+from fastsda._input.table import Table, stack_tables
+from fastsda._utils.types import Documents
+
+TABLE = "a table"
+
+#: Whatever has passed a door, and keeps its kind when rows are taken or joined.
+D = TypeVar("D", bound=Documents | Table)
 
 
-def read_documents(X: Any, name: str = "X") -> Any:
+def read_documents(X: Any, name: str = "X", *, keep_dense: bool = False) -> Documents:
     """A list of texts or of {term: count} mappings, or else a canonical matrix."""
+    if type(X) is list and set(map(type, X)) == {str}:  # the usual case, at a few nanoseconds a text
+        return X
     if isinstance(X, str | bytes | Mapping) and not sp.issparse(X):
         raise ValueError(f"{name} must be a list of documents, not one {type(X).__name__}. Put it in a list.")
     if isinstance(X, Iterator):
         X = list(X)
     X = on_host(X)
+    if (isinstance(X, Sequence) and len(X) == 0) or getattr(X, "shape", ())[:1] == (0,):
+        raise ValueError(f"{name} is empty, with 0 sample(s). Pass at least one document.")
     cells = _cells_if_text(X)
     if cells is None:
         try:
-            return canonical(X)
+            return canonical(X, keep_dense=keep_dense)
         except ValueError as error:
             if name == "X":
                 raise
@@ -27,7 +39,10 @@ def read_documents(X: Any, name: str = "X") -> Any:
     if cells.ndim == 2 and cells.shape[1] == 1:
         cells = cells[:, 0]
     if cells.ndim != 1:
-        raise ValueError(f"{name} has text in a table of shape {cells.shape}. Pass just the column of texts.")
+        raise ValueError(
+            f"{name} has text in a table of shape {cells.shape}. Pass just the column of texts, or a "
+            "ColumnTransformer as the vectorizer."
+        )
     documents = cells.tolist()
     kind = Mapping if isinstance(documents[0], Mapping) else str
     for row, document in enumerate(documents):
@@ -57,28 +72,31 @@ def _has_text(cells: np.ndarray, kinds: Any) -> bool:
     return any(isinstance(cell, kinds) for cell in cells.flat)
 
 
-def count_documents(X: Any) -> int:
+def count_documents(X: Documents | Table) -> int:
     return len(X) if isinstance(X, list) else X.shape[0]
 
 
-def take_documents(X: Any, rows: np.ndarray) -> Any:
-    return [X[row] for row in rows] if isinstance(X, list) else X[rows]
+def take_documents(X: D, rows: np.ndarray) -> D:
+    return cast(D, [X[row] for row in rows.tolist()] if isinstance(X, list) else X[rows])
 
 
-def describe_documents(X: Any) -> str:
+def describe_documents(X: Documents | Table) -> str:
     """Equal for two sets of documents only if one model can take both."""
+    if isinstance(X, Table):
+        return f"{TABLE} of {X.shape[1]} columns"
     if not isinstance(X, list):
         return f"a matrix of {X.shape[1]} features"
     return "texts" if isinstance(X[0], str) else "bags of terms"
 
 
-def join_documents(pieces: Sequence[Any]) -> Any:
+def join_documents(pieces: Sequence[D]) -> D:
     kinds = list(dict.fromkeys(map(describe_documents, pieces)))
     if len(kinds) > 1:
         raise ValueError(
             f"The data mixes {kinds[0]} with {kinds[1]}. Give all of it in the same form. An outer Pipeline "
             "does not transform X_target, so put such steps in `vectorizer`."
         )
-    if isinstance(pieces[0], list):
-        return [document for piece in pieces for document in piece]
-    return stack_rows(list(pieces))
+    alike: list[Any] = list(pieces)
+    if isinstance(alike[0], list):
+        return cast(D, list(chain.from_iterable(alike)))
+    return cast(D, stack_tables(alike) if isinstance(alike[0], Table) else stack_rows(alike))

@@ -1,5 +1,6 @@
 """The door for labels and their weights."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,24 @@ def encode_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     return classes, labels
 
 
+def label_positions(y: Any, n_rows: int, classes: np.ndarray) -> np.ndarray:
+    """Each row's position among classes that are known already."""
+    positions = {label: position for position, label in enumerate(classes.tolist())}
+    labels = read_labels(y, n_rows).tolist()
+    for row, label in enumerate(labels):
+        if label not in positions:
+            raise ValueError(
+                f"Row {row} has the label {label!r:.60}, and the classes are {classes.tolist()!r:.300}. "
+                "Correct it, or leave that row out."
+            )
+    return np.array([positions[label] for label in labels])
+
+
 def read_labels(y: Any, n_rows: int) -> np.ndarray:
     given = y
+    if _is_nullable(y):  # NumPy would make floats of its integers and booleans
+        y = given = np.asarray(y.astype(object))
+        y = given = np.where(sys.modules["pandas"].isna(y), None, y)
     y = column_or_1d(y, warn=True)
     if len(y) != n_rows:
         raise ValueError(f"Found inconsistent numbers of samples: {n_rows} rows and {len(y)} labels.")
@@ -37,6 +54,12 @@ def read_labels(y: Any, n_rows: int) -> np.ndarray:
     if y.dtype.kind == "f" and not np.isfinite(y).all():
         raise ValueError("y contains NaN or infinity. Pass unlabelled rows as X_target.")
     return y
+
+
+def _is_nullable(y: Any) -> bool:
+    """Whether `y` is a pandas column, or a frame of one, with a dtype of pandas's own."""
+    dtypes = list(y.dtypes) if hasattr(y, "columns") else [getattr(y, "dtype", None)]
+    return any(type(dtype).__module__.startswith("pandas") for dtype in dtypes)
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray:

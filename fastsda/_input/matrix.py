@@ -18,8 +18,11 @@ _LARGEST_VALUE = 1e15
 _CELLS_AT_ONCE = 2**22
 
 
-def canonical(X: MatrixLike, *, allow_empty: bool = False) -> Block:
-    """A finite NumPy matrix, or a CSR array with sorted, distinct, non-zero entries if most are zero."""
+def canonical(X: MatrixLike, *, allow_empty: bool = False, keep_dense: bool = False) -> Block:
+    """A finite NumPy matrix, or a CSR array with sorted, distinct, non-zero entries if most are zero.
+
+    With `keep_dense`, a dense matrix stays so whatever it holds, as a user's own estimator expects.
+    """
     X = on_host(X)
     if sp.issparse(X):
         X = _canonical_sparse(X)
@@ -31,7 +34,7 @@ def canonical(X: MatrixLike, *, allow_empty: bool = False) -> Block:
     if is_sparse(block) and not sp.issparse(X):  # a frame of sparse columns
         block = _canonical_sparse(block)
     _check_values(block)
-    if not is_sparse(block) and np.count_nonzero(block) < SPARSE_DENSITY * block.size:
+    if not is_sparse(block) and not keep_dense and np.count_nonzero(block) < SPARSE_DENSITY * block.size:
         step = max(1, _CELLS_AT_ONCE // block.shape[1])
         return stack_rows([as_sparse(block[start : start + step]) for start in range(0, len(block), step)])
     return block

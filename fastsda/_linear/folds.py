@@ -1,20 +1,20 @@
 """Validation folds that keep repeated rows together. A repeat on both sides inflates the score."""
 
 from collections.abc import Hashable, Iterable
-from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
+
+from fastsda._utils.types import Documents, is_sparse
 
 _N_FOLDS = 5
 
 
-def duplicate_groups(X: Any) -> np.ndarray:
+def duplicate_groups(X: Documents) -> np.ndarray:
     """A number for each text or row of a canonical matrix, shared by equal ones."""
     keys: Iterable[Hashable]
     if isinstance(X, list):
         keys = (document if isinstance(document, str) else frozenset(document.items()) for document in X)
-    elif sp.issparse(X):
+    elif is_sparse(X):
         spans = map(slice, X.indptr[:-1], X.indptr[1:])
         keys = (hash((X.indices[span].tobytes(), X.data[span].tobytes())) for span in spans)
     else:

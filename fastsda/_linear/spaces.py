@@ -11,7 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastsda._backends import Backend
-from fastsda._utils.types import Block
+from fastsda._utils.types import Block, Operand, is_sparse
 
 _MOST_GRAM_ROWS = 8000  # half a gigabyte
 
@@ -53,8 +53,8 @@ class FeatureSpace:
     def by_feature(self, weights: np.ndarray) -> np.ndarray:
         return weights
 
-    def _times(self, left: np.ndarray, matrix: Block) -> np.ndarray:
-        if sp.issparse(matrix):
+    def _times(self, left: np.ndarray, matrix: Operand) -> np.ndarray:
+        if is_sparse(matrix):
             return left @ matrix
         return self._backend.product(self._backend.put(left, matrix.dtype), matrix)
 
@@ -64,7 +64,7 @@ class FeatureSpace:
         total = np.ones((n_rows, n_rows))
         for part in self._parts:
             lower = np.zeros((n_rows, n_rows), part.dtype)
-            if sp.issparse(part):
+            if is_sparse(part):
                 nothing = np.zeros((2, n_rows))
                 self._backend.add_scatter(lower, part.T.tocsr(), None, nothing, nothing)
             else:
@@ -100,14 +100,14 @@ class RowSpace:
 def cheaper_space(backend: Backend, parts: Sequence[Block], n_problems: int) -> Space:
     features, n_rows = FeatureSpace(backend, parts), parts[0].shape[0]
     # A sparse entry costs about ten dense ones. The Gram matrix pays only if enough steps will use it.
-    work = sum(10 * part.nnz if sp.issparse(part) else part.size for part in parts) + 20 * features.size
+    work = sum(10 * part.nnz if is_sparse(part) else part.size for part in parts) + 20 * features.size
     if n_rows <= min(_MOST_GRAM_ROWS, 2000 * n_problems) and n_rows**2 < work:
         return RowSpace(backend, features)
     return features
 
 
 def squared_norms(part: Block) -> np.ndarray:
-    if sp.issparse(part):
+    if is_sparse(part):
         squares = sp.csr_array(
             (np.square(part.data, dtype=np.float64), part.indices, part.indptr), part.shape
         )

@@ -15,7 +15,7 @@ import numpy as np
 
 from fastsda._utils.version import VERSION
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _DTYPES = {
     "BOOL": "|b1",

@@ -99,6 +99,11 @@ _OURS = {
             "validation_score_": number,
             "self_trained_": flag,
             "_text_columns": instance(list, tuple),
+            "_conventions": child("Conventions"),
+            "_empty_scores": or_none(floats("scores")),
+            "_in_source": or_none(array("terms", kinds="b")),
+            "_posterior": or_none(child("Posterior", classes="classes")),
+            "_diagnostics": relations.diagnostics,
         },
         relations.classifier,
     ),
@@ -111,6 +116,20 @@ _OURS = {
             "msda_": child("MSDA", inputs="common terms", outputs="outputs"),
         },
     ),
+    "FoldedMSDA": Part(
+        "fastsda._classifier.representation",
+        {
+            **_INPUTS,
+            "binary_": flag,
+            "columns_": indices("common terms", among="inputs"),
+            "vectors_": floats("common terms", "outputs"),
+            "mean_": floats("outputs"),
+        },
+    ),
+    "AutoRepresentation": Part("fastsda._classifier.representation"),
+    "Conventions": Part(
+        "fastsda._classifier.users_head", dict.fromkeys(["encoded", "pairwise", "decides"], flag)
+    ),
     "Features": Part(
         "fastsda._classifier.features",
         {
@@ -118,6 +137,7 @@ _OURS = {
             "input_mean": or_none(floats("inputs")),
             "input_scale": or_none(array("inputs", kinds="f")),
             "code_mean": or_none(floats("code")),
+            "code_length": number,
         },
         relations.features,
     ),
@@ -136,7 +156,13 @@ _OURS = {
         relations.posterior,
     ),
     "LinearClassifier": Part(
-        "fastsda._linear", {"coef_": floats("scores", "inputs"), "intercept_": floats("scores"), "C_": number}
+        "fastsda._linear",
+        {
+            "classes_": or_missing(labels),
+            "coef_": floats("scores", "inputs"),
+            "intercept_": floats("scores"),
+            "C_": number,
+        },
     ),
     "ReviewVectorizer": Part(
         "fastsda._text",

@@ -62,6 +62,13 @@ def classifier(model: Any, inspection: Inspection) -> None:
         inspection.agree("features", sizes["terms"] + sizes.get("code columns", 0))
 
 
+def diagnostics(found: Any, where: str, _: Inspection) -> None:
+    is_sound = isinstance(found, list | tuple) and all(
+        isinstance(pair, tuple) and list(map(type, pair)) == [str, str] for pair in found
+    )
+    expect(is_sound, found, where, "a list of codes with their messages")
+
+
 def features(part: Any, inspection: Inspection) -> None:
     scale, where = part.input_scale, f"{inspection.where}.input_scale"
     expect((scale is None) == (part.input_mean is None), scale, where, "None exactly when input_mean is")

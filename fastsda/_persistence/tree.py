@@ -131,7 +131,7 @@ class Decoder:
         arguments = {key: self.decode(value) for key, value in node["arguments"].items() if key in accepted}
         if PARTS[name].is_ours:  # for an argument that is newer than the file, as for an old pickle
             arguments = {key: getattr(cls, key) for key in accepted if hasattr(cls, key)} | arguments
-        if "device" in arguments:
+        if arguments.get("device", "auto") != "auto":
             arguments["device"] = self._device
         part = cls(**arguments)
         for key, value in node["state"].items():

@@ -15,7 +15,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastsda._backends import Backend, get_backend
 from fastsda._classifier.base import DocumentClassifier
-from fastsda._classifier.unlabeled import Pool, Unlabeled
+from fastsda._classifier.pool import Pool
+from fastsda._classifier.unlabeled import Unlabeled
 from fastsda._input.documents import count_documents, join_documents
 from fastsda._input.labels import encode_labels, read_weights, split_by_domain
 from fastsda._input.matrix import as_sparse, canonical
@@ -110,8 +111,8 @@ class Baseline(DocumentClassifier, ABC):
             source, y, weights, inline = split_by_domain(documents, y, sample_weight, sample_domain)
             labels = self._encode(y, count_documents(source))
             weights = read_weights(weights, len(labels))
-            target = inline + Pool(X_target, "X_target", seed, self._check_columns).pieces
-            others = Pool(X_unlabeled, "X_unlabeled", seed, self._check_columns).pieces
+            target = inline + Pool(X_target, "X_target", seed, self._read_unlabeled).pieces
+            others = Pool(X_unlabeled, "X_unlabeled", seed, self._read_unlabeled).pieces
             matrix = self._fit_vectorizer(join_documents([source, *target, *others]))
 
             domains = np.zeros(len(labels)) if sample_domain is None else np.asarray(sample_domain)

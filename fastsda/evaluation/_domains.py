@@ -3,12 +3,10 @@
 from collections.abc import Mapping
 
 import numpy as np
-import scipy.sparse as sp
 from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
 
 from fastsda._input.documents import count_documents, join_documents, read_documents
-from fastsda._input.matrix import as_dense
 from fastsda._text import papers_vectorizer_for
 from fastsda._utils.types import Documents, DocumentsLike
 from fastsda.datasets import Domain
@@ -59,6 +57,4 @@ def _read_domain(name: str, domain: Domain) -> Domain:
 
 def _read(X: DocumentsLike, name: str) -> Documents:
     """A dense matrix stays dense, however many zeros it has: the user's estimator may take no other."""
-    documents = read_documents(X, name)
-    is_sparse = sp.issparse(X) or hasattr(X, "sparse")  # the second is a frame of sparse columns
-    return documents if is_sparse else as_dense(documents)
+    return read_documents(X, name, keep_dense=True)

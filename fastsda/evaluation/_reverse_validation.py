@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 
 from fastsda._classifier import Unlabeled
-from fastsda._classifier.unlabeled import Pool
+from fastsda._classifier.pool import Pool
 from fastsda._input.documents import count_documents, join_documents, read_documents, take_documents
 from fastsda._input.labels import encode_labels
 from fastsda._input.parameters import draw_seed

@@ -183,7 +183,7 @@ def test_a_stream_is_sampled_for_the_classifier_and_read_whole_for_the_represent
     }
     options["representation"] = MSDA(n_layers=1)
     whole = adapted(**options)
-    monkeypatch.setattr("fastsda._classifier.unlabeled.SAMPLE_SIZE", 200)
+    monkeypatch.setattr("fastsda._classifier.pool.SAMPLE_SIZE", 200)
     streamed = TransferClassifier(**options).fit(BOOKS.X_train, BOOKS.y_train, X_target=Batches())
     assert_allclose(streamed.representation_.coefs_[0], whole.representation_.coefs_[0], atol=1e-3)
 
@@ -209,7 +209,7 @@ def test_a_device_gives_the_cpus_result(cuda):
     source, target = reviews(60, "books"), reviews(60, "kitchen")
     options = {"vectorizer": CountVectorizer(max_features=60)}
     model = adapted(source, target, device=cuda, **options)
-    assert model.representation_.msda_.device == cuda
+    assert model.representation_.device == cuda
     expected = adapted(source, target, **options).decision_function(target.X_test)
     assert_allclose(model.decision_function(target.X_test), expected, atol=0.01)
 

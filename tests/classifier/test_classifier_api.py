@@ -104,7 +104,7 @@ def test_a_search_passes_an_unlabeled_target_whole():
 
     search = GridSearchCV(small(), {"representation__noise": [0.5, 0.7]}, cv=2, scoring=self_trained)
     assert search.fit(X, Y, X_target=Unlabeled(TARGET)).best_score_ == 1
-    assert search.best_estimator_.representation_.msda_.noise == search.best_params_["representation__noise"]
+    assert search.best_estimator_.representation_.noise == search.best_params_["representation__noise"]
 
 
 def test_in_skadas_pipelines():
@@ -142,7 +142,8 @@ def test_frozen_parts_are_reused(model):
 
 def test_a_matrix_gives_what_its_texts_give(model):
     matrix = model.vectorizer_.transform
-    found = TransferClassifier(random_state=0).fit(matrix(X), Y, X_target=matrix(TARGET).toarray())
+    found = TransferClassifier(representation=FrozenEstimator(model.representation_), random_state=0)
+    found.fit(matrix(X), Y, X_target=matrix(TARGET).toarray())
     assert_array_equal(found.predict(matrix(TEST)), model.predict(TEST))
 
 

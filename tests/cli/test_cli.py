@@ -188,7 +188,7 @@ class TestAdapt:
                 Text.n_held -= 1
 
         monkeypatch.setattr("fastsda._files.reading.file._normalised", Text)
-        monkeypatch.setattr("fastsda._classifier.unlabeled.SAMPLE_SIZE", 100)
+        monkeypatch.setattr("fastsda._classifier.pool.SAMPLE_SIZE", 100)
         monkeypatch.setattr("fastsda._cli.adapt._DISTANCE_ROWS", 100)
         write_csv("large.csv", ["text", "label"], plain_reviews(4000))
         report = fastsda("adapt source.csv large.csv -o out.csv --json").json

@@ -65,6 +65,16 @@ def with_frozen_parts():
     return on_texts(vectorizer=FrozenEstimator(vectorizer), representation=FrozenEstimator(msda))
 
 
+def calibrated():
+    model, X = on_texts()
+    return model.calibrate(KITCHEN[0][:9], KITCHEN[1][:9]), [*X, "qwzx"]
+
+
+def with_settings():
+    model = TransferClassifier(random_state=0).set_params(representation__rank=3, vectorizer__max_features=30)
+    return model.fit(*BOOKS, X_target=KITCHEN[0]), KITCHEN[0][:4]
+
+
 #: Each makes a fitted model, and some input that JSON can hold.
 KINDS = {
     "msda-exact": lambda: transformer(MSDA(n_layers=2, output_layers=[0, -1])),
@@ -86,6 +96,9 @@ KINDS = {
     "classifier-svm": lambda: on_matrix(MATRIX, classifier="svm", representation=MSDA(n_layers=1)),
     "classifier-foreign-head": lambda: on_texts(classifier=LogisticRegression(), representation=None),
     "classifier-frozen": with_frozen_parts,
+    "classifier-calibrated": calibrated,
+    "classifier-settings": with_settings,
+    "classifier-stray-class": lambda: on_texts((BOOKS[0], ["odd", *BOOKS[1][1:]])),
 }
 
 

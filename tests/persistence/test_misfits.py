@@ -65,6 +65,14 @@ MODELS = KINDS | {
 #: A part works as well without these: records of a fit, second copies, and attributes with a default.
 MAY_BE_MISSING = {
     *("fixed_vocabulary_", "n_samples_", "noise_variance_", "t_", "_text_columns"),
+    *(
+        "_conventions",
+        "_empty_scores",
+        "_in_source",
+        "_posterior",
+        "_diagnostics",
+        "LinearClassifier.classes_",
+    ),
     *("MaxAbsScaler.n_samples_seen_", "TfidfVectorizer._tfidf", "TfidfVectorizer.idf_"),
     *(f"{name}.n_iter_" for name in ("LogisticRegression", "SGDClassifier", "LinearSVC")),
     *(f"{name}.n_features_in_" for name in ("Binarizer", "Normalizer", "TfidfTransformer")),
@@ -108,7 +116,8 @@ def with_last(array, value):
 
 def damaged_arrays(array, name):
     for axis, length in enumerate(array.shape):
-        yield f"half of axis {axis}", array.take(range(length // 2), axis)
+        if axis or name not in ("Posterior.draws", "Posterior.margins"):  # samples, of any size
+            yield f"half of axis {axis}", array.take(range(length // 2), axis)
     yield "another axis", array[None]
     if name.endswith("classes_"):  # labels can be anything
         return
@@ -121,6 +130,7 @@ def damaged_arrays(array, name):
             yield "infinity", with_last(array, np.inf)
     else:
         yield "floats", array.astype(np.float64)
+    if array.dtype.kind in "iu" and name != "Posterior.favoured":  # positions, where those are counts
         yield "too high", with_last(array, np.iinfo(array.dtype).max)
         yield "negative", with_last(array, -1)
         if array.size > 1:
@@ -166,7 +176,7 @@ def damaged_files(kind):
         is_copy = route[-3:] == ("_tfidf", "state", "idf_")  # the vectoriser has it too
         if route[-2] == "state" and not is_optional and not is_copy:
             yield f"{name}: missing", changed(tree, route, ...), arrays
-        if name.endswith("n_iter_") and is_optional:
+        if name.endswith(("n_iter_", "_diagnostics")) and is_optional:  # lists of any length
             continue
         for damage, value in damaged_values(node, name, arrays):
             if isinstance(value, np.ndarray):  # wherever the file uses this array

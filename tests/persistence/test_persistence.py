@@ -71,7 +71,7 @@ def lost_attributes(before, after):
     if type(before).__name__ not in PARTS:
         return []
     lost = []
-    for key, value in vars(before).items():
+    for key, value in before.__getstate__().items() if vars(before) else ():  # which leaves out caches
         if key in vars(after):
             lost += lost_attributes(value, vars(after)[key])
         elif PARTS[type(before).__name__].is_ours:

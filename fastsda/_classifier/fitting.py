@@ -1,0 +1,158 @@
+"""The steps of a fit, in their order."""
+
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from fastsda._classifier import pool
+from fastsda._classifier.calibration import Calibration
+from fastsda._classifier.diagnostics import Diagnostic, about_labels, about_target, about_validation
+from fastsda._classifier.features import Features, looks_like_bag
+from fastsda._classifier.heads import Examples, Head
+from fastsda._classifier.recipe import Recipe
+from fastsda._classifier.representation import CommonTerms, FoldedMSDA
+from fastsda._classifier.scoring import Steps
+from fastsda._classifier.small_classes import learnable, restore_classes
+from fastsda._classifier.spool import spooled
+from fastsda._classifier.training import N_STEPS, Trained, Training
+from fastsda._classifier.users_head import UsersHead, warn_if_weights_are_lost
+from fastsda._classifier.views import Views, as_code, thawed, vectorise
+from fastsda._classifier.weights import ClassWeight, class_weighted
+from fastsda._input.documents import count_documents, join_documents
+from fastsda._input.matrix import as_sparse
+from fastsda._input.parameters import is_auto
+from fastsda._layer import Stack
+from fastsda._linear import assign_folds, duplicate_groups
+from fastsda._utils.fitting import fit_transform
+from fastsda._utils.memory import Need, require_memory
+from fastsda._utils.progress import progress_bar
+from fastsda._utils.types import Block
+
+
+class Fitted(NamedTuple):
+    steps: Steps
+    validation_score: float
+    self_trained: bool
+    diagnostics: list[Diagnostic]
+
+    #: Which columns the source's rows use, if the input is a bag of words.
+    in_source: np.ndarray | None
+
+
+@dataclass(frozen=True, eq=False)
+class Fitting:
+    recipe: Recipe
+    classes: np.ndarray
+    labels: np.ndarray
+    sample_weights: np.ndarray
+    class_weight: ClassWeight
+    prior: np.ndarray | None
+    self_training: bool | Literal["auto"]
+    seed: int
+
+    def run(self, source: Any, target: pool.Pool, others: pool.Pool) -> Fitted:
+        counts = np.bincount(self.labels, self.sample_weights > 0)
+        learned = learnable(counts)
+        weights = class_weighted(self.class_weight, self.classes, self.labels, self.sample_weights, learned)
+
+        documents = join_documents([source, *target.pieces, *others.pieces])
+        vectorizer = self.recipe.new_vectorizer(documents)
+        matrix = vectorise(vectorizer, documents, fit=True)
+        self._require_memory(matrix)
+        is_vectorised, is_ours = vectorizer is not None, is_auto(self.recipe.classifier)
+        is_bag = looks_like_bag(matrix, vectorised=is_vectorised)
+
+        head = self.recipe.new_head(self.classes)
+        is_kept = learned[self.labels] | isinstance(head, UsersHead)  # theirs sees every class, as by hand
+        source_rows, target_rows = np.flatnonzero(is_kept), self._target_rows(target)
+        representation = self.recipe.new_representation(
+            is_bag=is_bag, is_vectorised=is_vectorised, seed=self.seed
+        )
+        views = _fit_views(
+            vectorizer, representation, matrix, np.r_[source_rows, target_rows], [target, others]
+        )
+        is_folded = isinstance(thawed(representation), FoldedMSDA)
+        features = (
+            Features.fit(views, len(source_rows), is_bag=is_bag, is_folded=is_folded) if is_ours else None
+        )
+
+        groups = duplicate_groups(matrix[: len(self.labels)])
+        folds = np.where(learned[self.labels], assign_folds(self.labels, groups, self.seed), -1)
+        taught, labels = np.unique(self.labels[source_rows], return_inverse=True)
+        examples = Examples(labels, weights[source_rows], folds[source_rows])
+        trained = self._train(
+            head, [views.last] if features is None else features.parts(views), examples, taught
+        )
+        calibration = self._finish(head, trained, np.isin(np.arange(len(counts)), taught), counts)
+
+        shares = np.bincount(self.labels, weights) / weights.sum() if self.prior is None else self.prior
+        empty_scores = calibration.scores_for(shares) if is_bag and (is_vectorised or is_ours) else None
+        in_source = None
+        if is_bag:
+            in_source = (
+                np.bincount(as_sparse(matrix[: len(self.labels)]).indices, minlength=matrix.shape[1]) > 0
+            )
+        diagnostics = [
+            *about_labels(self.classes, counts, learned | isinstance(head, UsersHead), groups),
+            *about_validation(trained.held_out),
+            *about_target(documents, matrix, len(self.labels), target_rows, is_bag=is_bag),
+        ]
+        steps = Steps(vectorizer, representation, features, head, calibration, empty_scores)
+        return Fitted(steps, trained.held_out.accuracy, trained.self_trained, diagnostics, in_source)
+
+    def _target_rows(self, target: pool.Pool) -> np.ndarray:
+        """The rows to adapt to: a sample of the target's, which follow the source's."""
+        n_rows = sum(map(count_documents, target.pieces))
+        sample = np.random.default_rng(self.seed).permutation(n_rows)[: pool.SAMPLE_SIZE]
+        return len(self.labels) + np.sort(sample)
+
+    def _train(self, head: Head, parts: list[Block], examples: Examples, taught: np.ndarray) -> Trained:
+        prior = None if self.prior is None else self.prior[taught] / self.prior[taught].sum()
+        with progress_bar(self.recipe.verbose, "classifier", N_STEPS) as bar:
+            trained = Training(parts, examples, prior, bar.update).run(
+                head, is_ours=is_auto(self.recipe.classifier), self_training=self.self_training
+            )
+            bar.update(bar.total - bar.n)
+        if isinstance(head, UsersHead):
+            warn_if_weights_are_lost(head.estimator, examples.weights)
+        return trained
+
+    def _finish(self, head: Head, trained: Trained, is_taught: np.ndarray, counts: np.ndarray) -> Calibration:
+        """Make the head speak of the user's classes."""
+        if isinstance(head, UsersHead):
+            head.conventions = replace(
+                head.conventions, decides=self.prior is None and not trained.self_trained
+            )
+            return trained.calibration
+        head.estimator.classes_ = self.classes
+        if is_taught.all():
+            return trained.calibration
+        return restore_classes(head.estimator, trained.calibration, is_taught, counts / counts.sum())
+
+    def _require_memory(self, matrix: Block) -> None:
+        """The solver keeps about a dozen numbers for each column and class."""
+        n_columns, n_classes = matrix.shape[1], len(self.classes)
+        purpose = f"the weights of {n_columns:,} columns and {n_classes:,} classes"
+        cure = "drop unused columns, or check that the labels are classes"
+        n_rows = min(matrix.shape[0], len(self.labels) + pool.SAMPLE_SIZE)
+        require_memory(Need(100 * (n_columns + n_rows) * (n_classes - 1), purpose, cure))
+
+
+def _fit_views(
+    vectorizer: Any, representation: Any, matrix: Block, rows: np.ndarray, pools: list[pool.Pool]
+) -> Views:
+    """Fit the representation on everything, and return the views of `rows`."""
+    X = matrix if len(rows) == matrix.shape[0] else matrix[rows]
+    if representation is None:
+        return Views(X, None)
+    if any(each.has_more for each in pools) and isinstance(representation, Stack | CommonTerms):
+        rest = chain.from_iterable(each.rest() for each in pools)
+        with spooled(matrix, (vectorise(vectorizer, batch) for batch in rest)) as blocks:
+            code = representation.fit(blocks).transform(X)
+    elif X is matrix:
+        code = fit_transform(representation, X)
+    else:
+        code = representation.fit(matrix).transform(X)
+    return Views(X, as_code(code))
