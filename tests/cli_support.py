@@ -44,7 +44,7 @@ def fastsda(line, *, stdin=b"", status=0, terminal=False):
     given, out, err = (kind(io.BytesIO(content), "utf-8") for content in (stdin, b"", b""))
     with patch("sys.stdin", given), redirect_stdout(out), redirect_stderr(err):
         try:
-            actual = main(line.split())
+            actual = main(line.split() if isinstance(line, str) else line)
         except SystemExit as stop:
             actual = stop.code
     outcome = Outcome(actual, *(stream.detach().getvalue().decode() for stream in (out, err)))

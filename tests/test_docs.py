@@ -12,6 +12,7 @@ import shlex
 from pathlib import Path
 
 import matplotlib as mpl
+import openpyxl
 import pytest
 from matplotlib import pyplot
 from models.surface import MODULES
@@ -26,7 +27,8 @@ mpl.use("agg")
 CHECKOUT = Path(__file__).resolve().parents[1]
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
 COMMAND = re.compile(
-    r"^(?:cat (\S+) \| )?(?:\.venv/bin/)?fastsda ((?:adapt|predict|evaluate) .*)", re.MULTILINE
+    r"^(?:cat (\S+) \| )?(?:\.venv/bin/)?fastsda ((?:adapt|sample|calibrate|predict|evaluate) .*)",
+    re.MULTILINE,
 )
 
 
@@ -46,6 +48,13 @@ def skip_if_it_would_download(source):
             fetch_files(name, registry()[name]["sha256"], data_home=None, download_if_missing=False)
         except OSError:
             pytest.skip(f"{name} is not in the data home")
+
+
+def type_in_labels(name):
+    workbook = openpyxl.load_workbook(name)
+    for number, row in enumerate(workbook.active.iter_rows(min_row=2)):
+        row[-1].value = ["negative", "positive"][number % 2]
+    workbook.save(name)
 
 
 @pytest.fixture
@@ -86,6 +95,8 @@ def test_commands(page, monkeypatch):
         if piped:
             monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(Path(piped).read_bytes())))
         assert main(shlex.split(command, comments=True)) == 0, command
+        if command.startswith("sample"):
+            type_in_labels("check.xlsx")
 
 
 @pytest.mark.parametrize("page", cases(PAGES))

@@ -8,14 +8,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from fastsda import __version__
-from fastsda._cli import adapt, demo, evaluate, predict, reproduce
+from fastsda._cli import adapt, calibrate, demo, evaluate, predict, reproduce, sample
 from fastsda._cli.printing import say
 
 _EXAMPLES = """\
 examples:
   fastsda demo
   fastsda adapt books.csv kitchen.csv -o labelled.csv --model kitchen.fsda
-  fastsda predict kitchen.fsda new_reviews.jsonl -o labelled.csv
+  fastsda sample kitchen.csv -n 50 -o check.xlsx
+  fastsda calibrate kitchen.fsda check.xlsx --model calibrated.fsda
+  fastsda predict calibrated.fsda kitchen.csv -o labelled.csv --report kitchen.html
   fastsda evaluate kitchen.fsda checked.csv
   fastsda reproduce benchmark -o report/
 """
@@ -50,7 +52,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"fastsda {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (demo, adapt, predict, evaluate, reproduce):
+    for module in (demo, adapt, sample, calibrate, predict, evaluate, reproduce):
         command = commands.add_parser(
             module.__name__.rpartition(".")[2],
             help=module.__doc__,
@@ -67,7 +69,7 @@ def _parser() -> argparse.ArgumentParser:
 def _stop(status: int, message: str | None = None) -> int:
     if message is not None:
         with suppress(OSError):
-            say(message)
+            say(*message.split("\n"))
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()

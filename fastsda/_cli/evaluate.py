@@ -1,76 +1,105 @@
 """Score a saved model on a labelled file."""
 
 import argparse
-from collections import Counter
-from typing import Any
+from typing import TYPE_CHECKING
 
 from fastsda._cli import options
-from fastsda._cli.printing import print_json, print_table, say_read
+from fastsda._cli.printing import print_json, say, say_read, show, shows_progress, table
+
+if TYPE_CHECKING:
+    from fastsda._workflow.scoring import Scores
 
 EXAMPLES = """\
 examples:
-  fastsda evaluate kitchen.fsda checked.csv
+  fastsda evaluate kitchen.fsda checked.csv --report scores.html
   fastsda evaluate kitchen.fsda checked.xlsx --label verdict --json
 """
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", help="a model file from `fastsda adapt --model`")
+    parser.add_argument("model", help="a model file from `fastsda adapt` or `fastsda calibrate`")
     parser.add_argument("file", help="labelled texts, or - for standard input")
+    options.add_report(parser)
     options.add_reading(parser, labelled=True)
     options.add_common(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from fastsda._cli import labelling
-    from fastsda._files import collect, label_key
+    from fastsda._cli import files, findings
+    from fastsda._workflow.inputs import load_classifier, open_for
+    from fastsda._workflow.scoring import score
+    from fastsda._workflow.survey import Survey
 
-    model = labelling.load_classifier(arguments)
-    class_of = {label_key(label): label for label in model.classes_.tolist()}
-    stars: Any = options.STARS[arguments.stars]
-    if stars == "auto" and not {"negative", "positive"} <= class_of.keys():
-        stars = False  # the model keeps ratings as classes, or knows nothing of them
-    file = labelling.open_for(model, arguments, label=arguments.label)
-    reviews = collect(file, stars=stars, n_features=getattr(model, "n_features_in_", None))
-    say_read(file.name, reviews.notes)
-    if reviews.y is None:
-        raise ValueError(f"{file.name} has no labels to score against. Name their column with --label.")
-    if strangers := [
-        label for label in dict.fromkeys(reviews.y.tolist()) if label_key(label) not in class_of
-    ]:
-        raise ValueError(
-            f"{file.name} has labels that the model lacks, such as {strangers[0]!r}; its classes are "
-            f"{model.classes_.tolist()}. Relabel those rows, or check --label and --stars."
-        )
-    with file.naming_errors():
-        predictions = model.predict(reviews.X).tolist()
-    report = _scores([class_of[label_key(label)] for label in reviews.y.tolist()], predictions)
+    file, reading = files.input_of(arguments.file), files.labelled_reading(arguments)
+    files.check_outputs([arguments.model, file], report=arguments.report)
+    model = load_classifier(arguments.model, device=arguments.device, n_threads=arguments.threads)
+    texts = open_for(model, file, reading, labelled=True)
+    survey = Survey(model, texts, highlights=bool(arguments.report), verbose=shows_progress())
+    scores, notes = score(survey, reading.stars)
+    found = survey.findings()
+
+    say_read(found.file, notes)
+    findings.write_report(arguments.report, found, model_file=arguments.model, scores=scores)
+    findings.say_doubts(found)
     if arguments.json:
-        print_json({"file": file.name, "notes": reviews.notes} | report)
+        print_json({"file": found.file, "notes": notes} | _json(scores) | findings.findings_json(found))
     else:
-        _print(report)
+        show(*_summary(scores), "", *_by_class(scores), "", *_confusion(scores))
+    if scores.accuracy < scores.majority_rate and found.shares is None:
+        say(
+            "",
+            "Always giving the most common label would be right more often. If this file is a random sample, "
+            "`fastsda calibrate` can teach the model how common each class is.",
+        )
 
 
-def _scores(truth: list[Any], predictions: list[Any]) -> dict[str, Any]:
-    rows = dict(sorted(Counter(truth).items()))
-    hits = Counter(label for label, prediction in zip(truth, predictions, strict=True) if label == prediction)
-    recall = {label: hits[label] / count for label, count in rows.items()}
+def _json(scores: "Scores") -> dict[str, object]:
+    by_class, classes = scores.by_class.items(), scores.classes
     return {
-        "rows": len(truth),
-        "accuracy": hits.total() / len(truth),
-        "majority_rate": max(rows.values()) / len(truth),
-        "balanced_accuracy": sum(recall.values()) / len(recall),
-        "labels": rows,
-        "recall": recall,
+        "rows": scores.n_rows,
+        "accuracy": scores.accuracy,
+        "accuracy_interval": scores.accuracy_interval,
+        "majority_rate": scores.majority_rate,
+        "balanced_accuracy": scores.balanced_accuracy,
+        "labels": {label: own.n_rows for label, own in by_class if own.n_rows},
+        "recall": {label: own.recall for label, own in by_class if own.n_rows},
+        "precision": {label: own.precision for label, own in by_class},
+        "f1": {label: own.f1 for label, own in by_class},
+        "confusion": {
+            label: dict(zip(classes, row, strict=True))
+            for label, row in zip(classes, scores.confusion.tolist(), strict=True)
+        },
     }
 
 
-def _print(report: dict[str, Any]) -> None:
-    print(f"Accuracy           {report['accuracy']:6.1%}   on {report['rows']:,} rows")
-    print(f"Majority rate      {report['majority_rate']:6.1%}   from always giving the most common label")
-    print(f"Balanced accuracy  {report['balanced_accuracy']:6.1%}   the mean of the recalls below\n")
-    rows = [
-        [str(label), f"{count:,}", f"{report['recall'][label]:.1%}"]
-        for label, count in report["labels"].items()
+def _summary(scores: "Scores") -> list[str]:
+    low, high = scores.accuracy_interval
+    return [
+        f"Accuracy           {scores.accuracy:6.1%}   on {scores.n_rows:,} rows; "
+        f"95% interval {low:.1%} to {high:.1%}",
+        f"Majority rate      {scores.majority_rate:6.1%}   from always giving the most common label",
+        f"Balanced accuracy  {scores.balanced_accuracy:6.1%}   the mean of the recalls below",
     ]
-    print_table([["Class", "Rows", "Recall"], *rows])
+
+
+def _by_class(scores: "Scores") -> list[str]:
+    rows = [
+        [
+            label,
+            f"{own.n_rows:,}",
+            *("-" if x is None else f"{x:.1%}" for x in (own.recall, own.precision, own.f1)),
+        ]
+        for label, own in scores.by_class.items()
+    ]
+    return table([["Class", "Rows", "Recall", "Precision", "F1"], *rows])
+
+
+def _confusion(scores: "Scores") -> list[str]:
+    if scores.is_wide:
+        mistakes = [[true, given, f"{n_rows:,}"] for true, given, n_rows in scores.commonest_mistakes()]
+        heading = "The commonest mistakes (--json has the whole confusion matrix):"
+        return [heading, *table([["True class", "Predicted", "Rows"], *mistakes])]
+    counts = zip(scores.classes, scores.confusion.tolist(), strict=True)
+    rows = [[label, *(f"{n_rows:,}" for n_rows in row)] for label, row in counts]
+    heading = "Confusion matrix, with a row for each true class and a column for each prediction:"
+    return [heading, *table([["", *scores.classes], *rows])]

@@ -2,8 +2,9 @@
 
 import argparse
 from collections.abc import Callable
+from typing import Literal
 
-STARS: dict[str, bool | str] = {"auto": "auto", "yes": True, "no": False}
+STARS: dict[str, bool | Literal["auto"]] = {"auto": "auto", "yes": True, "no": False}
 
 
 def add_reading(parser: argparse.ArgumentParser, *, labelled: bool) -> "argparse._ArgumentGroup":
@@ -25,18 +26,45 @@ def add_reading(parser: argparse.ArgumentParser, *, labelled: bool) -> "argparse
     return group
 
 
-def add_output(parser: argparse.ArgumentParser) -> None:
+def add_output(parser: "argparse._ActionsContainer", rows: str) -> None:
     parser.add_argument(
         "-o",
         "--output",
         metavar="FILE",
-        help="where the labelled rows go: .csv, .tsv, .jsonl, .json or .xlsx (default: standard output)",
+        help=f"where the {rows} go: .csv, .tsv, .jsonl, .json or .xlsx (default: standard output)",
     )
+
+
+def add_results(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
+    """For the commands that label a file."""
+    group = parser.add_argument_group("results")
+    add_output(group, "labelled rows")
+    group.add_argument("--probabilities", action="store_true", help="add a column for each class")
+    group.add_argument(
+        "--min-confidence",
+        type=_confidence,
+        metavar="P",
+        help="leave the prediction blank where its confidence is below P, such as 0.8 or 80%%",
+    )
+    add_report(group)
+    return group
+
+
+def add_report(parser: "argparse._ActionsContainer") -> None:
+    parser.add_argument("--report", metavar="FILE.html", help="write a page about the results, to pass on")
+
+
+def add_seed(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=whole_number(0, 2**32 - 1), default=0, metavar="N", help="default: 0")
+
+
+def add_json(parser: "argparse._ActionsContainer") -> None:
+    parser.add_argument("--json", action="store_true", help="write JSON to standard output")
 
 
 def add_common(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("running")
-    group.add_argument("--json", action="store_true", help="write JSON to standard output")
+    add_json(group)
     group.add_argument("--device", default="cpu", help="cpu (the default), cuda or cuda:N")
     group.add_argument("--threads", type=whole_number(1, 2**16), metavar="N", help="default: every core")
 
@@ -48,3 +76,17 @@ def whole_number(least: int, most: int) -> Callable[[str], int]:
         return int(text)
 
     return number
+
+
+def fraction(text: str) -> float:
+    """Read 0.8 or 80%. Anything else is NaN, which is in no range."""
+    try:
+        return float(f"{text[:-1]}e-2" if text.endswith("%") else text)  # dividing by 100 would round twice
+    except ValueError:
+        return float("nan")
+
+
+def _confidence(text: str) -> float:
+    if not 0 <= fraction(text) <= 1:
+        raise argparse.ArgumentTypeError(f"must be from 0 to 1, like 0.8 or 80%, not {text!r}")
+    return fraction(text)

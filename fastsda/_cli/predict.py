@@ -3,30 +3,45 @@
 import argparse
 
 from fastsda._cli import options
-from fastsda._cli.printing import print_json, say_read
+from fastsda._cli.printing import print_json, say_read, shows_progress
 
 EXAMPLES = """\
 examples:
-  fastsda predict kitchen.fsda new_reviews.jsonl -o labelled.csv
+  fastsda predict kitchen.fsda new_reviews.jsonl -o labelled.csv --report kitchen.html
+  fastsda predict kitchen.fsda new_reviews.jsonl -o labelled.xlsx --probabilities --min-confidence 0.8
   gzip -dc reviews.csv.gz | fastsda predict kitchen.fsda --text body --json
 """
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", help="a model file from `fastsda adapt --model`")
+    parser.add_argument("model", help="a model file from `fastsda adapt` or `fastsda calibrate`")
     parser.add_argument("file", nargs="?", default="-", help="the texts to label (default: standard input)")
-    options.add_output(parser)
+    options.add_results(parser)
     options.add_reading(parser, labelled=False)
     options.add_common(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from fastsda._cli import labelling
+    from fastsda._cli import files, findings
+    from fastsda._workflow.inputs import Reading, load_classifier, open_for
+    from fastsda._workflow.labelling import write_labels
+    from fastsda._workflow.survey import Survey
 
-    output = labelling.open_output(arguments, [arguments.model, labelling.input_of(arguments.file)])
-    model = labelling.load_classifier(arguments)
-    file = labelling.open_for(model, arguments, labelled=False)
-    say_read(file.name, file.notes)
-    report = labelling.label_file(model, file, output)
-    if arguments.json and arguments.output not in (None, "-"):
-        print_json({"file": file.name, "notes": file.notes} | report)
+    file, rows_file = files.input_of(arguments.file), files.rows_file(arguments)
+    output = files.rows_output(arguments, [arguments.model, file])
+    files.check_outputs([arguments.model, file], rows=rows_file, report=arguments.report)
+    model = load_classifier(arguments.model, device=arguments.device, n_threads=arguments.threads)
+    texts = open_for(model, file, Reading(text=arguments.text, encoding=arguments.encoding), labelled=False)
+    say_read(texts.file.name, texts.file.notes)
+
+    survey = Survey(model, texts, highlights=bool(arguments.report), verbose=shows_progress())
+    least = arguments.min_confidence
+    written = write_labels(survey, output, probabilities=arguments.probabilities, min_confidence=least)
+    found = survey.findings()
+    findings.say_written(found, written, least)
+    findings.write_report(arguments.report, found, model_file=arguments.model)
+    findings.say_doubts(found)
+    findings.say_shares(found, texts, arguments.encoding, arguments.model)
+    if arguments.json and rows_file is not None:
+        read = {"file": texts.file.name, "notes": texts.file.notes}
+        print_json(read | findings.written_json(found, written, least) | findings.findings_json(found))

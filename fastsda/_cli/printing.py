@@ -1,13 +1,29 @@
-"""Reports for people go to standard error when standard output may carry rows."""
+"""Messages for people go to standard error when standard output may carry rows."""
 
 import json
+import os
+import re
+import shlex
 import sys
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fastsda._files import Label
+
+#: What a terminal would obey and not show: control characters, and changes of the writing's direction.
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def say(*lines: str) -> None:
-    print(*lines, sep="\n", file=sys.stderr, flush=True)
+    if lines:
+        print(*map(_harmless, lines), sep="\n", file=sys.stderr, flush=True)
+
+
+def show(*lines: str) -> None:
+    """Print results on standard output."""
+    print(*map(_harmless, lines), sep="\n", flush=True)
 
 
 def say_read(name: str, notes: Iterable[str]) -> None:
@@ -18,16 +34,43 @@ def shows_progress() -> bool:
     return sys.stderr.isatty()
 
 
-def print_json(report: Mapping[str, Any]) -> None:
+def print_json(report: Mapping[str, object]) -> None:
     print(json.dumps(report, indent=2))
 
 
-def print_table(rows: Sequence[Sequence[str]]) -> None:
+def table(rows: Sequence[Sequence[object]], indent: str = "") -> list[str]:
     """The first column is set to the left, and the others to the right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for first, *others in rows:
-        print(first.ljust(widths[0]), *map(str.rjust, others, widths[1:]), sep="   ")
+    cells = [[_harmless(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    lines = []
+    for row in cells:
+        first, *others = (
+            (cell, " " * (width - _width(cell))) for cell, width in zip(row, widths, strict=True)
+        )
+        lines.append(indent + "   ".join(["".join(first), *(gap + cell for cell, gap in others)]).rstrip())
+    return lines
 
 
-def tally(counts: Mapping[Any, int]) -> str:
+def tally(counts: "Mapping[Label, int]") -> str:
     return ", ".join(f"{count:,} {label!r}" for label, count in counts.items())
+
+
+def command(*words: str) -> str:
+    """A line that a shell splits into just these words, whatever they hold."""
+    return " ".join(map(_quoted, ["fastsda", *words]))
+
+
+def _quoted(word: str) -> str:
+    if not _CONTROL.search(word):
+        return shlex.quote(word)
+    # Dollar quotes let each byte be written as an escape.
+    return "$'" + "".join(chr(b) if bytes([b]).isalnum() else f"\\x{b:02x}" for b in os.fsencode(word)) + "'"
+
+
+def _harmless(text: str) -> str:
+    return _CONTROL.sub(lambda control: ascii(control[0])[1:-1], text)
+
+
+def _width(text: str) -> int:
+    """In a terminal's cells, of which a Chinese character takes two, and an accent none."""
+    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text if not unicodedata.combining(c))

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import tracemalloc
 from functools import partialmethod
 from pathlib import Path
@@ -19,7 +20,7 @@ from cli_support import (  # noqa: F401 (fixtures)
     reviews,
     write_csv,
 )
-from sklearn.metrics import accuracy_score, balanced_accuracy_score
+from sklearn.metrics import accuracy_score, balanced_accuracy_score, precision_recall_fscore_support
 
 from fastsda import TransferClassifier, __version__, datasets, load, save
 from fastsda._cli import _parser
@@ -41,7 +42,7 @@ def small_batches(monkeypatch):
 
 
 class TestHelp:
-    @pytest.mark.parametrize("command", ["", "demo", "adapt", "predict", "evaluate"])
+    @pytest.mark.parametrize("command", ["", "demo", "adapt", "sample", "calibrate", "predict", "evaluate"])
     def test_has_examples_that_parse(self, command):
         examples = fastsda(f"{command} --help").out.partition("examples:\n")[2].splitlines()
         assert examples
@@ -141,6 +142,48 @@ class TestAdapt:
         fastsda("adapt source.csv target.csv --model new.fsda --prior Positive=80% --prior negative=0.2")
         assert load("new.fsda").target_prior == pytest.approx({"positive": 0.8, "negative": 0.2})
 
+    def test_several_sources_are_pooled_however_they_spell_their_labels(self):
+        write_csv(
+            "more.csv", ["review", "label"], [("it is superb", "POSITIVE"), ("it is dire", "Negative")] * 5
+        )
+        Path("new.txt").write_text("superb\nawful\ndire\n")
+        report = fastsda("adapt source.csv more.csv new.txt -o out.csv --json").json
+        assert column(read_csv("out.csv")) == ["positive", "negative", "negative"]
+        assert report["source"]["labels"] == {"negative": 25, "positive": 25}
+        assert [(each["file"], each["rows"]) for each in report["sources"]] == [
+            ("source.csv", 40),
+            ("more.csv", 10),
+        ]
+
+    def test_a_source_for_each_class(self):
+        for name, rows in ("bad.csv", plain_reviews(40)[::2]), ("good.csv", plain_reviews(40)[1::2]):
+            write_csv(name, ["text", "label"], rows)
+        assert column(fastsda("adapt bad.csv good.csv target.csv").rows) == TRUTH
+
+    def test_an_option_may_stand_between_the_files(self):
+        assert column(fastsda("adapt source.csv --seed 1 target.csv").rows) == TRUTH
+
+    def test_other_domains_reach_the_fit(self):
+        write_csv("garden.csv", ["a", "b"], [("x", "a great rake"), ("y", "an awful rake")] * 10)
+        outcome = fastsda(
+            "adapt source.csv target.csv --unlabeled garden.csv --unlabeled-text b --model m --json"
+        )
+        assert outcome.json["unlabeled"][0]["file"] == "garden.csv"
+        assert outcome.json["target"]["texts"] == 30
+        assert "rake" in load("m").vectorizer_.get_feature_names_out()
+
+    @pytest.mark.usefixtures("small_batches")
+    def test_a_partly_labelled_file_keeps_its_labels_and_gets_the_rest(self):
+        labelled = [("it is great", "negative"), *plain_reviews(120)]
+        write_csv("part.csv", ["text", "label"], [*labelled, ("so great", ""), ("", "?"), ("so awful", "?")])
+        outcome = fastsda("adapt part.csv -o out.csv --json")
+        rows = read_csv("out.csv")
+        assert column(rows) == [*(label for _, label in labelled), "positive", "", "negative"]
+        assert [bool(row["confidence"]) for row in rows] == [False] * 121 + [True, False, True]
+        assert outcome.json["target"]["texts"] == 2
+        assert outcome.json["output"].items() >= {"rows": 124, "had_label": 121, "no_text": 1}.items()
+        assert "--where-blank label" in outcome.err
+
     def test_three_numbered_classes(self):
         write_csv("three.csv", ["text", "label"], plain_reviews(60, (-1, 1, 0)))
         prior = "--prior=-1=0.33 --prior 0=0.33 --prior 1=0.33"
@@ -189,7 +232,7 @@ class TestAdapt:
 
         monkeypatch.setattr("fastsda._files.reading.file._normalised", Text)
         monkeypatch.setattr("fastsda._classifier.pool.SAMPLE_SIZE", 100)
-        monkeypatch.setattr("fastsda._cli.adapt._DISTANCE_ROWS", 100)
+        monkeypatch.setattr("fastsda._workflow.adapting._DISTANCE_ROWS", 100)
         write_csv("large.csv", ["text", "label"], plain_reviews(4000))
         report = fastsda("adapt source.csv large.csv -o out.csv --json").json
         assert report["target"]["texts"] == 4000
@@ -234,6 +277,34 @@ class TestPredict:
         assert [row.pop("confidence") is None for row in rows] == [False, True, False]
         assert rows == given
 
+    @pytest.mark.parametrize("command", ["predict model.fsda", "adapt source.csv"])
+    def test_a_column_for_each_probability(self, command):
+        rows = fastsda(f"{command} target.csv --probabilities").rows
+        written = np.array(
+            [column(rows, f"probability_{label}") for label in ("negative", "positive")], float
+        )
+        assert pytest.approx(load("model.fsda").predict_proba(column(rows, "text")), abs=1e-4) == written.T
+
+    def test_unsure_rows_are_left_blank(self):
+        write_csv("new.csv", ["text"], [["the thing is great"], ["qqq"], ["the thing is awful"]])
+        report = fastsda("predict model.fsda new.csv --min-confidence 70% -o out.csv --json").json
+        rows = read_csv("out.csv")
+        assert column(rows) == ["positive", "", "negative"]
+        assert float(rows[1]["confidence"]) < 0.7
+        assert (report["unsure"], report["predictions"]) == (1, {"negative": 1, "positive": 1})
+        at_the_limit = fastsda(f"predict model.fsda new.csv --min-confidence {rows[0]['confidence']}")
+        assert column(at_the_limit.rows)[0] == "positive"
+
+    @pytest.mark.parametrize(
+        "command",
+        ["predict model.fsda {} -o o.csv", "evaluate model.fsda {}", "adapt source.csv {} -o o.csv"],
+    )
+    def test_rows_with_no_known_term_are_counted(self, command):
+        write_csv("new.csv", ["text", "label"], [(text, "positive") for text in ("great", "qqq", "", "zzz")])
+        outcome = fastsda(command.format("new.csv") + " --json")
+        assert outcome.json["no_known_term"] == 2
+        assert "no term that the model knows, for which it can only guess: 2." in outcome.err
+
     def test_a_whole_batch_without_text(self):
         write_csv("gaps.csv", ["id", "text"], [(k, "" if k else "great") for k in range(2100)])
         assert column(fastsda("predict model.fsda gaps.csv").rows) == ["positive"] + [""] * 2099
@@ -273,6 +344,36 @@ class TestEvaluate:
         assert report["recall"] == {"negative": 1 / 2, "positive": 5 / 6}
         assert report["labels"] == {"negative": 2, "positive": 6}
 
+    def test_a_model_that_errs_one_way(self):
+        truth, texts = ["positive"] * 7 + ["negative"] * 3, ["great"] * 4 + ["awful"] * 5 + ["great"]
+        write_csv("checked.csv", ["text", "label"], zip(texts, truth, strict=True))
+        outcome = fastsda("evaluate model.fsda checked.csv --json")
+        assert "the most common label would be right more often" in outcome.err
+        report = outcome.json
+        expected = precision_recall_fscore_support(truth, load("model.fsda").predict(texts))
+        for key, values in zip(["precision", "recall", "f1", "labels"], expected, strict=True):
+            assert list(report[key].values()) == pytest.approx(values)
+        assert report["confusion"] == {
+            "negative": {"negative": 2, "positive": 1},
+            "positive": {"negative": 3, "positive": 4},
+        }
+        assert report["accuracy_interval"] == pytest.approx([0.3127, 0.8318], abs=1e-4)  # Wilson's, 6 of 10
+
+    def test_a_measure_of_no_rows_is_null(self):
+        write_csv("checked.csv", ["text", "label"], [("awful", "positive")])
+        report = fastsda("evaluate model.fsda checked.csv --json").json
+        assert report["recall"] == {"positive": 0}
+        assert report["precision"] == {"negative": 0, "positive": None}
+
+    def test_many_classes_show_their_commonest_mistakes(self):
+        rows = [(f"about topic{k % 13} on day {k % 7}", f"c{k % 13}") for k in range(130)]
+        write_csv("many.csv", ["text", "label"], rows)
+        write_csv("checked.csv", ["text", "label"], [*rows, *[("about topic1", "c2")] * 3])
+        fastsda("adapt many.csv many.csv --model new.fsda")
+        table = " ".join(fastsda("evaluate new.fsda checked.csv --report page.html").out.split())
+        assert table.endswith("True class Predicted Rows c2 c1 3")
+        assert "The commonest mistakes" in Path("page.html").read_text("utf-8")
+
     def test_table(self):
         outcome = fastsda("evaluate model.fsda -", stdin=Path("checked.csv").read_bytes())
         table = " ".join(outcome.out.split())
@@ -280,7 +381,9 @@ class TestEvaluate:
             "Accuracy 75.0% on 8 rows",
             "Majority rate 75.0%",
             "Balanced accuracy 66.7%",
-            "Class Rows Recall negative 2 50.0% positive 6 83.3%",
+            "95% interval 40.9% to 92.9%",
+            "Class Rows Recall Precision F1 negative 2 50.0% 50.0% 50.0% positive 6 83.3% 83.3% 83.3%",
+            "negative positive negative 1 1 positive 1 5",
         ]:
             assert words in table
         assert "Left out 1 row with no label" in outcome.err
@@ -318,10 +421,11 @@ class TestDemo:
 
     def test_offline_it_says_that_the_reviews_are_generated(self, downloads):
         outcome = fastsda("demo")
-        assert len(downloads) == 1
+        assert len(downloads) == 2  # one try for each part
         assert "could not be downloaded" in outcome.err
         assert "Using generated reviews instead." in outcome.err
         assert "GENERATED reviews, not real ones" in outcome.out
+        assert "Amazon" not in outcome.out
         assert outcome.out.count(" -> ") == 1 + 12
         assert "s to fit and apply mSDA" in outcome.out
 
@@ -330,10 +434,19 @@ class TestDemo:
         assert not downloads
         assert report["data"] == "generated"
         assert len({(pair["source"], pair["target"]) for pair in report["pairs"]}) == 12
+        assert report["classifier"]["accuracy"] == 0.9
         assert report["mean"] == pytest.approx({"raw": 0.9, "msda": 0.9})
+
+    def test_it_opens_with_reviews_and_their_deciding_terms(self):
+        opening = fastsda("demo --generated").out.partition("Accuracy of a linear SVM")[0]
+        assert re.search(r'"the thing is awful on day 0"\n +negative \(\d+% sure\): .*awful', opening)
+        assert re.search(r'"the thing is great on day 1"\n +positive \(\d+% sure\): .*great', opening)
 
     def test_the_benchmark_is_used_where_it_is_at_hand(self, monkeypatch):
         monkeypatch.setattr(datasets, "fetch_amazon4", lambda binary: datasets.make_reviews())
+        monkeypatch.setattr(
+            datasets, "fetch_mtl16", lambda **_: datasets.make_reviews(domains=["books", "dvd"])
+        )
         outcome = fastsda("demo")
         assert "the Amazon benchmark" in outcome.out
         assert "generated" not in (outcome.out + outcome.err).lower()

@@ -41,12 +41,12 @@ def test_help_imports_nothing_heavy():
         import contextlib, sys
         from fastsda._cli import main
 
-        for command in [], ["demo"], ["adapt"], ["predict"], ["evaluate"]:
+        for command in [], ["demo"], ["adapt"], ["sample"], ["calibrate"], ["predict"], ["evaluate"]:
             with contextlib.suppress(SystemExit):
                 main([*command, "--help"])
         print("imported:", *{"numpy", "scipy", "sklearn", "tqdm"} & sys.modules.keys())
     """)
-    assert process.stdout.count("examples:") == 5
+    assert process.stdout.count("examples:") == 7
     assert process.stdout.endswith("imported:\n")
 
 
@@ -108,7 +108,7 @@ def test_a_full_disk_during_output_leaves_the_old_file_and_no_other():
         Path(name).write_text("old")
     before = contents()
     process = run_python(f"""
-        import resource, openpyxl, fastsda._cli.labelling
+        import resource, openpyxl, fastsda._cli.files, fastsda._cli.findings
         from fastsda._cli import main
 
         resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))

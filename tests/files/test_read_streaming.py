@@ -7,7 +7,7 @@ from itertools import chain, repeat
 
 import pytest
 
-from fastsda._files import ReviewFile, collect, read_reviews
+from fastsda._files import LabelTally, ReviewFile, collect, read_reviews
 
 TEXT = b"some plain words " * 70
 
@@ -47,7 +47,10 @@ def test_memory_is_constant(header, line, pack):
 
 def test_a_pipe_that_gives_a_byte_at_a_time():
     contents = gzip.compress("text;label\ncafé noir;1\nthé vert;0\n".encode("utf-16"))
-    assert collect(ReviewFile(Pipe(bytes([byte]) for byte in contents))).X == ["café noir", "thé vert"]
+    assert collect(LabelTally(ReviewFile(Pipe(bytes([byte]) for byte in contents)))).X == [
+        "café noir",
+        "thé vert",
+    ]
 
 
 def test_a_path_is_read_again_but_a_pipe_is_not(tmp_path):

@@ -8,8 +8,11 @@ import os
 import numpy as np
 import openpyxl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from fastsda._files import Output, ReviewFile
+from fastsda._files.writing.formats import WRITERS
 
 CSV = 'id,text\n007,"Good, ""very""\ncafé"\nx2,\nx3,"Bad\rone"\n'
 FORMULAS = ["=1+1", "+A1", "-A1", "@SUM(A1)", " =1", "\t=1", "-1+2"]
@@ -96,6 +99,21 @@ def test_formulas_stay_text_in_csv(tmp_path):
     write_cells(tmp_path / "out.csv", "=name", [*FORMULAS, *plain, -2])
     cells = [cell for [cell] in csv_rows(tmp_path / "out.csv")]
     assert cells == ["'=name", *(f"'{formula}" for formula in FORMULAS), *plain, "-2"]
+
+
+@given(
+    st.lists(st.lists(st.text("ab ,\"'\n\r\x0cé😀"), min_size=2, max_size=2), min_size=1), st.integers(1, 2)
+)
+def test_the_csv_module_reads_back_what_was_written(rows, width):
+    rows = [
+        ["x" + cell if cell.startswith("\r") else cell for cell in row[:width]] for row in rows
+    ]  # no formula
+    names, stream = ["a", "b"][:width], io.BytesIO()
+    WRITERS["csv"](stream, names, [[], [dict(zip(names, row, strict=True)) for row in rows]])
+    assert list(csv.reader(io.StringIO(stream.getvalue().decode(), newline=""), strict=True)) == [
+        names,
+        *rows,
+    ]
 
 
 def test_formulas_stay_text_in_a_workbook(tmp_path):

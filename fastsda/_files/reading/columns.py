@@ -12,6 +12,7 @@ from fastsda._files.reading.wording import listed, shown
 
 _WORD = re.compile(r"[^\W\d_]")
 _LINK = re.compile(r"\w+://|www\.")
+_ADDED_LABEL = re.compile(r"label(\d{0,5})")
 _MIN_PROSE_CHARS = 10
 _MAX_CLASSES = 50
 _MAX_LABEL_CHARS = 40
@@ -61,7 +62,7 @@ class Columns:
             raise ValueError(f"no column seems to hold text. Give {option} one of {listed(self._values)}.")
         return _only(candidates, "text", option)
 
-    def guess_label(self, text: Collection[str]) -> str | None:
+    def guess_label(self, text: Collection[str], option: str) -> str | None:
         names = [name for name in self._values if name not in text]
         filled = [name for name in names if self._keys(name)]
         classes = [name for name in filled if self._holds_classes(name)]
@@ -73,7 +74,7 @@ class Columns:
             # Among many named columns, one with few values is more often a brand or a country.
             or (classes if len(filled) == 1 or not self._has_header else [])
         )
-        return _only(candidates, "label", "--label") if candidates else None
+        return _only(candidates, "label", option) if candidates else None
 
     def _matching(self, name: str) -> list[str]:
         if name in self._values:
@@ -116,6 +117,14 @@ class Columns:
     def _holds_sentiments(self, name: str) -> bool:
         keys = set(self._keys(name))
         return bool(keys & {"positive", "negative", "pos", "neg"}) and all(map(is_typical_label, keys))
+
+
+def added_label(names: Sequence[str]) -> str | None:
+    """Find what `fastsda sample` added: `label`, numbered if that was taken, and last unless it was moved."""
+    numbers = {
+        name: int(match[1] or 1) for name in names if (match := _ADDED_LABEL.fullmatch(name_key(name)))
+    }
+    return max(numbers, key=lambda name: (name == names[-1], numbers[name]), default=None)
 
 
 def _is_wording(cell: Any) -> bool:

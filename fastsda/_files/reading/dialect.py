@@ -43,19 +43,28 @@ class Dialect:
         """Yield the cells of each row that is not blank, with the number of its first line."""
         # The limit belongs to the whole process, so it is only ever raised.
         csv.field_size_limit(max(csv.field_size_limit(), MAX_FIELD_CHARS))
-        queue = _LineQueue(lines)
+        queue, alone = _LineQueue(lines), list[str]()
+        one_line_reader = self._reader(iter(alone.pop, None))  # Most rows need no reader of their own.
         for number, line in queue:
             if line.isspace() or not line:
                 continue
-            cells = self.split(line)
-            if '"' in line and not (self.bare_quotes and self._is_plain_row(cells)):
-                cells = self._quoted_record(number, line, queue) or self._repaired(line)
+            if '"' not in line or (self.bare_quotes and self._is_plain_row(self.split(line))):
+                cells = self.split(line)
+            else:
+                alone.append(line)
+                try:
+                    cells = next(one_line_reader)
+                except (IndexError, csv.Error):  # It asked for another line, or met a stray quote.
+                    cells = self._quoted_record(number, line, queue) or self._repaired(line)
             yield number, cells
 
     def split(self, line: str) -> list[str]:
         """Split a line at every separator."""
         cells = line.rstrip("\r\n").split(self.separator)
         return [cell.lstrip(" ") for cell in cells] if self.padded else cells
+
+    def _reader(self, lines: Iterable[str]) -> Iterator[list[str]]:
+        return csv.reader(lines, delimiter=self.separator, skipinitialspace=self.padded, strict=True)
 
     def _is_plain_row(self, cells: list[str]) -> bool:
         # Doubled quotes, or quotes around every cell, are the work of a CSV writer.
@@ -76,9 +85,8 @@ class Dialect:
                 check_field(size, f"the quoted text that opens on line {number}")
                 yield following[1]
 
-        reader = csv.reader(lines(), delimiter=self.separator, skipinitialspace=self.padded, strict=True)
         try:
-            cells = next(reader)
+            cells = next(self._reader(lines()))
         except csv.Error:
             cells = None
         if cells is None or self._quotes_are_strays(cells, line, further):

@@ -34,7 +34,7 @@ def grid_table(
 
     def filled_records() -> Iterator[Record]:
         # A lone empty cell is how a one-column file writes a row without text.
-        return (record for record in records() if len(record[1]) == 1 or _filled(record[1]))
+        return (record for record in records() if len(record[1]) == 1 or not all(map(is_blank, record[1])))
 
     sample = sample_of(filled_records())
     position = find_header([cells for _, cells in sample], wanted)

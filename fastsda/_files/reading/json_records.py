@@ -50,7 +50,7 @@ def read_json(text: Text, wanted: Collection[str], notes: list[str]) -> Table:
     if items and all(isinstance(item, list) for item in items):
         width = max(map(len, items))
         return grid_table("JSON", partial(enumerate, items, 1), wanted, notes, unit="item", width=width)
-    rows = [(number, _cells(item, f"item {number}")) for number, item in enumerate(items, 1)]
+    rows = [(number, _cells(item, "item", number)) for number, item in enumerate(items, 1)]
     return Table("JSON", rows.__iter__, unit="item")
 
 
@@ -73,7 +73,7 @@ def _is_json_lines(text: Text, wanted: Collection[str]) -> bool:
 def _json_lines(text: Text) -> Iterator[NumberedCells]:
     for number, line in text.lines():
         for value in _values(line.rstrip(), number):
-            yield number, _cells(value, f"line {number}")
+            yield number, _cells(value, "line", number)
 
 
 def _values(document: str, first_line: int = 1) -> Iterator[Any]:
@@ -118,12 +118,14 @@ def _too_deep(line: int) -> ValueError:
     return ValueError(f"the JSON from line {line} is nested beyond the limit of {MAX_JSON_DEPTH} levels.")
 
 
-def _cells(item: Any, place: str) -> Cells:
+def _cells(item: Any, unit: str, number: int) -> Cells:
     if isinstance(item, dict):
         return item
     if item is None or isinstance(item, str):
         return {"text": item}
-    raise ValueError(f"{place} is {shown(json.dumps(item))}, but a row must be a JSON object or a string.")
+    raise ValueError(
+        f"{unit} {number} is {shown(json.dumps(item))}, but a row must be a JSON object or a string."
+    )
 
 
 def _items(value: Any, wanted: Collection[str], notes: list[str]) -> list[Any]:

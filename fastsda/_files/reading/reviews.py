@@ -1,7 +1,6 @@
 """A whole file of reviews, in memory."""
 
 import os
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -9,9 +8,8 @@ from typing import Any, Literal
 import numpy as np
 
 from fastsda._files.reading.file import ReviewFile
-from fastsda._files.reading.labels import Stars, parse_labels
-from fastsda._files.reading.names import RATING, fit
-from fastsda._files.reading.wording import counted, shown
+from fastsda._files.reading.tally import LabelTally
+from fastsda._files.reading.wording import counted
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -110,52 +108,30 @@ def read_reviews(
     """
     if stars not in ("auto", True, False):
         raise ValueError(f"stars must be 'auto', True or False, got {stars!r}.")
-    return collect(ReviewFile(path, text=text, label=label, encoding=encoding), stars=stars)
+    return collect(LabelTally(ReviewFile(path, text=text, label=label, encoding=encoding), stars=stars))
 
 
-def collect(file: ReviewFile, *, stars: Stars = "auto", n_features: int | None = None) -> Reviews:
-    """Read an open file to its end. `n_features` is as for `ReviewFile.stack`."""
+def collect(labels: LabelTally, *, n_features: int | None = None) -> Reviews:
+    """Read the tally's file to its end. `n_features` is as for `ReviewFile.stack`."""
     documents, spellings = [], []
-    first_seen: dict[str | None, int] = {}
-    n_no_text = n_no_label = n_three_stars = 0
-    for row in file:
-        if row.document is None:
-            n_no_text += 1
-        else:
+    for row in labels.file:
+        labels.add(row)
+        # Rows without a label are wanted only if it turns out that no row has one.
+        if row.document is not None and (row.label is not None or not labels.spellings):
             documents.append(row.document)
             spellings.append(row.label)
-            first_seen.setdefault(row.label, row.number)
+    labels.settle()
 
-    notes, y = list(file.notes), None
-    with file.naming_errors():
-        if not documents:
-            raise ValueError("no row has any text. Check the choice of the text column.")
-        if counts := Counter(filter(None, spellings)):
-            classes = parse_labels(
-                counts,
-                stars=stars,
-                named_rating=bool(fit(file.label_column or "", RATING)),
-                place=lambda spelling: file.place(first_seen[spelling]),
-                notes=notes,
-            )
-            labels = [classes[spelling] if spelling else None for spelling in spellings]
-            documents = [doc for doc, label in zip(documents, labels, strict=True) if label is not None]
-            y = np.array([label for label in labels if label is not None])
-            n_no_label = len(spellings) - counts.total()
-            n_three_stars = counts.total() - len(y)
-            if not documents:
-                raise ValueError("every rating is 3 stars, so no row is left. Pass --stars no to keep them.")
-        elif file.label_column is not None and file.kind == "text":
-            notes.append(f"The column {shown(file.label_column)} is empty, so the file is unlabelled.")
-
-    for count, reason in (n_no_text, "no text"), (n_no_label, "no label"), (n_three_stars, "3 stars"):
-        if count:
-            notes.append(f"Left out {counted(count, 'row')} with {reason}.")
+    y = None
+    if labels.classes:
+        classes = [labels.classes[spelling] if spelling else None for spelling in spellings]
+        documents = [doc for doc, label in zip(documents, classes, strict=True) if label is not None]
+        y = np.array([label for label in classes if label is not None])
     return Reviews(
-        X=file.stack(documents, n_features),
+        X=labels.file.stack(documents, n_features),
         y=y,
-        notes=notes,
-        n_no_text=n_no_text,
-        n_no_label=n_no_label,
-        n_three_stars=n_three_stars,
+        notes=labels.notes,
+        n_no_text=labels.n_no_text,
+        n_no_label=labels.n_no_label,
+        n_three_stars=labels.n_three_stars,
     )

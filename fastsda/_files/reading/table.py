@@ -86,4 +86,4 @@ def names_in(rows: Iterable[Cells]) -> list[str]:
 
 
 def is_blank(cell: Any) -> bool:
-    return cell is None or (isinstance(cell, str) and not cell.strip())
+    return cell is None or (isinstance(cell, str) and (not cell or cell.isspace()))

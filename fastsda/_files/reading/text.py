@@ -4,6 +4,7 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -137,9 +138,14 @@ def _wide_encoding(head: bytes) -> str | None:
 
 def _narrow_text(source: Source, head: bytes, notes: list[str]) -> Text:
     """Tell UTF-8, damaged or not, from a legacy encoding. A file is checked to its end, a pipe is not."""
+    with suppress(UnicodeDecodeError):  # The usual case needs no counting, which is slow.
+        for _ in _blocks(source, "strict"):
+            pass
+        return Text(source, "utf-8")
+
     valid = invalid = 0
     evidence = b""
-    for block in _blocks(source):
+    for block in _blocks(source, "surrogateescape"):
         if block.isascii():
             continue
         valid += len(_VALID_NON_ASCII.findall(block))
@@ -149,8 +155,6 @@ def _narrow_text(source: Source, head: bytes, notes: list[str]) -> Text:
             evidence += b"".join(line for line in lines if not line.isascii())
             if len(evidence) > _EVIDENCE_BYTES:
                 break
-    if not invalid:
-        return Text(source, "utf-8")
     if valid >= invalid or head.startswith(codecs.BOM_UTF8):
         notes.append(
             f"Decoded as UTF-8, with U+FFFD in place of invalid bytes ({counted(invalid, 'place')} seen). "
@@ -162,9 +166,9 @@ def _narrow_text(source: Source, head: bytes, notes: list[str]) -> Text:
     return Text(source, encoding)
 
 
-def _blocks(source: Source) -> Iterator[str]:
-    """Yield large blocks read as UTF-8, with each invalid byte escaped."""
-    decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
+def _blocks(source: Source, errors: str) -> Iterator[str]:
+    """Yield large blocks read as UTF-8."""
+    decoder = codecs.getincrementaldecoder("utf-8")(errors)
     with source.open() as stream:
         while block := stream.read(SAMPLE_BYTES):
             yield decoder.decode(block, final=len(block) < SAMPLE_BYTES)

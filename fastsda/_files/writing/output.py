@@ -9,12 +9,13 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 from fastsda._files.reading.limits import check_columns
 from fastsda._files.reading.table import Cells, free_name
-from fastsda._files.writing.formats import WRITERS
+from fastsda._files.writing.formats import WRITERS, Batches, write_xlsx
 from fastsda._utils.atomic import atomic_write
 
 Destination = str | os.PathLike[str]
@@ -74,8 +75,19 @@ class Output:
                 "or with .csv, .tsv, .jsonl or .json, which .gz may follow."
             )
 
+    @property
+    def is_table(self) -> bool:
+        """Whether the format has plain cells only, so that a nested value becomes JSON text."""
+        return not self._format.startswith("json")
+
     def write(
-        self, batches: Iterable[Results], *, columns: Sequence[str], added: Sequence[str], fixed_columns: bool
+        self,
+        batches: Iterable[Results],
+        *,
+        columns: Sequence[str],
+        added: Sequence[str],
+        fixed_columns: bool,
+        wrap: bool = False,
     ) -> list[str]:
         """Write all the rows, in constant memory, and return the names that the new columns got.
 
@@ -87,6 +99,8 @@ class Output:
             Those of the `ReviewFile`.
         added : sequence of str
             The names wanted for the new columns. One that is taken is numbered.
+        wrap : bool
+            Whether a workbook, which must then fit in memory, is laid out for a person to read its texts.
         """
         with ExitStack() as stack:
             # No name can be chosen before every key is known. JSON Lines in a pipeline does not wait.
@@ -94,7 +108,8 @@ class Output:
                 batches, columns = _spooled(batches, columns, stack.enter_context(tempfile.TemporaryFile()))
             names = _free_names(added, columns)
             stream = self._open(stack)
-            WRITERS[self._format](stream, [*columns, *names], self._rows(batches, names, stream))
+            write = partial(write_xlsx, wrap=wrap) if self._format == "xlsx" else WRITERS[self._format]
+            write(stream, [*columns, *names], self._joined(batches, names, stream))
             stream.flush()
         return names
 
@@ -107,11 +122,20 @@ class Output:
             return stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
         return stream
 
-    def _rows(self, batches: Iterable[Results], names: list[str], stream: IO[bytes]) -> Iterator[Cells]:
+    def _joined(self, batches: Iterable[Results], names: list[str], stream: IO[bytes]) -> Batches:
         for batch in batches:
+            rows = []
             for cells, values in batch:
-                free = names if cells.keys().isdisjoint(names) else _free_names(names, cells)
-                yield cells | dict(zip(free, values, strict=True))
+                row = cells.copy()
+                row.update(
+                    zip(
+                        names if cells.keys().isdisjoint(names) else _free_names(names, cells),
+                        values,
+                        strict=True,
+                    )
+                )
+                rows.append(row)
+            yield rows
             if self._path is None:
                 stream.flush()
 
@@ -151,7 +175,9 @@ def _spooled(
     names = dict.fromkeys(columns)
     count = 0
     for batch in batches:
-        names.update((name, None) for cells, _ in batch for name in cells)
+        for cells, _ in batch:
+            if not cells.keys() <= names.keys():
+                names |= dict.fromkeys(cells)
         check_columns(len(names))
         pickle.dump(batch, spool)
         count += 1

@@ -1,0 +1,51 @@
+"""What the options say of the files to read and write. It imports the library, so import it only to run."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from itertools import combinations
+
+from fastsda._cli.options import STARS
+from fastsda._files import Output, check_output
+from fastsda._workflow.inputs import Input, Reading
+
+
+def input_of(path: str) -> Input:
+    if path != "-":
+        return path
+    if sys.stdin is None or sys.stdin.isatty():  # or we would wait in silence
+        raise ValueError("There is nothing to read. Name a file, or pipe one in.")
+    return sys.stdin.buffer
+
+
+def labelled_reading(arguments: argparse.Namespace) -> Reading:
+    return Reading(
+        text=arguments.text, label=arguments.label, stars=STARS[arguments.stars], encoding=arguments.encoding
+    )
+
+
+def rows_file(arguments: argparse.Namespace) -> str | None:
+    """None if the rows go to standard output."""
+    return None if arguments.output == "-" else arguments.output
+
+
+def rows_output(arguments: argparse.Namespace, inputs: Sequence[Input]) -> Output:
+    return Output(rows_file(arguments), inputs=inputs, stdout_format="jsonl" if arguments.json else "csv")
+
+
+def check_outputs(
+    inputs: Sequence[Input], *, rows: str | None = None, model: str | None = None, report: str | None = None
+) -> None:
+    """Refuse, before any work, an output that cannot be written, or that is an input or another output."""
+    if model == "-":
+        raise ValueError("--model needs a file's name, such as kitchen.fsda.")
+    options = {"-o": rows, "--model": model, "--report": report}
+    paths = {option: path for option, path in options.items() if path is not None}
+    for first, second in combinations(paths, 2):
+        if os.path.realpath(paths[first]) == os.path.realpath(paths[second]):
+            raise ValueError(f"{first} and {second} both name {paths[second]}. Give each its own file.")
+    for path in paths.values():
+        check_output(path, inputs)
+    if report is not None and not report.lower().endswith((".html", ".htm")):
+        raise ValueError(f"--report writes a web page, so its name must end in .html, unlike {report}.")

@@ -1,0 +1,67 @@
+"""Draw rows of a file at random, for you to label."""
+
+import argparse
+
+from fastsda._cli import options
+from fastsda._cli.printing import print_json, say, say_read
+
+EXAMPLES = """\
+examples:
+  fastsda sample kitchen.csv -n 50 -o check.xlsx
+  gzip -dc reviews.csv.gz | fastsda sample - -n 100 --seed 1 -o check.csv
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", help="the texts, of any size, or - for standard input")
+    parser.add_argument(
+        "-n", "--rows", type=options.whole_number(1, 10**6), default=50, metavar="N", help="default: 50"
+    )
+    options.add_output(parser, "rows")
+    parser.add_argument(
+        "--where-blank", metavar="COLUMN", help="draw only from the rows that have no label in this column"
+    )
+    options.add_seed(parser)
+    options.add_json(parser)
+    options.add_reading(parser, labelled=False)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from fastsda._cli import files
+    from fastsda._workflow.inputs import Reading
+    from fastsda._workflow.sampling import refuse_to_replace_labels, write_sample
+
+    given, rows_file = files.input_of(arguments.file), files.rows_file(arguments)
+    output = files.rows_output(arguments, [given])
+    if rows_file is not None:
+        refuse_to_replace_labels(rows_file)
+    reading = Reading(
+        text=arguments.text,
+        label=arguments.where_blank,
+        label_option="--where-blank",
+        encoding=arguments.encoding,
+    )
+    file = reading.open(given, labelled=arguments.where_blank is not None)
+    say_read(file.name, file.notes)
+
+    sample = write_sample(file, output, arguments.rows, arguments.seed)
+    say(f"Drew {sample.n_rows:,} of {sample.n_eligible:,} rows at random.")
+    if sample.n_no_text:
+        say(f"Rows with no text, which were left out: {sample.n_no_text:,}.")
+    if "prediction" in file.columns:
+        say("Hide the column 'prediction' while you label, or it will sway you.")
+    say(
+        f"Type each row's class in the column {sample.column!r}, going from the top and skipping none.",
+        "Then give the file to `fastsda calibrate`, or to `fastsda adapt --checked`.",
+    )
+    if arguments.json and rows_file is not None:
+        print_json(
+            {
+                "file": file.name,
+                "notes": file.notes,
+                "rows": sample.n_rows,
+                "drawn_from": sample.n_eligible,
+                "no_text": sample.n_no_text,
+                "column": sample.column,
+            }
+        )

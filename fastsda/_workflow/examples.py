@@ -1,0 +1,30 @@
+"""Documents shown with the terms that decided their labels."""
+
+from typing import NamedTuple
+
+from fastsda._classifier import TransferClassifier
+from fastsda._files import Documents, Label
+
+_TERMS_OF_A_TEXT = 5
+_NEGLIGIBLE = 0.1  # of the largest effect
+
+
+class Example(NamedTuple):
+    """A term's effect is positive if it speaks for `label`. `text` is None for a row of counts."""
+
+    text: str | None
+    label: Label
+    confidence: float
+    terms: list[tuple[str, float]]
+
+
+def explained(model: TransferClassifier, X: Documents) -> list[Example]:
+    judgement, classes, examples = model._judge(X), model.classes_.tolist(), []
+    for row, terms in enumerate(model.explain(X, top=_TERMS_OF_A_TEXT)):
+        chosen = judgement.classes[row]
+        sign = -1 if len(classes) == 2 and chosen == 0 else 1  # of two classes, `explain` favours the second
+        text = X[row] if isinstance(X, list) and isinstance(X[row], str) else None
+        least = _NEGLIGIBLE * max((abs(effect) for _, effect in terms), default=0)
+        effects = [(term, sign * effect) for term, effect in terms if abs(effect) > least]
+        examples.append(Example(text, classes[chosen], float(judgement.probabilities[row, chosen]), effects))
+    return examples

@@ -1,0 +1,100 @@
+"""The little that a report shows of a file, however large, picked out as its rows go by."""
+
+from bisect import insort
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from fastsda._classifier import LeadingTerm, TransferClassifier, leading_terms
+from fastsda._files import Label, Row
+from fastsda._workflow.examples import Example, explained
+from fastsda._workflow.inputs import Texts
+from fastsda._workflow.reservoir import Reservoir
+
+_BANDS = 20
+_TEXTS_FOR_TERMS = 5000
+_TERMS_OF_A_CLASS = 15
+_LEAST_SURE = 6
+_SUREST = 6  # shared among the classes, with one each at the least
+
+
+@dataclass(frozen=True)
+class Highlights:
+    """What a report shows beyond the counts.
+
+    Attributes
+    ----------
+    confidence : list of int
+        The texts in each of some equal bands of confidence, from 0 to 1.
+    terms : {label: [LeadingTerm]}
+    n_texts_for_terms : int
+        The size of the uniform sample from which the terms come.
+    surest, least_sure : {place: Example}
+        By where they are in the file, such as "line 7". No text is there twice.
+    """
+
+    confidence: list[int]
+    terms: dict[Label, list[LeadingTerm]]
+    n_texts_for_terms: int
+    surest: dict[str, Example]
+    least_sure: dict[str, Example]
+
+
+class Highlighter:
+    def __init__(self, model: TransferClassifier, texts: Texts) -> None:
+        self._model, self._texts = model, texts
+        self._confidence = np.zeros(_BANDS, np.int64)
+        self._sample = Reservoir[Any](_TEXTS_FOR_TERMS, seed=0)
+        self._surest = [_Best(max(1, _SUREST // len(model.classes_))) for _ in model.classes_]
+        self._least_sure = _Best(_LEAST_SURE)
+
+    def add(self, rows: list[Row], classes: np.ndarray, confidences: np.ndarray, known: np.ndarray) -> None:
+        bands = np.minimum((confidences * _BANDS).astype(np.intp), _BANDS - 1)
+        self._confidence += np.bincount(bands, minlength=_BANDS)
+        self._sample.add([row.document for row in rows])
+        for position, surest in enumerate(self._surest):
+            surest.offer(rows, confidences, known & (classes == position))
+        self._least_sure.offer(rows, -confidences, known)
+
+    def highlights(self) -> Highlights:
+        sample = self._sample.items()
+        by_rank = zip_longest(*(best.rows for best in self._surest))  # so that two classes stand side by side
+        surest = [row for rows in by_rank for row in rows if row is not None]
+        shown = [row.document for row in surest]
+        return Highlights(
+            confidence=self._confidence.tolist(),
+            terms=leading_terms(self._model, self._stack(sample), _TERMS_OF_A_CLASS) if sample else {},
+            n_texts_for_terms=len(sample),
+            surest=self._examples(surest),
+            least_sure=self._examples([row for row in self._least_sure.rows if row.document not in shown]),
+        )
+
+    def _stack(self, documents: list[Any]) -> Any:
+        return self._texts.file.stack(documents, self._texts.n_features)
+
+    def _examples(self, rows: list[Row]) -> dict[str, Example]:
+        examples = explained(self._model, self._stack([row.document for row in rows])) if rows else []
+        return {self._texts.file.place(row.number): e for row, e in zip(rows, examples, strict=True)}
+
+
+class _Best:
+    """The few rows of most merit, each with a document of its own."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._kept: list[tuple[float, Row]] = []
+
+    @property
+    def rows(self) -> list[Row]:
+        return [row for _, row in self._kept]
+
+    def offer(self, rows: list[Row], merits: np.ndarray, eligible: np.ndarray) -> None:
+        candidates = np.flatnonzero(eligible)
+        for k in candidates[np.argsort(-merits[candidates], kind="stable")]:
+            if len(self._kept) == self._size and merits[k] <= self._kept[-1][0]:
+                break
+            if all(rows[k].document != row.document for _, row in self._kept):
+                insort(self._kept, (merits[k], rows[k]), key=lambda kept: -kept[0])
+                del self._kept[self._size :]

@@ -1,0 +1,89 @@
+"""Labelled files: the sources of a fit, and the checked sample of a target."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from fastsda._files import Documents, Label, LabelTally, ReviewFile, Stars, collect, label_key, listed, shown
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """The labelled rows of a file, in memory. `spellings` gives the class of each label cell."""
+
+    file: ReviewFile
+    X: Documents
+    y: np.ndarray
+    spellings: Mapping[str, Label | None]
+    n_blank: int
+    notes: list[str]
+
+    @property
+    def counts(self) -> dict[Label, int]:
+        return count_labels(self.y)
+
+
+def count_labels(y: np.ndarray) -> dict[Label, int]:
+    return dict(sorted(Counter(y.tolist()).items()))
+
+
+def read_source(file: ReviewFile, stars: Stars) -> Labelled:
+    cure = "Put the labelled file first, or name its column with --label."
+    return _read(LabelTally(file, stars=stars), None, cure)
+
+
+def read_checked(
+    file: ReviewFile, classes: Sequence[Label], stars: Stars, n_features: int | None
+) -> Labelled:
+    """Each label must be one of the classes, in any spelling."""
+    column = (
+        "a column named 'label'" if file.label_column is None else f"the column {shown(file.label_column)}"
+    )
+    cure = f"Type each row's class in {column}, and save the file. The classes are {listed(classes)}."
+    return _read(LabelTally(file, stars=stars, known=classes), n_features, cure)
+
+
+def _read(labels: LabelTally, n_features: int | None, cure: str) -> Labelled:
+    reviews = collect(labels, n_features=n_features)
+    if reviews.y is None:
+        raise ValueError(f"{labels.file.name} has no labels. {cure}")
+    return Labelled(labels.file, reviews.X, reviews.y, labels.classes, reviews.n_no_label, reviews.notes)
+
+
+def pooled_labels(sources: Sequence[Labelled]) -> np.ndarray:
+    """The labels of all the sources, each class spelt as the first source to have it spells it."""
+    for first, second in combinations(sources, 2):
+        _check_alike(first, second)
+    spelling: dict[object, Label] = {}
+    for source in sources:
+        for label in source.counts:
+            spelling.setdefault(label_key(label), label)
+    _check_classes(sources, list(spelling.values()))
+    spelt = {label: spelling[label_key(label)] for source in sources for label in source.counts}
+    return np.array([spelt[label] for source in sources for label in source.y.tolist()])
+
+
+def _check_alike(first: Labelled, second: Labelled) -> None:
+    """0 and 1 beside negative and positive are not four classes. But a file for each class is in order."""
+    keys = [set(map(label_key, source.counts)) for source in (first, second)]
+    is_numeric = [source.y.dtype.kind != "U" for source in (first, second)]
+    if keys[0].isdisjoint(keys[1]) and (min(map(len, keys)) > 1 or is_numeric[0] != is_numeric[1]):
+        raise ValueError(
+            f"{first.file.name} has the labels {listed(first.counts)}, and {second.file.name} has "
+            f"{listed(second.counts)}. Use the same labels in both or, if these are all different classes, "
+            "join the files."
+        )
+
+
+def _check_classes(sources: Sequence[Labelled], classes: list[Label]) -> None:
+    name = sources[0].file.name if len(sources) == 1 else "The labelled data"
+    if len(classes) < 2:
+        raise ValueError(f"{name} has only one label, {classes[0]!r}. Add rows of another, or check --label.")
+    if fractions := [label for label in classes if isinstance(label, float) and not label.is_integer()]:
+        raise ValueError(
+            f"{name} has labels such as {fractions[0]}, which are measurements and not classes. Group them "
+            "into classes, or check --label and --stars."
+        )

@@ -1,0 +1,118 @@
+"""One pass of a model over a file, in bounded memory. Each row is scored once, for every purpose."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from fastsda._classifier import Diagnostic, Share, TransferClassifier
+from fastsda._files import Batch, Label, Row
+from fastsda._workflow.doubts import caught, distinct
+from fastsda._workflow.highlights import Highlighter, Highlights
+from fastsda._workflow.inputs import Texts
+
+
+class Verdicts(NamedTuple):
+    """For each row of a batch that has a document: its class's position, and the probabilities."""
+
+    rows: list[Row]
+    classes: np.ndarray
+    confidences: np.ndarray
+    probabilities: np.ndarray
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a model makes of a file.
+
+    Attributes
+    ----------
+    file : str
+    n_rows, n_no_text : int
+    n_given : int
+        The rows of a partly labelled file that have a label already.
+    n_no_known_term : int
+        The texts about which the model knows nothing.
+    predictions : {label: count}
+    shares : {label: Share} or None
+        None unless the model is calibrated, and the file has a text.
+    diagnostics : list of Diagnostic
+    highlights : Highlights or None
+        Only if they were asked for.
+    """
+
+    file: str
+    n_rows: int
+    n_no_text: int
+    n_given: int
+    n_no_known_term: int
+    predictions: dict[Label, int]
+    shares: dict[Label, Share] | None
+    diagnostics: list[Diagnostic]
+    highlights: Highlights | None
+
+    @property
+    def n_texts(self) -> int:
+        return sum(self.predictions.values())
+
+
+class Survey:
+    """Iterate over it for each batch with its verdicts, if you need them, and then ask for the `findings`."""
+
+    def __init__(self, model: TransferClassifier, texts: Texts, *, highlights: bool, verbose: bool) -> None:
+        self.texts, self.classes = texts, model.classes_.tolist()
+        self._model, self._verbose = model, verbose
+        self._shares = model._share_tally() if model._is_calibrated else None
+        self._highlighter = Highlighter(model, texts) if highlights else None
+        self._counts = np.zeros(len(self.classes), np.int64)
+        self._n_rows = self._n_given = self._n_no_known_term = 0
+        self._pass = self._run()
+
+    def __iter__(self) -> Iterator[tuple[Batch, Verdicts]]:
+        return self._pass
+
+    def findings(self, warnings: Sequence[Diagnostic] = ()) -> Findings:
+        """Finish the pass. `warnings` are those that were raised before it."""
+        for _ in self._pass:
+            pass
+        n_texts = int(self._counts.sum())
+        with caught("unlike_checked_sample") as mismatches:
+            shares = self._shares.shares() if self._shares is not None and n_texts else None
+        return Findings(
+            file=self.texts.file.name,
+            n_rows=self._n_rows,
+            n_no_text=self._n_rows - self._n_given - n_texts,
+            n_given=self._n_given,
+            n_no_known_term=self._n_no_known_term,
+            predictions=dict(zip(self.classes, self._counts.tolist(), strict=True)),
+            shares=shares,
+            diagnostics=distinct([*self._model.diagnostics_, *warnings, *mismatches]),
+            highlights=None if self._highlighter is None else self._highlighter.highlights(),
+        )
+
+    def _run(self) -> Iterator[tuple[Batch, Verdicts]]:
+        with tqdm(desc="labelling", unit=" rows", disable=not self._verbose, leave=False) as bar:
+            for batch in self.texts.batches():
+                self._n_rows += len(batch.rows)
+                if self.texts.given is not None:
+                    self._n_given += sum(row.label is not None for row in batch.rows)
+                yield batch, self._judge(batch)
+                bar.update(len(batch.rows))
+
+    def _judge(self, batch: Batch) -> Verdicts:
+        rows = [row for row in batch.rows if row.document is not None]
+        if not rows:
+            return Verdicts(rows, np.empty(0, np.intp), np.empty(0), np.empty((0, len(self.classes))))
+        with self.texts.file.naming_errors():
+            judgement = self._model._judge(batch.X)
+        classes, probabilities = judgement.classes, judgement.probabilities.astype(np.float64, copy=False)
+        confidences = probabilities[np.arange(len(rows)), classes]
+        self._counts += np.bincount(classes, minlength=len(self.classes))
+        self._n_no_known_term += len(rows) - int(judgement.known.sum())
+        if self._shares is not None:
+            self._shares.add(judgement)
+        if self._highlighter is not None:
+            self._highlighter.add(rows, classes, confidences, judgement.known)
+        return Verdicts(rows, classes, confidences, probabilities)

@@ -1,0 +1,56 @@
+"""One pass over a file finds what the whole of it in memory would give."""
+
+import io
+from functools import partialmethod
+
+import numpy as np
+import pytest
+
+from fastsda import TransferClassifier
+from fastsda._files import ReviewFile
+from fastsda._workflow.inputs import Texts
+from fastsda._workflow.survey import Survey
+from fastsda.datasets import make_reviews
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    books, kitchen = make_reviews(150, domains=["books", "kitchen"], n_unlabeled=0, random_state=0).values()
+    return TransferClassifier(random_state=0).fit(books.X_train, books.y_train), kitchen.X_train
+
+
+@pytest.fixture
+def surveyed(fitted, monkeypatch):
+    def findings(texts):
+        file = ReviewFile(io.BytesIO("\n".join(["text", *texts]).encode()), labelled=False)
+        return Survey(fitted[0], Texts(file), highlights=True, verbose=False).findings()
+
+    monkeypatch.setattr(ReviewFile, "batches", partialmethod(ReviewFile.batches, 16))
+    return findings
+
+
+def test_the_surest_and_the_least_sure_are_those_of_the_whole_file(fitted, surveyed):
+    model, texts = fitted
+    highlights = surveyed([*texts, "qqq", *texts]).highlights  # neither a guess nor a repeat is shown
+    chances = model.predict_proba(texts)
+    surest = [row for label in (0, 1) for row in np.argsort(-chances[:, label], kind="stable")[:3]]
+    least_sure = np.argsort(chances.max(axis=1), kind="stable")[:6]
+    for examples, rows in (highlights.surest, surest), (highlights.least_sure, least_sure):
+        assert {place: e.text for place, e in examples.items()} == {f"line {r + 2}": texts[r] for r in rows}
+    for example in highlights.surest.values():
+        assert sum(effect for _, effect in example.terms) > 0
+
+
+def test_every_text_is_counted_once(fitted, surveyed):
+    model, texts = fitted
+    findings = surveyed(texts)
+    assert list(findings.predictions.values()) == np.bincount(model.predict(texts)).tolist()
+    bands = np.histogram(model.predict_proba(texts).max(axis=1), 20, (0, 1))[0]
+    assert findings.highlights.confidence == bands.tolist()
+
+
+def test_the_terms_come_from_a_bounded_sample(fitted, surveyed, monkeypatch):
+    monkeypatch.setattr("fastsda._workflow.highlights._TEXTS_FOR_TERMS", 40)
+    highlights = surveyed(fitted[1]).highlights
+    assert highlights.n_texts_for_terms == 40
+    assert all(highlights.terms[label] for label in (0, 1))
