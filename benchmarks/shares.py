@@ -120,13 +120,9 @@ class Task:
             self.model = TransferClassifier(random_state=0, **options).fit(*source, X_target=target.X)
         self.target, self.probabilities = target, self.model.predict_proba(target.X)
         rivals = quapy_shares(self.model.predict_proba(held_out.X), held_out.y, self.probabilities)
+        estimates = [share.estimate for share in self.model.shares(target.X).values()]
         self.unchecked = {
-            "error": misplaced(
-                np.array([share[0] for share in self.model.shares(target.X).values()]), target.y
-            ),
-            "counting": misplaced(
-                np.eye(len(self.model.classes_))[self.model.predict(target.X)].mean(0), target.y
-            ),
+            "error": misplaced(np.array(estimates), target.y),
             "accuracy": self.model.score(*target),
             "calibration error": calibration_error(self.probabilities, target.y),
         } | {f"QuaPy {name}": misplaced(shares, target.y) for name, shares in rivals.items()}
@@ -189,7 +185,7 @@ def product_pairs() -> Iterator[tuple[Rows, Rows]]:
 def products() -> None:
     """Six kinds of product with their own shares, 77 to 80% positive, from reviews of books or films."""
     header()
-    report("products", [Task(*pair) for pair in product_pairs()], 300, (5, *SIZES))
+    report("products", [Task(*pair) for pair in product_pairs()], 240, (5, *SIZES))
 
 
 def skews() -> None:
@@ -199,7 +195,7 @@ def skews() -> None:
     for share in (0.05, 0.2, 0.5, 0.8, 0.95):
         counts = [1000 * (1 - share), 1000 * share]
         tasks = [Task(domains[source], domains[target].with_counts(counts)) for source, target in PAIRS]
-        report(f"{share:.0%} positive", tasks, 120)
+        report(f"{share:.0%} positive", tasks, 80)
 
 
 def other_models() -> None:
@@ -233,7 +229,7 @@ def more_classes() -> None:
     header()
     skewed = {"arabic": (600, 300, 100), "english": (100, 600, 300), "spanish": (300, 100, 600)}
     tasks = [Task(tweets(name, "test"), tweets(name, "train").with_counts(n)) for name, n in skewed.items()]
-    report("3 classes", tasks, 120)
+    report("3 classes", tasks, 60)
     source, target = questions("train").split(2500, np.random.default_rng(0))[0], questions("test")
     report("77 classes, even", [Task(source, target)], 10)
     report("77 classes, 20 of them present", [Task(source, target.with_counts([40, 0, 0, 0] * 20))], 10)

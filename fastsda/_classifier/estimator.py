@@ -285,7 +285,8 @@ class TransferClassifier(DocumentClassifier):
         """Fit the probabilities and the threshold to the target, from a few of its rows that you checked.
 
         The rows must be a random sample of the target. About 50 are enough, and they may all be of one
-        class. This changes the model in place and replaces any earlier calibration. `fit` undoes it.
+        class. They must not be rows whose labels `fit` saw. This changes the model in place and replaces any
+        earlier calibration. `fit` undoes it.
 
         Parameters
         ----------
@@ -312,8 +313,9 @@ class TransferClassifier(DocumentClassifier):
     def shares(self, X: _Pooled, *, level: float = 0.95) -> dict[Any, Share]:
         """Estimate how common each class is in X.
 
-        Before `calibrate` the estimate leans toward the shares that the model assumes, and has no interval.
-        After it, the interval holds for documents like the ones that were checked.
+        Before `calibrate` the estimate is the share of the predictions, which leans toward the shares that
+        the model assumes, and there is no interval. After it, the interval holds for documents like the ones
+        that were checked, and a `TransferWarning` says when those of X plainly differ.
 
         Parameters
         ----------

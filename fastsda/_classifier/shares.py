@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from itertools import accumulate
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 from scipy.special import softmax
 
 from fastsda._classifier.diagnostics import TransferWarning
+from fastsda._classifier.judgement import Judgement
 from fastsda._classifier.posterior import Posterior
 
 _KEPT_ROWS = 2000
@@ -50,12 +52,13 @@ class ShareTally:
         self._lottery = np.random.default_rng(_SEED)
         self._tickets, self._kept = np.empty(0), np.empty((0, len(classes)))
 
-    def add(self, judgement: Any) -> None:
-        logits = judgement.scores
-        self._n_rows += len(logits)
-        self._sums += np.rint(self._probabilities(logits) * _UNIT).astype(np.int64).sum(axis=0)
-        if self._posterior is not None:
-            self._keep(logits)
+    def add(self, judgement: Judgement) -> None:
+        self._n_rows += len(judgement.classes)
+        if self._posterior is None:  # the probabilities would lean further toward the assumed shares
+            self._sums += np.bincount(judgement.classes, minlength=len(self._classes))
+        else:
+            self._sums += np.rint(judgement.probabilities * _UNIT).astype(np.int64).sum(axis=0)
+            self._keep(judgement.scores)
 
     def shares(self, level: float = 0.95) -> dict[Any, Share]:
         check_level(level)
@@ -74,9 +77,6 @@ class ShareTally:
             )
         shares = map(Share, estimates.tolist(), *self._intervals(estimates, float(level)).tolist())
         return dict(zip(self._classes.tolist(), shares, strict=True))
-
-    def _probabilities(self, logits: np.ndarray) -> np.ndarray:
-        return softmax(logits if self._posterior is None else self._posterior.logits(logits), axis=1)
 
     def _keep(self, logits: np.ndarray) -> None:
         """The rows with the lowest tickets are a random sample, and the same one in any batching."""
@@ -116,17 +116,12 @@ class ShareTally:
             return counts
         # The kept rows stand for all. Doubt about the curve grows as the rows do, and chance as their root.
         factor = self._n_rows / len(self._kept)
-        doubt = means - self._probabilities(self._kept).sum(axis=0)[:, None]
+        doubt = means - softmax(self._posterior.logits(self._kept), axis=1).sum(axis=0)[:, None]
         return self._n_rows * estimates[:, None] + factor * doubt + math.sqrt(factor) * (counts - means)
 
 
 def _draw_counts(probabilities: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Draw a class for each curve and row, and count the rows by class and curve."""
-    n_classes, n_curves, n_rows = probabilities.shape
-    left = rng.random((n_curves, n_rows), dtype=np.float32)
-    classes = np.zeros(left.shape, dtype=np.intp)
-    for probability in probabilities[:-1]:
-        left -= probability
-        classes += left >= 0
-    cells = classes * n_curves + np.arange(n_curves)[:, None]
-    return np.bincount(cells.ravel(), minlength=n_classes * n_curves).reshape(n_classes, n_curves)
+    darts = rng.random(probabilities.shape[1:], dtype=np.float32)
+    up_to = [np.count_nonzero(darts < edge, axis=1) for edge in accumulate(probabilities[:-1])]
+    return np.diff(up_to, axis=0, prepend=0, append=darts.shape[1])

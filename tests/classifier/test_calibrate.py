@@ -55,7 +55,7 @@ def assert_same(first, second):
 def test_checked_rows_put_the_shares_and_the_predictions_right(fitted, calibrated):
     truth = np.mean(Y == "negative")
     before, after = (model.shares(X)["negative"] for model in (fitted, calibrated))
-    assert (before.low, before.high) == (None, None)
+    assert before == (np.mean(fitted.predict(X) == "negative"), None, None)
     assert after.low < truth < after.high < after.low + 0.2
     assert after.estimate == pytest.approx(truth, abs=0.05)
     assert calibrated.score(X[50:], Y[50:]) > fitted.score(X[50:], Y[50:]) + 0.04

@@ -3,7 +3,6 @@
 import pickle
 import tracemalloc
 import warnings
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +10,7 @@ from scipy.special import expit, softmax
 from scipy.stats import loggamma
 
 from fastsda import TransferWarning
+from fastsda._classifier.judgement import Judgement
 from fastsda._classifier.posterior import Posterior
 from fastsda._classifier.sampling import draw
 from fastsda._classifier.shares import ShareTally
@@ -27,7 +27,8 @@ def target(n_rows, shares, seed=0, separation=2.0):
 def tally(posterior, *batches):
     counted = ShareTally(np.arange(batches[0].shape[1]), posterior)
     for batch in batches:
-        counted.add(SimpleNamespace(scores=batch))
+        probabilities = softmax(batch if posterior is None else posterior.logits(batch), axis=1)
+        counted.add(Judgement(probabilities.argmax(axis=1), probabilities, batch, np.ones(len(batch), bool)))
     return counted
 
 
