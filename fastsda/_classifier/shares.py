@@ -17,6 +17,10 @@ _KEPT_ROWS = 2000
 _SEED = 0x5EED_5A7E  # not one with which the user may have drawn or shuffled the rows
 _UNIT = 2**24  # probabilities are summed as integers, whose sum is the same in any order
 _THINNEST_TAIL = 0.005  # that the draws can show
+_UNLIKE = (
+    "The model scores these documents plainly unlike the checked ones, so the shares and their intervals may "
+    "be wrong. Check a random sample of these documents, and calibrate on it."
+)
 
 
 class Share(NamedTuple):
@@ -65,18 +69,12 @@ class ShareTally:
         if self._n_rows == 0:
             raise ValueError("X has no rows, so it has no class shares.")
         estimates = self._sums / self._sums.sum()
-        if self._posterior is None:
-            shares = [Share(estimate, None, None) for estimate in estimates.tolist()]
-            return dict(zip(self._classes.tolist(), shares, strict=True))
-        if self._posterior.is_unlike(self._kept):
-            warnings.warn(
-                "The model scores these documents plainly unlike the checked ones, so the shares and their "
-                "intervals may be wrong. Check a random sample of these documents, and calibrate on it.",
-                TransferWarning,
-                stacklevel=3,
-            )
-        shares = map(Share, estimates.tolist(), *self._intervals(estimates, float(level)).tolist())
-        return dict(zip(self._classes.tolist(), shares, strict=True))
+        lows = highs = [None] * len(estimates)
+        if self._posterior is not None:
+            if self._posterior.is_unlike(self._kept):
+                warnings.warn(_UNLIKE, TransferWarning, stacklevel=3)
+            lows, highs = self._intervals(self._posterior, estimates, float(level)).tolist()
+        return dict(zip(self._classes.tolist(), map(Share, estimates.tolist(), lows, highs), strict=True))
 
     def _keep(self, logits: np.ndarray) -> None:
         """The rows with the lowest tickets are a random sample, and the same one in any batching."""
@@ -87,16 +85,16 @@ class ShareTally:
             lowest = np.argsort(tickets, kind="stable")[:_KEPT_ROWS]
             self._tickets, self._kept = tickets[lowest], np.concatenate([self._kept, logits[wins]])[lowest]
 
-    def _intervals(self, estimates: np.ndarray, level: float) -> np.ndarray:
+    def _intervals(self, posterior: Posterior, estimates: np.ndarray, level: float) -> np.ndarray:
         """A row of low ends, and one of high ends."""
         tail = (1 - level) / 2
         shown = max(tail, _THINNEST_TAIL)
-        ends = np.quantile(self._plausible_counts(estimates), [shown, 1 - shown], axis=1)
+        ends = np.quantile(self._plausible_counts(posterior, estimates), [shown, 1 - shown], axis=1)
         # Further out, a log-concave tail falls at least exponentially.
         ends += (ends - self._n_rows * estimates) * (math.log(tail) / math.log(shown) - 1)
         low = (np.floor(ends[0]) / self._n_rows).clip(0, estimates)
         high = (np.ceil(ends[1]) / self._n_rows).clip(estimates, 1)
-        counts = self._posterior.counts
+        counts = posterior.counts
         if (unseen := counts == 0).any():
             # Classes that the sample lacks may be absent, or the model may be blind to them: no curve says
             # either. Between them, they could hold as many rows as a sample of this size can miss.
@@ -105,10 +103,10 @@ class ShareTally:
             high = np.where(counts == counts.sum(), 1, np.maximum(high, missed * unseen))
         return np.array([low, high])
 
-    def _plausible_counts(self, estimates: np.ndarray) -> np.ndarray:
+    def _plausible_counts(self, posterior: Posterior, estimates: np.ndarray) -> np.ndarray:
         """By class and curve: how many rows are of the class, when each row's is drawn by the curve."""
         rng, expected, drawn = np.random.default_rng(_SEED), [], []
-        for probabilities in self._posterior.plausible_probabilities(self._kept):
+        for probabilities in posterior.plausible_probabilities(self._kept):
             expected.append(probabilities.sum(axis=2))
             drawn.append(_draw_counts(probabilities, rng))
         means, counts = np.hstack(expected).astype(np.float64), np.hstack(drawn)
@@ -116,7 +114,7 @@ class ShareTally:
             return counts
         # The kept rows stand for all. Doubt about the curve grows as the rows do, and chance as their root.
         factor = self._n_rows / len(self._kept)
-        doubt = means - softmax(self._posterior.logits(self._kept), axis=1).sum(axis=0)[:, None]
+        doubt = means - softmax(posterior.logits(self._kept), axis=1).sum(axis=0)[:, None]
         return self._n_rows * estimates[:, None] + factor * doubt + math.sqrt(factor) * (counts - means)
 
 
