@@ -55,7 +55,7 @@ cdef class Census(Job):
         for row in range(n_rows * position // self.n_parts, n_rows * (position + 1) // self.n_parts):
             if interrupted(&self.watch):
                 break
-            self.reader.read(self.texts.items[row], &desk.folded)
+            self.reader.read(self.texts.item(row), &desk.folded)
             checked(stages.add_document(&part.words, &desk.folded, &part.corpus, &self.watch))
         return 0
 

@@ -10,6 +10,8 @@ cdef class Texts:
     cdef PyObject** items
     cdef readonly Py_ssize_t count, n_characters
 
+    cdef PyObject* item(self, Py_ssize_t row) noexcept nogil
+
 
 cdef class Reader:
     cdef object alphabet

@@ -35,6 +35,10 @@ cdef class Texts:
             self.n_characters += PyUnicode_GetLength(text)
             self.count += 1
 
+    cdef PyObject* item(self, Py_ssize_t row) noexcept nogil:
+        stages.prefetch_text(self.items[min(row + 1, self.count - 1)])
+        return self.items[row]
+
 
 cdef class Reader:
     """Folds texts by the rules of an Alphabet."""

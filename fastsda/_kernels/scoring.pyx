@@ -121,7 +121,7 @@ cdef class TextScoring(Scoring):
     cdef Texts texts
 
     cdef Py_ssize_t find(self, Py_ssize_t row, Desk* desk) except -1 nogil:
-        return self.vocabulary.find(self.texts.items[row], desk, &self.watch)
+        return self.vocabulary.find(self.texts.item(row), desk, &self.watch)
 
 
 cdef class RowScoring(Scoring):

@@ -36,6 +36,7 @@ cdef extern from "text/folding.h" nogil:
     uint8_t* start_of(const Buffer*)
     int open_text(Buffer*, size_t)
     int close_text(Buffer*)
+    void prefetch_text(PyObject*)
     int fold_text(const Fold*, PyObject*, Buffer*)
 
 cdef extern from "text/emoticons.h" nogil:

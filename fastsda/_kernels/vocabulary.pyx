@@ -97,7 +97,7 @@ cdef class Listing(Job):
     cdef int64_t[::1] starts
 
     cdef int step(self, Py_ssize_t row, Desk* desk) except -1 nogil:
-        cdef Py_ssize_t n = self.vocabulary.find(self.texts.items[row], desk, &self.watch)
+        cdef Py_ssize_t n = self.vocabulary.find(self.texts.item(row), desk, &self.watch)
         self.places[row, 0], self.places[row, 1], self.starts[row + 1] = desk - self.desks, desk.spare.size, n
         return checked(stages.append(&desk.spare, desk.columns.list.data, n * sizeof(int32_t)))
 

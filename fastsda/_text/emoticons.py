@@ -46,6 +46,7 @@ def _spellings() -> Iterator[Spelling]:
             if token:
                 yield Spelling(eyes + nose + mouth, token, before, _after(mouth))
     yield Spelling(":o)", ":)", Beside.ANYTHING, Beside.ANYTHING)
+    yield Spelling(":o(", ":(", Beside.ANYTHING, Beside.NO_WORD)
     yield Spelling("<3", "<3", Beside.NO_SYMBOL, Beside.NO_WORD)
     for token, texts in _OTHERS.items():
         for text in texts:

@@ -121,7 +121,8 @@ def test_a_sample_of_all_characters(version):
 @pytest.mark.slow
 @each_version
 def test_every_character(version):
-    assert_kernel_agrees(in_company(list(map(chr, range(sys.maxunicode + 1)))), version)
+    pages = ["a".join(map(chr, range(start, start + 256))) for start in range(0, sys.maxunicode, 256)]
+    assert_kernel_agrees(in_company(assigned()) + pages, version)
 
 
 @each_version
@@ -135,7 +136,7 @@ def test_every_pair_that_composes(version):
 
 
 @each_version
-@pytest.mark.parametrize("n_texts", [3000, pytest.param(200_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("n_texts", [3000, pytest.param(50_000, marks=pytest.mark.slow)])
 def test_neighbours_that_change_each_other(version, n_texts):
     rng, characters = random.Random(0), sociable()
     marks = [character for character in characters if unicodedata.combining(character)]

@@ -77,6 +77,11 @@ static inline int fold_unicode(const Fold *folds, int kind, const void *text, si
     return close_text(folded);
 }
 
+/* Strings lie anywhere in memory, so the processor cannot foresee the next. */
+static inline void prefetch_text(const PyObject *text) {
+    for (int line = 0; line < 8; line++) prefetch((const void *)((uintptr_t)text + 64 * line));
+}
+
 /* KNOWN if it is done. UNSEEN asks for more of `folds`, and a TANGLED text must be folded by Python. */
 static inline int fold_text(const Fold *folds, PyObject *text, Buffer *folded) {
     size_t length = PyUnicode_GET_LENGTH(text);

@@ -90,7 +90,10 @@ static inline void add_code(const Model *model, const Linear *routines, Mixture 
                             double *scores) {
     const ptrdiff_t n_scores = model->n_scores, width = model->padded_rank;
     int32_t starts[] = {0, vectors.count};
-    for (int32_t i = 0; i < vectors.count; i++) vectors.factors[i] = 1; /* so fusing changes nothing */
+    for (int32_t i = 0; i < vectors.count; i++) {
+        prefetch(model->vectors + vectors.rows[i] * width);
+        vectors.factors[i] = 1; /* so fusing changes nothing */
+    }
     memset(code, 0, width * sizeof *code);
     routines->sparse_product((Sparse){vectors.factors, vectors.rows, starts}, 1,
                              (Block){(void *)model->vectors, width, NULL}, width, NULL, IDENTITY,
