@@ -167,10 +167,12 @@ def test_an_effect_is_what_the_score_loses_without_the_term():
 
 
 def test_the_vocabulary_covers_the_target_and_other_domains():
-    model = TransferClassifier().fit(
-        ["a good", "a bad"], [1, 0], X_target=["pan"] * 2, X_unlabeled={"x": ["tv"] * 2}
-    )
-    assert {"pan", "tv"} <= set(model.vectorizer_.get_feature_names_out())
+    def terms(**unlabelled):
+        model = TransferClassifier().fit(["good", "bad"] * 2, [1, 0] * 2, **unlabelled)
+        return set(model.vectorizer_.get_feature_names_out())
+
+    assert terms() == {"good", "bad"}
+    assert terms(X_target=["pan"] * 2, X_unlabeled={"x": ["tv"] * 2}) == {"good", "bad", "pan", "tv"}
 
 
 def test_a_stream_is_sampled_for_the_classifier_and_read_whole_for_the_representation(monkeypatch):
@@ -202,7 +204,12 @@ def test_a_stream_is_sampled_for_the_classifier_and_read_whole_for_the_represent
 def test_other_parts(options):
     model = adapted(vectorizer=WORDS, **options)
     assert accuracy(model) > 0.6
-    assert model.C_ in options.get("C", [model.C_])
+    for name in ("representation", "classifier"):
+        if not isinstance(options.get(name, "auto"), str):
+            assert type(getattr(model, f"{name}_")) is type(options[name])
+    if "C" in options:
+        assert model.C_ in options["C"]
+    assert model.self_trained_ == options.get("self_training", "classifier" not in options)
 
 
 def test_a_device_gives_the_cpus_result(cuda):
