@@ -1,0 +1,130 @@
+"""A sentence-transformers model, loaded by name and used as its card says."""
+
+import re
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fastsda._backends.cpu.threads import usable_threads
+
+_MOST_TOKENS = 256
+_MOST_CHARACTERS = 20 * _MOST_TOKENS
+_TOKENS_AT_ONCE = {"cpu": 2048, "cuda": 32768}
+_TEXTS_AT_ONCE = 10_000
+
+#: What the cards of these families ask for when embeddings serve as features. Their files do not say it.
+_PREFIXES = {r"\be5-(small|base|large)(?!-instruct)": "query: "}
+
+_PROBE = "Not bad at all: 3 sturdy PANS, und günstig, though the last chapter drags."
+
+# Tokenisers are not thread-safe, and PyTorch's number of threads belongs to the process.
+_LOCK = threading.Lock()
+
+
+class Pretrained:
+    """`fingerprint` is its embedding of a fixed text, which any change of weights, tokens or pooling moves."""
+
+    def __init__(self, name: str, device: str) -> None:
+        self.name, self.device = name, device
+        self._model = model = _load(name, device).float()
+        self._prefix = _prefix(name, model)
+        self._has_offsets = getattr(model.tokenizer, "is_fast", False)
+        if self._has_offsets:
+            model.max_seq_length = min(model.max_seq_length or _MOST_TOKENS, _MOST_TOKENS)
+        with _LOCK:
+            self.fingerprint = self._embed([_PROBE])[0]
+        self._is_halved = device == "cpu" and self._has_offsets and _has_bfloat16()
+        if self._is_halved:
+            model.bfloat16()  # twice as fast, and as accurate
+
+    def encode(self, texts: list[str], n_threads: int | None, advance: Callable[[float], object]) -> np.ndarray:
+        """`advance` is told each further share of the work that is done."""
+        embeddings = np.empty((len(texts), len(self.fingerprint)), np.float32)
+        with _LOCK, _threads(n_threads):
+            for start in range(0, len(texts), _TEXTS_AT_ONCE):
+                shortened, lengths = self._shorten(texts[start : start + _TEXTS_AT_ONCE])
+                for rows in self._batches(lengths):
+                    embeddings[start + rows] = self._embed([shortened[row] for row in rows])
+                    advance(lengths[rows].sum() / lengths.sum() * len(lengths) / len(texts))
+        return embeddings
+
+    def _embed(self, texts: list[str]) -> np.ndarray:
+        return self._model.encode(texts, prompt=self._prefix, batch_size=len(texts), show_progress_bar=False)
+
+    def _shorten(self, texts: list[str]) -> tuple[list[str], np.ndarray]:
+        """Long texts without their middles, for a verdict comes first or last. And the lengths in tokens."""
+        half = _MOST_CHARACTERS // 2
+        texts = [text if len(text) <= 2 * half else f"{text[:half]} {text[-half:]}" for text in texts]
+        texts = [text.encode(errors="replace").decode() for text in texts]  # lone surrogates
+        if not self._has_offsets:
+            return texts, np.array([1 + len(text) // 4 for text in texts])
+        tokenize, limit = self._model.tokenizer, self._model.max_seq_length
+        kept = (limit - len(tokenize(self._prefix)["input_ids"])) // 2
+        spans = tokenize(texts, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
+        texts = [
+            text if len(span) <= 2 * kept else f"{text[: span[kept - 1][1]]} {text[span[-kept][0] :]}"
+            for text, span in zip(texts, spans["offset_mapping"], strict=True)
+        ]
+        tokens = tokenize([self._prefix + text for text in texts], verbose=False)["input_ids"]
+        return texts, np.clip(list(map(len, tokens)), 1, limit)
+
+    def _batches(self, lengths: np.ndarray) -> Iterator[np.ndarray]:
+        """Rows of like length. In 16 bits padding would change the rounding, so there they are of one."""
+        order, budget = np.argsort(-lengths, kind="stable"), _TOKENS_AT_ONCE[self.device.partition(":")[0]]
+        while len(order):
+            rows = order[: max(1, budget // lengths[order[0]])]
+            if self._is_halved:
+                rows = rows[lengths[rows] == lengths[rows[0]]]
+            yield rows
+            order = order[len(rows) :]
+
+
+def _load(name: str, device: str) -> Any:
+    try:
+        from sentence_transformers import SentenceTransformer
+    except ImportError as error:
+        raise ImportError(
+            f'The teacher {name!r} needs sentence-transformers. Run: pip install "fastsda[teacher]"'
+        ) from error
+    try:
+        return SentenceTransformer(name, device=device, trust_remote_code=False)
+    except Exception as error:  # the hub, the tokeniser and PyTorch each have their own
+        reason = str(error).strip().partition("\n")[0]
+        raise OSError(
+            f"Cannot load the teacher {name!r}. It must be a folder that holds a sentence-transformers model, "
+            "or the name of one on the Hugging Face Hub, whose first use needs a network. Models that bring "
+            f"their own code are refused. The cause: {type(error).__name__}: {reason:.300}"
+        ) from error
+
+
+def _prefix(name: str, model: Any) -> str:
+    prompts = {task.lower(): prompt for task, prompt in model.prompts.items()}
+    if own := prompts.get("classification") or model.prompts.get(model.default_prompt_name):
+        return own
+    card = Path(name, "README.md")  # a folder may have any name
+    titles = re.findall(r"^# .*", card.read_text(errors="replace"), re.M) if card.is_file() else []
+    known_as = " ".join([Path(name).name, *titles[:1]]).lower()
+    return next((prefix for family, prefix in _PREFIXES.items() if re.search(family, known_as)), "")
+
+
+def _has_bfloat16() -> bool:
+    import torch
+
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
+@contextmanager
+def _threads(n_threads: int | None) -> Iterator[None]:
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(usable_threads(n_threads))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
