@@ -3,25 +3,38 @@
 import argparse
 import multiprocessing
 import platform
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
+from itertools import permutations
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 
+import numpy as np
 import scipy.sparse as sp
 from sklearn.frozen import FrozenEstimator
 from threadpoolctl import threadpool_info
 
 from fastsda._kernels import machine
-from fastsda.datasets import Domain, fetch_amazon4
+from fastsda.datasets import Domain, fetch_amazon4, fetch_mtl16
 from fastsda.evaluation import transfer_matrix
 
 
 @cache
 def amazon4() -> dict[str, Domain]:
     return fetch_amazon4(binary=True)
+
+
+@cache
+def mtl16() -> dict[str, Domain]:
+    return fetch_mtl16(domains=["books", "dvd", "electronics", "kitchen_housewares"])
+
+
+def unseen_pairs() -> Iterator[tuple[list[str], np.ndarray, list[str], list[str], np.ndarray]]:
+    """The source's texts and labels, the target's other texts, and the target's test texts and labels."""
+    for source, target in permutations(mtl16().values(), 2):
+        yield source.X_train, source.y_train, target.X_train + target.X_unlabeled, target.X_test, target.y_test
 
 
 def all_rows(domains: Mapping[str, Domain]) -> sp.csr_array:
