@@ -23,11 +23,20 @@ class Calibration:
     @classmethod
     def fit(cls, held_out: HeldOut) -> Self:
         """The most likely sharpness, given scores of rows that the classifier did not train on."""
-        scores, labels, weights, _ = held_out
-        table, spread = _by_class(scores), float(np.abs(scores).mean()) or 1.0
+        classes = np.eye(max(2, held_out.scores.shape[1]))
+        return cls._most_likely(held_out.scores, classes[held_out.labels], held_out.weights)
+
+    @classmethod
+    def imitating(cls, scores: np.ndarray, probabilities: np.ndarray) -> Self:
+        """The sharpness with which these scores come nearest to another model's probabilities."""
+        return cls._most_likely(scores, probabilities, np.ones(len(scores)))
+
+    @classmethod
+    def _most_likely(cls, scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> Self:
+        table, spread = by_class(scores), float(np.abs(scores).mean()) or 1.0
         # As in Platt's method, a label is a little less than certain, so few rows cannot prove certainty.
         doubt = 1 / (np.count_nonzero(weights) + 2)
-        targets = np.eye(table.shape[1])[labels] * (1 - doubt * table.shape[1]) + doubt
+        targets = targets * (1 - doubt * table.shape[1]) + doubt
 
         def loss(exponent: float) -> float:
             return -weights @ (targets * log_softmax(np.exp(exponent) / spread * table, axis=1)).sum(axis=1)
@@ -40,7 +49,7 @@ class Calibration:
 
     def logits(self, shifted: np.ndarray) -> np.ndarray:
         """From scores that hold their offsets already, to a column for each class."""
-        return self.sharpness * _by_class(shifted)
+        return self.sharpness * by_class(shifted)
 
     def scores_for(self, shares: np.ndarray) -> np.ndarray:
         """The scores, offsets included, whose probabilities are these."""
@@ -74,5 +83,15 @@ class Calibration:
         return replace(self, offsets=matched.offsets)
 
 
-def _by_class(scores: np.ndarray) -> np.ndarray:
+def by_class(scores: np.ndarray) -> np.ndarray:
     return scores if scores.shape[1] > 1 else np.hstack([np.zeros_like(scores), scores])
+
+
+def as_probabilities(logits: np.ndarray) -> np.ndarray:
+    return softmax(by_class(logits), axis=1)
+
+
+def margins_of(logits: np.ndarray) -> np.ndarray:
+    """How far each row's favourite class leads its second. There is a column for each class."""
+    second, first = np.partition(logits, -2, axis=1)[:, -2:].T
+    return first - second

@@ -21,8 +21,10 @@ _LEAST_VARIETY = 0.2
 _MOST_OVERLAP = 0.05
 _MOST_NAMED = 8
 
-#: The one finding that leaves the predictions sound.
-_OVERLAP = "source_overlaps_target"
+FOREIGN, BLENDED, DROPPED = "little_shared_vocabulary", "teacher_blended", "teacher_dropped"
+
+#: The findings that leave the predictions sound.
+_NOTES = ("source_overlaps_target", BLENDED, DROPPED)
 
 
 class TransferWarning(UserWarning):
@@ -55,8 +57,16 @@ class Diagnostic(NamedTuple):
 
 def warn_of(diagnostics: Iterable[Diagnostic]) -> None:
     for code, message in diagnostics:
-        if code != _OVERLAP:
+        if code not in _NOTES:
             warnings.warn(message, TransferWarning, stacklevel=3)
+
+
+def stale_calibration(then: float, now: float) -> Diagnostic:
+    return Diagnostic(
+        "stale_calibration",
+        f"The model was calibrated with defer={then:g}, so with defer={now:g} its calibration is not used. "
+        "Calibrate it again with the same checked rows, or set defer back.",
+    )
 
 
 def about_labels(
@@ -97,9 +107,13 @@ def about_labels(
             )
 
 
-def about_validation(held_out: HeldOut) -> Iterator[Diagnostic]:
+def is_near_chance(held_out: HeldOut) -> bool:
     is_significant = held_out.accuracy - chance(held_out) > 2 * held_out.standard_error
-    if skill(held_out) < _LEAST_SKILL or not is_significant:
+    return skill(held_out) < _LEAST_SKILL or not is_significant
+
+
+def about_validation(held_out: HeldOut) -> Iterator[Diagnostic]:
+    if is_near_chance(held_out):
         yield Diagnostic(
             "near_chance",
             f"On labelled rows that it had not seen, the model was right {held_out.accuracy:.0%} of the "
@@ -122,10 +136,11 @@ def about_target(
         familiar, usual = _familiarity(as_sparse(matrix[:n_source]), as_sparse(matrix[target_rows]))
         if familiar < _LEAST_FAMILIARITY * usual:
             yield Diagnostic(
-                "little_shared_vocabulary",
+                FOREIGN,
                 f"The target shares little vocabulary with the source: {familiar:.0%} of its documents' "
                 "terms occur in the labelled ones. It may be in another language, or the wrong column. "
-                "Check it, or use labelled documents that are more like it.",
+                "Check it, and use labelled documents that are more like it, or a teacher that knows both "
+                "languages. Then check some predictions, since validation on the source cannot.",
             )
     n_distinct = len(np.unique(target_groups))
     if n_distinct <= _LEAST_VARIETY * len(target_rows) and n_distinct < 2 * FEWEST_ROWS_A_CLASS:
@@ -137,7 +152,7 @@ def about_target(
     overlap = np.isin(target_groups, source_groups).mean()
     if overlap >= _MOST_OVERLAP:
         yield Diagnostic(
-            _OVERLAP,
+            "source_overlaps_target",
             f"The source overlaps the target: {overlap:.0%} of the target's documents are among the labelled "
             "ones. Accuracy on them will look better than it is, so measure it on other documents.",
         )

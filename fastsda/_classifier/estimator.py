@@ -1,5 +1,6 @@
 """TransferClassifier: its arguments, what it keeps, and its public methods."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self, TypeAlias
 
@@ -10,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastsda._backends import get_backend
 from fastsda._classifier.base import DocumentClassifier
-from fastsda._classifier.diagnostics import Diagnostic, warn_of
+from fastsda._classifier.diagnostics import DROPPED, Diagnostic, stale_calibration, warn_of
 from fastsda._classifier.explanation import Explainer, LeadingTerm
 from fastsda._classifier.fitting import Fitted, Fitting
 from fastsda._classifier.heads import Head, LinearHead
@@ -21,6 +22,8 @@ from fastsda._classifier.recipe import Recipe, plain_settings, takes_as_table
 from fastsda._classifier.representation import AutoRepresentation, CommonTerms
 from fastsda._classifier.scoring import OnePass, Scored, Scoring, Steps
 from fastsda._classifier.shares import Share, ShareTally, check_level
+from fastsda._classifier.teacher.deferral import Consultant, Deferral, check_defer
+from fastsda._classifier.teacher.embedders import Encodings, Running, check_teacher, open_teacher
 from fastsda._classifier.unlabeled import Unlabeled
 from fastsda._classifier.users_head import Conventions, UsersHead
 from fastsda._classifier.weights import ClassWeight, read_prior
@@ -66,8 +69,17 @@ class TransferClassifier(DocumentClassifier):
     self_training : "auto" or bool, default="auto"
         Whether to train further on the model's own labels for the target. "auto" does so for the "auto"
         classifier, where that is safe.
+    teacher : str, path, object or None, default=None
+        The name or folder of a sentence-transformers model, such as "intfloat/e5-small-v2", or an object with
+        `encode(texts)`, or a fitted transformer of texts. It labels some of the target during `fit`, and the
+        classifier learns from that. A teacher that is no help is dropped, and `diagnostics_` says so.
+    n_taught : int, default=2000
+        The most target texts that the teacher labels.
+    defer : float, default=0.0
+        About this share of the target's texts, those of which the model is least sure, go to the teacher when
+        predicting. It may be changed after `fit`. With 0, nothing after `fit` needs the teacher.
     device : str, default="cpu"
-        "cpu", "cuda" or "cuda:N", for the representation.
+        "cpu", "cuda" or "cuda:N", for the representation and the teacher.
     n_threads : int or None, default=None
         None uses every core.
     random_state : int, generator or None, default=None
@@ -81,7 +93,7 @@ class TransferClassifier(DocumentClassifier):
     vectorizer_, representation_, classifier_ : fitted estimators or None
     C_ : float or None
     validation_score_ : float
-        The cross-validated accuracy on the source, before self-training, with the class weights.
+        The cross-validated accuracy on the source, before self-training or teaching, with the class weights.
     self_trained_ : bool
     diagnostics_ : list of Diagnostic
         Each reason to distrust this fit, with its cure. It is empty after a sound fit.
@@ -105,12 +117,20 @@ class TransferClassifier(DocumentClassifier):
     _in_source: np.ndarray | None = None
     _posterior: Posterior | None = None
     _diagnostics: Sequence[tuple[str, str]] = ()
+    teacher: Any = None
+    n_taught: int = 2000
+    defer: float = 0.0
+    _deferral: Deferral | None = None
+
+    #: The share that was deferred when the posterior was fitted, which suits no other.
+    _calibrated_defer: float = 0.0
 
     #: The columns that the command line took the text from, which it looks for again.
     _text_columns: Sequence[str] = ()
 
     #: Made from the fitted parts on first use, and never saved.
     _one_pass: OnePass | None = None
+    _consultant: Consultant | None = None
 
     def __init__(
         self,
@@ -122,6 +142,9 @@ class TransferClassifier(DocumentClassifier):
         class_weight: ClassWeight = "balanced",
         target_prior: Mapping[Any, float] | None = None,
         self_training: bool | Literal["auto"] = "auto",
+        teacher: str | os.PathLike[str] | object | None = None,
+        n_taught: int = 2000,
+        defer: float = 0.0,
         device: str = "cpu",
         n_threads: int | None = None,
         random_state: RandomStateLike = None,
@@ -134,6 +157,9 @@ class TransferClassifier(DocumentClassifier):
         self.class_weight = class_weight
         self.target_prior = target_prior
         self.self_training = self_training
+        self.teacher = teacher
+        self.n_taught = n_taught
+        self.defer = defer
         self.device = device
         self.n_threads = n_threads
         self.random_state = random_state
@@ -142,7 +168,7 @@ class TransferClassifier(DocumentClassifier):
     def set_params(self, **params: Any) -> Self:
         """Set parameters. One such as `representation__noise` tunes whatever "auto" would have built.
 
-        `device`, `n_threads` and `verbose` take effect at once, on a fitted model too.
+        `defer`, `device`, `n_threads` and `verbose` take effect at once, on a fitted model too.
 
         Examples
         --------
@@ -209,6 +235,9 @@ class TransferClassifier(DocumentClassifier):
             get_backend(self.device, self.n_threads)
             check_C(self.C)
             check_choice("self_training", self.self_training, ("auto", True, False))
+            check_teacher(self.teacher)
+            check_count("n_taught", self.n_taught)
+            check_defer(self.defer, has_teacher=self.teacher is not None)
             recipe, seed = self._recipe, draw_seed(self.random_state)
             recipe.check(has_sample_weight=sample_weight is not None)
 
@@ -221,11 +250,21 @@ class TransferClassifier(DocumentClassifier):
             target.pieces[:0] = inline
             others = Pool(X_unlabeled, "X_unlabeled", seed, self._read_unlabeled)
 
+            teacher = self._hire(target)
             fitting = Fitting(
-                recipe, self.classes_, labels, weights, self.class_weight, prior, self.self_training, seed
+                recipe,
+                self.classes_,
+                labels,
+                weights,
+                self.class_weight,
+                prior,
+                self.self_training,
+                seed,
+                teacher,
+                self.n_taught,
             )
             with plain_settings(keep_frames=isinstance(documents, Table)):
-                self._keep(fitting.run(source, target, others))
+                self._keep(fitting.run(source, target, others), teacher)
         warn_of(self.diagnostics_)
         return self
 
@@ -245,7 +284,7 @@ class TransferClassifier(DocumentClassifier):
         [1, 0]
         """
         scored = self._score(X)
-        return self.classes_[Judge(self._calibration, self._posterior).classes(scored)]
+        return self.classes_[self._new_judge().classes(scored)]
 
     def predict_proba(self, X: DocumentsLike, *, sample_domain: ArrayLike | None = None) -> np.ndarray:
         """Each document's probability of each class, in the order of `classes_`.
@@ -263,7 +302,7 @@ class TransferClassifier(DocumentClassifier):
         [[0.5, 0.5]]
         """
         scores = self._score(X).scores
-        return Judge(self._calibration, self._posterior).probabilities(scores)
+        return self._new_judge().probabilities(scores)
 
     def decision_function(self, X: DocumentsLike, *, sample_domain: ArrayLike | None = None) -> np.ndarray:
         """For two classes, one score that is positive for `classes_[1]`; else a score for each class.
@@ -278,7 +317,7 @@ class TransferClassifier(DocumentClassifier):
         [True, False]
         """
         scores = self._score(X).scores
-        margins = Judge(self._calibration, self._posterior).margins(scores)
+        margins = self._new_judge().margins(scores)
         return margins[:, 0] if margins.shape[1] == 1 else margins
 
     def calibrate(self, X: DocumentsLike, y: ArrayLike) -> Self:
@@ -286,7 +325,8 @@ class TransferClassifier(DocumentClassifier):
 
         The rows must be a random sample of the target. About 50 are enough, and they may all be of one
         class. They must not be rows whose labels `fit` saw. This changes the model in place and replaces any
-        earlier calibration. `fit` undoes it.
+        earlier calibration. `fit` undoes it, and it is set aside, with a warning, while `defer` differs from
+        what it is now.
 
         Parameters
         ----------
@@ -306,8 +346,10 @@ class TransferClassifier(DocumentClassifier):
         >>> model.score(kitchen.X_test, kitchen.y_test) > before
         True
         """
-        logits = self._judge(X).scores
-        self._posterior = Posterior.fit(logits, label_positions(y, len(logits), self.classes_))
+        scores = self._score(X).scores
+        positions = label_positions(y, len(scores), self.classes_)
+        self._posterior = Posterior.fit(self._calibration.logits(scores), positions)
+        self._calibrated_defer = self._deferred_share
         return self
 
     def shares(self, X: _Pooled, *, level: float = 0.95) -> dict[Any, Share]:
@@ -350,7 +392,8 @@ class TransferClassifier(DocumentClassifier):
 
         An effect is how far `decision_function` falls without the term. So for two classes a positive one
         favours `classes_[1]`; for more, it favours the predicted class. With the default vectoriser a term is
-        shown as the text has it, in lower case.
+        shown as the text has it, in lower case. The teacher's answers are not explained: the effects are
+        those of the model with `defer=0`.
 
         Examples
         --------
@@ -389,19 +432,43 @@ class TransferClassifier(DocumentClassifier):
         return [Diagnostic(*found) for found in self._diagnostics]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_one_pass"}
+        state = super().__getstate__()
+        return {name: value for name, value in state.items() if name not in ("_one_pass", "_consultant")}
 
     @property
     def _is_calibrated(self) -> bool:
-        return self._posterior is not None
+        return self._posterior is not None and self._calibrated_defer == self._deferred_share
+
+    @property
+    def _deferred_share(self) -> float:
+        if type(self.defer) is not float or self.defer:  # the usual case is checked quickly
+            was_dropped = any(code == DROPPED for code, _ in self._diagnostics)
+            check_defer(self.defer, has_teacher=self._deferral is not None or was_dropped)
+        return 0.0 if self._deferral is None else float(self.defer)
+
+    def _current_posterior(self) -> Posterior | None:
+        if self._posterior is None or self._is_calibrated:
+            return self._posterior
+        warn_of([stale_calibration(self._calibrated_defer, self._deferred_share)])
+        return None
+
+    def _drop_stale_calibration(self) -> list[Diagnostic]:
+        """For a caller that tells of it once, in place of a warning at every prediction."""
+        if self._posterior is None or self._is_calibrated:
+            return []
+        self._posterior = None
+        return [stale_calibration(self._calibrated_defer, self._deferred_share)]
+
+    def _new_judge(self) -> Judge:
+        return Judge(self._calibration, self._current_posterior())
 
     def _judge(self, X: DocumentsLike) -> Judgement:
         scored = self._score(X)
-        return Judge(self._calibration, self._posterior).judge(scored)
+        return self._new_judge().judge(scored)
 
     def _share_tally(self) -> ShareTally:
         check_is_fitted(self, "classifier_")
-        return ShareTally(self.classes_, self._posterior)
+        return ShareTally(self.classes_, self._current_posterior())
 
     @property
     def _recipe(self) -> Recipe:
@@ -415,6 +482,24 @@ class TransferClassifier(DocumentClassifier):
             self.verbose,
         )
 
+    @property
+    def _running(self) -> Running:
+        return Running(self.device, self.n_threads, self.verbose)
+
+    def _hire(self, target: Pool) -> Encodings | None:
+        if self.teacher is None:
+            return None
+        if self._document_kind != "texts":
+            raise ValueError(
+                f"A teacher reads texts, and X holds {self._document_kind or 'a matrix'}. Pass the texts "
+                "themselves, or set teacher=None."
+            )
+        if not target.pieces:
+            raise ValueError(
+                "A teacher labels target texts, and there are none. Pass X_target, or set teacher=None."
+            )
+        return Encodings(open_teacher(self.teacher, self.device), self._running)
+
     def _door(self, X: Any, name: str = "X") -> Documents | Table:
         if self._document_kind is not None and self._document_kind.startswith(TABLE):
             return read_table(X, name)
@@ -422,7 +507,7 @@ class TransferClassifier(DocumentClassifier):
             X, name, keep_dense=self._document_kind is None and not self._recipe.is_all_ours
         )
 
-    def _keep(self, fitted: Fitted) -> None:
+    def _keep(self, fitted: Fitted, teacher: Encodings | None) -> None:
         steps, head = fitted.steps, fitted.steps.head
         self.vectorizer_, self.representation_, self._features = (
             steps.vectorizer,
@@ -441,7 +526,14 @@ class TransferClassifier(DocumentClassifier):
             [(code, message) for code, message in fitted.diagnostics],
             fitted.in_source,
         )
-        self._posterior = self._one_pass = None
+        self._posterior = self._one_pass = self._consultant = None
+        self._deferral, self._calibrated_defer = fitted.deferral, 0.0
+        if teacher is not None and fitted.deferral is not None:
+            # A transformer is large, so it stays in memory only if it will be asked again.
+            self._consultant = Consultant(
+                fitted.deferral, self.teacher, teacher.embedder if self.defer else None
+            )
+            self._consultant.remember(teacher)
 
     def _pass_on(self, settings: dict[str, Any]) -> None:
         """To the fitted parts that "auto" built."""
@@ -475,13 +567,17 @@ class TransferClassifier(DocumentClassifier):
         return one_pass
 
     def _score(self, X: DocumentsLike) -> Scored:
-        return self._scoring().score(self._read(X, reset=False), self.n_threads)
+        scoring, documents = self._scoring(), self._read(X, reset=False)
+        share, scored = self._deferred_share, scoring.score(documents, self.n_threads)
+        if not share or self._deferral is None:
+            return scored
+        if self._consultant is None or self._consultant.teacher is not self.teacher:
+            self._consultant = Consultant(self._deferral, self.teacher)
+        return self._consultant.revise(scored, documents, self._calibration, share, self._running)
 
     def _explainer(self) -> Explainer:
         scoring, names = self._scoring(), getattr(self, "feature_names_in_", None)
-        return Explainer(
-            scoring, Judge(self._calibration, self._posterior), self.vectorizer_, names, self._in_source
-        )
+        return Explainer(scoring, self._new_judge(), self.vectorizer_, names, self._in_source)
 
 
 def leading_terms(model: TransferClassifier, X: _Pooled, top: int) -> dict[Any, list[LeadingTerm]]:

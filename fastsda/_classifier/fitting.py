@@ -8,19 +8,23 @@ import numpy as np
 
 from fastsda._classifier import pool
 from fastsda._classifier.calibration import Calibration
-from fastsda._classifier.diagnostics import Diagnostic, about_labels, about_target, about_validation
+from fastsda._classifier.diagnostics import FOREIGN, Diagnostic, about_labels, about_target, about_validation
 from fastsda._classifier.features import Features, looks_like_bag
 from fastsda._classifier.heads import Examples, Head
 from fastsda._classifier.recipe import Recipe
 from fastsda._classifier.representation import CommonTerms, FoldedMSDA
 from fastsda._classifier.scoring import Steps
-from fastsda._classifier.small_classes import learnable, restore_classes
+from fastsda._classifier.small_classes import Restoration, learnable
 from fastsda._classifier.spool import spooled
+from fastsda._classifier.teacher.deferral import Deferral
+from fastsda._classifier.teacher.embedders import Encodings
+from fastsda._classifier.teacher.lessons import Lessons, Taught
+from fastsda._classifier.teacher.reader import Reader
 from fastsda._classifier.training import N_STEPS, Trained, Training
 from fastsda._classifier.users_head import UsersHead, warn_if_weights_are_lost
-from fastsda._classifier.views import Views, as_code, thawed, vectorise
+from fastsda._classifier.views import Views, as_code, has_terms, thawed, vectorise
 from fastsda._classifier.weights import ClassWeight, class_weighted
-from fastsda._input.documents import count_documents, join_documents
+from fastsda._input.documents import count_documents, join_documents, take_documents
 from fastsda._input.matrix import as_sparse
 from fastsda._input.parameters import is_auto
 from fastsda._layer import Stack
@@ -40,6 +44,9 @@ class Fitted(NamedTuple):
     #: Which columns the source's rows use, if the input is a bag of words.
     in_source: np.ndarray | None
 
+    #: None without a teacher, or if it was dropped.
+    deferral: Deferral | None
+
 
 @dataclass(frozen=True, eq=False)
 class Fitting:
@@ -51,6 +58,8 @@ class Fitting:
     prior: np.ndarray | None
     self_training: bool | Literal["auto"]
     seed: int
+    teacher: Encodings | None
+    n_taught: int
 
     def run(self, source: Any, target: pool.Pool, others: pool.Pool) -> Fitted:
         counts = np.bincount(self.labels, self.sample_weights > 0)
@@ -70,9 +79,8 @@ class Fitting:
         representation = self.recipe.new_representation(
             is_bag=is_bag, is_vectorised=is_vectorised, seed=self.seed
         )
-        views = _fit_views(
-            vectorizer, representation, matrix, np.r_[source_rows, target_rows], [target, others]
-        )
+        rows = np.r_[source_rows, target_rows]
+        views = _fit_views(vectorizer, representation, matrix, rows, [target, others])
         is_folded = isinstance(thawed(representation), FoldedMSDA)
         features = (
             Features.fit(views, len(source_rows), is_bag=is_bag, is_folded=is_folded) if is_ours else None
@@ -80,12 +88,35 @@ class Fitting:
 
         groups = duplicate_groups(matrix[: len(self.labels)])
         folds = np.where(learned[self.labels], assign_folds(self.labels, groups, self.seed), -1)
-        taught, labels = np.unique(self.labels[source_rows], return_inverse=True)
+        present, labels = np.unique(self.labels[source_rows], return_inverse=True)
         examples = Examples(labels, weights[source_rows], folds[source_rows])
-        trained = self._train(
-            head, [views.last] if features is None else features.parts(views), examples, taught
-        )
-        calibration = self._finish(head, trained, np.isin(np.arange(len(counts)), taught), counts)
+        parts = [views.last] if features is None else features.parts(views)
+        prior = None if self.prior is None else self.prior[present] / self.prior[present].sum()
+        doubts = list(about_target(documents, matrix, len(self.labels), target_rows, is_bag=is_bag))
+        taught = Taught(self._train(head, parts, examples, prior))
+        if self.teacher is not None:
+            texts, known = take_documents(documents, rows), has_terms(views.matrix[len(examples) :])
+            lessons = Lessons(
+                self.teacher,
+                self.n_taught,
+                texts,
+                parts,
+                examples,
+                prior,
+                self.seed,
+                known,
+                thawed(vectorizer),
+                is_ours,
+            )
+            taught = lessons.run(
+                head,
+                taught.trained,
+                is_foreign=any(doubt.code == FOREIGN for doubt in doubts),
+                self_training=is_ours if is_auto(self.self_training) else bool(self.self_training),
+            )
+        restoration = Restoration(np.isin(np.arange(len(counts)), present), counts / counts.sum())
+        calibration, deferral = self._finish(head, taught, restoration)
+        held_out = taught.trained.held_out
 
         shares = np.bincount(self.labels, weights) / weights.sum() if self.prior is None else self.prior
         empty_scores = calibration.scores_for(shares) if is_bag and (is_vectorised or is_ours) else None
@@ -96,11 +127,13 @@ class Fitting:
             )
         diagnostics = [
             *about_labels(self.classes, counts, learned | isinstance(head, UsersHead), groups),
-            *about_validation(trained.held_out),
-            *about_target(documents, matrix, len(self.labels), target_rows, is_bag=is_bag),
+            # A teacher that is kept is better than chance, and makes up for our own model.
+            *(about_validation(held_out) if deferral is None else ()),
+            *doubts,
+            *taught.diagnostics,
         ]
         steps = Steps(vectorizer, representation, features, head, calibration, empty_scores)
-        return Fitted(steps, trained.held_out.accuracy, trained.self_trained, diagnostics, in_source)
+        return Fitted(steps, held_out.accuracy, taught.trained.self_trained, diagnostics, in_source, deferral)
 
     def _target_rows(self, target: pool.Pool) -> np.ndarray:
         """The rows to adapt to: a sample of the target's, which follow the source's."""
@@ -108,8 +141,7 @@ class Fitting:
         sample = np.random.default_rng(self.seed).permutation(n_rows)[: pool.SAMPLE_SIZE]
         return len(self.labels) + np.sort(sample)
 
-    def _train(self, head: Head, parts: list[Block], examples: Examples, taught: np.ndarray) -> Trained:
-        prior = None if self.prior is None else self.prior[taught] / self.prior[taught].sum()
+    def _train(self, head: Head, parts: list[Block], examples: Examples, prior: np.ndarray | None) -> Trained:
         with progress_bar(self.recipe.verbose, "classifier", N_STEPS) as bar:
             trained = Training(parts, examples, prior, bar.update).run(
                 head, is_ours=is_auto(self.recipe.classifier), self_training=self.self_training
@@ -119,17 +151,25 @@ class Fitting:
             warn_if_weights_are_lost(head.estimator, examples.weights)
         return trained
 
-    def _finish(self, head: Head, trained: Trained, is_taught: np.ndarray, counts: np.ndarray) -> Calibration:
-        """Make the head speak of the user's classes."""
+    def _finish(
+        self, head: Head, taught: Taught, restoration: Restoration
+    ) -> tuple[Calibration, Deferral | None]:
+        """Make the head, and the teacher's reader, speak of the user's classes."""
+        model, calibration, deferral = head.estimator, taught.trained.calibration, taught.deferral
         if isinstance(head, UsersHead):
-            head.conventions = replace(
-                head.conventions, decides=self.prior is None and not trained.self_trained
-            )
-            return trained.calibration
-        head.estimator.classes_ = self.classes
-        if is_taught.all():
-            return trained.calibration
-        return restore_classes(head.estimator, trained.calibration, is_taught, counts / counts.sum())
+            decides = self.prior is None and not taught.trained.self_trained and deferral is None
+            head.conventions = replace(head.conventions, decides=decides)
+            return calibration, deferral
+        model.classes_ = self.classes
+        if restoration.learned.all():
+            return calibration, deferral
+        model.coef_ = restoration.weights(model.coef_)
+        model.intercept_ = restoration.intercept(model.intercept_, calibration.sharpness)
+        if deferral is not None:
+            coef, intercept = deferral.reader.coef, deferral.reader.intercept
+            reader = Reader(restoration.weights(coef), restoration.intercept(intercept, 1.0))
+            deferral = replace(deferral, reader=reader)
+        return replace(calibration, offsets=restoration.weights(calibration.offsets)), deferral
 
     def _require_memory(self, matrix: Block) -> None:
         """The solver keeps about a dozen numbers for each column and class."""

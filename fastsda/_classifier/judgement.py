@@ -23,6 +23,9 @@ class Judgement(NamedTuple):
     #: False for a document without a known term.
     known: np.ndarray
 
+    #: How many documents the teacher answered.
+    n_deferred: int = 0
+
 
 class Judge(NamedTuple):
     calibration: Calibration
@@ -48,4 +51,4 @@ class Judge(NamedTuple):
 
     def judge(self, scored: Scored) -> Judgement:
         probabilities, logits = self.probabilities(scored.scores), self.calibration.logits(scored.scores)
-        return Judgement(self.classes(scored), probabilities, logits, scored.known)
+        return Judgement(self.classes(scored), probabilities, logits, scored.known, scored.n_deferred)

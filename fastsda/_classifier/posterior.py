@@ -7,12 +7,13 @@ held as one vector, the slope first. docs/shares.md gives the reasons for what f
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.stats import ks_2samp
 
+from fastsda._classifier.calibration import margins_of
 from fastsda._classifier.sampling import draw
 
 # The prior's scales. Of the offsets', the checked rows choose one, and a wider one must earn its place.
@@ -127,7 +128,7 @@ class _Belief:
             height, gradient = self.energy(curve[None])
             return height[0], gradient[0]
 
-        options = {"gtol": 1e-3}
+        options: Any = {"gtol": 1e-3}
         return minimize(
             energy, self.centre, jac=True, hess=self.hessian, method="trust-exact", options=options
         ).x
@@ -150,7 +151,7 @@ def _table(logits: np.ndarray) -> np.ndarray:
 
 def _favourites(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """How many rows favour each class, and each row's margin over its second choice."""
-    margins = -np.partition(_behind(logits), -2, axis=1)[:, -2]
+    margins = margins_of(_behind(logits))
     return np.bincount(logits.argmax(axis=1), minlength=logits.shape[1]), margins.astype(np.float32)
 
 

@@ -13,7 +13,7 @@ from fastsda._classifier.heads import Head, LinearHead
 from fastsda._classifier.recipe import plain_settings
 from fastsda._classifier.representation import FoldedMSDA
 from fastsda._classifier.users_head import UsersHead
-from fastsda._classifier.views import Views, as_code, thawed, vectorise
+from fastsda._classifier.views import Views, as_code, has_terms, thawed, vectorise
 from fastsda._input.documents import count_documents
 from fastsda._input.matrix import as_dense, as_sparse
 from fastsda._input.table import Table
@@ -33,6 +33,9 @@ class Scored(NamedTuple):
 
     #: The positions of the classes that the user's classifier chose, if it has the last word.
     decisions: np.ndarray | None = None
+
+    #: How many documents the teacher answered.
+    n_deferred: int = 0
 
 
 class Omissions(NamedTuple):
@@ -67,7 +70,7 @@ class Steps:
     def score(self, documents: Any, n_threads: int | None) -> Scored:
         with plain_settings(keep_frames=isinstance(documents, Table)):
             batches = [self._score_rows(matrix, decide=True) for matrix in self._matrices(documents)]
-        scores, known, decisions = zip(*batches, strict=True)
+        scores, known, decisions, _ = zip(*batches, strict=True)
         decided = None if decisions[0] is None else np.concatenate(decisions)
         return Scored(np.concatenate(scores), np.concatenate(known), decided)
 
@@ -94,7 +97,7 @@ class Steps:
         parts = [views.last] if self.features is None else self.features.parts(views)
         scores, known = self.head.scores(parts) + self.calibration.offsets, np.ones(matrix.shape[0], bool)
         if self.vectorizer is not None or self.empty_scores is not None:
-            known = np.diff(matrix.indptr) > 0 if is_sparse(matrix) else np.asarray(matrix.any(axis=1))
+            known = has_terms(matrix)
         if self.empty_scores is not None:
             scores[~known] = self.empty_scores
         if decide and isinstance(self.head, UsersHead) and self.head.conventions.decides:

@@ -42,7 +42,7 @@ class Share(NamedTuple):
 
 
 def check_level(level: Any) -> None:
-    if not isinstance(level, Real) or not 0 < level < 1:
+    if not isinstance(level, Real) or not 0 < float(level) < 1:
         raise ValueError(f"level must be a number between 0 and 1, such as 0.95; got {level!r}.")
 
 

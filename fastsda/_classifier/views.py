@@ -48,5 +48,9 @@ def as_code(output: Any) -> Block:
     return code
 
 
+def has_terms(matrix: Block) -> np.ndarray:
+    return np.diff(matrix.indptr) > 0 if is_sparse(matrix) else np.asarray(matrix.any(axis=1))
+
+
 def thawed(part: Any) -> Any:
     return part.estimator if isinstance(part, FrozenEstimator) else part

@@ -16,6 +16,7 @@ examples:
   fastsda adapt books.csv kitchen.csv -o labelled.csv --model kitchen.fsda --report kitchen.html
   fastsda adapt books.csv kitchen.csv -o labelled.csv --checked check.xlsx
   fastsda adapt books.csv films.csv kitchen.csv -o labelled.csv --unlabeled garden.txt
+  fastsda adapt books.csv kitchen.csv -o labelled.csv --teacher intfloat/e5-small-v2 --defer 0.3
   fastsda adapt partly_labelled.xlsx -o labelled.xlsx --min-confidence 0.8
   fastsda adapt books.jsonl.gz kitchen.xlsx -o labelled.xlsx --text summary --text reviewText
 """
@@ -53,6 +54,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the share of a class that you expect in the target; repeat for each class",
     )
     options.add_seed(parser)
+    teaching = parser.add_argument_group("a teacher", 'It needs: pip install "fastsda[teacher]"')
+    teaching.add_argument(
+        "--teacher",
+        metavar="NAME",
+        help="a sentence-transformers model or its folder, to label some of the target",
+    )
+    teaching.add_argument(
+        "--taught",
+        type=options.whole_number(1, 2**31),
+        metavar="N",
+        help="the most texts that it labels (default: 2000)",
+    )
+    options.add_defer(teaching, default="0")
     results = options.add_results(parser)
     results.add_argument("--model", metavar="FILE", help="save the model; without -o, no rows are written")
     reading = options.add_reading(parser, labelled=True)
@@ -80,6 +94,10 @@ def run(arguments: argparse.Namespace) -> None:
         raise ValueError("Standard input can be read only once. Save all but one of those files.")
     if target is None and arguments.target_text:
         raise ValueError("--target-text is for a second file. With one file, use --text.")
+    if arguments.teacher is None and (arguments.taught or arguments.defer):
+        raise ValueError(
+            "--taught and --defer need a teacher. Add one, such as --teacher intfloat/e5-small-v2."
+        )
     sources = [files.input_of(path) for path in (arguments.source, *more_sources)]
     checked = None if arguments.checked is None else files.input_of(arguments.checked)
     inputs = [file for file in (*sources, target, *arguments.unlabeled, checked) if file is not None]
@@ -102,6 +120,9 @@ def run(arguments: argparse.Namespace) -> None:
     adapted = adapt(
         corpus,
         prior=arguments.prior,
+        teacher=arguments.teacher,
+        n_taught=arguments.taught,
+        defer=arguments.defer,
         seed=arguments.seed,
         device=arguments.device,
         n_threads=arguments.threads,
@@ -142,7 +163,7 @@ def _say_read(corpus: "Corpus") -> None:
 
 def _say_fitted(adapted: "Adaptation", seconds: float) -> None:
     model = adapted.model
-    how = "" if model.self_trained_ else ", without self-training,"
+    how = "" if model.self_trained_ or adapted.n_taught else ", without self-training,"
     apart = "too few rows to tell"
     if adapted.distance is not None:
         apart = f"{adapted.distance:.2f}, from 0 (alike) to 2 (always told apart)"
@@ -152,6 +173,8 @@ def _say_fitted(adapted: "Adaptation", seconds: float) -> None:
         f"{1 / len(model.classes_):.1%}. Expect less on the target.",
         f"Distance between the domains: {apart}.",
     )
+    if adapted.n_taught:
+        say(f"The teacher labelled {adapted.n_taught:,} of the texts. The validation above is without it.")
 
 
 def _json(corpus: "Corpus", adapted: "Adaptation") -> dict[str, object]:
@@ -167,6 +190,7 @@ def _json(corpus: "Corpus", adapted: "Adaptation") -> dict[str, object]:
         "validation_score": float(adapted.model.validation_score_),
         "proxy_a_distance": adapted.distance,
         "self_trained": bool(adapted.model.self_trained_),
+        "taught": adapted.n_taught,
     }
 
 

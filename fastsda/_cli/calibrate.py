@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--model", dest="calibrated", required=True, metavar="FILE", help="where the calibrated model goes"
     )
+    options.add_defer(parser)
     options.add_reading(parser, labelled=True)
     options.add_common(parser)
 
@@ -31,7 +32,9 @@ def run(arguments: argparse.Namespace) -> None:
 
     file, reading = files.input_of(arguments.file), files.labelled_reading(arguments)
     files.check_outputs([arguments.model, file], model=arguments.calibrated)
-    model = load_classifier(arguments.model, device=arguments.device, n_threads=arguments.threads)
+    model = load_classifier(
+        arguments.model, device=arguments.device, n_threads=arguments.threads, defer=arguments.defer
+    )
     texts = open_for(model, file, reading, labelled=True, checked=True)
     checked = read_checked(texts.file, model.classes_.tolist(), reading.stars, texts.n_features)
     findings.say_labelled(checked, "checked")

@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="a model file from `fastsda adapt` or `fastsda calibrate`")
     parser.add_argument("file", help="labelled texts, or - for standard input")
     options.add_report(parser)
+    options.add_defer(parser)
     options.add_reading(parser, labelled=True)
     options.add_common(parser)
 
@@ -32,7 +33,9 @@ def run(arguments: argparse.Namespace) -> None:
 
     file, reading = files.input_of(arguments.file), files.labelled_reading(arguments)
     files.check_outputs([arguments.model, file], report=arguments.report)
-    model = load_classifier(arguments.model, device=arguments.device, n_threads=arguments.threads)
+    model = load_classifier(
+        arguments.model, device=arguments.device, n_threads=arguments.threads, defer=arguments.defer
+    )
     texts = open_for(model, file, reading, labelled=True)
     survey = Survey(model, texts, highlights=bool(arguments.report), verbose=shows_progress())
     scores, notes = score(survey, reading.stars)

@@ -32,6 +32,8 @@ def say_written(findings: Findings, written: Written, min_confidence: float | No
 
 
 def say_doubts(findings: Findings) -> None:
+    if findings.n_deferred is not None:
+        say(f"Rows that the teacher answered: {findings.n_deferred:,} of {findings.n_texts:,}.")
     if n_rows := findings.n_no_known_term:
         say(f"Rows with no term that the model knows, for which it can only guess: {n_rows:,}.")
     say_diagnostics(findings.diagnostics)
@@ -143,6 +145,7 @@ def written_json(findings: Findings, written: Written, min_confidence: float | N
 def findings_json(findings: Findings) -> dict[str, object]:
     return {
         "no_known_term": findings.n_no_known_term,
+        "deferred": findings.n_deferred or 0,
         "shares": None if findings.shares is None else shares_json(findings.shares),
         "diagnostics": diagnostics_json(findings.diagnostics),
     }

@@ -42,7 +42,7 @@ def add_results(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
     group.add_argument("--probabilities", action="store_true", help="add a column for each class")
     group.add_argument(
         "--min-confidence",
-        type=_confidence,
+        type=_from_0_to_1,
         metavar="P",
         help="leave the prediction blank where its confidence is below P, such as 0.8 or 80%%",
     )
@@ -52,6 +52,15 @@ def add_results(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
 
 def add_report(parser: "argparse._ActionsContainer") -> None:
     parser.add_argument("--report", metavar="FILE.html", help="write a page about the results, to pass on")
+
+
+def add_defer(parser: "argparse._ActionsContainer", default: str = "as the model was saved") -> None:
+    parser.add_argument(
+        "--defer",
+        type=_from_0_to_1,
+        metavar="SHARE",
+        help=f"hand about this share of the texts, the least sure, to the teacher (default: {default})",
+    )
 
 
 def add_seed(parser: argparse.ArgumentParser) -> None:
@@ -86,7 +95,7 @@ def fraction(text: str) -> float:
         return float("nan")
 
 
-def _confidence(text: str) -> float:
+def _from_0_to_1(text: str) -> float:
     if not 0 <= fraction(text) <= 1:
         raise argparse.ArgumentTypeError(f"must be from 0 to 1, like 0.8 or 80%, not {text!r}")
     return fraction(text)

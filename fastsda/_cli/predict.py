@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="a model file from `fastsda adapt` or `fastsda calibrate`")
     parser.add_argument("file", nargs="?", default="-", help="the texts to label (default: standard input)")
     options.add_results(parser)
+    options.add_defer(parser)
     options.add_reading(parser, labelled=False)
     options.add_common(parser)
 
@@ -30,7 +31,9 @@ def run(arguments: argparse.Namespace) -> None:
     file, rows_file = files.input_of(arguments.file), files.rows_file(arguments)
     output = files.rows_output(arguments, [arguments.model, file])
     files.check_outputs([arguments.model, file], rows=rows_file, report=arguments.report)
-    model = load_classifier(arguments.model, device=arguments.device, n_threads=arguments.threads)
+    model = load_classifier(
+        arguments.model, device=arguments.device, n_threads=arguments.threads, defer=arguments.defer
+    )
     texts = open_for(model, file, Reading(text=arguments.text, encoding=arguments.encoding), labelled=False)
     say_read(texts.file.name, texts.file.notes)
 

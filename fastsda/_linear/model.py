@@ -33,6 +33,9 @@ class HeldOut(NamedTuple):
     #: The predicted classes, where they are not those that the scores favour.
     decisions: np.ndarray | None = None
 
+    #: Which rows these are, where they are only a sample.
+    rows: np.ndarray | None = None
+
     @property
     def predictions(self) -> np.ndarray:
         return predicted_classes(self.scores) if self.decisions is None else self.decisions
@@ -105,6 +108,7 @@ class LinearClassifier(BaseEstimator):
             held_out, bias = self._search(sample, memberships[rows], weights[rows], folds[rows])
             self.refit(parts, memberships * weights[:, None], tolerance=1e-5)
             bias *= len(rows) / len(labels)  # it fades as rows are added
+            held_out = held_out._replace(rows=rows)
         self.intercept_ = self.intercept_ - bias
         return self, held_out
 

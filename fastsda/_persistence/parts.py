@@ -15,9 +15,12 @@ constructor argument, which `set_params` can change after the fit.
 """
 
 import math
+import os
 from importlib import import_module
 from numbers import Real
+from typing import Any
 
+from fastsda._classifier.teacher.embedders import is_name
 from fastsda._persistence import relations
 from fastsda._persistence.relations import units
 from fastsda._persistence.rules import (
@@ -38,6 +41,19 @@ from fastsda._persistence.rules import (
     or_number,
     vocabulary,
 )  # fmt: skip
+
+
+def _teacher_by_name(model: Any) -> dict[str, Any]:
+    """A file never holds a teacher's weights or code."""
+    if is_name(model.teacher):
+        return {"teacher": os.fspath(model.teacher)}
+    if model.teacher is not None and model.defer:
+        raise TypeError(
+            "Cannot save a model that defers to an object of your own: a model file holds only a teacher's "
+            "name. Call set_params(defer=0) first, or keep the model with joblib.dump."
+        )
+    return {"teacher": None}
+
 
 _NAMES = {"feature_names_in_": or_missing(array("inputs", kinds="OU"))}
 _INPUTS = {"n_features_in_": count("inputs"), **_NAMES}
@@ -104,8 +120,26 @@ _OURS = {
             "_in_source": or_none(array("terms", kinds="b")),
             "_posterior": or_none(child("Posterior", classes="classes")),
             "_diagnostics": relations.diagnostics,
+            "_deferral": or_none(child("Deferral", scores="scores")),
+            "_calibrated_defer": number,
         },
         relations.classifier,
+        _teacher_by_name,
+    ),
+    "Deferral": Part(
+        "fastsda._classifier.teacher.deferral",
+        {
+            "reader": child("Reader", scores="scores", inputs="embedding numbers"),
+            "student_weight": number,
+            "margins": floats("quantiles"),
+            "fingerprint": or_none(floats("embedding numbers")),
+            "n_taught": count("taught texts"),
+        },
+        relations.deferral,
+    ),
+    "Reader": Part(
+        "fastsda._classifier.teacher.reader",
+        {"coef": floats("scores", "inputs"), "intercept": floats("scores")},
     ),
     "CommonTermsMSDA": Part(
         "fastsda._classifier.representation",

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fastsda._classifier.teacher.deferral import N_MARGINS
 from fastsda._persistence.rules import Inspection, Rule, child, expect, floats
 
 
@@ -83,6 +84,12 @@ def posterior(part: Any, inspection: Inspection) -> None:
         counts, where = getattr(part, name), f"{inspection.where}.{name}"
         is_sound = counts.min() >= 0 and sum(counts.tolist()) == n_rows
         expect(is_sound, counts, where, f"counts of the {n_rows:,} checked rows")
+
+
+def deferral(part: Any, inspection: Inspection) -> None:
+    margins, where = part.margins, f"{inspection.where}.margins"
+    is_sound = len(margins) == N_MARGINS and (np.diff(margins) >= 0).all()
+    expect(is_sound, margins, where, f"{N_MARGINS} ascending quantiles")
 
 
 def review_terms(vectorizer: Any, inspection: Inspection) -> None:

@@ -36,6 +36,9 @@ class Part:
     #: For what no one attribute can say. It runs after the rules.
     relate: Callable[[Any, "Inspection"], None] | None = None
 
+    #: The arguments that a file holds in place of the part's own.
+    substitutes: Callable[[Any], Mapping[str, Any]] = lambda part: {}
+
     @property
     def is_ours(self) -> bool:
         return self.module.startswith("fastsda.")

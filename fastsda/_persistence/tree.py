@@ -71,6 +71,7 @@ class Encoder:
         # An old pickle lacks the arguments that were added since. Its class or its signature has a default.
         parameters = inspect.signature(type(part)).parameters
         arguments = {key: getattr(part, key, parameter.default) for key, parameter in parameters.items()}
+        arguments |= PARTS[name].substitutes(part)
         kept = [key for key in vars(part) if _is_fitted_attribute(key)]
         kept += [key for key in PARTS[name].holds if key not in arguments and hasattr(part, key)]
         kept += [_OUTPUT_SETTING] * (_OUTPUT_SETTING in vars(part))

@@ -23,11 +23,15 @@ _ROUNDING_OF_SHARES = 0.02
 
 @dataclass(frozen=True)
 class Adaptation:
-    """`distance` is the proxy A-distance between the domains, or None if either has too few rows."""
+    """`distance` is the proxy A-distance between the domains, or None if either has too few rows.
+
+    `n_taught` is the number of target texts that a teacher labelled.
+    """
 
     model: TransferClassifier
     n_texts: int
     distance: float | None
+    n_taught: int
     warnings: list[Diagnostic]
 
 
@@ -35,6 +39,9 @@ def adapt(
     corpus: Corpus,
     *,
     prior: Sequence[tuple[str, float]] | None,
+    teacher: str | None,
+    n_taught: int | None,
+    defer: float | None,
     seed: int,
     device: str,
     n_threads: int | None,
@@ -43,6 +50,9 @@ def adapt(
     """Fit the default classifier, and calibrate it if there are checked rows."""
     model = TransferClassifier(
         target_prior=None if prior is None else _by_class(prior, list(corpus.counts)),
+        teacher=teacher,
+        n_taught=n_taught or TransferClassifier.n_taught,
+        defer=defer or 0.0,
         device=device,
         n_threads=n_threads,
         random_state=seed,
@@ -58,7 +68,9 @@ def adapt(
 
     rows = np.random.default_rng(seed).permutation(len(corpus.y))[:_DISTANCE_ROWS]
     distance = _distance(model, take_documents(corpus.X, rows), target.sample, seed)
-    return Adaptation(model, target.n_texts, distance, warnings)
+    model.set_params(verbose=False)  # or the teacher would draw a bar for each batch of a file
+    n_answers = 0 if model._deferral is None else model._deferral.n_taught
+    return Adaptation(model, target.n_texts, distance, n_answers, warnings)
 
 
 class _Stream:

@@ -70,14 +70,21 @@ class Texts:
         return (batch.X for batch in self.batches())
 
 
-def load_classifier(path: str, *, device: str, n_threads: int | None) -> TransferClassifier:
+def load_classifier(
+    path: str, *, device: str, n_threads: int | None, defer: float | None = None
+) -> TransferClassifier:
+    """Without `defer`, the model defers as it did when it was saved."""
     model = load(path, device=device)
     if not isinstance(model, TransferClassifier):
         raise ValueError(
             f"{path} holds {type(model).__name__}, not TransferClassifier. "
             "Make a model with `fastsda adapt --model`."
         )
-    return model.set_params(n_threads=n_threads)  # not what suited the machine that fitted it
+    if defer and model.teacher is None:
+        raise ValueError(f"--defer needs a teacher, and {path} names none. Use `fastsda adapt --teacher`.")
+    if defer is not None:
+        model.set_params(defer=defer)
+    return model.set_params(verbose=False, n_threads=n_threads)  # not what suited the machine that fitted it
 
 
 def open_for(

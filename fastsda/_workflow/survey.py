@@ -35,6 +35,8 @@ class Findings:
         The rows of a partly labelled file that have a label already.
     n_no_known_term : int
         The texts about which the model knows nothing.
+    n_deferred : int or None
+        The texts that the teacher answered. None if the model does not defer.
     predictions : {label: count}
     shares : {label: Share} or None
         None unless the model is calibrated, and the file has a text.
@@ -48,6 +50,7 @@ class Findings:
     n_no_text: int
     n_given: int
     n_no_known_term: int
+    n_deferred: int | None
     predictions: dict[Label, int]
     shares: dict[Label, Share] | None
     diagnostics: list[Diagnostic]
@@ -64,10 +67,11 @@ class Survey:
     def __init__(self, model: TransferClassifier, texts: Texts, *, highlights: bool, verbose: bool) -> None:
         self.texts, self.classes = texts, model.classes_.tolist()
         self._model, self._verbose = model, verbose
+        self._stale = model._drop_stale_calibration()
         self._shares = model._share_tally() if model._is_calibrated else None
         self._highlighter = Highlighter(model, texts) if highlights else None
         self._counts = np.zeros(len(self.classes), np.int64)
-        self._n_rows = self._n_given = self._n_no_known_term = 0
+        self._n_rows = self._n_given = self._n_no_known_term = self._n_deferred = 0
         self._pass = self._run()
 
     def __iter__(self) -> Iterator[tuple[Batch, Verdicts]]:
@@ -86,9 +90,10 @@ class Survey:
             n_no_text=self._n_rows - self._n_given - n_texts,
             n_given=self._n_given,
             n_no_known_term=self._n_no_known_term,
+            n_deferred=self._n_deferred if self._model.defer else None,
             predictions=dict(zip(self.classes, self._counts.tolist(), strict=True)),
             shares=shares,
-            diagnostics=distinct([*self._model.diagnostics_, *warnings, *mismatches]),
+            diagnostics=distinct([*self._model.diagnostics_, *self._stale, *warnings, *mismatches]),
             highlights=None if self._highlighter is None else self._highlighter.highlights(),
         )
 
@@ -111,6 +116,7 @@ class Survey:
         confidences = probabilities[np.arange(len(rows)), classes]
         self._counts += np.bincount(classes, minlength=len(self.classes))
         self._n_no_known_term += len(rows) - int(judgement.known.sum())
+        self._n_deferred += judgement.n_deferred
         if self._shares is not None:
             self._shares.add(judgement)
         if self._highlighter is not None:

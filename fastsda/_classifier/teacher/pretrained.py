@@ -26,7 +26,7 @@ _LOCK = threading.Lock()
 
 
 class Pretrained:
-    """`fingerprint` is its embedding of a fixed text, which any change of weights, tokens or pooling moves."""
+    """`fingerprint` is its embedding of a fixed text, which moves with weights, tokens or pooling."""
 
     def __init__(self, name: str, device: str) -> None:
         self.name, self.device = name, device
@@ -41,7 +41,9 @@ class Pretrained:
         if self._is_halved:
             model.bfloat16()  # twice as fast, and as accurate
 
-    def encode(self, texts: list[str], n_threads: int | None, advance: Callable[[float], object]) -> np.ndarray:
+    def encode(
+        self, texts: list[str], n_threads: int | None, advance: Callable[[float], object]
+    ) -> np.ndarray:
         """`advance` is told each further share of the work that is done."""
         embeddings = np.empty((len(texts), len(self.fingerprint)), np.float32)
         with _LOCK, _threads(n_threads):
@@ -95,9 +97,9 @@ def _load(name: str, device: str) -> Any:
     except Exception as error:  # the hub, the tokeniser and PyTorch each have their own
         reason = str(error).strip().partition("\n")[0]
         raise OSError(
-            f"Cannot load the teacher {name!r}. It must be a folder that holds a sentence-transformers model, "
-            "or the name of one on the Hugging Face Hub, whose first use needs a network. Models that bring "
-            f"their own code are refused. The cause: {type(error).__name__}: {reason:.300}"
+            f"Cannot load the teacher {name!r}. It must be a folder that holds a sentence-transformers "
+            "model, or the name of one on the Hugging Face Hub, whose first use needs a network. Models that "
+            f"bring their own code are refused. The cause: {type(error).__name__}: {reason:.300}"
         ) from error
 
 
@@ -114,7 +116,7 @@ def _prefix(name: str, model: Any) -> str:
 def _has_bfloat16() -> bool:
     import torch
 
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
+    capabilities: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
 
 
