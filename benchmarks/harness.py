@@ -34,7 +34,13 @@ def mtl16() -> dict[str, Domain]:
 def unseen_pairs() -> Iterator[tuple[list[str], np.ndarray, list[str], list[str], np.ndarray]]:
     """The source's texts and labels, the target's other texts, and the target's test texts and labels."""
     for source, target in permutations(mtl16().values(), 2):
-        yield source.X_train, source.y_train, target.X_train + target.X_unlabeled, target.X_test, target.y_test
+        yield (
+            source.X_train,
+            source.y_train,
+            target.X_train + target.X_unlabeled,
+            target.X_test,
+            target.y_test,
+        )
 
 
 def all_rows(domains: Mapping[str, Domain]) -> sp.csr_array:

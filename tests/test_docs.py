@@ -16,6 +16,7 @@ import openpyxl
 import pytest
 from matplotlib import pyplot
 from models.surface import MODULES
+from teachers import Hub, Knowing
 
 import fastsda
 from fastsda._cli import main
@@ -62,6 +63,8 @@ def users_folder(tmp_path, monkeypatch):
     """The files that the docs speak of."""
     monkeypatch.chdir(tmp_path)
     books, kitchen = make_reviews(120, domains=["books", "kitchen"], n_test=20, random_state=0).values()
+    teacher = Knowing(books.X_train + kitchen.X_train, [*books.y_train, *kitchen.y_train])
+    Hub(monkeypatch, **{"intfloat/e5-small-v2": teacher})
 
     def write(name, texts, labels=None):
         columns = [["text", *texts]]
@@ -99,7 +102,7 @@ def test_commands(page, monkeypatch):
             type_in_labels("check.xlsx")
 
 
-@pytest.mark.parametrize("page", cases(PAGES))
+@pytest.mark.parametrize("page", cases([*PAGES, CHECKOUT / "CHANGELOG.md"]))
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         path = page.parent / target if target else page

@@ -1,1 +1,1 @@
-"""Compiled kernels. They know buffers, not estimators, and trust the backend to pass valid ones."""
+"""Compiled kernels. They know buffers, not estimators, and check the sizes that they rely on."""

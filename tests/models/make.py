@@ -9,6 +9,8 @@ from then on add a kind under a new name, and run `make.py NAME` to write only t
 import json
 import sys
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 import scipy.sparse as sp
@@ -75,6 +77,17 @@ def with_settings():
     return model.fit(*BOOKS, X_target=KITCHEN[0]), KITCHEN[0][:4]
 
 
+def taught():
+    """The teacher has a name, so that the file holds a fingerprint. With defer=0 it is never loaded."""
+    teacher = SimpleNamespace(fingerprint=np.array([0.6, 0.8]), encode=lambda texts, *_: opinions_in(texts))
+    with patch("fastsda._classifier.teacher.embedders.Pretrained", lambda name, device: teacher):
+        return on_texts(teacher="a/teacher", n_taught=20)
+
+
+def opinions_in(texts):
+    return np.array([[sum(map(text.count, OPINIONS[k])) for k in ("bad", "good")] for text in texts], float)
+
+
 #: Each makes a fitted model, and some input that JSON can hold.
 KINDS = {
     "msda-exact": lambda: transformer(MSDA(n_layers=2, output_layers=[0, -1])),
@@ -97,6 +110,7 @@ KINDS = {
     "classifier-foreign-head": lambda: on_texts(classifier=LogisticRegression(), representation=None),
     "classifier-frozen": with_frozen_parts,
     "classifier-calibrated": calibrated,
+    "classifier-taught": taught,
     "classifier-settings": with_settings,
     "classifier-stray-class": lambda: on_texts((BOOKS[0], ["odd", *BOOKS[1][1:]])),
 }

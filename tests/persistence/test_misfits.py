@@ -71,6 +71,8 @@ MAY_BE_MISSING = {
         "_in_source",
         "_posterior",
         "_diagnostics",
+        "_deferral",
+        "_calibrated_defer",
         "LinearClassifier.classes_",
     ),
     *("MaxAbsScaler.n_samples_seen_", "TfidfVectorizer._tfidf", "TfidfVectorizer.idf_"),

@@ -13,7 +13,7 @@ from fastsda._classifier.teacher.deferral import N_MARGINS, Deferral
 from fastsda._classifier.teacher.embedders import Encodings
 from fastsda._classifier.teacher.lexicon import Lexicon
 from fastsda._classifier.teacher.reader import Reader
-from fastsda._classifier.teacher.student import Student
+from fastsda._classifier.teacher.student import Exam, Student
 from fastsda._classifier.teacher.trial import Verdict, judge_teacher
 from fastsda._classifier.training import FEWEST_ROWS_A_CLASS, Trained
 from fastsda._input.parameters import is_auto
@@ -24,8 +24,8 @@ from fastsda._utils.types import Block
 # The reader gains nothing from more source rows than these.
 _SOURCE_ROWS, _FEWEST_SOURCE_ROWS_A_CLASS = 256, 40
 
-_STUDENT_C = 1.5
-_LEAST_STUDENT_WEIGHT = 0.5  # in a deferred answer
+_STUDENT_CS = (0.5, 1.5)
+_STUDENT_WEIGHT = 0.5  # in a deferred answer, beside a teacher that is the better of the two
 
 
 class Taught(NamedTuple):
@@ -73,14 +73,14 @@ class Lessons:
         folds = assign_folds(np.isin(groups, groups[rows]), groups, self.seed)
         self_training = self_training and len(rows) < len(groups)
         student = Student(self.parts, self.examples, rows, logits + shift, folds, self_training)
-        calibration, tried, scores = self._teach(head, student, reader)
+        tried, scores, calibration, _ = self._teach(head, student, reader, verdict)
         if self.prior is not None and self._are_enough(len(groups)):
             calibration = calibration.dividing(self._target_scores(head), self.prior)
 
         margins = margins_of(calibration.logits(scores + calibration.offsets)) * self.known[tried]
         deferral = Deferral(
             reader,
-            student_weight=max(_LEAST_STUDENT_WEIGHT, verdict.own / (verdict.own + verdict.teacher)),
+            student_weight=1.0 if verdict.own else _STUDENT_WEIGHT,
             margins=np.quantile(margins, np.linspace(0, 1, N_MARGINS)),
             fingerprint=self.teacher.embedder.fingerprint,
             n_taught=len(rows),
@@ -136,22 +136,21 @@ class Lessons:
         by_bayes = unshifted.reweighted(self.prior / np.maximum(self.examples.shares, 1e-12))
         return verdict.teacher * by_bayes.offsets  # our own logits hold the prior already
 
-    def _teach(
-        self, head: Head, student: Student, reader: Reader
-    ) -> tuple[Calibration, np.ndarray, np.ndarray]:
-        if self.is_ours and is_auto(head.estimator.C):
-            head.estimator.C_ = _STUDENT_C / self.examples.weights.mean()
+    def _teach(self, head: Head, student: Student, reader: Reader, verdict: Verdict) -> Exam:
+        strengths = [1.0]
+        # Blended answers hold the model's own, and a looser student would be rewarded for recalling them.
+        if self.is_ours and is_auto(head.estimator.C) and not verdict.own:
+            strengths = [C / (head.estimator.C_ * self.examples.weights.mean()) for C in _STUDENT_CS]
         # The user's own object may charge for each text, or know only theirs, so it is not asked about words.
         is_pretrained = self.teacher.embedder.fingerprint is not None
         if not (self.is_ours and is_pretrained and type(self.vectorizer) is ReviewVectorizer):
-            return student.run(head)
+            return student.run(head, strengths)
         target = self.parts[0][len(self.examples) :]
         lexicon = Lexicon.fit(
             self.vectorizer, target, lambda words: reader.logits(self.teacher.embed(words, "words"))
         )
-        outcome = replace(student, parts=lexicon.extend(self.parts, head.estimator)).run(head)
-        lexicon.fold_into(head.estimator)
-        return outcome
+        with lexicon.added_to(head.estimator):
+            return replace(student, parts=lexicon.extend(self.parts)).run(head, strengths)
 
     def _are_enough(self, n_rows: int) -> bool:
         return n_rows >= FEWEST_ROWS_A_CLASS * self.examples.n_classes

@@ -1,6 +1,7 @@
 """What the teacher makes of single words. It tells the student of words that few taught texts hold."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self
 
@@ -45,16 +46,16 @@ class Lexicon:
         scale = _LENGTH / spread if spread > 1e-3 * np.abs(sums).max() else 0.0
         return cls(scale * leanings, scale * sums.mean(axis=0))
 
-    def extend(self, parts: Sequence[Block], model: LinearClassifier) -> list[Block]:
-        """The parts with the new columns last, for which the model gets weights of zero."""
-        model.coef_ = np.pad(model.coef_, [(0, 0), (0, len(self.mean))])
-        return [
-            parts[0],
-            np.hstack([*map(as_dense, parts[1:]), parts[0] @ self.leanings - self.mean], dtype=np.float32),
-        ]
+    def extend(self, parts: Sequence[Block]) -> list[Block]:
+        """The parts with the new columns last."""
+        sums = parts[0] @ self.leanings - self.mean
+        return [parts[0], np.hstack([*map(as_dense, parts[1:]), sums], dtype=np.float32)]
 
-    def fold_into(self, model: LinearClassifier) -> None:
-        """Undo `extend`, and keep the scores."""
+    @contextmanager
+    def added_to(self, model: LinearClassifier) -> Iterator[None]:
+        """Inside, the model takes extended parts. Afterwards it gives the same scores from plain ones."""
+        model.coef_ = np.pad(model.coef_, [(0, 0), (0, len(self.mean))])
+        yield
         coef, weights = np.hsplit(model.coef_, [-len(self.mean)])
         model.coef_, model.intercept_ = coef.copy(), model.intercept_ - weights @ self.mean
         model.coef_[:, : len(self.leanings)] += weights @ self.leanings.T

@@ -1,0 +1,47 @@
+"""Small teachers that need no PyTorch."""
+
+import zlib
+from collections import Counter
+
+import numpy as np
+
+
+class Knowing:
+    """It has seen the answers: a text's embedding is its class, plus noise that the text seeds."""
+
+    def __init__(self, texts, labels, noise=0.25, width=8):
+        self.answers = dict(zip(texts, np.unique(labels, return_inverse=True)[1].tolist(), strict=True))
+        self.noise, self.width, self.asked = noise, width, Counter()
+
+    def encode(self, texts):
+        self.asked.update(texts)
+        return np.array([self._embedding(text) for text in texts])
+
+    def _embedding(self, text):
+        rng = np.random.default_rng(zlib.crc32(text.encode(errors="replace")))
+        embedding = self.noise * rng.normal(size=self.width)
+        if text in self.answers:
+            embedding[self.answers[text]] += 1
+        return embedding
+
+
+class Hub:
+    """Stands in for `Pretrained`, with the teachers that it is given by name."""
+
+    def __init__(self, monkeypatch, **teachers):
+        self.teachers, self.loaded = teachers, []
+        monkeypatch.setattr("fastsda._classifier.teacher.embedders.Pretrained", self._load)
+
+    def _load(self, name, device):
+        self.loaded.append((name, device))
+        return _Loaded(self.teachers[name], device)
+
+
+class _Loaded:
+    def __init__(self, teacher, device):
+        self._teacher, self.device = teacher, device
+        self.fingerprint = teacher._embedding("a probe")
+
+    def encode(self, texts, n_threads, advance):
+        advance(1)
+        return self._teacher.encode(texts)
