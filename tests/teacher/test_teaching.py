@@ -125,7 +125,8 @@ def test_a_weaker_teacher_is_blended_and_does_no_harm():
     assert codes(model) == ["teacher_blended"]
     untaught = fit(None, KITCHEN.X_train).score(KITCHEN.X_test, KITCHEN.y_test)
     assert model.score(KITCHEN.X_test, KITCHEN.y_test) > untaught - 0.02
-    assert model.set_params(defer=0.5).score(KITCHEN.X_test, KITCHEN.y_test) > untaught
+    # The teacher alone is right 76% of the time.
+    assert model.set_params(defer=1).score(KITCHEN.X_test, KITCHEN.y_test) > 0.82
 
 
 def test_a_weaker_teacher_is_all_that_a_foreign_target_has():
