@@ -1,29 +1,23 @@
 """TransferClassifier's accuracy and speed. Its defaults were settled on other domains than these."""
 
-from collections.abc import Callable, Mapping
-from functools import cache, partial
-from itertools import permutations
-from time import perf_counter
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from itertools import permutations, product
 from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
-from harness import all_rows, alone, amazon4, main, seconds
-from sklearn.feature_extraction.text import TfidfVectorizer
+from baselines.text_peers import tfidf_svm
+from harness import all_rows, alone, amazon4, main, mtl16, seconds
+from other_data import LANGUAGES, Rows, has, questions, sentences, tweets
 from sklearn.metrics import balanced_accuracy_score
-from sklearn.pipeline import make_pipeline
-from sklearn.svm import LinearSVC
 
-from fastsda import TransferClassifier
+from fastsda import TransferClassifier, TransferWarning
 from fastsda.datasets import Domain, fetch_amazon25, fetch_mtl16
 
-#: From a source, a target and a generator to the labelled texts, their labels, and the unlabelled texts.
-Scenario: TypeAlias = Callable[[Domain, Domain, np.random.Generator], tuple[Any, np.ndarray, Any]]
-
-
-@cache
-def mtl16() -> dict[str, Domain]:
-    return fetch_mtl16(domains=["books", "dvd", "electronics", "kitchen_housewares"])
+#: From a source and a target to the labelled rows and the unlabelled texts.
+Scenario: TypeAlias = Callable[[Rows, Domain], tuple[Rows, Any]]
 
 
 def matrices() -> None:
@@ -48,86 +42,126 @@ def matrices() -> None:
 
 
 def texts() -> None:
-    """mtl16: balanced accuracy on a target's 400 test reviews, beside a class-balanced tf-idf LinearSVC."""
+    """mtl16: balanced accuracy on a target's 400 unseen test reviews, beside a tf-idf SVM."""
     scenarios: Mapping[str, Scenario] = {
-        "Every target review": lambda s, t, _: (s.X_train, s.y_train, t.X_train + t.X_test + t.X_unlabeled),
-        "The published unlabelled part": lambda s, t, _: (s.X_train, s.y_train, t.X_unlabeled),
-        "A balanced target": lambda s, t, _: (s.X_train, s.y_train, t.X_train + t.X_test),
-        "Source 85/15": lambda s, t, rng: (*_skewed(s, rng), t.X_train + t.X_test),
-        "Target 85/15": lambda s, t, rng: (s.X_train, s.y_train, _skewed(t, rng)[0]),
-        "300 rows each": lambda s, t, rng: (*_sampled(s, rng), _sampled(t, rng)[0]),
+        "Every other target review": lambda s, t: (s, t.X_train + t.X_unlabeled),
+        "A balanced target": lambda s, t: (s, t.X_train),
+        "The published unlabelled part": lambda s, t: (s, t.X_unlabeled),
+        "Target 85/15": lambda s, t: (s, _training_rows(t).with_counts([140, 790]).X),
+        "Source 85/15": lambda s, t: (s.with_counts([140, 790]), t.X_train),
+        "300 rows each": lambda s, t: (
+            s.with_counts([150, 150]),
+            _training_rows(t).with_counts([150, 150]).X,
+        ),
     }
     for name, scenario in scenarios.items():
-        rng, results = np.random.default_rng(0), []
+        results = []
         for source, target in permutations(mtl16().values(), 2):
-            X, y, X_target = scenario(source, target, rng)
-            ours = TransferClassifier(random_state=0).fit(X, y, X_target=X_target)
-            tfidf = TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True)
-            theirs = make_pipeline(tfidf, LinearSVC(class_weight="balanced")).fit(X, y)
-            scores = [
-                balanced_accuracy_score(target.y_test, m.predict(target.X_test)) for m in (ours, theirs)
-            ]
-            results.append([*scores, ours.predict_proba(target.X_test).max(axis=1).mean()])
-        means = 100 * np.mean(results, axis=0)
-        print("{}: {:.2f} against {:.2f}; mean confidence {:.1f}".format(name, *means), flush=True)
+            labelled, unlabelled = scenario(_training_rows(source), target)
+            ours, test = _fit(labelled, unlabelled), Rows.of(target.X_test, target.y_test)
+            scores = [_balanced(model, test) for model in (ours, tfidf_svm().fit(*labelled))]
+            results.append([*scores, 100 * ours.predict_proba(test.X).max(axis=1).mean()])
+        print(
+            "{}: {:.1f} against {:.1f}; mean confidence {:.1f}".format(name, *np.mean(results, axis=0)),
+            flush=True,
+        )
 
 
-def _skewed(domain: Domain, rng: np.random.Generator) -> tuple[list[str], np.ndarray]:
-    """Either class may be the common one."""
-    is_common = domain.y_train == rng.integers(2)
-    rare = rng.choice(np.flatnonzero(~is_common), round(is_common.sum() * 15 / 85), replace=False)
-    return _rows(domain, rng.permutation(np.concatenate([np.flatnonzero(is_common), rare])))
+def other_texts() -> None:
+    """Balanced accuracy on unseen sentences, tweets and questions, beside a tf-idf SVM."""
+    if not has("sentences", "umsab", "banking77"):
+        return
+    rng = np.random.default_rng(0)
+    tasks = {
+        "sentences": [(source, *target.split(500, rng)) for source, target in sentences()],
+        "umsab": [(*tweets(name, "train").split(1000, rng), tweets(name, "test")) for name in LANGUAGES],
+        "banking77": [(*questions("train").split(5000, rng), questions("test"))],
+    }
+    for name, triples in tasks.items():
+        results = [
+            (
+                _balanced(_fit(source, target.X), test),
+                _balanced(tfidf_svm().fit(*source), test),
+                seconds(partial(_fit, source, target.X)),
+            )
+            for source, target, test in triples
+        ]
+        print(
+            "{}: {:.1f} against {:.1f}; a fit takes {:.2f} s".format(name, *np.mean(results, axis=0)),
+            flush=True,
+        )
 
 
-def _sampled(domain: Domain, rng: np.random.Generator) -> tuple[list[str], np.ndarray]:
-    return _rows(domain, rng.permutation(len(domain.y_train))[:300])
+def harm(domains: Sequence[str] = ("books", "dvd", "electronics", "kitchen_housewares")) -> None:
+    """mtl16: what adapting gains in balanced accuracy over a fit with no representation and no target.
+
+    Each cell has the mean of the 12 pairs and the worst. The columns are the target's positive shares.
+    """
+    pairs, shares = (
+        list(permutations(fetch_mtl16(domains=domains).values(), 2)),
+        (0, 0.05, 0.2, 0.5, 0.8, 0.95, 1),
+    )
+    print("| rows | source |", " | ".join(f"{share:.0%}" for share in shares), "|")
+    for n_rows, source_share in product((200, 750), (0.2, 0.5, 0.8)):
+        gains = []
+        for source, target in pairs:
+            labelled, test = _drawn(source, n_rows, source_share), Rows.all_of(target)
+            plain = _fit(labelled, None, representation=None)
+            for share in shares:
+                unlabelled = _drawn(target, n_rows, share).X
+                unseen = test.take(np.flatnonzero(~np.isin(test.X, unlabelled)))
+                gains.append(_balanced(_fit(labelled, unlabelled), unseen) - _balanced(plain, unseen))
+        cells = [f"{cell.mean():+.1f} ({cell.min():+.1f})" for cell in np.reshape(gains, (len(pairs), -1)).T]
+        print(f"| {n_rows} | {source_share:.0%} |", " | ".join(cells), "|", flush=True)
 
 
-def _rows(domain: Domain, rows: np.ndarray) -> tuple[list[str], np.ndarray]:
-    return [domain.X_train[row] for row in rows], domain.y_train[rows]
+def stray_labels() -> None:
+    """mtl16: accuracy from 600 labelled rows, without and with three that bear labels of their own."""
+    results = []
+    for source, target in permutations(mtl16().values(), 2):
+        clean = _drawn(source, 600, 0.5)
+        models = [_fit(rows, target.X_train) for rows in (clean, Rows(clean.X, np.r_[2, 3, 4, clean.y[3:]]))]
+        results.append([100 * model.score(target.X_test, target.y_test) for model in models])
+    print(
+        "{:.1f} and {:.1f}; the worst pair loses {:.1f}".format(
+            *np.mean(results, axis=0), -np.diff(results).min()
+        )
+    )
 
 
-def speed() -> None:
-    """mtl16: a fit on 2,000 book reviews and 5,000 of kitchenware and electronics, then predictions."""
-    books, _, electronics, kitchen = mtl16().values()
-    X, y = books.X_train + books.X_test, np.concatenate([books.y_train, books.y_test])
-    target = (kitchen.X_train + kitchen.X_test + kitchen.X_unlabeled + electronics.X_unlabeled)[:5000]
-    model = TransferClassifier(random_state=0)
-    print(f"Fit: {seconds(lambda: model.fit(X, y, X_target=target), 3):.1f} s")
-    bulk = [text for domain in mtl16().values() for text in domain.X_train + domain.X_unlabeled]
-    print(f"Bulk: {len(bulk) / seconds(lambda: model.predict(bulk), 3):,.0f} reviews a second")
-    latency = np.median([seconds(partial(model.predict, [text])) for text in target[:200]])
-    print(f"One review: {1000 * latency:.1f} ms")
+def _training_rows(domain: Domain) -> Rows:
+    return Rows.of(domain.X_train, domain.y_train)
 
 
-def transformer() -> None:
-    """DistilBERT fine-tuned on SST-2, on the same mtl16 test reviews. It comes from the Hugging Face hub."""
-    from transformers import pipeline
+def _drawn(domain: Domain, n_rows: int, positive_share: float) -> Rows:
+    return _training_rows(domain).with_counts([n_rows * (1 - positive_share), n_rows * positive_share])
 
-    classify = pipeline(model="distilbert/distilbert-base-uncased-finetuned-sst-2-english", device="cpu")
-    reviews = [review for d in mtl16().values() for review in zip(d.X_test, d.y_test, strict=True)]
-    reviews.sort(key=lambda review: len(review[0]))  # so that batches need little padding
-    began = perf_counter()
-    answers = classify([text for text, _ in reviews], truncation=True, batch_size=8)
-    rate = len(reviews) / (perf_counter() - began)
-    found = [answer["label"] == "POSITIVE" for answer in answers]
-    score = balanced_accuracy_score([label for _, label in reviews], found)
-    print(f"Balanced accuracy {100 * score:.1f}, at {rate:.1f} reviews a second")
+
+def _fit(source: Rows, target: Any, **options: Any) -> TransferClassifier:
+    with warnings.catch_warnings(action="ignore", category=TransferWarning):
+        return TransferClassifier(random_state=0, **options).fit(*source, X_target=target)
+
+
+def _balanced(model: Any, test: Rows) -> float:
+    return 100 * balanced_accuracy_score(test.y, model.predict(test.X))
 
 
 def many_documents() -> None:
-    """amazon25's reviews, repeated: 20,000 labelled and 180,000 unlabelled, in a new process."""
-    time, peak = alone(_fit_many)
-    print(f"Fit: {time:.0f} s, peak memory {peak:.1f} GB")
+    """amazon25's reviews, each fit in a new process. Beyond 88,300, the unlabelled ones repeat."""
+    for n_source, n_target in [(2000, 2000), (20_000, 20_000), (20_000, 180_000)]:
+        time, peak = alone(_fit_many, n_source, n_target)
+        print(f"{n_source:,} labelled and {n_target:,} unlabelled: {time:.2f} s, peak memory {peak:.2f} GB")
 
 
-def _fit_many() -> float:
+def _fit_many(n_source: int, n_target: int) -> float:
     domains = fetch_amazon25().values()
-    X, y = [text for d in domains for text in d.X_train], np.concatenate([d.y_train for d in domains])
-    others = X[20_000:] + [text for d in domains for text in d.X_unlabeled or []]
-    target = [others[row % len(others)] for row in range(180_000)]
-    return seconds(lambda: TransferClassifier(random_state=0).fit(X[:20_000], y[:20_000], X_target=target))
+    rows = Rows.of(
+        [text for d in domains for text in d.X_train], np.concatenate([d.y_train for d in domains])
+    )
+    source, rest = rows.split(n_source, np.random.default_rng(0))
+    others = [*rest.X, *(text for d in domains for text in d.X_unlabeled or [])]
+    return seconds(partial(_fit, source, [others[row % len(others)] for row in range(n_target)]), 2)
 
 
 if __name__ == "__main__":
-    main(__doc__, matrices, texts, speed, transformer, many_documents)
+    main(__doc__, matrices, texts, other_texts, harm, stray_labels, many_documents)

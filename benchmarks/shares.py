@@ -4,31 +4,28 @@ Each trial checks some random rows of the target, and asks for the shares of the
 those of docs/shares.md. QuaPy's columns need `pip install quapy`.
 """
 
-import csv
-import os
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
-from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from harness import main
+from other_data import Rows, has, questions, tweets
 from scipy.stats import binomtest
 from sklearn.base import BaseEstimator
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.tree import DecisionTreeClassifier
 
 from fastsda import TransferClassifier, TransferWarning
-from fastsda.datasets import Domain, fetch_amazon25, fetch_mtl16
+from fastsda.datasets import fetch_amazon25, fetch_mtl16
 
 try:
     from quapy.method import aggregative as quapy
 except ImportError:
     quapy = None
 
-DATA = Path(os.environ.get("FASTSDA_DATA", "~/fastsda_data")).expanduser()
 SIZES = (20, 50, 100, 500)
 PRODUCTS = ("baby", "electronics", "health_personal_care", "kitchen_housewares", "magazines", "toys_games")
 PAIRS = (
@@ -37,32 +34,6 @@ PAIRS = (
     ("electronics", "dvd"),
     ("kitchen_housewares", "books"),
 )
-
-
-class Rows(NamedTuple):
-    X: np.ndarray
-    y: np.ndarray
-
-    @classmethod
-    def of(cls, texts: Sequence[str], labels: Sequence[Any]) -> Self:
-        return cls(np.array(texts, dtype=object), np.asarray(labels))
-
-    @classmethod
-    def all_of(cls, domain: Domain) -> Self:
-        return cls.of(domain.X_train + domain.X_test, np.r_[domain.y_train, domain.y_test])
-
-    def take(self, rows: np.ndarray) -> Self:
-        return self._replace(X=self.X[rows], y=self.y[rows])
-
-    def split(self, n_rows: int, rng: np.random.Generator) -> tuple[Self, Self]:
-        order = rng.permutation(len(self.y))
-        return self.take(order[:n_rows]), self.take(order[n_rows:])
-
-    def with_counts(self, counts: Sequence[float]) -> Self:
-        """This many random rows of each class."""
-        rng = np.random.default_rng(0)
-        by_class = [rng.permutation(np.flatnonzero(self.y == k))[: round(n)] for k, n in enumerate(counts)]
-        return self.take(np.concatenate(by_class))
 
 
 class Given(BaseEstimator):
@@ -209,22 +180,9 @@ def other_models() -> None:
         report(name, tasks, 120, [50])
 
 
-def tweets(language: str, part: str) -> Rows:
-    labels = np.loadtxt(DATA / "umsab" / language / f"{part}_labels.txt", dtype=int)
-    texts = (DATA / "umsab" / language / f"{part}_text.txt").read_text("utf-8").split("\n")
-    return Rows.of(texts[: len(labels)], labels)
-
-
-def questions(part: str) -> Rows:
-    with open(DATA / "banking77" / f"{part}.csv", encoding="utf-8", newline="") as file:
-        texts, intents = zip(*list(csv.reader(file))[1:], strict=True)
-    return Rows.of(texts, np.unique(intents, return_inverse=True)[1])
-
-
 def more_classes() -> None:
-    """Tweets in three classes, and bank customers' questions in 77. docs/shares.md says where to get them."""
-    if not ((DATA / "umsab").is_dir() and (DATA / "banking77").is_dir()):
-        print(f"Skipped: {DATA} lacks the folders umsab and banking77.")
+    """Tweets in three classes, and bank customers' questions in 77."""
+    if not has("umsab", "banking77"):
         return
     header()
     skewed = {"arabic": (600, 300, 100), "english": (100, 600, 300), "spanish": (300, 100, 600)}

@@ -1,5 +1,11 @@
 """TransferClassifier, from raw texts to labels."""
 
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+from baselines.text_peers import FastText, tfidf_svm
+
 from fastsda import MSDA, TransferClassifier
 
 from .common import Sweep
@@ -44,16 +50,37 @@ class DefaultsByRows(_ClassifierSweep, by="rows"):
         return model.fit(self.source.X_train, self.source.y_train, X_target=self.target.X_train)
 
 
-class Predict:
+class BesidePeers:
+    """The defaults on raw text, and what a user would otherwise run."""
+
+    params: ClassVar = ["fastsda", "fastText", "tf-idf SVM"]
+    param_names: ClassVar = ["classifier"]
     timeout = 600
 
-    def setup(self) -> None:
+    def setup(self, name: str) -> None:
         sweep = DefaultsByRows()
         sweep.setup(USUAL.rows)
-        self.model, self.texts = sweep.fit(), sweep.target.X_test
+        peers = {"fastText": FastText().fit, "tf-idf SVM": tfidf_svm().fit}
+        self.fit = (
+            partial(peers[name], sweep.source.X_train, sweep.source.y_train) if name in peers else sweep.fit
+        )
+        try:
+            self.model = self.fit()
+        except ImportError as error:
+            raise NotImplementedError("This is how asv is told to skip a benchmark.") from error
+        self.predict = getattr(self.model, "answers", self.model.predict)
+        self.texts, self.labels = sweep.target.X_test, sweep.target.y_test
 
-    def time_many_texts(self) -> None:
-        self.model.predict(self.texts)
+    def time_fit(self, name: str) -> None:
+        self.fit()
 
-    def time_one_text(self) -> None:
-        self.model.predict(self.texts[:1])
+    def time_many_texts(self, name: str) -> None:
+        self.predict(self.texts)
+
+    def time_one_text(self, name: str) -> None:
+        self.predict(self.texts[:1])
+
+    def track_target_accuracy(self, name: str) -> float:
+        return 100 * float(np.mean(self.model.predict(self.texts) == self.labels))
+
+    track_target_accuracy.unit = "percent"  # type: ignore[attr-defined]
