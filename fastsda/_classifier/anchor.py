@@ -27,7 +27,7 @@ class Anchor:
     @classmethod
     def fit(cls, plain: HeldOut, plain_target: np.ndarray, full: HeldOut, full_target: np.ndarray) -> Self:
         """From two models' scores on the source, held out, and on the target."""
-        lean = (_mean(plain_target) - _mean(plain.scores, plain.weights)) / spread(plain_target)
+        lean = lean_of(plain, plain_target)
         lean -= np.clip(_DOMAIN_SHARE * lean, -_MOST_DOMAIN_LEAN, _MOST_DOMAIN_LEAN)
         return cls(lean + _mean(full.scores, full.weights) / spread(full_target))
 
@@ -40,16 +40,21 @@ class Anchor:
         return self.lean * spread(target_scores) - _mean(target_scores)
 
 
+def lean_of(source: HeldOut, target_scores: np.ndarray) -> np.ndarray:
+    """How far the target's mean score lies from the source's, in spreads."""
+    return (_mean(target_scores) - _mean(source.scores, source.weights)) / spread(target_scores)
+
+
 def spread(scores: np.ndarray) -> float:
     """The standard deviation, pooled over classes, and never zero."""
-    scores = _relative(scores)
+    scores = relative(scores)
     return float(np.sqrt(scores.var(axis=0).mean()) + 1e-3 * np.abs(scores).mean()) or 1.0
 
 
 def _mean(scores: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-    return np.average(_relative(scores), axis=0, weights=weights)
+    return np.average(relative(scores), axis=0, weights=weights)
 
 
-def _relative(scores: np.ndarray) -> np.ndarray:
+def relative(scores: np.ndarray) -> np.ndarray:
     """What all of a row's classes share decides nothing."""
     return scores if scores.shape[1] == 1 else scores - scores.mean(axis=1, keepdims=True)

@@ -63,6 +63,20 @@ class Features:
         centred *= self.code_length * _inverse_lengths(centred)[:, None]
         return [inputs, centred]
 
+    def unadapted(self, source: sp.csr_array, target: sp.csr_array) -> tuple[sp.csr_array, np.ndarray]:
+        """From rows of the first part, the source's as a fit without a target would weigh them.
+
+        Also returns factors by which a model of those rows scores the target's about as that fit would.
+        """
+        if self.term_weights is None:
+            return source, np.ones(source.shape[1])
+        is_repeated = np.bincount(source.indices, minlength=source.shape[1]) > 1
+        weights = is_repeated * _term_weights(source, source.shape[0])
+        factors = weights / self.term_weights
+        return unit_rows(presence(source, weights)), factors / (
+            np.sqrt(target.power(2) @ factors**2).mean() or 1
+        )
+
 
 def _term_weights(X: sp.csr_array, n_source: int) -> np.ndarray:
     """The inverse document frequency, lowered for terms that the target uses less than the source does."""

@@ -93,7 +93,7 @@ class Fitting:
         parts = [views.last] if features is None else features.parts(views)
         prior = None if self.prior is None else self.prior[present] / self.prior[present].sum()
         doubts = list(about_target(documents, matrix, len(self.labels), target_rows, is_bag=is_bag))
-        taught = Taught(self._train(head, parts, examples, prior))
+        taught = Taught(self._train(head, parts, examples, prior, features))
         if self.teacher is not None:
             texts, known = take_documents(documents, rows), has_terms(views.matrix[len(examples) :])
             lessons = Lessons(
@@ -141,10 +141,17 @@ class Fitting:
         sample = np.random.default_rng(self.seed).permutation(n_rows)[: pool.SAMPLE_SIZE]
         return len(self.labels) + np.sort(sample)
 
-    def _train(self, head: Head, parts: list[Block], examples: Examples, prior: np.ndarray | None) -> Trained:
+    def _train(
+        self,
+        head: Head,
+        parts: list[Block],
+        examples: Examples,
+        prior: np.ndarray | None,
+        features: Features | None,
+    ) -> Trained:
         with progress_bar(self.recipe.verbose, "classifier", N_STEPS) as bar:
-            trained = Training(parts, examples, prior, bar.update).run(
-                head, is_ours=is_auto(self.recipe.classifier), self_training=self.self_training
+            trained = Training(parts, examples, prior, bar.update, features).run(
+                head, self_training=self.self_training
             )
             bar.update(bar.total - bar.n)
         if isinstance(head, UsersHead):

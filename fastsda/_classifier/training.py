@@ -7,15 +7,18 @@ from typing import Literal, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
-from fastsda._classifier.anchor import Anchor, spread
+from fastsda._classifier.anchor import Anchor, lean_of, spread
 from fastsda._classifier.calibration import Calibration
+from fastsda._classifier.caution import blend, trust
+from fastsda._classifier.features import Features
 from fastsda._classifier.heads import Examples, Head, LinearHead
+from fastsda._input.matrix import as_sparse
 from fastsda._input.parameters import is_auto
 from fastsda._linear import HeldOut, predicted_classes
-from fastsda._utils.types import Block
+from fastsda._utils.types import Block, is_sparse
 
 _N_ROUNDS = 4
-N_STEPS = 2 + _N_ROUNDS
+N_STEPS = 3 + _N_ROUNDS
 
 #: Pseudo-labels are this much surer than the calibration. At 1 they would teach the model nothing new.
 _BOLDNESS = 1.75
@@ -34,6 +37,14 @@ class Trained(NamedTuple):
     self_trained: bool
 
 
+class _Plain(NamedTuple):
+    """A model of the input alone, and what it makes of the source and the target."""
+
+    head: Head
+    held_out: HeldOut
+    scores: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class Training:
     """`parts` stand side by side, and hold the source's rows and then the target's."""
@@ -43,30 +54,37 @@ class Training:
     prior: np.ndarray | None
     advance: Callable[[], object]
 
-    def run(self, head: Head, *, is_ours: bool, self_training: bool | Literal["auto"]) -> Trained:
-        """Fit the head in place. `is_ours` means the "auto" classifier, whose first part is the input."""
-        held_out = self._fit(head, self.parts)
+    #: What made the parts for the "auto" classifier, whose first part is the input. None for any other.
+    features: Features | None
+
+    def run(self, head: Head, *, self_training: bool | Literal["auto"]) -> Trained:
+        """Fit the head in place."""
+        held_out, is_ours = self._fit(head, self.parts), self.features is not None
         calibration = Calibration.fit(held_out)
         if self._n_target == 0:
             return Trained(self._by_bayes(calibration), held_out, False)
 
         scores, anchor = self._target_scores(head, self.parts), None
         is_informed = self._has_enough_target and skill(held_out) >= _LEAST_SKILL
-        plain = held_out, scores
-        if is_ours and is_informed and len(self.parts) > 1:
-            plain = self._plain_scores(head)
+        plain = _Plain(head, held_out, scores)
+        if is_ours and len(self.parts) > 1:
+            plain = self._fit_plain(head, self.parts[0])
             # The input's scores shrink as the domains move apart, as confidence should. The code's do not.
-            sharpness = Calibration.fit(plain[0]).sharpness * spread(plain[1]) / spread(scores)
+            sharpness = Calibration.fit(plain.held_out).sharpness * spread(plain.scores) / spread(scores)
             calibration = replace(calibration, sharpness=min(sharpness, calibration.sharpness))
         if is_ours and is_informed and self.prior is None:
-            anchor = Anchor.fit(*plain, held_out, scores)
+            anchor = Anchor.fit(plain.held_out, plain.scores, held_out, scores)
             calibration = replace(calibration, offsets=anchor.offsets(scores))
         elif self.prior is None and not is_auto(self_training) and self_training:
             anchor = Anchor.holding(scores)
+        kept = 1.0 if self_training and not is_auto(self_training) else self._trust(plain)
         if is_auto(self_training):
-            self_training = is_ours and is_informed and self._has_every_class(scores + calibration.offsets)
+            is_safe = is_informed and kept > 0 and self._has_every_class(scores + calibration.offsets)
+            self_training = is_ours and is_safe
         if self_training:
             calibration, scores = self._self_train(head, calibration, scores, anchor)
+        if self.features is not None and kept < 1:
+            calibration = self._retreat(head, self.features, calibration, kept)
         if self.prior is not None and self._has_enough_target:
             calibration = calibration.dividing(scores, self.prior)
         else:
@@ -78,10 +96,24 @@ class Training:
         self.advance()
         return held_out
 
-    def _plain_scores(self, head: Head) -> tuple[HeldOut, np.ndarray]:
-        """What a model of the input alone makes of the source and the target."""
+    def _fit_plain(self, head: Head, inputs: Block) -> _Plain:
         plain = LinearHead(clone(head.estimator).set_params(C=head.C_))
-        return self._fit(plain, self.parts[:1]), self._target_scores(plain, self.parts[:1])
+        return _Plain(plain, self._fit(plain, [inputs]), self._target_scores(plain, [inputs]))
+
+    def _trust(self, plain: _Plain) -> float:
+        if self.features is None or self.prior is not None or not is_sparse(inputs := self.parts[0]):
+            return 1.0
+        lean = lean_of(plain.held_out, plain.scores)
+        return trust(lean, inputs[len(self.examples) :], plain.head.estimator.coef_)
+
+    def _retreat(self, head: Head, features: Features, calibration: Calibration, kept: float) -> Calibration:
+        """Keep this share of the head's logits, and take the rest from a model that has not adapted."""
+        inputs, n_source = as_sparse(self.parts[0]), len(self.examples)
+        source, factors = features.unadapted(inputs[:n_source], inputs[n_source:])
+        safe = clone(head.estimator)
+        scale = Calibration.fit(self._fit(LinearHead(safe), [source])).sharpness / calibration.sharpness
+        blend(head.estimator, kept, scale * factors * safe.coef_, scale * safe.intercept_)
+        return replace(calibration, offsets=kept * calibration.offsets)
 
     def _self_train(
         self, head: Head, calibration: Calibration, scores: np.ndarray, anchor: Anchor | None
