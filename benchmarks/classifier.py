@@ -116,12 +116,13 @@ def harm(domains: Sequence[str] = ("books", "dvd", "electronics", "kitchen_house
 
 
 def stray_labels() -> None:
-    """mtl16: accuracy from 600 labelled rows, without and with three that bear labels of their own."""
+    """mtl16: accuracy from 597 labelled rows, without and with three more that bear labels of their own."""
     results = []
     for source, target in permutations(mtl16().values(), 2):
-        clean = _drawn(source, 600, 0.5)
-        models = [_fit(rows, target.X_train) for rows in (clean, Rows(clean.X, np.r_[2, 3, 4, clean.y[3:]]))]
-        results.append([100 * model.score(target.X_test, target.y_test) for model in models])
+        X, y = _drawn(source, 600, 0.5)
+        sources = Rows(X[3:], y[3:]), Rows(X, np.r_[2, 3, 4, y[3:]])
+        models = [_fit(rows, target.X_unlabeled) for rows in sources]
+        results.append([100 * model.score(*Rows.all_of(target)) for model in models])
     print(
         "{:.1f} and {:.1f}; the worst pair loses {:.1f}".format(
             *np.mean(results, axis=0), -np.diff(results).min()

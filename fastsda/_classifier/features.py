@@ -49,6 +49,10 @@ class Features:
             code_mean = as_dense(code).mean(axis=0, dtype=np.float64).astype(np.float32)
         return cls(term_weights, mean, scale, code_mean)
 
+    @property
+    def has_wide_code(self) -> bool:
+        return self.code_mean is not None and self.code_length != _FOLDED_CODE_LENGTH
+
     def parts(self, views: Views) -> list[Block]:
         X, code = views.matrix, views.code
         inputs: Block

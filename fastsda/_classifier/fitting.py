@@ -87,7 +87,8 @@ class Fitting:
         )
 
         groups = duplicate_groups(matrix[: len(self.labels)])
-        folds = np.where(learned[self.labels], assign_folds(self.labels, groups, self.seed), -1)
+        folds, is_learned = np.full(len(self.labels), -1), learned[self.labels]
+        folds[is_learned] = assign_folds(self.labels[is_learned], groups[is_learned], self.seed)
         present, labels = np.unique(self.labels[source_rows], return_inverse=True)
         examples = Examples(labels, weights[source_rows], folds[source_rows])
         parts = [views.last] if features is None else features.parts(views)

@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
-from fastsda._classifier.anchor import Anchor, lean_of, spread
+from fastsda._classifier.anchor import Anchor, spread
 from fastsda._classifier.calibration import Calibration
-from fastsda._classifier.caution import blend, trust
+from fastsda._classifier.caution import blend, risk, trust
 from fastsda._classifier.features import Features
 from fastsda._classifier.heads import Examples, Head, LinearHead
 from fastsda._input.matrix import as_sparse
@@ -84,7 +84,7 @@ class Training:
         if self_training:
             calibration, scores = self._self_train(head, calibration, scores, anchor)
         if self.features is not None and kept < 1:
-            calibration = self._retreat(head, self.features, calibration, kept)
+            calibration = self._retreat(head, self.features, calibration, scores, kept)
         if self.prior is not None and self._has_enough_target:
             calibration = calibration.dividing(scores, self.prior)
         else:
@@ -103,16 +103,23 @@ class Training:
     def _trust(self, plain: _Plain) -> float:
         if self.features is None or self.prior is not None or not is_sparse(inputs := self.parts[0]):
             return 1.0
-        lean = lean_of(plain.held_out, plain.scores)
-        return trust(lean, inputs[len(self.examples) :], plain.head.estimator.coef_)
+        source, target = inputs[: len(self.examples)], inputs[len(self.examples) :]
+        found = risk(source, target, plain.head.estimator.coef_, plain.held_out, plain.scores)
+        return trust(found, self._n_target, has_wide_code=self.features.has_wide_code)
 
-    def _retreat(self, head: Head, features: Features, calibration: Calibration, kept: float) -> Calibration:
+    def _retreat(
+        self, head: Head, features: Features, calibration: Calibration, scores: np.ndarray, kept: float
+    ) -> Calibration:
         """Keep this share of the head's logits, and take the rest from a model that has not adapted."""
         inputs, n_source = as_sparse(self.parts[0]), len(self.examples)
-        source, factors = features.unadapted(inputs[:n_source], inputs[n_source:])
+        target = inputs[n_source:]
+        source, factors = features.unadapted(inputs[:n_source], target)
         safe = clone(head.estimator)
         scale = Calibration.fit(self._fit(LinearHead(safe), [source])).sharpness / calibration.sharpness
-        blend(head.estimator, kept, scale * factors * safe.coef_, scale * safe.intercept_)
+        coef = factors * safe.coef_
+        # Blind to the change of domain, it may be much the surer of the two, and would then drown the other.
+        scale = min(scale, spread(scores) / spread(target @ coef.T))
+        blend(head.estimator, kept, scale * coef, scale * safe.intercept_)
         return replace(calibration, offsets=kept * calibration.offsets)
 
     def _self_train(

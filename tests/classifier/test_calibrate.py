@@ -147,7 +147,7 @@ def test_other_documents_raise_a_warning_at_the_callers_line(calibrated):
     with warnings.catch_warnings(action="error"):
         calibrated.shares(X[50:])
     with pytest.warns(TransferWarning, match="Check a random sample") as caught:
-        calibrated.shares(X[Y == "negative"])
+        calibrated.shares(reviews("kitchen", 400, positive_share=0.05)[0])
     assert caught[0].filename == __file__
 
 

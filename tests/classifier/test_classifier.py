@@ -49,21 +49,35 @@ def test_adapting_beats_not_adapting(model):
     assert accuracy(model) > accuracy(unadapted()) + 0.04
 
 
-@pytest.mark.parametrize("share", [0.15, 0.85, 0.98])
+@pytest.mark.parametrize("share", [0.01, 0.15, 0.85, 0.99])
 def test_a_skewed_target_does_no_harm(share):
     assert (
         accuracy(adapted(target=reviews(600, "kitchen", positive_share=share))) > accuracy(unadapted()) - 0.02
     )
 
 
+@pytest.mark.parametrize("label", [0, 1])
+def test_a_target_of_one_class_gets_the_unadapted_answers(label):
+    target = [text for text, y in zip(KITCHEN.X_train, KITCHEN.y_train, strict=True) if y == label]
+    model, forced = (
+        TransferClassifier(self_training=choice, random_state=0).fit(
+            BOOKS.X_train, BOOKS.y_train, X_target=target
+        )
+        for choice in ("auto", True)
+    )
+    expected = unadapted().predict(KITCHEN.X_test)
+    assert model.score(KITCHEN.X_test, expected) > 0.95 > forced.score(KITCHEN.X_test, expected)
+
+
 def test_a_skewed_source_does_not_tilt_the_predictions():
-    model = adapted(source=reviews(600, "books", positive_share=0.85))
-    assert model.predict(KITCHEN.X_test).mean() == pytest.approx(0.5, abs=0.12)
+    source = reviews(600, "books", positive_share=0.85)
+    share = adapted(source=source).predict(KITCHEN.X_test).mean()
+    assert 0.4 < share < 0.67 < unadapted(source).predict(KITCHEN.X_test).mean()
 
 
 def test_without_class_weights_the_common_class_is_favoured():
     model = adapted(source=reviews(600, "books", positive_share=0.85), class_weight=None)
-    assert model.predict(KITCHEN.X_test).mean() > 0.65
+    assert model.predict(KITCHEN.X_test).mean() > 0.8
 
 
 def test_the_prior_sets_the_shares_of_the_targets_predictions():
@@ -227,3 +241,12 @@ def test_real_reviews_gain_on_a_plain_classifier(real_data):
     books, kitchen = real_data("amazon4", domains=["books", "kitchen"]).values()
     model = TransferClassifier(random_state=0).fit(books.X_train, books.y_train, X_target=kitchen.X_test)
     assert model.score(kitchen.X_test, kitchen.y_test) > 0.83  # a linear SVM: 0.78
+
+
+@pytest.mark.parametrize("label", [0, 1])
+def test_real_reviews_of_one_class_do_no_harm(real_data, label):
+    books, kitchen = real_data("mtl16", domains=["books", "kitchen_housewares"]).values()
+    target = [text for text, y in zip(kitchen.X_train, kitchen.y_train, strict=True) if y == label]
+    model = TransferClassifier(random_state=0).fit(books.X_train, books.y_train, X_target=target)
+    plain = unadapted(books)
+    assert model.score(kitchen.X_test, kitchen.y_test) > plain.score(kitchen.X_test, kitchen.y_test) - 0.015
