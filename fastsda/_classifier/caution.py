@@ -15,7 +15,7 @@ from fastsda._utils.types import Sparse
 # These were chosen on pairs of domains whose class shares were known.
 _AGREEMENT_WORTH = 0.7
 _SAFE, _UNSAFE = -0.55, 0.15
-_SLIGHT_LEAN, _RISK_OF_SLIGHT_LEAN, _STEEPEST_RISK = 0.1, -0.35, 2.5
+_SLIGHT_LEAN, _RISK_OF_SLIGHT_LEAN, _STEEPEST_RISK = 0.08, -0.42, 2.6
 _FAR = 0.9  # where the scores shrink to less than this, more of the lean is due to the change of domain
 _WIDE_CODE_LEEWAY = 0.2  # it gains more than the folded code does, and loses less
 _ENOUGH_ROWS, _TRUST_IN_FEW_ROWS = 250, 0.3  # a small target is mostly noise
