@@ -19,6 +19,7 @@ from fastsda._classifier.judgement import Judge, Judgement
 from fastsda._classifier.pool import Pool, batches, sample_of
 from fastsda._classifier.posterior import Posterior
 from fastsda._classifier.recipe import Recipe, plain_settings, takes_as_table
+from fastsda._classifier.refinement import refine
 from fastsda._classifier.representation import AutoRepresentation, CommonTerms
 from fastsda._classifier.scoring import OnePass, Scored, Scoring, Steps
 from fastsda._classifier.shares import Share, ShareTally, check_level
@@ -124,6 +125,9 @@ class TransferClassifier(DocumentClassifier):
 
     #: The share that was deferred when the posterior was fitted, which suits no other.
     _calibrated_defer: float = 0.0
+
+    #: The classifier as `fit` left it, if `calibrate` has since improved its weights.
+    _unrefined: LinearClassifier | None = None
 
     #: The columns that the command line took the text from, which it looks for again.
     _text_columns: Sequence[str] = ()
@@ -324,9 +328,11 @@ class TransferClassifier(DocumentClassifier):
         """Fit the probabilities and the threshold to the target, from a few of its rows that you checked.
 
         The rows must be a random sample of the target. About 50 are enough, and they may all be of one
-        class. They must not be rows whose labels `fit` saw. This changes the model in place and replaces any
-        earlier calibration. `fit` undoes it, and it is set aside, with a warning, while `defer` differs from
-        what it is now.
+        class. They must not be rows whose labels `fit` saw. From 200 rows on, they also improve the weights
+        of an untaught "auto" classifier.
+
+        This changes the model in place and replaces any earlier calibration. `fit` undoes it, and it is set
+        aside, with a warning, while `defer` differs from what it is now.
 
         Parameters
         ----------
@@ -346,10 +352,21 @@ class TransferClassifier(DocumentClassifier):
         >>> model.score(kitchen.X_test, kitchen.y_test) > before
         True
         """
-        scores = self._score(X).scores
-        positions = label_positions(y, len(scores), self.classes_)
-        self._posterior = Posterior.fit(self._calibration.logits(scores), positions)
-        self._calibrated_defer = self._deferred_share
+        check_is_fitted(self, "classifier_")
+        with all_or_nothing(self):
+            if self._unrefined is not None:
+                self.classifier_, self._unrefined = self._unrefined, None
+            documents = self._read(X, reset=False)
+            scored = self._score_documents(self._scoring(), documents)
+            positions = label_positions(y, len(scored.scores), self.classes_)
+            self._posterior = Posterior.fit(self._calibration.logits(scored.scores), positions)
+            self._calibrated_defer = self._deferred_share
+            # A taught model has learned from the target already, and its margins must keep their meaning.
+            if self._features is not None and self._deferral is None:
+                refined = refine(self._steps(), documents, scored, positions, self._posterior)
+                if refined is not None:
+                    self.classifier_, self._unrefined = refined.classifier, self.classifier_
+                    self._posterior = Posterior.fit(self._calibration.logits(refined.scores), positions)
         return self
 
     def shares(self, X: _Pooled, *, level: float = 0.95) -> dict[Any, Share]:
@@ -526,7 +543,7 @@ class TransferClassifier(DocumentClassifier):
             [(code, message) for code, message in fitted.diagnostics],
             fitted.in_source,
         )
-        self._posterior = self._one_pass = self._consultant = None
+        self._posterior = self._unrefined = self._one_pass = self._consultant = None
         self._deferral, self._calibrated_defer = fitted.deferral, 0.0
         if teacher is not None and fitted.deferral is not None:
             # A transformer is large, so it stays in memory only if it will be asked again.
@@ -538,7 +555,7 @@ class TransferClassifier(DocumentClassifier):
     def _pass_on(self, settings: dict[str, Any]) -> None:
         """To the fitted parts that "auto" built."""
         representation = getattr(self, "representation_", None)
-        parts = [getattr(self, "vectorizer_", None), getattr(self, "classifier_", None)]
+        parts = [getattr(self, "vectorizer_", None), getattr(self, "classifier_", None), self._unrefined]
         if isinstance(representation, CommonTerms):
             parts += [representation, getattr(representation, "msda_", None)]
         for part in parts:
@@ -549,11 +566,18 @@ class TransferClassifier(DocumentClassifier):
         known = self._one_pass
         if known is not None and known.steps.head.estimator is self.classifier_:
             return known
+        steps = self._steps()
+        if (one_pass := OnePass.of(steps)) is None:
+            return steps
+        self._one_pass = one_pass
+        return one_pass
+
+    def _steps(self) -> Steps:
         check_is_fitted(self, "classifier_")
         head: Head = UsersHead(self.classifier_, self.classes_, self._conventions)
         if isinstance(self.classifier_, LinearClassifier):
             head = LinearHead(self.classifier_)
-        steps = Steps(
+        return Steps(
             self.vectorizer_,
             self.representation_,
             self._features,
@@ -561,13 +585,12 @@ class TransferClassifier(DocumentClassifier):
             self._calibration,
             self._empty_scores,
         )
-        if (one_pass := OnePass.of(steps)) is None:
-            return steps
-        self._one_pass = one_pass
-        return one_pass
 
     def _score(self, X: DocumentsLike) -> Scored:
-        scoring, documents = self._scoring(), self._read(X, reset=False)
+        scoring = self._scoring()  # first, since it finds an unfitted model
+        return self._score_documents(scoring, self._read(X, reset=False))
+
+    def _score_documents(self, scoring: Scoring, documents: Any) -> Scored:
         share, scored = self._deferred_share, scoring.score(documents, self.n_threads)
         if not share or self._deferral is None:
             return scored

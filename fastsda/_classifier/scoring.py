@@ -1,8 +1,8 @@
 """From documents to scores: through each fitted step in turn, or in one pass where the steps allow it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -17,6 +17,7 @@ from fastsda._classifier.views import Views, as_code, has_terms, thawed, vectori
 from fastsda._input.documents import count_documents
 from fastsda._input.matrix import as_dense, as_sparse
 from fastsda._input.table import Table
+from fastsda._linear import LinearClassifier
 from fastsda._text import FoldedScorer, ReviewVectorizer
 from fastsda._utils.types import Block, is_sparse
 
@@ -84,6 +85,20 @@ class Steps:
                 ]
             )
 
+    def parts(self, documents: Any) -> list[Block]:
+        """What the head sees of them."""
+        with plain_settings(keep_frames=isinstance(documents, Table)):
+            return self._parts(vectorise(self.vectorizer, documents))
+
+    def with_classifier(self, classifier: LinearClassifier) -> Self:
+        return replace(self, head=LinearHead(classifier))
+
+    def _parts(self, matrix: Block) -> list[Block]:
+        views = Views(
+            matrix, None if self.representation is None else as_code(self.representation.transform(matrix))
+        )
+        return [views.last] if self.features is None else self.features.parts(views)
+
     def _matrices(self, documents: Any) -> Iterator[Block]:
         n_rows = count_documents(documents)
         for start in range(0, n_rows, _ROWS_AT_ONCE):
@@ -91,10 +106,7 @@ class Steps:
             yield vectorise(self.vectorizer, batch)
 
     def _score_rows(self, matrix: Block, *, decide: bool = False) -> Scored:
-        views = Views(
-            matrix, None if self.representation is None else as_code(self.representation.transform(matrix))
-        )
-        parts = [views.last] if self.features is None else self.features.parts(views)
+        parts = self._parts(matrix)
         scores, known = self.head.scores(parts) + self.calibration.offsets, np.ones(matrix.shape[0], bool)
         if self.vectorizer is not None or self.empty_scores is not None:
             known = has_terms(matrix)

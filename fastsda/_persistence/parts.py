@@ -122,6 +122,9 @@ _OURS = {
             "_diagnostics": relations.diagnostics,
             "_deferral": or_none(child("Deferral", scores="scores")),
             "_calibrated_defer": number,
+            "_unrefined": or_none(
+                child("LinearClassifier", inputs="features", classes="classes", scores="scores")
+            ),
         },
         relations.classifier,
         _teacher_by_name,

@@ -72,6 +72,14 @@ def calibrated():
     return model.calibrate(KITCHEN[0][:9], KITCHEN[1][:9]), [*X, "qwzx"]
 
 
+def refined():
+    model, X = on_texts()
+    texts, labels = (list(column) * 10 for column in KITCHEN)
+    labels[:: len(KITCHEN[1])] = [labels[1]] * 10  # a text that the model has wrong
+    assert model.calibrate(texts, labels)._unrefined is not None
+    return model, X
+
+
 def with_settings():
     model = TransferClassifier(random_state=0).set_params(representation__rank=3, vectorizer__max_features=30)
     return model.fit(*BOOKS, X_target=KITCHEN[0]), KITCHEN[0][:4]
@@ -110,6 +118,7 @@ KINDS = {
     "classifier-foreign-head": lambda: on_texts(classifier=LogisticRegression(), representation=None),
     "classifier-frozen": with_frozen_parts,
     "classifier-calibrated": calibrated,
+    "classifier-refined": refined,
     "classifier-taught": taught,
     "classifier-settings": with_settings,
     "classifier-stray-class": lambda: on_texts((BOOKS[0], ["odd", *BOOKS[1][1:]])),

@@ -70,6 +70,7 @@ MAY_BE_MISSING = {
         "_empty_scores",
         "_in_source",
         "_posterior",
+        "_unrefined",
         "_diagnostics",
         "_deferral",
         "_calibrated_defer",
