@@ -1,6 +1,7 @@
 """What a teacher buys, and what it costs. It needs the `bench` extra, and downloads its models."""
 
 import pickle
+import warnings
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cache, partial
@@ -15,9 +16,10 @@ from other_data import LANGUAGES, Rows, has, questions, tweets
 from peers import FITS, timed_call
 from sklearn.metrics import balanced_accuracy_score
 
-from fastsda import TransferClassifier
+from fastsda import TransferClassifier, TransferWarning
 from fastsda._classifier.teacher import embedders
 from fastsda._classifier.teacher.pretrained import Pretrained
+from fastsda.datasets import fetch_mtl16
 
 E5, MULTILINGUAL = "intfloat/e5-small-v2", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 MINI = "sentence-transformers/all-MiniLM-L6-v2"
@@ -41,8 +43,12 @@ class Remembering(Pretrained):
         return np.array([self._known[text] for text in texts])
 
 
-def taught(teacher: str | None, X: Any, y: Any, target: Any, **options: Any) -> TransferClassifier:
-    return TransferClassifier(teacher=teacher, random_state=0, **options).fit(X, y, X_target=target)
+def taught(
+    teacher: str | None, X: Any, y: Any, target: Any, others: Any = None, **options: Any
+) -> TransferClassifier:
+    model = TransferClassifier(teacher=teacher, random_state=0, **options)
+    with warnings.catch_warnings(action="ignore", category=TransferWarning):
+        return model.fit(X, y, X_target=target, X_unlabeled=others)
 
 
 def teacher_alone(model: TransferClassifier, texts: list[str]) -> np.ndarray:
@@ -98,10 +104,14 @@ def draw(points: dict[str, tuple[float, float]]) -> None:
 
 
 def settings() -> None:
-    """mtl16: the student's mean accuracy, by the number of texts taught."""
+    """mtl16: the student's mean accuracy, by the number of texts taught, and with other domains' texts."""
     for n_taught in (100, 500, 2000):
         scores = [taught(E5, *pair[:3], n_taught=n_taught).score(*pair[3:]) for pair in unseen_pairs()]
         print(f"n_taught={n_taught}: {100 * np.mean(scores):.1f}%", flush=True)
+    domains = fetch_mtl16(domains=["baby", "camera_photo", "music", "software", "toys_games", "video"])
+    others = [text for domain in domains.values() for text in domain.X_train]
+    scores = [taught(E5, *pair[:3], others).score(*pair[3:]) for pair in unseen_pairs()]
+    print(f"With {len(others):,} texts as X_unlabeled: {100 * np.mean(scores):.1f}%", flush=True)
 
 
 def skewed() -> None:

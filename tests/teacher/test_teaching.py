@@ -54,7 +54,14 @@ def test_any_classifier_is_taught(classifier):
     assert taught > untaught + 0.05
 
 
-def test_it_encodes_few_source_texts_n_taught_of_the_target_and_none_twice():
+def test_of_short_source_texts_it_encodes_more():
+    teacher = knowing()
+    fit(teacher, TARGET, n_taught=1)
+    assert len(teacher.asked.keys() & set(X)) > 400
+
+
+def test_it_encodes_few_source_texts_n_taught_of_the_target_and_none_twice(monkeypatch):
+    monkeypatch.setattr("fastsda._classifier.teacher.lessons._SOURCE_CHARACTERS", 1000)
     teacher = knowing()
     model = fit(teacher, (TARGET + X[:50] + ["", " "]) * 2, n_taught=200, defer=0.5)
     assert len(teacher.asked) <= 256 + 200

@@ -15,14 +15,16 @@ from fastsda._classifier.teacher.lexicon import Lexicon
 from fastsda._classifier.teacher.reader import Reader
 from fastsda._classifier.teacher.student import Exam, Student
 from fastsda._classifier.teacher.trial import Verdict, judge_teacher
+from fastsda._classifier.teacher.valley import shift_to_valley
 from fastsda._classifier.training import FEWEST_ROWS_A_CLASS, Trained
 from fastsda._input.parameters import is_auto
 from fastsda._linear import HeldOut, assign_folds, duplicate_groups
 from fastsda._text import ReviewVectorizer
 from fastsda._utils.types import Block
 
-# The reader gains nothing from more source rows than these.
+# The reader gains nothing from more reviews than these. Short texts are harder and cheaper, so it gets more.
 _SOURCE_ROWS, _FEWEST_SOURCE_ROWS_A_CLASS = 256, 40
+_SOURCE_CHARACTERS, _MOST_SOURCE_ROWS = 120_000, 1500
 
 _STUDENT_CS = (0.5, 1.5)
 _STUDENT_WEIGHT = 0.5  # in a deferred answer, beside a teacher that is the better of the two
@@ -66,7 +68,7 @@ class Lessons:
         own = self._target_scores(head)[rows] + untaught.calibration.offsets
         logits = verdict.teacher * reader.logits(self._embed(len(self.examples) + rows, "target texts"))
         logits += verdict.own * untaught.calibration.sharpness * own
-        shift = self._shift_to_prior(logits, verdict)
+        shift = self._shift(logits, verdict)
         reader = Reader(verdict.teacher * reader.coef, verdict.teacher * reader.intercept + shift)
 
         groups = duplicate_groups(self.texts[len(self.examples) :])
@@ -118,19 +120,23 @@ class Lessons:
         reader, theirs = Reader.fit(
             embeddings, Examples(labels, weights, folds), self.teacher.running.n_threads
         )
+        if theirs.rows is not None:
+            rows, labels, weights = rows[theirs.rows], labels[theirs.rows], weights[theirs.rows]
         ours = HeldOut(Calibration.fit(held_out).sharpness * own[rows], labels, weights * counts[rows])
         return reader, judge_teacher(theirs._replace(weights=ours.weights), ours, is_foreign=is_foreign)
 
     def _source_rows(self, is_preferred: np.ndarray) -> np.ndarray:
         order = np.random.default_rng(self.seed).permutation(len(self.examples))
         order, n_classes = order[np.argsort(~is_preferred[order], kind="stable")], self.examples.n_classes
-        each = max(_FEWEST_SOURCE_ROWS_A_CLASS, _SOURCE_ROWS // n_classes)
+        mean_length = np.mean([len(self.texts[row]) for row in order[:_MOST_SOURCE_ROWS]])
+        n_rows = int(np.clip(_SOURCE_CHARACTERS / max(mean_length, 1), _SOURCE_ROWS, _MOST_SOURCE_ROWS))
+        each = max(_FEWEST_SOURCE_ROWS_A_CLASS, n_rows // n_classes)
         return np.concatenate([order[self.examples.labels[order] == k][:each] for k in range(n_classes)])
 
-    def _shift_to_prior(self, logits: np.ndarray, verdict: Verdict) -> np.ndarray:
-        unshifted = Calibration(1.0, np.zeros(logits.shape[1]))
+    def _shift(self, logits: np.ndarray, verdict: Verdict) -> np.ndarray:
         if self.prior is None:
-            return unshifted.offsets
+            return shift_to_valley(logits)
+        unshifted = Calibration(1.0, np.zeros(logits.shape[1]))
         if self._are_enough(len(logits)):
             return unshifted.dividing(logits, self.prior).offsets
         by_bayes = unshifted.reweighted(self.prior / np.maximum(self.examples.shares, 1e-12))
