@@ -128,7 +128,7 @@ class Lessons:
     def _source_rows(self, is_preferred: np.ndarray) -> np.ndarray:
         order = np.random.default_rng(self.seed).permutation(len(self.examples))
         order, n_classes = order[np.argsort(~is_preferred[order], kind="stable")], self.examples.n_classes
-        mean_length = np.mean([len(self.texts[row]) for row in order[:_MOST_SOURCE_ROWS]])
+        mean_length = float(np.mean([len(self.texts[row]) for row in order[:_MOST_SOURCE_ROWS]]))
         n_rows = int(np.clip(_SOURCE_CHARACTERS / max(mean_length, 1), _SOURCE_ROWS, _MOST_SOURCE_ROWS))
         each = max(_FEWEST_SOURCE_ROWS_A_CLASS, n_rows // n_classes)
         return np.concatenate([order[self.examples.labels[order] == k][:each] for k in range(n_classes)])
