@@ -89,13 +89,15 @@ def draw(points: dict[str, tuple[float, float]]) -> None:
     axes = figure.subplots()
     curve = [points[name] for name in ("taught", *(f"defer={share:g}" for share in SHARES))]
     axes.plot(*zip(*curve, strict=True), color="C0", linewidth=1)
-    words = {"fastsda": "fastsda", "taught": "fastsda, taught", "teacher alone": "e5-small-v2 alone"}
+    words = {"taught": "fastsda, taught", "teacher alone": "e5-small-v2\nalone"}
+    words |= {f"defer={share:g}": f"{share:g}" for share in SHARES[1:]}
+    offsets = {"teacher alone": (-6, -26), "defer=0.1": (22, 7)}
     for name, point in points.items():
         is_ours = name in ("fastsda", "taught") or name.startswith("defer")
-        colour, is_below = "C0" if is_ours else "dimgray", name in ("teacher alone", "defer=0.3", "defer=0.1")
+        colour = "C0" if is_ours else "dimgray"
         axes.plot(*point, "o" if is_ours else "s", color=colour)
         style = {"textcoords": "offset points", "ha": "center", "color": colour, "fontsize": 9}
-        axes.annotate(words.get(name, name), point, (0, -15 if is_below else 8), **style)
+        axes.annotate(words.get(name, name), point, offsets.get(name, (3, 8)), **style)
     axes.set(xscale="log", xlabel="Reviews a second, on two cores", ylabel="Accuracy on another domain (%)")
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.margins(0.1)
