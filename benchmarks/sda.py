@@ -39,7 +39,8 @@ def to_accuracy() -> None:
             time += seconds(partial(model.partial_fit, X))
             if _has_arrived(f"Ours, {units} units", n_epochs, time, model):
                 break
-        race(f"{units} units, {FAST}", time, theirs)
+        if units == 5000:  # as many as PyTorch has
+            race(f"{units} units, {FAST}", time, theirs)
 
 
 def _has_arrived(name: str, n_epochs: int, time: float, representation: Any) -> bool:
