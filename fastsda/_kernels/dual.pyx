@@ -104,7 +104,8 @@ cdef class Rows:
             for done in range(most_sweeps):
                 if settled[group] or interrupted(&watch):
                     break
-                settled[group] = sweep(lanes, X, &self.orders[done % self.orders.shape[0], 0], problems, tolerance)
+                settled[group] = sweep(lanes, X, &self.orders[done % self.orders.shape[0], 0], problems,
+                                       tolerance)
             score_rows(lanes, X, problems.weights, &scores[group, 0, 0])
         end_watch(&watch)
         return np.asarray(scores), np.asarray(settled).view(bool)
