@@ -33,6 +33,14 @@ settings.load_profile("seeded")
 CUDA_DEVICES = ["double", pytest.param("cuda", marks=pytest.mark.gpu)]
 
 
+def pytest_configure(config):
+    """Most tests fit on a few rows, and those of the diagnostics ask for the warning.
+
+    In pyproject.toml, this filter would import fastsda from the checkout before the path is put right.
+    """
+    config.addinivalue_line("filterwarnings", "ignore::fastsda.TransferWarning")
+
+
 def pytest_collection_modifyitems(items):
     items[:] = [item for item in items if not _repeats_a_cuda_test(item)]
     try:
