@@ -16,6 +16,8 @@ pytest.importorskip("torch", reason="needs PyTorch, from the bench extra")
 import gpu as benchmark
 from baselines import gpu_torch
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_pytorch_baseline_solves_the_same_equations():
     X = bag_of_words()

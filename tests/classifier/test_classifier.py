@@ -237,6 +237,7 @@ def test_a_device_gives_the_cpus_result(cuda):
     assert_allclose(model.decision_function(target.X_test), expected, atol=0.01)
 
 
+@pytest.mark.slow
 def test_real_reviews_gain_on_a_plain_classifier(real_data):
     books, kitchen = real_data("amazon4", domains=["books", "kitchen"]).values()
     model = TransferClassifier(random_state=0).fit(books.X_train, books.y_train, X_target=kitchen.X_test)

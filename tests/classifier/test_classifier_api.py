@@ -107,6 +107,7 @@ def test_a_search_passes_an_unlabeled_target_whole():
     assert search.best_estimator_.representation_.noise == search.best_params_["representation__noise"]
 
 
+@pytest.mark.slow
 def test_in_skadas_pipelines():
     """In a process of its own, since importing skada changes scikit-learn's settings."""
     result = run_python("""

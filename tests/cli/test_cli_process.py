@@ -14,7 +14,7 @@ from support import run_python
 
 from fastsda._cli import main
 
-pytestmark = pytest.mark.usefixtures("folder")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("folder")]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX pipes, signals and limits")
 
 #: More than the guesses and a pipe's buffer hold together, so writing it returns only after they are made.

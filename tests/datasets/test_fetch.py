@@ -259,6 +259,7 @@ def cached(fetch, **options):
         pytest.skip("the data set is not in the data home")
 
 
+@pytest.mark.slow
 class TestRealData:
     def test_registry_is_pinned(self):
         for entry in _download.registry().values():

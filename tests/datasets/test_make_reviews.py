@@ -52,6 +52,7 @@ def test_bad_arguments(options, message):
         make_reviews(**options)
 
 
+@pytest.mark.slow
 def test_msda_recovers_much_of_the_transfer_gap():
     n_train = 2000
     domains = list(make_reviews(n_train, n_unlabeled=0, random_state=0).values())

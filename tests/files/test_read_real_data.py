@@ -7,6 +7,8 @@ import pytest
 
 from fastsda._files import read_reviews
 
+pytestmark = pytest.mark.slow
+
 DATA_HOME = Path(os.environ.get("FASTSDA_DATA") or "~/fastsda_data").expanduser()
 
 

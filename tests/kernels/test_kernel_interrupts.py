@@ -7,6 +7,8 @@ from support import stopped_by_ctrl_c, untouched_zeros
 
 from fastsda._backends import Weights, get_backend
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def backend():

@@ -14,6 +14,8 @@ from text_oracle import TOKENIZERS, fitted, listed, rows_of
 from fastsda._text import ReviewVectorizer
 from fastsda._text.alphabet import alphabet
 
+pytestmark = pytest.mark.slow
+
 
 def corpus(n_texts, first_character=0x4E00):
     rng = random.Random(0)
