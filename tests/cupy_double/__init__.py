@@ -21,6 +21,9 @@ vars(cupy).update(
     cuda=SimpleNamespace(
         Device=machine.Device,
         MemoryPool=machine.MemoryPool,
+        Stream=machine.Stream,
+        alloc_pinned_memory=machine.alloc_pinned_memory,
+        get_current_stream=machine.get_current_stream,
         cublas=libraries.cublas,
         cusolver=libraries.cusolver,
         device=libraries.handles,

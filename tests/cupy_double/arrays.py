@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from cupy_double.machine import OutOfMemoryError, gpu
+from cupy_double.machine import OutOfMemoryError, Stream, gpu
 
 __all__ = [
     "asarray",
@@ -44,6 +44,7 @@ class ndarray:
     size = property(lambda self: self._values.size)
     dtype = property(lambda self: self._values.dtype)
     itemsize = property(lambda self: self._values.itemsize)
+    nbytes = property(lambda self: self._values.nbytes)
     flags = property(lambda self: self._values.flags)
     T = property(lambda self: _wrap(unwrap(self).T))
 
@@ -156,8 +157,18 @@ def asarray(a, dtype=None, order=None):
     return _wrap(np.array(a, dtype, order=order or "K"))
 
 
-def asnumpy(a):
-    return a.get() if isinstance(a, ndarray) else np.asarray(a, order="C")
+def asnumpy(a, stream=None, order="C", out=None, *, blocking=True):
+    assert (stream, order) == (None, "C")
+    if out is None:
+        return a.get() if isinstance(a, ndarray) else np.asarray(a, order="C")
+    values = unwrap(a)
+    assert (out.shape, out.dtype, out.flags.c_contiguous) == (a.shape, a.dtype, True)
+    assert blocking or isinstance(out.base, bytearray), "Only a copy to pinned memory runs in the background."
+    out.view(np.uint8).fill(0xFF)  # what it held is lost at once, and the values come later
+    gpu.pending.append(lambda: np.copyto(out, values))
+    if blocking:
+        Stream().synchronize()
+    return out
 
 
 def ascontiguousarray(a, dtype=None):

@@ -11,6 +11,7 @@ from cupy_double.machine import gpu
 
 OP_N, OP_T = 0, 1
 LOWER, UPPER = 0, 1
+DEFAULT_MATH, TF32_MATH = 0, 3
 
 handles = SimpleNamespace(
     get_cublas_handle=lambda: ("cublas", gpu.current),
@@ -45,19 +46,37 @@ def _start(library, routine, handle):
     gpu.log.append(routine)
 
 
+def _get_math_mode(handle):
+    return gpu.math_modes.get(handle, DEFAULT_MATH)
+
+
+def _set_math_mode(handle, mode):
+    assert handle == ("cublas", gpu.current)
+    assert mode in (DEFAULT_MATH, TF32_MATH)
+    gpu.math_modes[handle] = mode
+
+
+def _as_multiplied(handle, matrix):
+    """TF32 keeps 10 of float32's 23 bits of mantissa."""
+    if matrix.dtype != np.float32 or _get_math_mode(handle) != TF32_MATH:
+        return matrix
+    return ((matrix.view(np.uint32) + np.uint32(2**12)) & np.uint32(2**32 - 2**13)).view(np.float32)
+
+
 def _gemm(dtype, handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc):
     _start("cublas", "gemm", handle)
     a, b = _matrix(dtype, A, m, k, lda, transa), _matrix(dtype, B, k, n, ldb, transb)
     c, beta = _matrix(dtype, C, m, n, ldc), _factor(dtype, beta)
     assert not np.shares_memory(c, a)
     assert not np.shares_memory(c, b)
+    a, b = _as_multiplied(handle, a), _as_multiplied(handle, b)
     with np.errstate(all="ignore"):
         c[...] = _factor(dtype, alpha) * (a @ b) + (beta * c if beta else 0)
 
 
 def _syrk(dtype, handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc):
     _start("cublas", "syrk", handle)
-    a, c = _matrix(dtype, A, n, k, lda, trans), _matrix(dtype, C, n, n, ldc)
+    a, c = _as_multiplied(handle, _matrix(dtype, A, n, k, lda, trans)), _matrix(dtype, C, n, n, ldc)
     np.copyto(c, _factor(dtype, alpha) * (a @ a.T) + _factor(dtype, beta) * c, where=_triangle(uplo, n))
 
 
@@ -95,6 +114,8 @@ cublas = SimpleNamespace(
     CUBLAS_OP_T=OP_T,
     CUBLAS_FILL_MODE_LOWER=LOWER,
     CUBLAS_FILL_MODE_UPPER=UPPER,
+    getMathMode=_get_math_mode,
+    setMathMode=_set_math_mode,
     **_in_both_precisions(gemm=_gemm, syrk=_syrk),
 )
 cusolver = SimpleNamespace(

@@ -15,6 +15,10 @@ class Gpu:
         self.count = 2
         self.free_bytes = 2**33  # no single array may be larger
         self.pool_limit = 0
+        self.pinnable_bytes = 2**30
+        self.pinned = []  # the size of each request for pinned memory
+        self.math_modes = {}  # by cuBLAS handle
+        self.pending = []  # copies that were queued, and happen only when their stream is waited for
         self.runs_backwards = False  # the order of a kernel's threads
         self._thread = threading.local()
         self.log = []  # each kernel and library routine by name, and "wait" for each synchronisation
@@ -70,6 +74,24 @@ class MemoryPool:
 
 def get_default_memory_pool():
     return MemoryPool()
+
+
+def alloc_pinned_memory(size):
+    if size > gpu.pinnable_bytes:
+        raise CUDARuntimeError(2)
+    gpu.pinned.append(size)
+    return bytearray(size)
+
+
+class Stream:
+    def synchronize(self):
+        gpu.log.append("wait")
+        while gpu.pending:
+            gpu.pending.pop(0)()
+
+
+def get_current_stream():
+    return Stream()
 
 
 def _check_driver():

@@ -1,6 +1,8 @@
 """The CUDA backend: cuBLAS, cuSOLVER and our kernels, through CuPy."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import partial
 from types import ModuleType
 from typing import overload
 
@@ -9,12 +11,12 @@ import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
 from fastsda._backends.base import Activation, Trainer, Weights
-from fastsda._backends.cuda import blas
-from fastsda._backends.cuda.blas import row_stride
+from fastsda._backends.cuda.blas import Blas, invert, row_stride
 from fastsda._backends.cuda.device import find_device, free_bytes, import_cupy, selected
 from fastsda._backends.cuda.kernels import THREADS, Program, program
 from fastsda._backends.cuda.sgd import GaussianTrainer, MaskedTrainer
 from fastsda._backends.cuda.sparse import SparseRows
+from fastsda._backends.cuda.staging import download
 from fastsda._kernels.checks import check_column_sums, check_product, check_scatter
 from fastsda._utils.types import Array, Block, Operand, Sparse, is_sparse
 
@@ -25,15 +27,21 @@ _BANDS = 64  # threads to a column that is being summed
 
 
 class CudaBackend:
-    """See `Backend` for what each method does. Only `get` and `invert` wait for the GPU."""
+    """See `Backend` for what each method does. Only `get` and `invert` wait for the GPU.
 
-    def __init__(self, index: int | None) -> None:
+    With `fast`, dense float32 products use TF32 on the cards that have it.
+    """
+
+    def __init__(self, index: int | None, *, fast: bool = False) -> None:
         self.xp: ModuleType = import_cupy()
         self._requested_index = index
         self.index = find_device(self.xp, index)
+        self.fast = fast
+        self._blas = Blas(self.xp, tf32=fast)
 
-    def __reduce__(self) -> tuple[type, tuple[int | None]]:
-        return CudaBackend, (self._requested_index,)  # another process has its own current GPU
+    def __reduce__(self) -> tuple[Callable[..., "CudaBackend"], tuple[int | None]]:
+        # Another process has its own current GPU.
+        return partial(CudaBackend, fast=self.fast), (self._requested_index,)
 
     def active(self) -> AbstractContextManager[None]:
         return selected(self.xp, self.index)
@@ -59,8 +67,8 @@ class CudaBackend:
             return block
         return self.xp.ascontiguousarray(block, dtype)
 
-    def get(self, array: Array) -> np.ndarray:
-        return self.xp.asnumpy(array)
+    def get(self, array: Array, out: np.ndarray | None = None) -> np.ndarray:
+        return download(self.xp, array, out)
 
     def product(
         self,
@@ -84,7 +92,7 @@ class CudaBackend:
         if is_sparse(a):
             self._sparse_product(a, b, out, bias, activation, adds=False)
             return out
-        blas.multiply(self.xp, a, b, out)
+        self._blas.multiply(a, b, out)
         if activation != Activation.IDENTITY or any(term is not None for term in terms):
             self._linear(out.dtype).launch("finish", out.shape, *terms, activation, *_strided(out))
         return out
@@ -94,7 +102,7 @@ class CudaBackend:
         if is_sparse(a):
             self._sparse_product(a, b, out, None, Activation.IDENTITY, adds=True)
         else:
-            blas.multiply(self.xp, a, b, out, adds=True)
+            self._blas.multiply(a, b, out, adds=True)
 
     def _sparse_product(
         self,
@@ -112,7 +120,7 @@ class CudaBackend:
         )
 
     def add_gram(self, out: Array, a: Array) -> None:
-        blas.add_gram(self.xp, a, out)
+        self._blas.add_gram(a, out)
 
     def add_scatter(self, out: Array, a: Sparse, b: Sparse | None, left: Array, right: Array) -> None:
         xp, launch, (height, width) = self.xp, self._linear(out.dtype).launch, out.shape
@@ -137,17 +145,19 @@ class CudaBackend:
         squares += totals[1]
 
     def invert(self, matrix: Array) -> Array:
-        return blas.invert(self.xp, matrix)
+        return invert(self.xp, matrix)
 
     def masked_trainer(
         self, weights: Weights, *, noise: float, inclusion: np.ndarray | None, batch_size: int, l1: float
     ) -> Trainer[Sparse, Sparse]:
-        return MaskedTrainer(self.xp, self.index, weights, batch_size, l1, noise=noise, inclusion=inclusion)
+        return MaskedTrainer(
+            self.xp, self.index, self._blas, weights, batch_size, l1, noise=noise, inclusion=inclusion
+        )
 
     def gaussian_trainer(
         self, weights: Weights, *, std: float, batch_size: int, l1: float
     ) -> Trainer[Array, None]:
-        return GaussianTrainer(self.xp, self.index, weights, batch_size, l1, std=std)
+        return GaussianTrainer(self.xp, self.index, self._blas, weights, batch_size, l1, std=std)
 
     def _linear(self, dtype: np.dtype) -> Program:
         return program(self.xp, self.index, "linear.cu", dtype)

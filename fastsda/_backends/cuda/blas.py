@@ -1,4 +1,4 @@
-"""cuBLAS and cuSOLVER on row-major arrays, in place, and in full precision: these routines use no TF32.
+"""cuBLAS and cuSOLVER on row-major arrays, in place.
 
 Both libraries are column-major, so each sees the transpose of what it is given. CuPy's own wrappers copy
 a slice of a matrix, cannot always add to their output, and do not report a failed factorisation.
@@ -11,6 +11,9 @@ import numpy as np
 
 from fastsda._kernels.checks import check_gram, check_product, check_shape
 from fastsda._utils.types import Array
+
+# Values of cublasMath_t. CuPy has no name for the second.
+_DEFAULT_MATH, _TF32_MATH = 0, 3
 
 # cuBLAS takes its factors by address.
 _FACTORS = {(char, value): np.array(value, char) for char in "fd" for value in (0, 1)}
@@ -27,38 +30,56 @@ def row_stride(matrix: Array) -> int | None:
     return down // matrix.itemsize if down >= max(1, width) * matrix.itemsize else None
 
 
-def multiply(cupy: ModuleType, a: Array, b: Array, out: Array, *, adds: bool = False) -> None:
-    """out = a b, or out += a b."""
-    check_product(a, b, out)
-    (m, k), n = a.shape, b.shape[1]
-    if 0 in (m, n, k):
-        if not adds:
-            out.fill(0)
-        return
-    (a, a_form, a_stride), (b, b_form, b_stride) = _operand(cupy, a), _operand(cupy, b)
-    _routine(cupy.cuda.cublas, "gemm", out, a, b)(
-        cupy.cuda.device.get_cublas_handle(), b_form, a_form, n, m, k,
-        _ADDRESSES[out.dtype.char, 1], _address(b), b_stride, _address(a), a_stride,
-        _ADDRESSES[out.dtype.char, adds], _address(out), row_stride(out),
-    )  # fmt: skip
+class Blas:
+    """Matrix products. With `tf32`, cuBLAS may round float32 operands to 10 bits of mantissa."""
 
+    def __init__(self, cupy: ModuleType, *, tf32: bool) -> None:
+        self._cupy, self._mode = cupy, _TF32_MATH if tf32 else _DEFAULT_MATH
 
-def add_gram(cupy: ModuleType, a: Array, out: Array) -> None:
-    """The lower triangle of out += a' a."""
-    check_gram(a, out)
-    k, n = a.shape
-    if 0 in (n, k):
-        return
-    cublas, one = cupy.cuda.cublas, _ADDRESSES[out.dtype.char, 1]
-    a, form, stride = _operand(cupy, a)
-    _routine(cublas, "syrk", out, a)(
-        cupy.cuda.device.get_cublas_handle(), cublas.CUBLAS_FILL_MODE_UPPER, form, n, k,
-        one, _address(a), stride, one, _address(out), row_stride(out),
-    )  # fmt: skip
+    def multiply(self, a: Array, b: Array, out: Array, *, adds: bool = False) -> None:
+        """out = a b, or out += a b."""
+        check_product(a, b, out)
+        (m, k), n = a.shape, b.shape[1]
+        if 0 in (m, n, k):
+            if not adds:
+                out.fill(0)
+            return
+        (a, a_form, a_stride), (b, b_form, b_stride) = _operand(self._cupy, a), _operand(self._cupy, b)
+        self._call(
+            _routine(self._cupy.cuda.cublas, "gemm", out, a, b), b_form, a_form, n, m, k,
+            _ADDRESSES[out.dtype.char, 1], _address(b), b_stride, _address(a), a_stride,
+            _ADDRESSES[out.dtype.char, adds], _address(out), row_stride(out),
+        )  # fmt: skip
+
+    def add_gram(self, a: Array, out: Array) -> None:
+        """The lower triangle of out += a' a."""
+        check_gram(a, out)
+        k, n = a.shape
+        if 0 in (n, k):
+            return
+        cublas, one = self._cupy.cuda.cublas, _ADDRESSES[out.dtype.char, 1]
+        a, form, stride = _operand(self._cupy, a)
+        self._call(
+            _routine(cublas, "syrk", out, a), cublas.CUBLAS_FILL_MODE_UPPER, form, n, k,
+            one, _address(a), stride, one, _address(out), row_stride(out),
+        )  # fmt: skip
+
+    def _call(self, routine: Callable[..., int], *arguments: object) -> None:
+        """The mode lasts for one call: a stream's own CuPy code runs between ours, on the same handle."""
+        cublas, handle = self._cupy.cuda.cublas, self._cupy.cuda.device.get_cublas_handle()
+        users_mode = cublas.getMathMode(handle)
+        try:
+            cublas.setMathMode(handle, self._mode)
+            routine(handle, *arguments)
+        finally:
+            cublas.setMathMode(handle, users_mode)
 
 
 def invert(cupy: ModuleType, matrix: Array) -> Array:
-    """Factorise a copy of the lower triangle, then solve for the identity in the matrix's own memory."""
+    """Factorise a copy of the lower triangle, then solve for the identity in the matrix's own memory.
+
+    cuSOLVER has a handle of its own, so it never uses TF32.
+    """
     cusolver, lower = cupy.cuda.cusolver, cupy.cuda.cublas.CUBLAS_FILL_MODE_LOWER
     handle, n = cupy.cuda.device.get_cusolver_handle(), len(matrix)
     check_shape("the matrix", matrix, n, n)

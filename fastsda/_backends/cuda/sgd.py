@@ -10,7 +10,7 @@ from types import ModuleType
 import numpy as np
 
 from fastsda._backends.base import Activation, Weights
-from fastsda._backends.cuda.blas import multiply
+from fastsda._backends.cuda.blas import Blas
 from fastsda._backends.cuda.kernels import THREADS, program
 from fastsda._backends.cuda.sparse import SparseRows
 from fastsda._kernels.batch import sampled_columns
@@ -24,11 +24,14 @@ _THREADS_A_CHAIN = 4 * THREADS
 class _Trainer:
     """The weights, room for one batch, and the parts of a step that both kinds of layer share."""
 
-    def __init__(self, cupy: ModuleType, device: int, weights: Weights, batch_size: int, l1: float) -> None:
+    def __init__(
+        self, cupy: ModuleType, device: int, blas: Blas, weights: Weights, batch_size: int, l1: float
+    ) -> None:
         check_autoencoder(weights, batch_size)
         if not all(array.dtype == np.float32 and array.flags.c_contiguous for array in weights):
             raise ValueError("An autoencoder's weights must be contiguous, and float32.")
         self._cupy, self._weights, self._batch_size, self._l1 = cupy, weights, int(batch_size), float(l1)
+        self._multiply = blas.multiply
         self._linear = program(cupy, device, "linear.cu", np.dtype(np.float32)).launch
         self._descent = program(cupy, device, "descent.cu", np.dtype(np.float32)).launch
         self._n_outputs, self._n_hidden = weights.decoder.shape
@@ -48,7 +51,7 @@ class _Trainer:
     def _decode(self, code: Array, decoder: Array) -> Array:
         """The outputs before their bias. A loss kernel then replaces them by their gradient."""
         outputs = self._outputs[: len(code) * len(decoder)].reshape(len(code), len(decoder))
-        multiply(self._cupy, code, decoder.T, outputs)
+        self._multiply(code, decoder.T, outputs)
         return outputs
 
     def _pass_back(
@@ -61,8 +64,8 @@ class _Trainer:
     ) -> Array:
         """Update the decoder and both biases, and return the gradient before the rectifier."""
         code_gradient, weights = self._code_gradient[: len(code)], self._weights
-        multiply(self._cupy, gradient, decoder, code_gradient)
-        multiply(self._cupy, gradient.T, code, decoder, adds=True)
+        self._multiply(gradient, decoder, code_gradient)
+        self._multiply(gradient.T, code, decoder, adds=True)
         self._descent(
             "pass_rectifier", (1, code.size),
             code, undecoded, self._l1, self._step, self._losses, code_gradient, code.size,
@@ -79,9 +82,17 @@ class GaussianTrainer(_Trainer):
     """An upper layer: Gaussian noise before the rectifier below, a softplus decoder and squared error."""
 
     def __init__(
-        self, cupy: ModuleType, device: int, weights: Weights, batch_size: int, l1: float, *, std: float
+        self,
+        cupy: ModuleType,
+        device: int,
+        blas: Blas,
+        weights: Weights,
+        batch_size: int,
+        l1: float,
+        *,
+        std: float,
     ) -> None:
-        super().__init__(cupy, device, weights, batch_size, l1)
+        super().__init__(cupy, device, blas, weights, batch_size, l1)
         self._std = float(std)
         self._noisy = cupy.empty((batch_size, self._n_outputs), np.float32)
 
@@ -95,7 +106,7 @@ class GaussianTrainer(_Trainer):
             self._descent(
                 "corrupt", noisy.shape, below, ids[batch], np.uint64(key), self._std, noisy, *noisy.shape
             )
-            multiply(cupy, noisy, encoder, code)
+            self._multiply(noisy, encoder, code)
             self._linear(
                 "finish", code.shape,
                 None, None, None, hidden_bias, Activation.RECTIFIER, code, *code.shape, self._n_hidden,
@@ -105,7 +116,7 @@ class GaussianTrainer(_Trainer):
                 "squared_error", outputs.shape,
                 below, output_bias, self._step, self._losses, outputs, *outputs.shape,
             )  # fmt: skip
-            multiply(cupy, noisy.T, self._pass_back(code, decoder, outputs), encoder, adds=True)
+            self._multiply(noisy.T, self._pass_back(code, decoder, outputs), encoder, adds=True)
         return self._losses.sum()
 
 
@@ -132,6 +143,7 @@ class MaskedTrainer(_Trainer):
         self,
         cupy: ModuleType,
         device: int,
+        blas: Blas,
         weights: Weights,
         batch_size: int,
         l1: float,
@@ -139,7 +151,7 @@ class MaskedTrainer(_Trainer):
         noise: float,
         inclusion: np.ndarray | None,
     ) -> None:
-        super().__init__(cupy, device, weights, batch_size, l1)
+        super().__init__(cupy, device, blas, weights, batch_size, l1)
         check_shape("the inclusion probabilities", inclusion, self._n_outputs)
         self._noise, self._host_inclusion = float(noise), inclusion
         self._inclusion = None if inclusion is None else cupy.asarray(inclusion, np.float32, "C")

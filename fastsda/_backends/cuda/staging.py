@@ -1,0 +1,64 @@
+"""Copying results to the host through two buffers of pinned memory, which the GPU can write directly.
+
+A result is never pinned itself: the system cannot page such memory out, and CuPy's pool would keep it.
+"""
+
+from collections.abc import Iterator
+from itertools import cycle
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from fastsda._kernels.checks import check_shape
+from fastsda._utils.types import Array
+
+_BUFFER_BYTES = 2**23
+
+
+def download(cupy: ModuleType, array: Array, out: np.ndarray | None) -> np.ndarray:
+    """The array on the host: in `out`, which may have any strides and dtype, or else in C order."""
+    if out is None:
+        if not isinstance(array, cupy.ndarray):
+            return cupy.asnumpy(array)
+        out = np.empty(array.shape, array.dtype)
+    check_shape("the output", out, *array.shape)
+    is_large = isinstance(array, cupy.ndarray) and array.nbytes > _BUFFER_BYTES
+    if is_large and (buffers := _pinned_buffers(cupy)):
+        _relay(cupy, array, out, buffers)
+    else:
+        out[...] = cupy.asnumpy(array)
+    return out
+
+
+def _pinned_buffers(cupy: ModuleType) -> list[Any]:
+    """Always of one size, so that CuPy's pool hands the same ones out again. Empty if none can be had."""
+    try:
+        return [cupy.cuda.alloc_pinned_memory(_BUFFER_BYTES) for _ in range(2)]
+    except cupy.cuda.runtime.CUDARuntimeError:  # any fault but a lack of memory comes again in the plain copy
+        return []
+
+
+def _relay(cupy: ModuleType, array: Array, out: np.ndarray, buffers: list[Any]) -> None:
+    """The host empties one buffer while the GPU fills the other."""
+    stream = cupy.cuda.get_current_stream()
+    arrived = destination = np.empty(0)
+    for (piece, place), buffer in zip(_pieces(array, out), cycle(buffers)):
+        staged = np.ndarray(piece.shape, piece.dtype, buffer)
+        try:
+            cupy.asnumpy(piece, out=staged, blocking=False)
+            destination[...] = arrived
+        finally:  # even after an interrupt, a buffer must not return to the pool while the GPU writes to it
+            stream.synchronize()
+        arrived, destination = staged, place
+    destination[...] = arrived
+
+
+def _pieces(array: Array, out: np.ndarray) -> Iterator[tuple[Array, np.ndarray]]:
+    """Matching parts of the two, each small enough for a buffer."""
+    if step := _BUFFER_BYTES // (array.nbytes // len(array)):
+        for start in range(0, len(array), step):
+            yield array[start : start + step], out[start : start + step]
+    else:
+        for row in range(len(array)):
+            yield from _pieces(array[row], out[row])
