@@ -14,6 +14,7 @@ from fastsda._layer.forward import Forward
 from fastsda._layer.layer import FactoredWeights, Layer
 from fastsda._layer.statistics import Survey
 from fastsda._rows import Rows, open_rows
+from fastsda._rows.protocols import Transform
 from fastsda._utils.types import Array, RowsLike
 
 
@@ -53,6 +54,38 @@ class Stack(TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self, "coefs_")
         return self._transform(self._open(X, reset=False))
+
+    def denoise(self, X: RowsLike) -> Any:
+        """Rebuild some rows with the first layer: which terms the model expects, beside those it is given.
+
+        No noise is added. An `SDA` gives each term's probability. An `MSDA` gives its linear estimate of
+        each term's value, before tanh, which can be below 0 or above 1.
+
+        Parameters
+        ----------
+        X : matrix of shape (samples, features), re-iterable of row blocks, or Dask array
+            With the same columns as in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (samples, features) or (samples, pivots)
+            The columns are those of `X` or, if the model has pivots, those in `pivots_`. The result is
+            always dense, and is a lazy Dask array if `X` is a Dask array.
+
+        Examples
+        --------
+        The columns here are "great", "sharp", "awful" and "blunt". "sharp" brings in "great".
+
+        >>> from fastsda import MSDA
+        >>> X = [[1, 1, 0, 0], [1, 1, 0, 0], [1, 0, 0, 0], [0, 0, 1, 1], [0, 0, 1, 1], [0, 0, 1, 0]]
+        >>> great, sharp, awful, blunt = MSDA().fit(X).denoise([[0, 1, 0, 0]])[0]
+        >>> print(f"{great:.1f} {awful:.1f}")
+        0.9 0.1
+        """
+        check_is_fitted(self, "coefs_")
+        rows, backend = self._open(X, reset=False), self._backend()
+        with backend.active():
+            return rows.collect(self._reconstruction(backend))
 
     def get_feature_names_out(self, input_features: Collection[str] | None = None) -> np.ndarray:
         """Name the columns that `transform` returns.
@@ -124,6 +157,10 @@ class Stack(TransformerMixin, BaseEstimator):
 
     def _output_format(self) -> tuple[np.dtype, bool]:
         """The output's dtype, and whether it is sparse."""
+        raise NotImplementedError
+
+    def _reconstruction(self, backend: Backend) -> Transform:
+        """The function of rows that `denoise` computes, in the backend's memory."""
         raise NotImplementedError
 
     def _transform(self, rows: Rows) -> Any:

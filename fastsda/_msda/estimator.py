@@ -1,6 +1,7 @@
 """The marginalized stacked denoising autoencoder."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.utils import Tags
 from fastsda._backends import Activation, Backend
 from fastsda._input.matrix import as_dense
 from fastsda._input.parameters import check_choice, check_count, check_number, draw_seed
-from fastsda._layer import Layer, Stack, Survey, choose_pivots, split_columns
+from fastsda._layer import Forward, Layer, Stack, Survey, choose_pivots, split_columns
 from fastsda._msda.exact import Problem, solve_blocks, solve_dual, solve_square
 from fastsda._msda.lowrank import solve_low_rank
 from fastsda._rows import MatrixRows, Rows, Scratch, numbered, output_need, rows_in_a_block
@@ -210,6 +211,10 @@ class MSDA(Stack):
         except TypeError:
             pass
         raise ValueError(f"dtype must be numpy.float32 or numpy.float64; got {self.dtype!r}.")
+
+    def _reconstruction(self, backend: Backend) -> Forward:
+        linear = replace(self._layers()[0], activation=Activation.IDENTITY).on(backend)
+        return Forward(backend, [linear], self.n_features_in_, [1], *self._output_format(), None)
 
     def _fit(self, rows: Rows, depths: list[int]) -> np.ndarray:
         """Fit the layers, and return the outputs of `depths`."""

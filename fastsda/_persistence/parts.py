@@ -39,6 +39,7 @@ from fastsda._persistence.rules import (
     or_missing,
     or_none,
     or_number,
+    positive,
     vocabulary,
 )  # fmt: skip
 
@@ -85,6 +86,7 @@ _OURS = {
             "_column_squares": floats("inputs"),
             "_n_rows_seen": count("rows"),
             "_seed": instance(int),
+            "_code_scale": or_none(positive),
         },
         relations.stack,
     ),

@@ -99,6 +99,10 @@ def number(value: Any, where: str, _: Inspection) -> None:
     expect(isinstance(value, Real) and math.isfinite(value), value, where, "a finite number")
 
 
+def positive(value: Any, where: str, _: Inspection) -> None:
+    expect(isinstance(value, Real) and 0 < float(value) < math.inf, value, where, "a positive number")
+
+
 def count(size: str) -> Rule:
     """An integer that gives a size."""
 

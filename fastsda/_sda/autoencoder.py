@@ -141,9 +141,10 @@ class FirstAutoencoder(Autoencoder):
     In the pivot form each block of features must rebuild the pivots by itself, as in Chen et al. 2012. The
     blocks share one decoder, so their hidden units mean the same thing and can be added up.
 
-    A rare term's weights are seldom updated, so its input is stretched, which raises their learning rate by
-    the square of the factor. The fitted encoder absorbs that. Whole rows outweigh the masked ones of
-    training, so the fitted bias grows to match, and each unit keeps its threshold.
+    With `tuned`, it departs from the paper in three ways. A rare term's weights are seldom updated, so its
+    input is stretched, which raises their learning rate by the square of the factor; the fitted encoder
+    absorbs that. Whole rows outweigh the masked ones of training, so the fitted bias grows to match, and
+    each unit keeps its threshold. And the weights decay.
     """
 
     # A rare term's row is seldom updated, and keeps its starting noise. A larger decoder moves it sooner.
@@ -160,8 +161,9 @@ class FirstAutoencoder(Autoencoder):
         noise: float,
         n_sampled: int | None,
         decay: float | None,
+        tuned: bool,
     ) -> None:
-        """A `decay` of None is chosen to suit the data."""
+        """A `decay` of None is the recipe's own."""
         super().__init__(schedule, 1)
         self._means, self._pivots, self._noise, self._n_sampled = means, pivots, noise, n_sampled
         rebuilt = slice(None) if pivots is None else pivots
@@ -171,11 +173,12 @@ class FirstAutoencoder(Autoencoder):
         for number, block in enumerate(blocks or []):
             self._block_of[block] = number
 
-        self._stretch = _stretch_factors(mean_squares, _RARE * mean_squares[rebuilt].mean())
-        self._scales = self._stretch[:, None], self._n_blocks / (1 - noise)
+        self._stretch = _stretch_factors(mean_squares, _RARE * mean_squares[rebuilt].mean() if tuned else 0)
+        self._scales = self._stretch[:, None], code_scale(noise, self._n_blocks, tuned=tuned)
         self._energy = float(mean_squares @ self._stretch**2)
         variance = max(0.0, float(np.mean(mean_squares[rebuilt] - self._target_means**2)))
-        self._decay = _AUTO_DECAY * (1 - noise) * variance if decay is None else decay
+        auto_decay = _AUTO_DECAY * (1 - noise) * variance if tuned else 0.0
+        self._decay = auto_decay if decay is None else decay
 
     def _fresh_weights(self, n_hidden: int) -> Weights:
         output_bias = logit(np.clip(self._target_means, _SMALLEST_MEAN, 1 - _SMALLEST_MEAN))
@@ -283,6 +286,11 @@ class UpperAutoencoder(Autoencoder):
         for layer in self._below[1:]:
             code = layer.apply(self.schedule.backend, code)
         return code
+
+
+def code_scale(noise: float, n_blocks: int, *, tuned: bool) -> float:
+    """The fitted first layer's code, over that which its decoder was trained to read."""
+    return n_blocks / (1 - float(noise)) if tuned else 1.0
 
 
 def _stretch_factors(mean_squares: np.ndarray, wanted: float) -> np.ndarray:

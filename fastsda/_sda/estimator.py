@@ -7,11 +7,12 @@ import numpy as np
 from sklearn.utils import Tags
 from tqdm import tqdm
 
-from fastsda._backends import Activation, Weights
+from fastsda._backends import Activation, Backend, Weights
 from fastsda._input.parameters import check_choice, check_count, check_number, draw_seed, is_auto, is_list
 from fastsda._layer import Stack, Survey, choose_pivots
 from fastsda._rows import Rows, output_need
-from fastsda._sda.autoencoder import Autoencoder, FirstAutoencoder, Schedule, UpperAutoencoder
+from fastsda._sda.autoencoder import Autoencoder, FirstAutoencoder, Schedule, UpperAutoencoder, code_scale
+from fastsda._sda.reconstruction import Reconstruction
 from fastsda._utils.fitting import all_or_nothing
 from fastsda._utils.memory import Need, require_memory
 from fastsda._utils.progress import progress_bar
@@ -45,6 +46,9 @@ class SDA(Stack):
     ----------
     hidden_layer_sizes : sequence of int, default=(5000,)
         The number of units in each layer.
+    recipe : {"tuned", "paper"}, default="tuned"
+        "paper" trains the first layer as Glorot et al. do. "tuned" departs from that in three ways: rare
+        terms learn faster, the weights decay, and the fitted bias is corrected for whole rows.
     noise : float, default=0.8
         The probability of hiding a non-zero input from the first layer, from 0 up to but not including 1.
     gaussian_std : float or sequence of float, default=0.25
@@ -53,8 +57,8 @@ class SDA(Stack):
     activation_l1 : float, default=1e-3
         The penalty on the sum of a row's activations. A larger one makes more of the output zero.
     weight_decay : "auto" or float, default="auto"
-        An L2 penalty on the first layer's weights. "auto" follows the variance of the columns. The paper
-        has no such penalty; set 0 to match it.
+        An L2 penalty on the first layer's weights. "auto" follows the variance of the columns, or is 0
+        with `recipe="paper"`.
     learning_rate : "auto", float, or a sequence with one of those for each layer, default="auto"
         The step size, for a loss that is summed over the features and averaged over the batch. "auto"
         chooses it from the data.
@@ -125,10 +129,15 @@ class SDA(Stack):
     _n_rows_seen: int
     _seed: int
 
+    # For the models of releases that had no recipes.
+    recipe: str = "tuned"
+    _code_scale: float | None = None
+
     def __init__(
         self,
         *,
         hidden_layer_sizes: Sequence[int] = (5000,),
+        recipe: str = "tuned",
         noise: float = 0.8,
         gaussian_std: float | Sequence[float] = 0.25,
         activation_l1: float = 1e-3,
@@ -147,6 +156,7 @@ class SDA(Stack):
         verbose: bool = False,
     ) -> None:
         self.hidden_layer_sizes = hidden_layer_sizes
+        self.recipe = recipe
         self.noise = noise
         self.gaussian_std = gaussian_std
         self.activation_l1 = activation_l1
@@ -264,6 +274,7 @@ class SDA(Stack):
             )
         for size in sizes:
             check_count("Each of hidden_layer_sizes", size)
+        check_choice("recipe", self.recipe, ("tuned", "paper"))
         check_number("noise", self.noise, below=1)
         check_number("activation_l1", self.activation_l1, below=1e6)
         if not is_auto(self.weight_decay):
@@ -320,6 +331,21 @@ class SDA(Stack):
             for index, cost in enumerate(costs):
                 self._train_layer(self._autoencoder(schedule, index), index, n_epochs, bar, cost)
         self.n_iter_ += n_epochs
+        self._code_scale = self._code_scale_by_parameters()
+
+    def _code_scale_by_parameters(self) -> float:
+        return code_scale(self.noise, len(self.blocks_) if self.blocks_ else 1, tuned=self.recipe == "tuned")
+
+    def _reconstruction(self, backend: Backend) -> Reconstruction:
+        scale = self._code_scale or self._code_scale_by_parameters()
+        return Reconstruction(
+            backend,
+            self._layers()[0].on(backend),
+            backend.put(self._decoders[0], np.float32),
+            backend.put(self._output_biases[0], np.float32),
+            scale,
+            _require_unit_interval,
+        )
 
     def _forget(self, survey: Survey) -> None:
         n_layers, n_features = len(self.hidden_layer_sizes), len(survey.counts)
@@ -348,6 +374,7 @@ class SDA(Stack):
                 noise=self.noise,
                 n_sampled=self.n_sampled,
                 decay=None if is_auto(self.weight_decay) else float(self.weight_decay),
+                tuned=self.recipe == "tuned",
             )
         below = [layer.on(schedule.backend) for layer in self._layers()[:index]]
         return UpperAutoencoder(schedule, below, self._stds()[index])

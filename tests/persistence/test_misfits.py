@@ -74,6 +74,7 @@ MAY_BE_MISSING = {
         "_diagnostics",
         "_deferral",
         "_calibrated_defer",
+        "_code_scale",
         "LinearClassifier.classes_",
     ),
     *("MaxAbsScaler.n_samples_seen_", "TfidfVectorizer._tfidf", "TfidfVectorizer.idf_"),
@@ -158,6 +159,8 @@ def damaged_values(node, name, arrays):
             yield "a number", 1
     if name.endswith("n_features_in_"):
         yield "one more", node + 1
+    if name == "SDA._code_scale":
+        yield "zero", 0.0
 
 
 def changed(tree, route, value):
