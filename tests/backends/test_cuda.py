@@ -29,15 +29,16 @@ def small_sda(**parameters):
 each_model = pytest.mark.parametrize("make", [MSDA, small_sda])
 
 
-@pytest.mark.parametrize("architecture", [75, 90])
+@pytest.mark.parametrize("architecture", [60, 90])
 @pytest.mark.parametrize(("name", "dtype"), [(name, dtype) for name in PROGRAMS for dtype in PROGRAMS[name]])
 def test_nvrtc_compiles_every_kernel_without_a_warning(nvrtc, name, dtype, architecture):
-    code = source(name, dtype)
+    code, architecture = source(name, dtype), max(architecture, min(nvrtc.getSupportedArchs()))
     program = nvrtc.createProgram(code, name, [], [])
     try:
         nvrtc.compileProgram(program, ["--std=c++17", f"-arch=sm_{architecture}"])
     finally:
-        assert not nvrtc.getProgramLog(program).strip()
+        log = nvrtc.getProgramLog(program).strip().splitlines()
+        assert not [line for line in log if "Architectures prior to" not in line]
     binary = nvrtc.getCUBIN(program)
     nvrtc.destroyProgram(program)
     assert all(f".text.{kernel}\0".encode() in binary for kernel in declarations(code))
@@ -273,6 +274,53 @@ def test_no_memory_even_to_start(gpu_double):
     backend, gpu_double.status = get_backend("cuda", None), 2
     with pytest.raises(MemoryError, match="Stop other programs"), backend.active():
         pass
+
+
+@pytest.mark.parametrize(
+    ("library", "status", "free_bytes", "error", "message"),
+    [
+        ("cublas", 3, 2**33, MemoryError, "GPU 1 has too little free memory"),
+        ("cusolver", 2, 2**33, MemoryError, "GPU 1 has too little free memory"),
+        ("cublas", 1, 2**24, MemoryError, "GPU 1 has too little free memory"),
+        ("cusolver", 7, 2**24, MemoryError, "GPU 1 has too little free memory"),
+        ("cublas", 1, 2**33, RuntimeError, "cuBLAS could not start on GPU 1.*Update the driver"),
+        ("cusolver", 7, 2**33, RuntimeError, "cuSOLVER could not start on GPU 1.*Update the driver"),
+    ],
+)
+def test_a_library_that_cannot_start(gpu_double, library, status, free_bytes, error, message):
+    gpu_double.handle_status[library], gpu_double.free_bytes = status, free_bytes
+    with pytest.raises(error, match=message):
+        MSDA(device="cuda:1").fit(X)
+
+
+@pytest.mark.parametrize(
+    ("raised", "seen"),
+    [
+        (double.cuda.driver.CUDADriverError(2), MemoryError),
+        (double.cuda.cublas.CUBLASError(3), MemoryError),
+        (double.cuda.cusolver.CUSOLVERError(2), MemoryError),
+        (double.cuda.cusolver.CUSOLVERError(3), double.cuda.cusolver.CUSOLVERError),
+        (RuntimeError("the user's own"), RuntimeError),
+    ],
+)
+def test_only_a_lack_of_memory_becomes_a_memory_error(gpu_double, raised, seen):
+    with pytest.raises(seen), get_backend("cuda", None).active():
+        raise raised
+
+
+@pytest.mark.parametrize(
+    ("cuda_version", "too_old", "oldest", "message"),
+    [
+        (12, "52", "60", r"capability 5\.2, and fastsda needs 6\.0"),
+        (13, "70", "75", r"capability 7\.0, which CUDA 13 no longer supports.*fastsda\[cuda12\]"),
+    ],
+)
+def test_a_card_that_is_too_old(gpu_double, cuda_version, too_old, oldest, message):
+    gpu_double.cuda_version, gpu_double.capability = cuda_version, too_old
+    with pytest.raises(RuntimeError, match=message):
+        MSDA(device="cuda").fit(X)
+    gpu_double.capability = oldest
+    assert get_backend("cuda", None).index == 0
 
 
 @pytest.mark.gpu

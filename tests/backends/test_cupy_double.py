@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import pickle
 import re
 from contextlib import suppress
 from importlib import import_module
@@ -73,6 +74,27 @@ def test_the_status_codes_are_cudas(real_cupy):
     for status, name in {2: "MemoryAllocation", 35: "InsufficientDriver", 100: "NoDevice"}.items():
         assert error(status).status == status
         assert str(error(status)).startswith(f"cudaError{name}")
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "name"),
+    [
+        (("cublas", "CUBLASError"), 3, "CUBLAS_STATUS_ALLOC_FAILED"),
+        (("cusolver", "CUSOLVERError"), 2, "CUSOLVER_STATUS_ALLOC_FAILED"),
+    ],
+)
+def test_the_libraries_codes_for_no_memory_are_theirs(real_cupy, path, status, name):
+    error = real_counterpart(real_cupy, ("cuda", *path))(status)
+    assert (error.status, str(error)) == (status, name)
+
+
+def test_an_unpickled_array_lands_on_the_current_gpu(gpu_double):
+    with double.cuda.Device(1):
+        pickled = pickle.dumps(double.zeros(3))
+        assert (pickle.loads(pickled) + 1).all()
+    on_the_first = pickle.loads(pickled)
+    with double.cuda.Device(1), pytest.raises(AssertionError, match="another GPU"):
+        on_the_first + 1
 
 
 @pytest.mark.parametrize(

@@ -27,8 +27,9 @@ vars(cupy).update(
         cublas=libraries.cublas,
         cusolver=libraries.cusolver,
         device=libraries.handles,
+        driver=SimpleNamespace(CUDADriverError=machine.CUDADriverError),
         memory=SimpleNamespace(OutOfMemoryError=machine.OutOfMemoryError),
-        nvrtc=SimpleNamespace(getVersion=lambda: (12, 0)),
+        nvrtc=machine.nvrtc,
         runtime=machine.runtime,
     ),
 )

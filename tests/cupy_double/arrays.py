@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from cupy_double.machine import OutOfMemoryError, Stream, gpu
+from cupy_double.machine import Device, OutOfMemoryError, Stream, gpu, runtime
 
 __all__ = [
     "asarray",
@@ -53,6 +53,9 @@ class ndarray:
         address = Address(self._values.ctypes.data)
         address.array = unwrap(self)
         return SimpleNamespace(ptr=address)
+
+    def __reduce__(self):
+        return _unpickle, (self.get(),)
 
     def __len__(self):
         return len(self._values)
@@ -132,6 +135,12 @@ def _wrap(values):
     if array._values.flags.owndata and array._values.nbytes > gpu.free_bytes:
         raise OutOfMemoryError(array._values.nbytes, 0)
     return array
+
+
+def _unpickle(values):
+    """As in CuPy, the array forgets its GPU, and lands on the current one of the thread that reads it."""
+    with Device(runtime.getDevice()):
+        return asarray(values)
 
 
 def _operand(value):

@@ -1,5 +1,6 @@
 """cuBLAS and cuSOLVER as their manuals define them: column-major, and by address."""
 
+import threading
 from functools import partial
 from types import SimpleNamespace
 
@@ -7,15 +8,23 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from scipy.linalg import cho_solve, get_lapack_funcs
 
-from cupy_double.machine import gpu
+from cupy_double.machine import CUBLASError, CUSOLVERError, gpu
 
 OP_N, OP_T = 0, 1
 LOWER, UPPER = 0, 1
 DEFAULT_MATH, TF32_MATH = 0, 3
 
+
+def _handle(library):
+    """Each thread has its own for each GPU."""
+    if status := gpu.handle_status.get(library):
+        raise (CUBLASError if library == "cublas" else CUSOLVERError)(status)
+    return library, gpu.current, threading.get_ident()
+
+
 handles = SimpleNamespace(
-    get_cublas_handle=lambda: ("cublas", gpu.current),
-    get_cusolver_handle=lambda: ("cusolver", gpu.current),
+    get_cublas_handle=lambda: _handle("cublas"),
+    get_cusolver_handle=lambda: _handle("cusolver"),
 )
 
 
@@ -42,7 +51,7 @@ def _triangle(uplo, n):
 
 
 def _start(library, routine, handle):
-    assert handle == (library, gpu.current)
+    assert handle == _handle(library)
     gpu.log.append(routine)
 
 
@@ -51,7 +60,7 @@ def _get_math_mode(handle):
 
 
 def _set_math_mode(handle, mode):
-    assert handle == ("cublas", gpu.current)
+    assert handle == _handle("cublas")
     assert mode in (DEFAULT_MATH, TF32_MATH)
     gpu.math_modes[handle] = mode
 
@@ -110,6 +119,7 @@ def _in_both_precisions(**routines):
 
 
 cublas = SimpleNamespace(
+    CUBLASError=CUBLASError,
     CUBLAS_OP_N=OP_N,
     CUBLAS_OP_T=OP_T,
     CUBLAS_FILL_MODE_LOWER=LOWER,
@@ -119,5 +129,6 @@ cublas = SimpleNamespace(
     **_in_both_precisions(gemm=_gemm, syrk=_syrk),
 )
 cusolver = SimpleNamespace(
-    **_in_both_precisions(potrf_bufferSize=_potrf_buffer_size, potrf=_potrf, potrs=_potrs)
+    CUSOLVERError=CUSOLVERError,
+    **_in_both_precisions(potrf_bufferSize=_potrf_buffer_size, potrf=_potrf, potrs=_potrs),
 )

@@ -13,6 +13,9 @@ class Gpu:
     def reset(self):
         self.status = 0  # of the driver
         self.count = 2
+        self.capability = "80"
+        self.cuda_version = 12
+        self.handle_status = {}  # by library: how the creation of its handle fails
         self.free_bytes = 2**33  # no single array may be larger
         self.pool_limit = 0
         self.pinnable_bytes = 2**30
@@ -39,8 +42,20 @@ gpu = Gpu()
 
 class CUDARuntimeError(RuntimeError):
     def __init__(self, status):
-        super().__init__(f"CUDA status {status}")
+        RuntimeError.__init__(self, f"CUDA status {status}")
         self.status = status
+
+
+class CUDADriverError(RuntimeError):
+    __init__ = CUDARuntimeError.__init__
+
+
+class CUBLASError(RuntimeError):
+    __init__ = CUDARuntimeError.__init__
+
+
+class CUSOLVERError(RuntimeError):
+    __init__ = CUDARuntimeError.__init__
 
 
 class OutOfMemoryError(MemoryError):
@@ -52,6 +67,8 @@ class Device:
     def __init__(self, device):
         assert 0 <= device < gpu.count
         self._index = device
+
+    compute_capability = property(lambda self: gpu.capability)
 
     def __enter__(self):
         _check_driver()
@@ -109,4 +126,8 @@ runtime = SimpleNamespace(
     getDevice=lambda: gpu.selected[-1] if gpu.selected else 0,
     getDeviceCount=_count,
     memGetInfo=lambda: (gpu.free_bytes, 2**33),
+)
+nvrtc = SimpleNamespace(
+    getVersion=lambda: (gpu.cuda_version, 0),
+    getSupportedArchs=lambda: {12: (50, 60, 75, 90), 13: (75, 90)}[gpu.cuda_version],
 )

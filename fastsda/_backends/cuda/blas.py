@@ -9,6 +9,7 @@ from types import ModuleType
 
 import numpy as np
 
+from fastsda._backends.cuda.device import library_handle
 from fastsda._kernels.checks import check_gram, check_product, check_shape
 from fastsda._utils.types import Array
 
@@ -66,7 +67,7 @@ class Blas:
 
     def _call(self, routine: Callable[..., int], *arguments: object) -> None:
         """The mode lasts for one call: a stream's own CuPy code runs between ours, on the same handle."""
-        cublas, handle = self._cupy.cuda.cublas, self._cupy.cuda.device.get_cublas_handle()
+        cublas, handle = self._cupy.cuda.cublas, library_handle(self._cupy, "cuBLAS")
         users_mode = cublas.getMathMode(handle)
         try:
             cublas.setMathMode(handle, self._mode)
@@ -81,7 +82,7 @@ def invert(cupy: ModuleType, matrix: Array) -> Array:
     cuSOLVER has a handle of its own, so it never uses TF32.
     """
     cusolver, lower = cupy.cuda.cusolver, cupy.cuda.cublas.CUBLAS_FILL_MODE_LOWER
-    handle, n = cupy.cuda.device.get_cusolver_handle(), len(matrix)
+    handle, n = library_handle(cupy, "cuSOLVER"), len(matrix)
     check_shape("the matrix", matrix, n, n)
     factor, failed_at = matrix.T.copy(order="C"), cupy.zeros(1, np.int32)
     size = _routine(cusolver, "potrf_bufferSize", factor)(handle, lower, n, _address(factor), n)

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
+from typing import Any, Literal
 
-_INSTALL = 'run `pip install "fastsda[cuda12]"`, or "fastsda[cuda13]" if nvidia-smi shows CUDA 13'
+_INSTALL = 'run `pip install "fastsda[cuda12]"`'  # which a driver for CUDA 13 runs too
 
-# The CUDA runtime's status codes.
-_OUT_OF_MEMORY = 2
-_NO_DEVICE = 100
+_NO_DEVICE = 100  # a status of the CUDA runtime
+_OLDEST_CAPABILITY = 60  # the first with atomicAdd for doubles
+_ROOM_FOR_A_LIBRARY = 2**29  # a generous guess, which only chooses between two messages
 
 
 def import_cupy() -> ModuleType:
@@ -40,7 +41,9 @@ def find_device(cupy: ModuleType, index: int | None) -> int:
         raise ImportError(
             f"CuPy is installed, but it cannot load cuBLAS, cuSOLVER or NVRTC. To get them, {_INSTALL}."
         ) from error
-    return cupy.cuda.runtime.getDevice() if index is None else index
+    index = cupy.cuda.runtime.getDevice() if index is None else index
+    _check_capability(cupy, index)
+    return index
 
 
 def _count_devices(cupy: ModuleType) -> int:
@@ -55,6 +58,22 @@ def _count_devices(cupy: ModuleType) -> int:
         ) from error
 
 
+def _check_capability(cupy: ModuleType, index: int) -> None:
+    with selected(cupy, index):
+        capability = int(cupy.cuda.Device(index).compute_capability)
+    card = f"GPU {index} has compute capability {capability / 10}"
+    if capability < _OLDEST_CAPABILITY:
+        raise RuntimeError(
+            f"{card}, and fastsda needs {_OLDEST_CAPABILITY / 10} or more. Choose a newer card, or set "
+            "device='cpu'."
+        )
+    if capability < min(cupy.cuda.nvrtc.getSupportedArchs()):
+        raise RuntimeError(
+            f"{card}, which CUDA {cupy.cuda.nvrtc.getVersion()[0]} no longer supports. Uninstall this CuPy "
+            "and run `pip install \"fastsda[cuda12]\"`, or set device='cpu'."
+        )
+
+
 @contextmanager
 def selected(cupy: ModuleType, index: int) -> Iterator[None]:
     """Make a GPU the current one in this thread."""
@@ -63,10 +82,37 @@ def selected(cupy: ModuleType, index: int) -> Iterator[None]:
             yield
     except cupy.cuda.memory.OutOfMemoryError as error:
         raise _no_memory(index, error) from error
-    except cupy.cuda.runtime.CUDARuntimeError as error:
-        if error.status == _OUT_OF_MEMORY:  # not even room to start, so before CuPy's allocator
+    except RuntimeError as error:
+        if _is_out_of_memory(cupy, error):
             raise _no_memory(index, error) from error
         raise
+
+
+def _is_out_of_memory(cupy: ModuleType, error: Any) -> bool:
+    """Each library allocates outside CuPy's pool as well, and has its own error and code for failing to."""
+    codes = {
+        cupy.cuda.runtime.CUDARuntimeError: 2,
+        cupy.cuda.driver.CUDADriverError: 2,
+        cupy.cuda.cublas.CUBLASError: 3,
+        cupy.cuda.cusolver.CUSOLVERError: 2,
+    }
+    return type(error) in codes and error.status == codes[type(error)]
+
+
+def library_handle(cupy: ModuleType, library: Literal["cuBLAS", "cuSOLVER"]) -> int:
+    """The handle for this thread and the current GPU, which CuPy creates on first use."""
+    cuda = cupy.cuda
+    try:
+        return cuda.device.get_cublas_handle() if library == "cuBLAS" else cuda.device.get_cusolver_handle()
+    except (cuda.cublas.CUBLASError, cuda.cusolver.CUSOLVERError) as error:
+        index = cuda.runtime.getDevice()
+        # On a full card, the status is often "not initialized" or "internal error".
+        if _is_out_of_memory(cupy, error) or cuda.runtime.memGetInfo()[0] < _ROOM_FOR_A_LIBRARY:
+            raise _no_memory(index, error) from error
+        raise RuntimeError(
+            f"{library} could not start on GPU {index} ({error}). Its version may not suit the driver or the "
+            f"card. Update the driver; or in a new environment, {_INSTALL}; or set device='cpu'."
+        ) from error
 
 
 def _no_memory(index: int, error: Exception) -> MemoryError:
