@@ -3,11 +3,13 @@
 import os
 import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import psutil
 import pytest
 import scipy.sparse as sp
+from cupy_double import cupy as double
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 from support import bag_of_words, row_blocks, small_sda
@@ -180,6 +182,55 @@ def test_the_weights_stay_out_of_the_graph(client):
             features = dask.compute(MSDA(n_layers=2).fit_transform(array), sda.fit(X).transform(array))
     assert_allclose(features[0], MSDA(n_layers=2).fit_transform(X), atol=1e-4)
     assert_allclose(features[1], sda.transform(X), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "prepare",
+    [
+        pytest.param(lambda array: array.persist(), id="persisted"),
+        pytest.param(lambda array: array.persist()[::-1] + 0, id="derived from persisted"),
+        pytest.param(lambda array: array.rechunk((200, 6)).rechunk((20, -1), method="p2p"), id="shuffled"),
+    ],
+)
+@pytest.mark.slow
+def test_chunks_that_the_cluster_itself_holds(client, prepare):
+    X = bag_of_words().toarray()
+    model = MSDA(n_layers=1).fit(prepare(from_blocks(row_blocks(X, 20))))
+    assert_allclose(model.transform(X), MSDA(n_layers=1).fit_transform(X), atol=1e-4)
+
+
+@pytest.mark.slow
+def test_fits_at_the_same_time_can_share_an_array(client):
+    X, noises = bag_of_words(), [0.3, 0.5, 0.7]
+    array = from_blocks(row_blocks(X, 20))
+
+    def fit(noise):
+        with client.as_current():
+            return MSDA(n_layers=2, noise=noise).fit(array)
+
+    with ThreadPoolExecutor(3) as pool:
+        for noise, model in zip(noises, pool.map(fit, noises), strict=True):
+            assert_allclose(model.transform(X), MSDA(n_layers=2, noise=noise).fit_transform(X), atol=1e-4)
+
+
+@pytest.mark.parametrize("settings", [{}, {"rank": 8, "random_state": 0}], ids=["exact", "low rank"])
+@pytest.mark.parametrize("name", ["cuda:1", "cuda"])
+@pytest.mark.slow
+def test_what_travels_lands_on_the_right_gpu(gpu_double, tmp_path, name, settings):
+    """The workers are in this process, where the double is, but all that they exchange is pickled."""
+    X, model = bag_of_words(), MSDA(n_layers=2, **settings)
+    local = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "processes": False}
+    with (
+        distributed.LocalCluster(
+            n_workers=2, threads_per_worker=1, local_directory=tmp_path, **local
+        ) as cluster,
+        distributed.Client(cluster),
+        double.cuda.Device(1 if name == "cuda" else 0),  # the workers' current GPU is 0
+    ):
+        features = (
+            clone(model).set_params(device=name).fit_transform(from_blocks(row_blocks(X, 25))).compute()
+        )
+    assert_allclose(features, model.fit_transform(X), atol=1e-3)
 
 
 def kill_the_holder(client, future):

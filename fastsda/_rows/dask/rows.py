@@ -4,17 +4,20 @@ import copy
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from functools import cached_property
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 import dask
 import dask.array as da
 import numpy as np
 import scipy.sparse as sp
 from dask.delayed import Delayed
+from dask.system import CPU_COUNT
 
 from fastsda._backends import Backend
 from fastsda._input.matrix import canonical
 from fastsda._rows.base import Rows, S
+from fastsda._rows.dask.graph import running_totals
+from fastsda._rows.dask.parcel import Parcel
 from fastsda._rows.matrix import MatrixRows
 from fastsda._rows.protocols import Step, Transform
 from fastsda._rows.stream import StreamRows
@@ -24,6 +27,9 @@ if TYPE_CHECKING:
     from distributed import Client
 
 T = TypeVar("T")
+
+#: A backend, and what is to be opened on its device.
+_Job: TypeAlias = Parcel[tuple[Backend, Parcel[T]]]
 
 _ATTEMPTS = 3
 
@@ -72,13 +78,13 @@ class DaskRows(Rows):
 
     def _reduce(self, backend: Backend, statistic: S) -> S:
         """One running total for each worker, so that few of these large matrices exist or travel."""
-        job = _shared((backend, self._steps, self._array.shape[1], statistic))
-        totals: list[Delayed | None] = [None] * min(_n_workers(), len(self._chunks))
-        for position, chunk in enumerate(self._chunks):
-            lane = position % len(totals)
-            totals[lane] = dask.delayed(_add_chunk)(job, totals[lane], chunk)
-        for total in dask.compute(*totals):
-            statistic.merge(backend, total)
+        job, threads = _shared(backend, (self._steps, self._array.shape[1], statistic)), _threads_by_worker()
+        n_lanes = min(len(threads), len(self._chunks))
+        # Every thread can be loading a chunk while one more is summed.
+        totals = dask.compute(*running_totals(_add_chunk, job, self._chunks, n_lanes, min(threads) + 1))
+        with backend.active():
+            for total in totals:
+                statistic.merge(backend, total.content)
         return statistic
 
     def collect(self, transform: Transform) -> da.Array:
@@ -86,7 +92,7 @@ class DaskRows(Rows):
         return da.map_blocks(
             _transform_chunk,
             self._array,
-            _shared(transform),
+            _shared(transform.backend, transform),
             self._array.shape[1],
             chunks=(self._array.chunks[0], (transform.width,)),
             meta=sp.csr_array(empty) if transform.sparse else empty,
@@ -100,24 +106,18 @@ def _client() -> "Client | None":
     return client if hasattr(client, "scatter") else None
 
 
-def _n_workers() -> int:
-    client = _client()
-    return 1 if client is None else max(1, len(client.nthreads()))
+def _threads_by_worker() -> list[int]:
+    if (client := _client()) is None:
+        return [dask.config.get("num_workers", None) or CPU_COUNT]
+    return list(client.nthreads().values()) or [1]  # an adaptive cluster may have no worker yet
 
 
-class _Parcel(Generic[T]):
-    """Keeps Dask from looking inside, where it would copy containers and hash every weight."""
-
-    def __init__(self, content: T) -> None:
-        self.content = content
-
-
-def _shared(content: object) -> Delayed:
-    """A task argument that travels to each worker once, outside the graph."""
-    client, parcel = _client(), _Parcel(content)
+def _shared(backend: Backend, content: object) -> Delayed:
+    """A `_Job`, as a task argument that travels to each worker once, outside the graph."""
+    client, job = _client(), Parcel((backend, Parcel(content)))
     if client is None:
-        return dask.delayed(parcel, traverse=False, pure=False)
-    return dask.delayed(client.scatter(parcel, hash=False))
+        return dask.delayed(job, traverse=False, pure=False)
+    return dask.delayed(client.scatter(job, hash=False))
 
 
 def _open_chunk(chunk: MatrixLike, n_features: int) -> MatrixRows | None:
@@ -128,26 +128,28 @@ def _open_chunk(chunk: MatrixLike, n_features: int) -> MatrixRows | None:
 
 
 def _add_chunk(
-    job: _Parcel[tuple[Backend, Sequence[Step], int, S]], earlier: S | None, chunk: MatrixLike
-) -> S:
+    job: _Job[tuple[Sequence[Step], int, S]], earlier: Parcel[S] | None, chunk: MatrixLike
+) -> Parcel[S]:
     """Its arguments stay as they are, since Dask may run a task again."""
-    backend, steps, n_features, empty = job.content
-    total = copy.copy(empty)
-    rows: Rows | None = _open_chunk(chunk, n_features)
+    backend, parcel = job.content
     with backend.active():
+        steps, n_features, empty = parcel.content
+        total = copy.copy(empty)
+        rows: Rows | None = _open_chunk(chunk, n_features)
         if earlier is not None:
-            total.merge(backend, earlier)
+            total.merge(backend, earlier.content)
         if rows is not None:
             for step in steps:
                 rows = rows.through(backend, step.on(backend))
             rows.reduce(backend, total)
-    return total
+    return Parcel(total, sum(getattr(part, "nbytes", 0) for part in vars(total).values()))
 
 
-def _transform_chunk(chunk: MatrixLike, job: _Parcel[Transform], n_features: int) -> Block:
-    transform, rows = job.content, _open_chunk(chunk, n_features)
-    if rows is None:
-        empty = np.empty((0, transform.width), transform.dtype)
-        return sp.csr_array(empty) if transform.sparse else empty
-    with transform.backend.active():
+def _transform_chunk(chunk: MatrixLike, job: _Job[Transform], n_features: int) -> Block:
+    (backend, parcel), rows = job.content, _open_chunk(chunk, n_features)
+    with backend.active():
+        transform = parcel.content
+        if rows is None:
+            empty = np.empty((0, transform.width), transform.dtype)
+            return sp.csr_array(empty) if transform.sparse else empty
         return rows.collect(transform)
