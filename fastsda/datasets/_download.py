@@ -1,26 +1,29 @@
 """Published files, from the data home or else the network, always checked against the registry."""
 
 import hashlib
+import logging
 import os
 import tomllib
-from collections.abc import Iterable
-from concurrent.futures import Future
-from functools import cache
-from http.client import HTTPException, HTTPResponse
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
-from threading import Thread
-from typing import Any, TypeAlias
-from urllib.error import HTTPError
-from urllib.request import urlopen
-from uuid import uuid4
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tqdm import tqdm
 
+if TYPE_CHECKING:
+    from requests import Response, Session
+
 DataHome: TypeAlias = str | os.PathLike[str] | None
 
-CONNECT_SECONDS = 6.0
+CONNECT_SECONDS = 3.1  # for each of the host's addresses; just over TCP's second retransmission
 STALL_SECONDS = 20.0
+
+
+class _NoResponse(Exception):
+    """The session has given up. pooch would try again after one of requests' own errors."""
 
 
 @cache
@@ -39,75 +42,83 @@ def fetch_files(
     contents, problems = {}, {}
     for name in names:
         contents[name] = (folder / name).read_bytes() if (folder / name).exists() else b""
-        if _sha256(contents[name]) != entry["sha256"][name]:
+        if hashlib.sha256(contents[name]).hexdigest() != entry["sha256"][name]:
             problems[name] = "is corrupt (wrong SHA-256)" if contents[name] else "is missing"
-    if not problems:
-        return contents
+    if problems and not download_if_missing:
+        name, problem = next(iter(problems.items()))
+        raise FileNotFoundError(
+            f"{folder / name} {problem}. Pass download_if_missing=True, or {_by_hand(dataset, name, folder)}"
+        )
+    if problems:
+        _download(dataset, problems, folder)
+    return contents | {name: (folder / name).read_bytes() for name in problems}
 
-    # With disable=None the bar shows on a terminal only.
-    hide_bar = None if download_if_missing else True
-    with tqdm(problems.items(), f"Downloading {dataset}", unit="file", leave=False, disable=hide_bar) as bar:
-        for name, problem in bar:
-            path, url = folder / name, entry["url"] + name
-            by_hand = f"save {url} in the folder {path.parent}"
-            if not download_if_missing:
-                raise FileNotFoundError(f"{path} {problem}. Pass download_if_missing=True, or {by_hand}")
+
+def _by_hand(dataset: str, name: str, folder: Path) -> str:
+    return f"save {registry()[dataset]['url']}{name} in the folder {(folder / name).parent}"
+
+
+def _download(dataset: str, problems: dict[str, str], folder: Path) -> None:
+    """pooch checks each file before it gives it its name, and tries again if it is cut short or wrong."""
+    import pooch  # these take a while to load, and are seldom needed
+    from requests import RequestException
+
+    from fastsda.datasets._session import patient_session
+
+    entry = registry()[dataset]
+    shelf = pooch.Pooch(folder, entry["url"], entry["sha256"], retry_if_failed=2)
+    with (
+        patient_session() as session,
+        _silenced(pooch.get_logger()),
+        # With disable=None the bar shows on a terminal only.
+        tqdm(problems, f"Downloading {dataset}", unit="file", leave=False, disable=None) as names,
+    ):
+        for name in names:
             try:
-                contents[name] = _download(url, entry["sha256"][name])
-            except (OSError, HTTPException) as error:
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)  # pooch's own way is a race
+                shelf.fetch(name, downloader=partial(_save, session))
+            except (_NoResponse, RequestException, ValueError) as error:
+                is_wrong = not isinstance(error, _NoResponse | RequestException)
+                cause = "the server sent something else (wrong SHA-256)" if is_wrong else error
                 raise OSError(
-                    f"{dataset}/{name} {problem} and could not be downloaded: {error}. "
-                    f"Check the connection and try again, or {by_hand}"
+                    f"{dataset}/{name} {problems[name]} and could not be downloaded: {cause}. "
+                    f"Check the connection and try again later, or {_by_hand(dataset, name, folder)}"
                 ) from error
-            _store(path, contents[name])
-    return contents
+            except OSError as error:
+                raise OSError(
+                    f"Could not write {folder / name}: {error}. Set data_home or $FASTSDA_DATA to a writable "
+                    "folder."
+                ) from error
 
 
-def _sha256(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
-def _download(url: str, sha256: str) -> bytes:
-    # No file exceeds a few megabytes, so each is verified in memory before it touches the disk.
-    with _connect(url) as response:
-        content = response.read()
-    if _sha256(content) != sha256:
-        raise OSError("the server sent something else (wrong SHA-256)")
-    return content
-
-
-def _connect(url: str) -> HTTPResponse:
-    # urlopen's own timeout leaves out the name look-up and restarts for each of the host's addresses:
-    # behind a firewall that drops packets it would take minutes. A thread gives one deadline for it all.
-    response: Future[HTTPResponse] = Future()
-
-    def connect() -> None:
-        try:
-            response.set_result(urlopen(url, timeout=STALL_SECONDS))
-        except Exception as error:
-            if isinstance(error, HTTPError):
-                error.close()  # It holds the connection open.
-            response.set_exception(error)
-
-    thread = Thread(target=connect, daemon=True)
-    thread.start()
-    thread.join(CONNECT_SECONDS)
-    if not response.done():
-        raise TimeoutError(f"no answer in {CONNECT_SECONDS:g} seconds")
-    return response.result()
-
-
-def _store(path: Path, content: bytes) -> None:
-    """Write by renaming, so that neither Ctrl-C nor a second process ever meets half a file."""
-    partial = path.with_name(f"{path.name}.{uuid4().hex}.part")
+def _save(session: "Session", url: str, draft: str, shelf: object) -> None:
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            partial.write_bytes(content)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        response = urlopen(url, session=session)
     except OSError as error:
-        raise OSError(
-            f"Could not write {path}: {error}. Set data_home or $FASTSDA_DATA to a writable folder."
-        ) from error
+        raise _NoResponse(error) from error
+    with response:
+        os.unlink(draft)  # only its owner could read it, and a data home may be shared
+        Path(draft).write_bytes(response.content)  # a few megabytes at most
+
+
+def urlopen(url: str, *, session: "Session") -> "Response":
+    """A successful response, whose body is still to be read."""
+    response = session.get(url, stream=True, timeout=(CONNECT_SECONDS, STALL_SECONDS))
+    if not response.ok:
+        response.close()
+        response.raise_for_status()
+    return response
+
+
+@contextmanager
+def _silenced(logger: logging.Logger) -> Iterator[None]:
+    """pooch prints a line for each file. Each call has its own filter, so that threads may overlap."""
+
+    def is_a_warning(record: logging.LogRecord) -> bool:
+        return record.levelno >= logging.WARNING
+
+    logger.addFilter(is_a_warning)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_a_warning)

@@ -1,10 +1,16 @@
 import hashlib
+import os
 import re
+import shutil
+import socket
 import threading
+import time
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
+from itertools import repeat
 
 import numpy as np
+import pooch
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_array_equal
@@ -22,19 +28,28 @@ YELP = "".join(f"Sentence {i}.\t{i % 2}\n" for i in range(10)).encode()
 
 
 class Handler(BaseHTTPRequestHandler):
+    """Each request takes the next of the server's faults: a name, a status, or a status and a Retry-After."""
+
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
     def do_GET(self):
         server = self.server
         server.requests.append(self.path)
-        if server.fault == "silent":
-            server.finished.wait()
-        elif server.fault == "gone":
-            self.send_error(404)
-        else:
-            body = b"<html>Please log in</html>" if server.fault == "wrong" else server.files[self.path]
-            self.send_response(200)
+        server.clients.add(self.client_address)
+        fault = next(server.faults, None)
+        self.close_connection = fault in ("silent", "dropped", "cut", "stalled")
+        if fault not in ("silent", "dropped"):
+            status, *pause = fault if isinstance(fault, tuple) else [fault if isinstance(fault, int) else 200]
+            body = server.files[self.path] if status == 200 and fault != "wrong" else b"<html>Sorry</html>"
+            self.send_response(status)
             self.send_header("Content-Length", str(len(body)))
+            if pause:
+                self.send_header("Retry-After", *pause)
             self.end_headers()
-            self.wfile.write(body[:-5] if server.fault == "cut" else body)
+            self.wfile.write(body[:-5] if fault in ("cut", "stalled") else body)
+        if fault in ("silent", "stalled"):
+            server.finished.wait()
 
     def log_message(self, *args):
         pass
@@ -44,7 +59,8 @@ class Handler(BaseHTTPRequestHandler):
 def server(monkeypatch, tmp_path):
     """Serve on loopback, and point the whole registry there and the data home at an empty folder."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.files, server.requests, server.fault, server.finished = {}, [], None, threading.Event()
+        server.files, server.requests, server.clients = {}, [], set()
+        server.faults, server.finished = iter(()), threading.Event()
         server.url = f"http://127.0.0.1:{server.server_port}"
         for dataset in _download.registry():
             monkeypatch.setitem(
@@ -75,6 +91,14 @@ def yelp(publish, tmp_path):
     return tmp_path / "sentences" / "yelp_labelled.txt"
 
 
+@pytest.fixture
+def pauses(monkeypatch):
+    """The seconds of each pause, which takes no time."""
+    seconds = []
+    monkeypatch.setattr(time, "sleep", seconds.append)
+    return seconds
+
+
 def files_under(folder):
     return [path for path in folder.rglob("*") if path.is_file()]
 
@@ -86,13 +110,27 @@ def assert_canonical(X):
 
 
 class TestDownload:
-    def test_fetches_only_what_is_asked_once_and_quietly(self, server, yelp, tmp_path, capsys):
+    def test_fetches_only_what_is_asked_once_and_quietly(
+        self, server, yelp, tmp_path, caplog, capsys, monkeypatch
+    ):
+        monkeypatch.setattr(pooch.get_logger(), "handlers", [caplog.handler])
         for _ in range(2):
             assert list(fetch_sentences(domains=["yelp"])) == ["yelp"]
         assert server.requests == ["/sentences/yelp_labelled.txt"]
         assert files_under(tmp_path) == [yelp]
         assert yelp.read_bytes() == YELP
-        assert capsys.readouterr() == ("", "")
+        assert (capsys.readouterr(), caplog.messages) == (("", ""), [])
+        pooch.get_logger().info("another package's download")
+        assert len(caplog.messages) == 1
+
+    def test_files_share_a_connection(self, server, yelp):
+        fetch_sentences(domains=["imdb", "yelp"])
+        assert (len(server.requests), len(server.clients)) == (2, 1)
+
+    def test_a_file_has_the_usual_permissions(self, yelp, tmp_path):
+        fetch_sentences(domains="yelp")
+        (tmp_path / "ordinary").touch()
+        assert os.stat(yelp).st_mode == os.stat(tmp_path / "ordinary").st_mode
 
     def test_data_home(self, yelp, tmp_path, monkeypatch):
         fetch_sentences(domains="yelp", data_home=tmp_path / "given")
@@ -103,25 +141,74 @@ class TestDownload:
         assert {path.parents[1].name for path in files_under(tmp_path)} == {"given", "fastsda_data"}
 
     @pytest.mark.parametrize(
-        ("fault", "cause"),
-        [("gone", "404"), ("wrong", "SHA-256"), ("cut", "IncompleteRead"), ("silent", "no answer")],
+        ("faults", "expected"),
+        [
+            ([(429, "7"), (503, "60")], [7, 60]),
+            ([429, 503, 502, 429], [2, 4, 8]),
+            (["dropped", "dropped"], [2]),
+            (["cut", "wrong"], [1, 2]),
+            ([(429, "7"), "cut", (429, "9")], [7, 1, 9]),
+        ],
+        ids=str,
+    )
+    def test_a_passing_fault_is_waited_out(self, server, yelp, tmp_path, pauses, faults, expected):
+        server.faults = iter(faults)
+        fetch_sentences(domains="yelp")
+        assert (pauses, len(server.requests)) == (expected, len(faults) + 1)
+        assert [path.read_bytes() for path in files_under(tmp_path)] == [YELP]
+
+    def test_retry_after_may_be_a_date(self, server, yelp, pauses):
+        server.faults = iter([(503, formatdate(time.time() + 100, usegmt=True))])
+        fetch_sentences(domains="yelp")
+        assert pauses == [pytest.approx(100, abs=20)]
+
+    @pytest.mark.parametrize(
+        ("fault", "cause", "n_requests"),
+        [
+            (404, "404", 1),
+            (429, "429", 7),
+            (503, "503", 7),
+            ((429, "3600"), "pause of 60 minutes", 1),
+            ("wrong", "something else", 3),
+            ("cut", "IncompleteRead", 3),
+            ("dropped", "without response", 3),
+            ("silent", "timed out", None),
+            ("stalled", "timed out", None),
+        ],
+        ids=str,
     )
     def test_failure_says_what_to_do_and_leaves_nothing(
-        self, server, yelp, tmp_path, monkeypatch, fault, cause
+        self, server, yelp, tmp_path, monkeypatch, pauses, fault, cause, n_requests
     ):
-        server.fault = fault
-        if fault == "silent":
-            monkeypatch.setattr(_download, "CONNECT_SECONDS", 0.05)
-        with pytest.raises(OSError, match=cause) as caught:
+        server.faults = repeat(fault)
+        if cause == "timed out":
+            monkeypatch.setattr(_download, "STALL_SECONDS", 0.05)
+        with pytest.raises(OSError, match=f"could not be downloaded: .*{cause}") as caught:
             fetch_sentences(domains="yelp")
         assert f"{server.url}/sentences/{yelp.name} in the folder {yelp.parent}" in str(caught.value)
+        assert n_requests in (None, len(server.requests))
         assert not files_under(tmp_path)
+
+    def test_a_server_that_cannot_be_reached_is_not_waited_for(self, yelp, pauses):
+        with socket.socket() as unheard:
+            unheard.bind(("127.0.0.1", 0))
+            _download.registry()["sentences"]["url"] = f"http://127.0.0.1:{unheard.getsockname()[1]}/"
+            with pytest.raises(OSError, match="could not be downloaded"):
+                fetch_sentences(domains="yelp")
+        assert not pauses
+
+    def test_a_second_call_goes_on_where_the_first_failed(self, server, yelp):
+        server.faults = iter([None, 404])
+        with pytest.raises(OSError, match="404"):
+            fetch_sentences(domains=["imdb", "yelp"])
+        fetch_sentences(domains=["imdb", "yelp"])
+        assert [path.split("/")[-1][:4] for path in server.requests] == ["imdb", "yelp", "yelp"]
 
     def test_interrupt_leaves_nothing(self, yelp, tmp_path, monkeypatch):
         def interrupt(*args):
             raise KeyboardInterrupt
 
-        monkeypatch.setattr(Path, "replace", interrupt)
+        monkeypatch.setattr(shutil, "move", interrupt)
         with pytest.raises(KeyboardInterrupt):
             fetch_sentences(domains="yelp")
         assert not files_under(tmp_path)
