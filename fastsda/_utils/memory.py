@@ -1,13 +1,19 @@
 """Refusing, before any work is done, a job that cannot fit in memory."""
 
+import os
+import re
+import sys
 from collections.abc import Iterator
-from pathlib import Path
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import psutil
 
 _TOO_SMALL_TO_CHECK = 2**26
-_CONTROL_GROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_LARGEST_PAGE_FILE = 3  # times the memory, when Windows manages its size
+_MEMBERSHIPS = Path("/proc/self/cgroup")
+_GROUPS = Path("/sys/fs/cgroup")
 
 
 class Need(NamedTuple):
@@ -28,19 +34,55 @@ def require_memory(*needs: Need) -> None:
 
 
 def available_memory() -> int:
-    return max(0, min(_allowances()))
+    """The tightest of the allowances that can be measured here."""
+    allowances = [sys.maxsize]
+    for measure in (_left_on_the_machine, _left_in_the_control_groups, _left_of_the_address_space):
+        with suppress(Exception):  # what psutil raises depends on the system, and none of it may stop a fit
+            allowances.append(measure())
+    return max(0, min(allowances))
 
 
-def _allowances() -> Iterator[int]:
-    yield psutil.virtual_memory().available + psutil.swap_memory().free
+def _left_on_the_machine() -> int:
+    memory = psutil.virtual_memory()
+    try:
+        return memory.available + psutil.swap_memory().free
+    except (OSError, RuntimeError):  # Windows, with its performance counters turned off
+        return memory.available + _LARGEST_PAGE_FILE * memory.total
+
+
+def _left_in_the_control_groups() -> int:
+    """A container's, a batch job's or a service's limit, which the machine's figures do not show."""
+    return min(_control_group_limits(), default=sys.maxsize) - psutil.Process().memory_info().rss
+
+
+def _control_group_limits() -> Iterator[int]:
+    """Those of this process's group and of every group above it, in either version of Linux's interface."""
+    for line in _read(_MEMBERSHIPS).splitlines():
+        _, controllers, path = line.split(":", 2)
+        group = PurePosixPath(path.lstrip("/"))
+        # In a container, the mount may start at the process's own group, and the longer paths do not exist.
+        for folder in (group, *group.parents):
+            if not controllers:
+                yield from map(int, re.findall(r"^\d+$", _read(_GROUPS / folder / "memory.max")))
+            elif "memory" in controllers.split(","):
+                # The second file has the tightest limit of all the groups above, even those out of sight.
+                for name in ("memory.limit_in_bytes", "memory.stat"):
+                    text = _read(_GROUPS / "memory" / folder / name)
+                    yield from map(int, re.findall(r"^(?:hierarchical_memory_limit )?(\d+)$", text, re.M))
+
+
+def _read(path: Path) -> str:
+    try:
+        return os.fsdecode(path.read_bytes())
+    except OSError:
+        return ""
+
+
+def _left_of_the_address_space() -> int:
     process = psutil.Process()
-    for path in _CONTROL_GROUP_LIMITS:  # a container's limit, which the machine's figures do not show
-        try:
-            yield int(Path(path).read_text()) - process.memory_info().rss
-        except (OSError, ValueError):
-            continue
     if (
         hasattr(psutil, "RLIMIT_AS")
         and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY
     ):
-        yield limit - process.memory_info().vms
+        return limit - process.memory_info().vms
+    return sys.maxsize

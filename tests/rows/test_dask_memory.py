@@ -70,7 +70,7 @@ def test_two_threads_hold_a_few_chunks_and_load_each_once_a_pass(monkeypatch, so
 
 @pytest.mark.slow
 def test_an_array_ten_times_a_workers_memory_survives_a_kill(tmp_path):
-    limit, n_chunks, shape = 320 * 10**6, 400, (10_000, 100)
+    limit, n_chunks, shape = 400 * 10**6, 500, (10_000, 100)
     assert n_chunks * np.prod(shape) * 8 == 10 * limit
 
     def load(number):

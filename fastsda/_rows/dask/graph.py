@@ -65,7 +65,7 @@ class _Graph:
                 found.append((self._copies[key], task))
                 pending += task.dependencies
         for copy, task in found:
-            renamed = {key: self._copies[key] for key in task.dependencies if key in self._copies}
+            renamed: dict[Key, Any] = {key: self._copies.get(key, key) for key in task.dependencies}
             self.tasks[copy] = Task(copy, _after, until, task.substitute(renamed))
         return TaskRef(self._copies.get(wanted, wanted))
 
