@@ -1,8 +1,12 @@
-"""SciPy's BLAS, for row-major results and operands that are contiguous along either axis."""
+"""SciPy's BLAS, for row-major results and operands that are contiguous along either axis.
 
-from cython cimport floating
+SciPy's integers have 64 bits in an ILP64 build. Only 1.18 and later name their type, `blas_int`, so it is
+taken from what `isamax` returns. That call is never made.
+"""
+
+from cython cimport floating, typeof
 from libc.limits cimport INT_MAX
-from scipy.linalg.cython_blas cimport dgemm, dgemv, dsyrk, sgemm, sgemv, ssyrk
+from scipy.linalg.cython_blas cimport dgemm, dgemv, dsyrk, isamax, sgemm, sgemv, ssyrk
 
 
 cdef struct Operand:
@@ -49,24 +53,35 @@ cdef inline void gemm(
     cdef floating* x = <floating*> a.data
     cdef floating* y = <floating*> b.data
     cdef floating* z = <floating*> c.data
-    cdef int one = 1, step = a.column_bytes // sizeof(floating)
+    one: typeof(isamax(NULL, NULL, NULL)) = 1
+    rows: typeof(one) = m
+    columns: typeof(one) = n
+    depth: typeof(one) = k
+    lda: typeof(one) = a.leading
+    ldb: typeof(one) = b.leading
+    ldc: typeof(one) = c.leading
+    step: typeof(one) = a.column_bytes // sizeof(floating)
     if m == 1:  # gemm would first copy all of b
         if b.flag == b"T":
-            n, k = k, n
+            columns, depth = depth, columns
         if floating is float:
-            sgemv(&b.flag, &n, &k, &alpha, y, &b.leading, x, &step, &beta, z, &one)
+            sgemv(&b.flag, &columns, &depth, &alpha, y, &ldb, x, &step, &beta, z, &one)
         else:
-            dgemv(&b.flag, &n, &k, &alpha, y, &b.leading, x, &step, &beta, z, &one)
+            dgemv(&b.flag, &columns, &depth, &alpha, y, &ldb, x, &step, &beta, z, &one)
     elif floating is float:
-        sgemm(&b.flag, &a.flag, &n, &m, &k, &alpha, y, &b.leading, x, &a.leading, &beta, z, &c.leading)
+        sgemm(&b.flag, &a.flag, &columns, &rows, &depth, &alpha, y, &ldb, x, &lda, &beta, z, &ldc)
     else:
-        dgemm(&b.flag, &a.flag, &n, &m, &k, &alpha, y, &b.leading, x, &a.leading, &beta, z, &c.leading)
+        dgemm(&b.flag, &a.flag, &columns, &rows, &depth, &alpha, y, &ldb, x, &lda, &beta, z, &ldc)
 
 
 cdef inline void syrk(int n, int k, floating alpha, Operand a, Operand c) noexcept nogil:
     """The lower triangle of c += alpha a' a, where a is k by n."""
     cdef floating one = 1
+    side: typeof(isamax(NULL, NULL, NULL)) = n
+    depth: typeof(side) = k
+    lda: typeof(side) = a.leading
+    ldc: typeof(side) = c.leading
     if floating is float:
-        ssyrk(b"U", &a.flag, &n, &k, &alpha, <float*> a.data, &a.leading, &one, <float*> c.data, &c.leading)
+        ssyrk(b"U", &a.flag, &side, &depth, &alpha, <float*> a.data, &lda, &one, <float*> c.data, &ldc)
     else:
-        dsyrk(b"U", &a.flag, &n, &k, &alpha, <double*> a.data, &a.leading, &one, <double*> c.data, &c.leading)
+        dsyrk(b"U", &a.flag, &side, &depth, &alpha, <double*> a.data, &lda, &one, <double*> c.data, &ldc)
