@@ -27,7 +27,11 @@ EXPERIMENTS = ("benchmark", "disentangling", "large-scale", "timing", "dimension
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("experiment", choices=EXPERIMENTS, metavar="EXPERIMENT", help="one of those below")
     parser.add_argument("-o", "--output", required=True, metavar="DIR", help="a folder for this run alone")
-    parser.add_argument("--quick", action="store_true", help="run a reduced version, in a minute or two")
+    size = parser.add_mutually_exclusive_group()
+    size.add_argument("--quick", action="store_true", help="run a reduced version, in a few minutes")
+    size.add_argument(
+        "--exhaustive", action="store_true", help="use the papers' whole grid and sizes, which can take days"
+    )
     options.add_common(parser)
 
 
@@ -39,7 +43,7 @@ def run(arguments: argparse.Namespace) -> None:
     study = Study(
         folder,
         arguments.experiment,
-        scale.QUICK if arguments.quick else scale.FULL,
+        scale.QUICK if arguments.quick else scale.EXHAUSTIVE if arguments.exhaustive else scale.FULL,
         device=arguments.device,
         n_threads=arguments.threads,
         verbose=shows_progress(),

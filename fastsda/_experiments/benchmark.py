@@ -3,77 +3,158 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from fastsda import baselines, metrics, plot
 from fastsda._experiments import data, protocol
+from fastsda._experiments.protocol import Outcome, mean_transfer_error
 from fastsda._experiments.report import Report, percent
 from fastsda._experiments.scale import Scale
+from fastsda._experiments.search import Search
+from fastsda._experiments.splits import Splits
 from fastsda._experiments.study import Study
 
 _PAPERS_ERRORS = {"Baseline": 0.243, "SFA": 0.213, "SDA_sh": 0.167}
-_COMPARED = {
-    "SCL": baselines.SCL,
-    "SFA": baselines.SFA,
-    "MCT": baselines.MCT,
-    "T-SVM": baselines.TransductiveSVM,
-}
+_ADAPTING = {"SCL": baselines.SCL, "SFA": baselines.SFA, "MCT": baselines.MCT}
+_RECIPES = "tuned", "paper"
 
 
 def measure(study: Study) -> dict[str, Any]:
-    scale, domains = study.scale, data.glorot_benchmark(study.scale)
+    scale = study.scale
+    domains = [data.glorot_benchmark(scale, split) for split in range(scale.n_splits)]
+    splits = Splits(study, domains)
+    methods = _published_methods(splits) | {"T-SVM": splits.each("T-SVM", protocol.transductive_outcome)}
+    whole = [data.whole_vocabulary(split) for split in range(scale.n_whole_vocabulary_splits)]
+    whole_vocabulary = _published_methods(Splits(study, whole, ", whole vocabulary")) if whole else {}
 
-    def shared(model: BaseEstimator) -> protocol.Outcome:
-        return protocol.shared_outcome(study, domains, model, with_test=False)
+    search, searches, recipes = Search(study), {}, {}
+    rankings = {recipe: search.sda(recipe) for recipe in _RECIPES}
+    for recipe, rounds in rankings.items():
+        searches[recipe] = [[s._asdict() | {"validation_error": e} for s, e in ranking] for ranking in rounds]
+        chosen, _ = rounds[-1][0]
+        model = chosen.model(study, scale.chosen_epochs)
+        recipes[recipe] = splits.shared(f"SDA_sh, {recipe} recipe", model) | chosen._asdict()
+    best, _ = min((rounds[-1][0] for rounds in rankings.values()), key=lambda trial: trial[1])
+    noise = search.msda_noise()
+    msda = splits.shared("mSDA", protocol.msda(study, noise, scale.msda_layers)) | {"noise": noise}
+    paired = splits.paired("SDA", best.model(study, scale.chosen_epochs))
+    return {
+        "domains": list(domains[0]),
+        "methods": methods | {"SDA": paired, "SDA_sh": recipes[best.recipe], "mSDA": msda},
+        "recipes": recipes,
+        "search": searches,
+        "whole_vocabulary": whole_vocabulary,
+    }
 
-    methods = {"Baseline": study.step("Baseline", protocol.svm_outcome, study, domains)}
-    for name, method in _COMPARED.items():
-        methods[name] = protocol.pairs_outcome(study, name, domains, method, with_test=False)
-    sda_sh = protocol.best_noise(study, "SDA_sh", scale.sda_noises, lambda p: shared(protocol.sda(study, p)))
-    paired = protocol.sda(study, sda_sh["noise"])
-    methods["SDA"] = study.step(
-        "SDA, fitted on each pair",
-        lambda: protocol.svm_outcome(study, domains, paired, shared=False, fit_on_test=False),
-    )
-    methods["SDA_sh"] = sda_sh
-    methods["mSDA"] = protocol.best_noise(
-        study, "mSDA", scale.msda_noises, lambda p: shared(protocol.msda(study, p, scale.msda_layers))
-    )
-    return {"domains": list(domains), "methods": methods}
+
+def _published_methods(splits: Splits) -> dict[str, Outcome]:
+    """Those whose figures Glorot et al. took from their authors, who used the whole vocabulary."""
+    baseline = splits.each("Baseline", protocol.svm_outcome)
+    return {"Baseline": baseline} | {name: splits.adapted(name, method) for name, method in _ADAPTING.items()}
 
 
 def describe(results: dict[str, Any], scale: Scale, report: Report) -> None:
     methods = results["methods"]
-    baseline = methods["Baseline"]["errors"]
-    losses = {name: metrics.transfer_loss(outcome["errors"], baseline) for name, outcome in methods.items()}
-    ratios = {name: metrics.transfer_ratio(outcome["errors"], baseline) for name, outcome in methods.items()}
+    baseline = methods["Baseline"]
     report.text(
         f"Each domain has 1,600 reviews to train on and 400 to test on, as {scale.n_features:,} binary "
-        "features. No method sees a test review. C is chosen by cross-validation on the source, and the "
-        "noise by the mean in-domain validation error."
+        f"features, in each of {scale.n_splits} random splits. Its other reviews are its spare ones. No "
+        "method sees a test review, and C is chosen by cross-validation on the source. A figure is the mean "
+        "over the splits, with their standard deviation."
     )
-    report.table(
-        ["Method", "Mean transfer error", "In the paper", "Transfer ratio"],
-        (
-            [
-                name,
-                percent(protocol.mean_transfer_error(outcome)),
-                percent(_PAPERS_ERRORS[name]) if name in _PAPERS_ERRORS else "",
-                f"{ratios[name]:.2f}",
-            ]
-            for name, outcome in methods.items()
-        ),
-    )
-    is_pair = ~np.eye(len(baseline), dtype=bool)
-    rivals = np.min([losses[name] for name in ("Baseline", "SCL", "SFA", "MCT")], axis=0)
+    _table(methods, _unlabelled_data(scale), report)
+
+    losses = {name: metrics.transfer_loss(o["errors"], baseline["errors"]) for name, o in methods.items()}
+    is_pair = ~np.eye(len(results["domains"]), dtype=bool)
+    rivals = np.min([losses[name] for name in ("Baseline", *_ADAPTING)], axis=0)
+    errors, published = _errors(methods["SDA_sh"]), _PAPERS_ERRORS["SDA_sh"]
     report.text(
         f"SDA_sh beats the baseline, SCL, SFA and MCT on {(losses['SDA_sh'] < rivals)[is_pair].sum()} of "
-        f"{is_pair.sum()} pairs; in the paper, on 11 of 12. It has one layer of {scale.units:,} units, noise "
-        f"{methods['SDA_sh']['noise']} (of {list(scale.sda_noises)}), and {scale.epochs} epochs with "
-        f"{scale.n_sampled} sampled columns. SDA is the same, fitted on each pair. mSDA has "
-        f"{scale.msda_layers} layers and noise {methods['mSDA']['noise']} (of {list(scale.msda_noises)})."
+        f"{is_pair.sum()} pairs; in the paper, on 11 of 12. The paper's {percent(published)} is "
+        f"{'within' if errors.min() <= published <= errors.max() else 'outside'} the range of its splits. "
+        f"It has the {methods['SDA_sh']['recipe']} recipe, whose validation error was the lower. SDA is the "
+        f"same, fitted on each pair. mSDA has {scale.msda_layers} layers and noise "
+        f"{methods['mSDA']['noise']} (of {list(scale.msda_noises)})."
     )
     with report.figure("transfer-losses", "Transfer loss of each pair", width=13) as ax:
         plot.transfer_losses(losses, results["domains"], ax=ax)
     with report.figure("transfer-ratios", "Transfer ratio of each method") as ax:
-        plot.transfer_ratios(ratios, ax=ax)
+        plot.transfer_ratios({name: _ratios(o, baseline).mean() for name, o in methods.items()}, ax=ax)
+
+    _describe_search(results, scale, report)
+    if whole := results["whole_vocabulary"]:
+        report.text(
+            "The paper's figures for SCL, SFA and MCT come from the whole vocabulary, in which only the "
+            f"labelled reviews are published. These are from {scale.n_whole_vocabulary_splits} split(s) of "
+            "those, which are not the splits above."
+        )
+        _table(whole, dict.fromkeys(_ADAPTING, "The target's training reviews"), report)
+
+
+def _unlabelled_data(scale: Scale) -> dict[str, str]:
+    kinds = "training and spare reviews" if scale.refit else "spare reviews"
+    return {
+        **dict.fromkeys(_ADAPTING, "The pair's training and spare reviews"),
+        "T-SVM": "The other domains' training reviews",
+        "SDA": f"The pair's {kinds}",
+        **dict.fromkeys(["SDA_sh", "mSDA"], f"All the domains' {kinds}"),
+    }
+
+
+def _table(methods: dict[str, Outcome], unlabelled: dict[str, str], report: Report) -> None:
+    report.table(
+        ["Method", "Unlabelled data", "Mean transfer error", "Range", "In the paper", "Transfer ratio"],
+        (
+            [
+                name,
+                unlabelled.get(name, "Not used"),
+                *_spread(outcome),
+                percent(_PAPERS_ERRORS[name]) if name in _PAPERS_ERRORS else "",
+                f"{_ratios(outcome, methods['Baseline']).mean():.2f}",
+            ]
+            for name, outcome in methods.items()
+        ),
+    )
+
+
+def _describe_search(results: dict[str, Any], scale: Scale, report: Report) -> None:
+    rounds = "; ".join(
+        f"{len(ranking)} with at most {size.most_units:,} units and {size.epochs} epochs"
+        for ranking, size in zip(results["search"][_RECIPES[0]], scale.rounds, strict=True)
+    )
+    report.text(
+        f"For each recipe, successive halving searched the noises {list(scale.sda_noises)}, the L1 penalties "
+        f"{list(scale.sda_penalties)}, the learning rates {list(scale.sda_rates)} and the sizes "
+        f"{list(scale.sda_sizes)}. Its rounds tried this many settings: {rounds}. They were ranked by mean "
+        "in-domain error, cross-validated on spare reviews that no split tests. The winners were trained "
+        f"for {scale.chosen_epochs} epochs. Every fit has batches of {scale.search_batch_size} and "
+        f"{scale.n_sampled} sampled columns."
+    )
+    report.table(
+        ["Recipe", "Noise", "Penalty", "Rate", "Units", "Validation error", "Mean transfer error", "Range"],
+        (
+            [
+                *(str(outcome[key]) for key in ("recipe", "noise", "penalty", "rate", "units")),
+                percent(results["search"][recipe][-1][0]["validation_error"]),
+                *_spread(outcome),
+            ]
+            for recipe, outcome in results["recipes"].items()
+        ),
+    )
+
+
+def _errors(outcome: Outcome) -> np.ndarray:
+    return np.array([mean_transfer_error(split) for split in outcome["splits"]])
+
+
+def _ratios(outcome: Outcome, baseline: Outcome) -> np.ndarray:
+    pairs = zip(outcome["splits"], baseline["splits"], strict=True)
+    return np.array([metrics.transfer_ratio(ours["errors"], base["errors"]) for ours, base in pairs])
+
+
+def _spread(outcome: Outcome) -> tuple[str, str]:
+    """The mean transfer error with its standard deviation over the splits, and its range."""
+    errors = _errors(outcome)
+    if len(errors) == 1:
+        return percent(errors[0]), ""
+    mean = f"{percent(errors.mean())} ± {100 * errors.std(ddof=1):.1f}"
+    return mean, f"{100 * errors.min():.1f} to {percent(errors.max())}"

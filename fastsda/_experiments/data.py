@@ -11,11 +11,14 @@ from fastsda._experiments.scale import Scale
 from fastsda._experiments.study import SEED
 from fastsda._input.documents import join_documents
 from fastsda._input.matrix import canonical
+from fastsda._linear import duplicate_groups
 from fastsda._text import papers_vectorizer
 from fastsda._utils.types import Block, Documents
 from fastsda.datasets import Domain
 
 Domains: TypeAlias = dict[str, Domain]
+
+_TEST_SHARE = 0.2
 
 
 def chen_benchmark(scale: Scale, *, binary: bool = True) -> Domains:
@@ -27,15 +30,31 @@ def chen_benchmark(scale: Scale, *, binary: bool = True) -> Domains:
     return most_common_terms(domains, scale.n_features)
 
 
-def glorot_benchmark(scale: Scale) -> Domains:
+def glorot_benchmark(scale: Scale, split: int = 0) -> Domains:
     """1,600 to train on, 400 to test on, and the others unlabelled. The paper's split is not published."""
     domains = {}
     for name, d in chen_benchmark(scale).items():
         X_train, X_test, y_train, y_test = train_test_split(
-            d.X_train, d.y_train, test_size=0.2, stratify=d.y_train, random_state=SEED
+            d.X_train, d.y_train, test_size=_TEST_SHARE, stratify=d.y_train, random_state=SEED + split
         )
         domains[name] = Domain(X_train, y_train, X_test, y_test, d.X_test)
     return domains
+
+
+def validation_set(scale: Scale) -> dict[str, tuple[Block, np.ndarray]]:
+    """Reviews of each domain on which to choose settings, as many as a split has to train on.
+
+    One split's training reviews are another's test reviews, so these come from the part that the benchmark
+    treats as unlabelled, less any that repeat a labelled review.
+    """
+    domains, rng, chosen = chen_benchmark(scale), np.random.default_rng(SEED), {}
+    labelled = join_documents([d.X_train for d in domains.values()])
+    for name, d in domains.items():
+        groups = duplicate_groups(join_documents([d.X_test, labelled]))
+        is_new = ~np.isin(groups[: len(d.y_test)], groups[len(d.y_test) :])
+        rows = np.sort(rng.permutation(np.flatnonzero(is_new))[: round((1 - _TEST_SHARE) * len(d.y_train))])
+        chosen[name] = cast(Block, d.X_test)[rows], d.y_test[rows]
+    return chosen
 
 
 def large_set(scale: Scale) -> Domains:
@@ -52,14 +71,23 @@ def large_set(scale: Scale) -> Domains:
     return _each_matrix(domains, lambda X: canonical(vectorizer.transform(X)))
 
 
-def whole_vocabulary() -> Domains:
-    return datasets.fetch_amazon4_terms(binary=True, random_state=SEED)
+def whole_vocabulary(split: int = 0) -> Domains:
+    return datasets.fetch_amazon4_terms(binary=True, random_state=SEED + split)
 
 
 def most_common_terms(domains: Domains, n_terms: int) -> Domains:
     holders = np.asarray((stacked(domains) > 0).sum(axis=0)).ravel()
     columns = np.sort(np.argsort(-holders, kind="stable")[:n_terms])
     return _each_matrix(domains, lambda X: cast(Block, X)[:, columns])
+
+
+def without_unused_terms(domains: Domains) -> Domains:
+    columns = np.flatnonzero((stacked(domains) > 0).sum(axis=0))
+    return _each_matrix(domains, lambda X: cast(Block, X)[:, columns])
+
+
+def unlabelled(domains: Domains) -> Any:
+    return join_documents([d.X_unlabeled for d in domains.values() if d.X_unlabeled is not None])
 
 
 def stacked(domains: Domains, *, with_test: bool = True) -> Any:

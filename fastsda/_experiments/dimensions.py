@@ -1,6 +1,5 @@
 """SDA and mSDA as the vocabulary grows (Chen et al. 2012, Figure 1, right)."""
 
-import math
 from typing import Any
 
 from sklearn.base import BaseEstimator
@@ -32,8 +31,9 @@ def measure(study: Study) -> dict[str, Any]:
     )["noise"]
     methods: dict[str, list[protocol.Outcome]] = {"Baseline": [], "SDA": [], "mSDA": []}
     for n_features in scale.dimensions:
-        n_epochs = math.ceil(scale.block_epochs * scale.n_features / n_features)
-        sda = protocol.sda(study, _SDA_NOISE, max_epochs=n_epochs)
+        sda = protocol.sda(
+            study, _SDA_NOISE, hidden_layer_sizes=(scale.dimensions_units,), max_epochs=scale.block_epochs
+        )
         for name, model in zip(
             methods, [None, sda, protocol.msda(study, noise, scale.msda_layers)], strict=True
         ):
@@ -47,9 +47,9 @@ def describe(results: dict[str, Any], scale: Scale, report: Report) -> None:
         "The 8,000 labelled reviews of the benchmark, with their most common terms: 1,600 of a domain to "
         "train on, 400 to test on, and all of them for the representation. Both methods rebuild "
         f"{scale.n_features:,} pivots from blocks of as many features. mSDA has {scale.msda_layers} layers "
-        f"and noise {results['msda_noise']} (of {list(scale.msda_noises)}). The SDA has {scale.units:,} "
-        f"units, noise {_SDA_NOISE}, {scale.n_sampled} sampled columns, and {scale.block_epochs} epochs "
-        "divided by the number of blocks."
+        f"and noise {results['msda_noise']} (of {list(scale.msda_noises)}). The SDA has "
+        f"{scale.dimensions_units:,} units, noise {_SDA_NOISE}, {scale.n_sampled} sampled columns, and "
+        f"{scale.block_epochs} epochs at every size. In an epoch, each block sees each row."
     )
     report.table(
         ["Features", *(f"{name} error" for name in methods), "SDA time", "mSDA time"],

@@ -1,19 +1,15 @@
 """Transfer between the domains of the large Amazon set (Glorot et al. 2011, Figure 4)."""
 
-import warnings
 from functools import cache
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import train_test_split
-from sklearn.neural_network import MLPClassifier
 
 from fastsda import metrics, plot
-from fastsda._experiments import data, protocol
+from fastsda._experiments import data, mlp, protocol
 from fastsda._experiments.report import Report, percent
 from fastsda._experiments.scale import Scale
-from fastsda._experiments.study import SEED, Study
+from fastsda._experiments.study import Study
 from fastsda._sda import SDA
 
 _PAPERS_ERRORS = {"Baseline": 0.145, "MLP": 0.139, "SDA_sh1": 0.115, "SDA_sh3": 0.109}
@@ -42,36 +38,12 @@ def measure(study: Study) -> dict[str, Any]:
 
     methods = {
         "Baseline": study.step("Baseline", protocol.svm_outcome, study, domains),
-        "MLP": {
-            "errors": [study.step(f"MLP, {name}", _mlp_errors, scale, domains, name) for name in domains]
-        },
+        "MLP": mlp.outcome(study, domains),
         "SDA_sh1": study.step("SDA_sh, 1 layer", layers, 1),
         "SDA_sh3": study.step("SDA_sh, 3 layers", layers, 3),
         "mSDA": protocol.best_noise(study, "mSDA", scale.msda_noises[::2], msda),
     }
     return {"domains": list(domains), "n_rows": data.stacked(domains).shape[0], "methods": methods}
-
-
-def _mlp_errors(scale: Scale, domains: data.Domains, source: str) -> list[float]:
-    """Each target's error after the epoch with the lowest error on a tenth of the source, held out."""
-    d = domains[source]
-    X, X_held, y, y_held = train_test_split(d.X_train, d.y_train, test_size=0.1, random_state=SEED)
-    model = MLPClassifier(
-        (scale.mlp_units,), activation="tanh", batch_size=min(200, len(y)), random_state=SEED
-    )
-    best, errors = -1.0, []
-    for _ in range(scale.mlp_epochs):
-        with warnings.catch_warnings():
-            # scikit-learn turns Ctrl-C into this warning, and would leave us a half-trained model to record.
-            warnings.filterwarnings("error", "Training interrupted")
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            try:
-                model.partial_fit(X, y, classes=np.unique(d.y_train))
-            except UserWarning:
-                raise KeyboardInterrupt from None
-        if (accuracy := model.score(X_held, y_held)) >= best:
-            best, errors = accuracy, [1 - model.score(t.X_test, t.y_test) for t in domains.values()]
-    return errors
 
 
 def describe(results: dict[str, Any], scale: Scale, report: Report) -> None:
@@ -103,9 +75,9 @@ def describe(results: dict[str, Any], scale: Scale, report: Report) -> None:
     report.text(
         f"The SDA has {scale.large_units:,} units a layer (the paper: 5,000), noise {_SDA_NOISE} and "
         f"{scale.large_epochs} epochs a layer, with {scale.n_sampled} sampled columns in the first; SDA_sh3 "
-        f"uses its three layers side by side. The MLP has {scale.mlp_units:,} tanh units and at most "
-        f"{scale.mlp_epochs} epochs. mSDA has {scale.msda_layers} layers of rank {_MSDA_RANK}, and noise "
-        f"{methods['mSDA']['noise']} (of {list(scale.msda_noises[::2])})."
+        f"uses its three layers side by side. mSDA has {scale.msda_layers} layers of rank {_MSDA_RANK}, "
+        f"and noise {methods['mSDA']['noise']} (of {list(scale.msda_noises[::2])})."
     )
+    report.text(mlp.description(methods["MLP"], scale))
     with report.figure("large-scale", "Transfer ratio against in-domain ratio") as ax:
         plot.ratio_by_in_domain_ratio(ratios, ax=ax)

@@ -13,10 +13,12 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 
-from fastsda._experiments.data import Domains, stacked
+from fastsda._experiments.data import Domains, stacked, without_unused_terms
 from fastsda._experiments.study import SEED, Study
+from fastsda._input.documents import join_documents
 from fastsda._msda import MSDA
 from fastsda._sda import SDA
+from fastsda.baselines import TransductiveSVM
 from fastsda.evaluation import transfer_matrix
 
 P = ParamSpec("P")
@@ -64,14 +66,22 @@ def shared_outcome(
 
 
 def pairs_outcome(study: Study, name: str, domains: Domains, method: type, with_test: bool) -> Outcome:
-    """A classifier that adapts to each target. Its time is that of all the pairs; it has no diagonal."""
+    """A classifier that adapts to each target. Its time is that of all the pairs; it has no diagonal.
+
+    Without their labels, it gets all the rows of the pair that a representation would be fitted on.
+    """
 
     def run(source: str, target: str) -> tuple[float, float]:
-        model, (s, t) = (
-            method(n_threads=study.n_threads, random_state=SEED),
-            (domains[source], domains[target]),
+        s, t = without_unused_terms({source: domains[source], target: domains[target]}).values()
+        spare = stacked({source: s}, with_test=with_test)[len(s.y_train) :]
+        model = method(n_threads=study.n_threads, random_state=SEED)
+        seconds = timed(
+            model.fit,
+            s.X_train,
+            s.y_train,
+            X_target=stacked({target: t}, with_test=with_test),
+            X_unlabeled=spare if spare.shape[0] else None,
         )
-        seconds = timed(model.fit, s.X_train, s.y_train, X_target=stacked({target: t}, with_test=with_test))
         return 1 - model.score(t.X_test, t.y_test), seconds
 
     errors, total = np.zeros((len(domains), len(domains))), 0.0
@@ -79,6 +89,17 @@ def pairs_outcome(study: Study, name: str, domains: Domains, method: type, with_
         errors[row, column], seconds = study.step(f"{name}, {source} to {target}", run, source, target)
         total += seconds
     return {"errors": errors.tolist(), "seconds": total}
+
+
+def transductive_outcome(study: Study, domains: Domains) -> Outcome:
+    """Glorot's T-SVM: one fit for each source, whose unlabelled rows are the other domains' training sets."""
+    errors, seconds = [], 0.0
+    for source, s in domains.items():
+        others = join_documents([d.X_train for name, d in domains.items() if name != source])
+        model = TransductiveSVM(n_threads=study.n_threads, random_state=SEED)
+        seconds += timed(model.fit, s.X_train, s.y_train, X_target=others)
+        errors.append([1 - model.score(t.X_test, t.y_test) for t in domains.values()])
+    return {"errors": errors, "seconds": seconds}
 
 
 def best_noise(study: Study, name: str, noises: Iterable[float], run: Callable[[float], Outcome]) -> Outcome:

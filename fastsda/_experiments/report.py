@@ -38,7 +38,7 @@ class Report:
         self._blocks.append(f"![{caption}]({name}.png)")
 
     def finish(self, circumstances: Mapping[str, Any]) -> None:
-        if circumstances["scale"]["name"] != "full":
+        if circumstances["scale"]["name"] == "quick":
             self._blocks.insert(1, "This is a reduced run. Its figures are not comparable with the paper's.")
         self.text(
             "Measured with fastsda {version} on {processor}, {threads} threads, device {device}.".format(

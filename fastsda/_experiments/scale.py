@@ -1,11 +1,20 @@
 """How large an experiment is."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+
+class Round(NamedTuple):
+    """A round of successive halving: the size of its fits, and how many settings of each recipe go on."""
+
+    most_units: int
+    epochs: int
+    n_kept: int
 
 
 @dataclass(frozen=True)
 class Scale:
-    """The defaults are the papers' sizes, wherever two cores finish those in minutes."""
+    """The defaults are the papers' sizes, wherever one core finishes those within the hour."""
 
     name: str = "full"
     n_features: int = 5000
@@ -16,7 +25,6 @@ class Scale:
     msda_layers: int = 3
     most_msda_layers: int = 5
 
-    sda_noises: tuple[float, ...] = (0.6, 0.8)
     units: int = 5000
     epochs: int = 16
     n_sampled: int = 600
@@ -27,32 +35,76 @@ class Scale:
     exact_checkpoints: tuple[int, ...] = (2, 4, 6, 8)
     timed_dense_steps: int = 100
 
+    n_splits: int = 5
+    n_whole_vocabulary_splits: int = 1
+    #: Whether each split gets autoencoders of its own, which also see its training reviews.
+    refit: bool = False
+
+    # The grid of Glorot's section 4.1. Penalties of 1e-8 and 1e-5 are lost in rounds as short as these, and
+    # the rounds themselves climb through the sizes.
+    sda_noises: tuple[float, ...] = (0.0, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9)
+    sda_penalties: tuple[float, ...] = (0.0, 1e-3, 1e-2)
+    sda_rates: tuple[float, ...] = (1e-4, 1e-3, 1e-2, 1e-1)
+    sda_sizes: tuple[int, ...] = (5000,)
+    rounds: tuple[Round, ...] = (Round(250, 1, 14), Round(500, 4, 5), Round(1000, 8, 1))
+    #: Of the searched SDAs. The grid's rates are low, and smaller batches take more steps at them.
+    search_batch_size: int = 32
+    chosen_epochs: int = 16
+
     large_domains: int = 22
     large_units: int = 2000
     large_epochs: int = 5
-    mlp_units: int = 5000
-    mlp_epochs: int = 3
+    mlp_units: int = 500
+    #: At most. Training stops once the held-out loss has stopped falling.
+    mlp_epochs: int = 50
+    mlp_rates: tuple[float, ...] = (3e-4, 3e-3)
+    mlp_penalties: tuple[float, ...] = (1e-4, 0.1)
 
     dimensions: tuple[int, ...] = (5000, 10_000, 20_000, 30_000, 40_000)
-    #: An epoch shows each row once for each block of features, so more features get fewer epochs.
-    block_epochs: int = 40
+    dimensions_units: int = 1000
+    #: How often each block of features sees each row, however many blocks there are.
+    block_epochs: int = 16
 
 
 FULL = Scale()
+EXHAUSTIVE = replace(
+    FULL,
+    name="exhaustive",
+    n_whole_vocabulary_splits=5,
+    refit=True,
+    sda_penalties=(0.0, 1e-8, 1e-5, 1e-3, 1e-2),
+    sda_sizes=(1000, 2500, 5000),
+    rounds=(Round(5000, 2, 105), Round(5000, 6, 26), Round(5000, 18, 6), Round(5000, 54, 1)),
+    chosen_epochs=54,
+    large_units=5000,
+    large_epochs=20,
+    mlp_units=5000,
+    mlp_rates=(1e-4, 3e-4, 1e-3, 3e-3),
+    mlp_penalties=(1e-4, 1e-2, 0.1, 1.0),
+    dimensions_units=5000,
+    block_epochs=40,
+)
 QUICK = replace(
     FULL,
     name="quick",
     n_features=1000,
     most_rows=1000,
     msda_noises=(0.5, 0.7),
-    sda_noises=(0.6,),
+    n_splits=2,
+    n_whole_vocabulary_splits=0,
+    sda_noises=(0.6, 0.8),
+    sda_penalties=(1e-3,),
+    sda_rates=(1e-2, 1e-1),
+    sda_sizes=(500,),
+    rounds=(Round(100, 2, 2), Round(250, 4, 1)),
     units=500,
     n_sampled=300,
     batch_size=64,
     timed_dense_steps=20,
     large_domains=8,
     large_units=500,
-    mlp_units=500,
-    mlp_epochs=10,
+    mlp_units=100,
+    mlp_rates=(3e-3,),
     dimensions=(1000, 2000, 4000, 8000),
+    dimensions_units=500,
 )

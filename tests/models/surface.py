@@ -44,6 +44,12 @@ TINY = replace(
     msda_noises=(0.5, 0.7, 0.9),
     units=16,
     epochs=2,
+    n_splits=1,
+    n_whole_vocabulary_splits=1,
+    sda_noises=(0.6,),
+    sda_sizes=(16,),
+    rounds=(scale.Round(8, 1, 1),),
+    chosen_epochs=2,
     n_sampled=30,
     sampled_checkpoints=(1, 2),
     exact_checkpoints=(1, 2),
@@ -54,6 +60,7 @@ TINY = replace(
     mlp_units=8,
     mlp_epochs=2,
     dimensions=(80, 160),
+    dimensions_units=16,
     block_epochs=1,
 )
 
