@@ -51,6 +51,9 @@ class SCL(Baseline):
     regressions, which one factorisation solves together; the two losses agree for margins between -1 and 1.
     The paper's correction of the components with a few target labels is left out.
 
+    Accounts differ on whether a pivot is predicted from the other pivots too; here it is. Only the labelled
+    rows count towards a term's `min_df` in the source.
+
     Examples
     --------
     >>> from fastsda.baselines import SCL

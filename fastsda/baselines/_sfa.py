@@ -45,9 +45,12 @@ class SFA(Baseline):
     Notes
     -----
     The paper was not available. The graph, its normalisation and the embedding were checked against
-    Bollegala's implementation, which ranks pivots by another measure and drops rare links. Our ranking of
-    pivots and the defaults are unchecked. There a constant, gamma, multiplies the new features as they are;
-    `scale` is relative to the input, as in `SCL`.
+    Bollegala's implementation, which ranks pivots by another measure and drops rare links. There a constant,
+    gamma, multiplies the new features as they are; `scale` is relative to the input, as in `SCL`.
+
+    Ranking pivots by their mutual information with the domain follows a textbook's account of the paper.
+    That uses all the source's rows, and this only the labelled ones, because `X_unlabeled` may be from any
+    domain. A link counts whole documents, never a window of words. The defaults are unchecked.
 
     Examples
     --------
