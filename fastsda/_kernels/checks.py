@@ -80,6 +80,11 @@ def check_column_sums(a: Strided, sums: Shaped, squares: Shaped) -> None:
     check_shape("the sums of squares", squares, a.shape[1])
 
 
+def check_cells(cells: Shaped, n_rows: int, width: int) -> None:
+    """Rows of cells are read a cache line at a time, so they must be padded."""
+    check_shape("the cells", cells, n_rows, max(cells.shape[1], width + -width % 64))
+
+
 def check_autoencoder(weights: Sequence[Shaped], batch_size: int) -> None:
     encoder, hidden_bias, decoder, output_bias = weights
     n_outputs, n_hidden = decoder.shape

@@ -3,27 +3,52 @@ openmp = dependency('openmp', required: get_option('openmp'))
 libm = cc.find_library('m', required: false)
 
 # The inner loops are compiled once for each instruction set; dispatch.c picks one at run time.
-instruction_sets = {'baseline': []}
-if host_machine.cpu_family() == 'x86_64' and cc.get_argument_syntax() == 'gcc'
-  instruction_sets += {'avx2': ['-mavx2', '-mfma'], 'avx512': ['-mavx512f', '-mavx2', '-mfma']}
+float_sets = {'baseline': []}
+byte_sets = {}
+if cc.get_argument_syntax() == 'gcc'
+  if host_machine.cpu_family() == 'x86_64'
+    avx2 = ['-mavx2', '-mfma']
+    float_sets += {'avx2': avx2, 'avx512': avx2 + ['-mavx512f']}
+    byte_sets += {
+      'avx2': avx2,
+      'avx_vnni': avx2 + ['-mavxvnni'],
+      'avx512_vnni': avx2 + ['-mavx512f', '-mavx512bw', '-mavx512vl', '-mavx512vnni'],
+    }
+  elif host_machine.cpu_family() == 'aarch64'
+    byte_sets += {'neon_dot': ['-march=armv8.2-a+dotprod']}
+  endif
 endif
 
-# Strict C11 forbids fused multiply-adds unless they are asked for.
-contract = cc.get_supported_arguments('-ffp-contract=fast')
-routines = []
+# Strict C11 forbids fused multiply-adds unless they are asked for, and Clang makes them unless it is forbidden.
+fused = cc.get_supported_arguments('-ffp-contract=fast')
+unfused = cc.get_supported_arguments('-ffp-contract=off')
+builds = []
 dispatch_args = []
-foreach name, flags : instruction_sets
+foreach name, flags : float_sets
   if cc.has_multi_arguments(flags)
     dispatch_args += '-DHAVE_' + name.to_upper()
-    foreach bits, sources : {'32': ['simd/linear.c', 'simd/descent.c'], '64': ['simd/linear.c']}
-      routines += static_library(
-        f'@name@_@bits@',
-        sources,
-        c_args: flags + contract + [f'-DISA=@name@', f'-DBITS=@bits@'],
-        gnu_symbol_visibility: 'hidden',
-      )
-    endforeach
+    builds += [
+      [name, 32, ['simd/linear.c', 'simd/descent.c'], flags + fused],
+      [name, 64, ['simd/linear.c'], flags + fused],
+      ['unfused_' + name, 32, ['simd/linear.c'], flags + unfused],
+    ]
   endif
+endforeach
+foreach name, flags : byte_sets + {'baseline': []}
+  if cc.has_multi_arguments(flags)
+    dispatch_args += '-DHAVE_' + name.to_upper()
+    # Without traps to preserve, GCC can vectorise a choice between floats.
+    builds += [[name, 32, ['simd/bytes.c'], flags + unfused + cc.get_supported_arguments('-fno-trapping-math')]]
+  endif
+endforeach
+routines = []
+foreach build : builds
+  routines += static_library(
+    'routines_@0@'.format(routines.length()),
+    build[2],
+    c_args: build[3] + ['-DISA=' + build[0], '-DBITS=@0@'.format(build[1])],
+    gnu_symbol_visibility: 'hidden',
+  )
 endforeach
 
 # Meson's own Cython rule fails in a virtual environment that is not activated.
@@ -48,11 +73,13 @@ py.extension_module(
   subdir: 'fastsda/_kernels',
   install: true,
 )
-foreach name : ['dense', 'dual', 'sparse', 'sgd', 'batch', 'reading', 'census', 'vocabulary', 'scoring']
+foreach name : [
+  'dense', 'dual', 'sparse', 'grid', 'int8', 'sgd', 'batch', 'reading', 'census', 'vocabulary', 'scoring',
+]
   py.extension_module(
     name,
     cython.process(name + '.pyx'),
-    c_args: name == 'scoring' ? cc.get_supported_arguments('-ffp-contract=off') : [], # Clang would fuse
+    c_args: name == 'scoring' ? unfused : [],
     dependencies: [openmp, libm],
     subdir: 'fastsda/_kernels',
     install: true,
@@ -62,7 +89,7 @@ endforeach
 py.install_sources(
   '__init__.py', 'alignment.py', 'dense.pyi', 'dual.pyi', 'machine.pyi', 'sgd.pyi', 'sparse.pyi',
   'reading.pyi', 'census.pyi', 'vocabulary.pyi', 'scoring.pyi',
-  'batch.pyi', 'checks.py', 'compressed.py',
+  'batch.pyi', 'grid.pyi', 'int8.pyi', 'checks.py', 'compressed.py',
   subdir: 'fastsda/_kernels',
 )
 

@@ -37,6 +37,7 @@ cdef extern from "simd/routines.h" nogil:
 
     ctypedef struct Linear:
         void sparse_product(Sparse, Py_ssize_t, Block, Py_ssize_t, const void*, int, Block) noexcept nogil
+        void ordered_product(Block, Py_ssize_t, Py_ssize_t, Block, Py_ssize_t, Block) noexcept nogil
         void scatter_row(
             Sparse, Py_ssize_t, Sparse, Py_ssize_t, RankOne, RankOne, double*, void*
         ) noexcept nogil
@@ -49,12 +50,6 @@ cdef extern from "simd/routines.h" nogil:
         ) noexcept nogil
         float softplus_loss(float*, Py_ssize_t, float) noexcept nogil
         float squared_loss(float*, const float*, Py_ssize_t, float) noexcept nogil
-
-    ctypedef struct InstructionSet:
-        const char* name
-        const Linear* linear32
-        const Linear* linear64
-        const Descent* descent
 
 
 cdef inline Block block(const void* data, Py_ssize_t stride, const int32_t* rows) noexcept nogil:

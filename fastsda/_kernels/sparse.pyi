@@ -10,6 +10,10 @@ def product(
     n_threads: int,
     bias: np.ndarray | None = None,
     activation: int = 0,
+    unfused: bool = False,
+) -> None: ...
+def ordered_product(
+    a: np.ndarray, b: np.ndarray, out: np.ndarray, *, n_threads: int, bias: np.ndarray, activation: int = 0
 ) -> None: ...
 def add_scatter(
     out: np.ndarray,

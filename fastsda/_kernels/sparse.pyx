@@ -1,22 +1,24 @@
-"""Products with sparse rows. A sparse matrix arrives as a Compressed, its indices sorted."""
+"""Products with sparse rows, and their dense twin. A sparse matrix is a Compressed, its indices sorted."""
 
 from cython cimport floating
 from cython.parallel cimport prange, threadid
 from libc.stdint cimport uintptr_t
 from libc.string cimport memcpy
 
-from fastsda._kernels.machine cimport linear_routines
-from fastsda._kernels.routines cimport IDENTITY, Block, Linear, RankOne, Sparse, block, borrow
+from fastsda._kernels.machine cimport linear_routines, unfused_routines
+from fastsda._kernels.routines cimport IDENTITY, Block, Epilogue, Linear, RankOne, Sparse, block, borrow
 from fastsda._kernels.threads cimport Watch, ceil_div, end_watch, interrupted, start_watch, threads_for
 
 import numpy as np
 
-from fastsda._kernels.checks import check_product, check_scatter
+from fastsda._kernels.checks import check_product, check_rows, check_scatter
 
 cdef enum:
     CACHE_LINE = 64
     PANEL_BYTES = 256  # of each weight row: a panel of frequent rows then stays in the second-level cache
     STRIP_BYTES = 2048  # where each weight row is read about once, long runs matter more
+    BAND_ROWS = 96  # of a dense product, which take turns with each part of a panel...
+    PANEL_DEPTH = 1024  # ...that is this deep
     READS_WORTH_PACKING = 4  # of each weight row, on average
 
 
@@ -39,15 +41,19 @@ def product(
     int n_threads,
     const floating[::1] bias=None,
     int activation=IDENTITY,
+    bint unfused=False,
 ):
-    """out = activation(a b + bias), or out += a b without a bias. The rows of out are contiguous."""
+    """out = activation(a b + bias), or out += a b without a bias. The rows of out are contiguous.
+
+    In float32, the `unfused` result is the same on every processor.
+    """
     check_product(a, b, out, bias=bias)
     cdef Py_ssize_t n_rows = out.shape[0], n = out.shape[1], n_entries = len(a.values)
     cdef Py_ssize_t size = sizeof(floating)
     cdef Sparse rows = borrow(a, size)
     if n_rows == 0 or n == 0:
         return
-    cdef const Linear* routines = linear_routines(size)
+    cdef const Linear* routines = unfused_routines() if unfused and size == 4 else linear_routines(size)
     cdef bint packs = n_entries > READS_WORTH_PACKING * b.shape[0]
     cdef Py_ssize_t width = (PANEL_BYTES if packs else STRIP_BYTES) // size, tile, first, columns
     n_threads = min(threads_for(<double> (n_entries + n_rows) * n, n_threads), ceil_div(n, width))
@@ -70,6 +76,49 @@ def product(
             activation,
             block(&out[0, first], out.strides[0] // size, NULL),
         )
+    end_watch(&watch)
+
+
+def ordered_product(
+    const float[:, :] a, const float[:, ::1] b, float[:, :] out, *, int n_threads, const float[::1] bias,
+    int activation=IDENTITY,
+):
+    """For a dense a with contiguous rows, the very result of an unfused `product`. BLAS's would vary."""
+    check_product(a, b, out, bias=bias)
+    cdef Py_ssize_t n_rows = out.shape[0], n = out.shape[1], depth = b.shape[0], size = sizeof(float)
+    check_rows("the input", a, n_rows, depth)
+    if n_rows == 0 or n == 0:
+        return
+    cdef const Linear* routines = unfused_routines()
+    cdef bint packs = n_rows > READS_WORTH_PACKING
+    cdef Py_ssize_t width = PANEL_BYTES // size, tile, first, columns, band, top, rows, part, k, i
+    cdef Block panel
+    n_threads = min(threads_for(<double> n_rows * depth * n, n_threads), ceil_div(n, width))
+    cdef unsigned char[:, ::1] scratch = np.empty(
+        (n_threads, packs * depth * PANEL_BYTES + CACHE_LINE), np.uint8
+    )
+    cdef Watch watch = start_watch()
+
+    for tile in prange(ceil_div(n, width), nogil=True, schedule="dynamic", num_threads=n_threads):
+        if interrupted(&watch):
+            continue
+        first = tile * width
+        columns = min(width, n - first)
+        panel = pack(b, first, columns, &scratch[threadid(), 0]) if packs else block(&b[0, first], n, NULL)
+        for band in range(ceil_div(n_rows, BAND_ROWS)):
+            top = band * BAND_ROWS
+            rows = min(BAND_ROWS, n_rows - top)
+            for i in range(top, top + rows):
+                memcpy(&out[i, first], &bias[first], columns * size)
+            for part in range(ceil_div(depth, PANEL_DEPTH)):
+                k = part * PANEL_DEPTH
+                routines.ordered_product(
+                    block(&a[top, k], a.strides[0] // size, NULL), rows, min(PANEL_DEPTH, depth - k),
+                    block(<float*> panel.data + k * panel.stride, panel.stride, NULL), columns,
+                    block(&out[top, first], out.strides[0] // size, NULL),
+                )
+            for i in range(top, top + rows):
+                routines.finish(&out[i, first], columns, Epilogue(NULL, NULL, NULL, NULL, activation))
     end_watch(&watch)
 
 

@@ -2,34 +2,20 @@
 
    BLAS copies both operands into its own layout, which for a batch of a few dozen rows costs as much as
    the arithmetic. This product reads and updates the weights where they lie, chosen rows included. */
+#include "prefetch.h"
 #include "vector.h"
-
-#if VECTOR_BYTES == 64 || defined(__aarch64__)
-enum { TILE_ROWS = 6, TILE_VECTORS = 4 }; /* 32 registers */
-#else
-enum { TILE_ROWS = 6, TILE_VECTORS = 2 }; /* 16 registers */
-#endif
 
 typedef struct {
     ptrdiff_t m, k, a_step;
     Block a, b, c;
-    Upcoming upcoming;
-    ptrdiff_t next_row, next_column, lines_a_tile; /* how far the prefetching has got, and its pace */
+    Prefetcher prefetcher;
 } Product;
-
-INLINE void prefetch_some(Product *p) {
-    for (ptrdiff_t line = 0; line < p->lines_a_tile && p->next_row < p->upcoming.n_rows; line++) {
-        PREFETCH(row_of(p->upcoming.block, p->next_row) + p->next_column);
-        p->next_column += CACHE_LINE;
-        if (p->next_column >= p->upcoming.width + CACHE_LINE - 1) p->next_column = 0, p->next_row++;
-    }
-}
 
 /* Add to the tile of c at (i, j), which stays in registers for the whole inner dimension. */
 INLINE void tile(int rows, int vectors, ptrdiff_t lanes, Product *p, ptrdiff_t i, ptrdiff_t j) {
     const float *a[TILE_ROWS];
     vec sums[TILE_ROWS][TILE_VECTORS] = {0};
-    prefetch_some(p);
+    prefetch_some(&p->prefetcher);
     UNROLL for (int r = 0; r < rows; r++) a[r] = row_of(p->a, i + r);
     for (ptrdiff_t k = 0, at = 0; k < p->k; k++, at += p->a_step) {
         const float *b_row = row_of(p->b, k) + j;
@@ -56,8 +42,7 @@ INLINE void strip(int vectors, ptrdiff_t lanes, Product *p, ptrdiff_t j) {
 static void product(ptrdiff_t m, ptrdiff_t n, ptrdiff_t k, Block a, ptrdiff_t a_step, Block b, Block c,
                     Upcoming upcoming) {
     const ptrdiff_t tiles = (m / TILE_ROWS) * (n / (TILE_VECTORS * LANES));
-    const ptrdiff_t lines = upcoming.n_rows * (upcoming.width / CACHE_LINE + 1);
-    Product p = {m, k, a_step, a, b, c, upcoming, 0, 0, lines / (tiles ? tiles : 1) + 1};
+    Product p = {m, k, a_step, a, b, c, start_prefetching(upcoming, tiles)};
     ptrdiff_t j = 0;
     for (; j + TILE_VECTORS * LANES <= n; j += TILE_VECTORS * LANES) strip(TILE_VECTORS, LANES, &p, j);
     for (; j + 2 * LANES <= n; j += 2 * LANES) strip(2, LANES, &p, j);

@@ -41,6 +41,36 @@ static void sparse_product(Sparse a, ptrdiff_t n_rows, Block b, ptrdiff_t width,
     }
 }
 
+INLINE void ordered_tile(int rows, int vectors, ptrdiff_t lanes, const real *a, ptrdiff_t a_stride,
+                         ptrdiff_t depth, const real *b, ptrdiff_t b_stride, real *out, ptrdiff_t stride) {
+    vec sums[TILE_ROWS][TILE_VECTORS];
+    UNROLL for (int r = 0; r < rows; r++)
+        UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = load(out + r * stride + v * LANES, lanes);
+    for (ptrdiff_t k = 0; k < depth; k++)
+        UNROLL for (int r = 0; r < rows; r++)
+            UNROLL for (int v = 0; v < vectors; v++)
+                sums[r][v] += a[r * a_stride + k] * load(b + k * b_stride + v * LANES, lanes);
+    UNROLL for (int r = 0; r < rows; r++)
+        UNROLL for (int v = 0; v < vectors; v++) store(out + r * stride + v * LANES, sums[r][v], lanes);
+}
+
+static void ordered_product(Block a, ptrdiff_t n_rows, ptrdiff_t depth, Block b, ptrdiff_t width, Block out) {
+    enum { TILE_WIDTH = TILE_VECTORS * LANES };
+#define TILE(rows, vectors, lanes) \
+    ordered_tile(rows, vectors, lanes, row_of(a, i), a.stride, depth, row_of(b, 0) + j, b.stride, \
+                 row_of(out, i) + j, out.stride)
+#define BAND(rows)                                                         \
+    for (; i + rows <= n_rows; i += rows) {                                \
+        ptrdiff_t j = 0;                                                   \
+        for (; j + TILE_WIDTH <= width; j += TILE_WIDTH) TILE(rows, TILE_VECTORS, LANES); \
+        for (; j + LANES <= width; j += LANES) TILE(rows, 1, LANES);       \
+        if (j < width) TILE(rows, 1, width - j);                           \
+    }
+    ptrdiff_t i = 0;
+    BAND(TILE_ROWS)
+    BAND(1)
+}
+
 static void scatter_row(Sparse a, ptrdiff_t row, Sparse b, ptrdiff_t width, RankOne first, RankOne second,
                         double *restrict sums, void *out) {
     const real *a_values = a.values, *b_values = b.values;
@@ -87,4 +117,4 @@ static void column_sums(Block a, ptrdiff_t n_rows, ptrdiff_t width, double *rest
     }
 }
 
-const Linear TABLE(linear) = {sparse_product, scatter_row, finish, column_sums};
+const Linear TABLE(linear) = {sparse_product, ordered_product, scatter_row, finish, column_sums};

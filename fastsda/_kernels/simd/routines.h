@@ -44,6 +44,8 @@ typedef struct {
     /* out = activation(a b + bias), or out += a b where bias is null. */
     void (*sparse_product)(Sparse a, ptrdiff_t n_rows, Block b, ptrdiff_t width, const void *bias,
                            int activation, Block out);
+    /* out += a b for a dense a, term by term in the order of `sparse_product`. */
+    void (*ordered_product)(Block a, ptrdiff_t n_rows, ptrdiff_t depth, Block b, ptrdiff_t width, Block out);
     /* out += the first `width` entries of row `row` of a b, plus both terms, summed in float64.
        `sums` is scratch space, zero before and after. */
     void (*scatter_row)(Sparse a, ptrdiff_t row, Sparse b, ptrdiff_t width, RankOne first,
@@ -64,10 +66,14 @@ typedef struct {
     float (*squared_loss)(float *z, const float *target, ptrdiff_t n, float step);
 } Descent;
 
+typedef struct Bytes Bytes; /* in bytes.h */
+
 typedef struct {
     const char *name;
     const Linear *linear32, *linear64;
+    const Linear *unfused; /* float32 without fused multiply-adds, which every processor rounds alike */
     const Descent *descent;
+    const Bytes *bytes;
 } InstructionSet;
 
 /* The sets that this processor runs, slowest first; null past the last. */

@@ -49,6 +49,12 @@ typedef integer bits;
 
 enum { LANES = sizeof(vec) / sizeof(real), CACHE_LINE = 64 / sizeof(real) };
 
+#if VECTOR_BYTES == 64 || defined(__aarch64__)
+enum { TILE_ROWS = 6, TILE_VECTORS = 4 }; /* the part of a product that 32 registers hold */
+#else
+enum { TILE_ROWS = 6, TILE_VECTORS = 2 }; /* and 16 */
+#endif
+
 INLINE real *row_of(Block block, ptrdiff_t i) {
     return (real *)block.data + (block.rows ? block.rows[i] : i) * block.stride;
 }

@@ -1,0 +1,59 @@
+"""The table of simd/bytes.h."""
+
+from libc.stdint cimport int8_t, int32_t, uint8_t
+
+from fastsda._kernels.routines cimport Block, RankOne, Upcoming
+
+
+cdef extern from "simd/bytes.h" nogil:
+    enum:
+        LAST_CELL
+        MIDDLE_CELL
+        DEEPEST
+        STRIP
+
+    ctypedef struct Packed:
+        int8_t* data
+        Py_ssize_t depth
+        Py_ssize_t width
+
+    Packed packed(void* data, Py_ssize_t depth, Py_ssize_t width)
+
+    ctypedef struct Unrounded:
+        Block block
+        Py_ssize_t depth
+        const float* row_scales
+        const uint8_t* centres
+        bint skips_diagonal
+
+    ctypedef struct Rounded:
+        Packed packed
+        float* steps
+        int32_t* offsets
+
+    ctypedef struct Bytes:
+        bint is_fast
+        void multiply(
+            Block, Py_ssize_t, Packed, Py_ssize_t, Py_ssize_t, Py_ssize_t, Block, Upcoming
+        ) noexcept nogil
+        void widen_ranges(const float*, Py_ssize_t, float*, float*) noexcept nogil
+        void to_grid(const float*, Py_ssize_t, const float*, const float*, uint8_t*) noexcept nogil
+        void from_grid(const uint8_t*, Py_ssize_t, const float*, const float*, float*) noexcept nogil
+        void add_cell_sums(const uint8_t*, Py_ssize_t, int32_t*, int32_t*) noexcept nogil
+        float round_row(const float*, Py_ssize_t, bint, uint8_t*) noexcept nogil
+        void round_columns(Unrounded, Py_ssize_t, Py_ssize_t, Rounded) noexcept nogil
+        void pack_cells(Block, Py_ssize_t, Py_ssize_t, Py_ssize_t, Packed) noexcept nogil
+        void transpose_cells(Block, Py_ssize_t, Py_ssize_t, Py_ssize_t, Block) noexcept nogil
+        void unround(
+            const int32_t*, Py_ssize_t, const int32_t*, const float*, float, bint, float*
+        ) noexcept nogil
+        void add_scatter_row(const int32_t*, Py_ssize_t, RankOne, RankOne, RankOne, float*) noexcept nogil
+
+
+cdef inline Py_ssize_t packed_size(Py_ssize_t depth, Py_ssize_t width) noexcept nogil:
+    cdef Packed padded = packed(NULL, depth, width)
+    return padded.depth * padded.width
+
+
+cdef inline Upcoming nothing_upcoming() noexcept nogil:
+    return Upcoming(Block(NULL, 0, NULL), 0, 0)

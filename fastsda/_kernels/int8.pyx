@@ -1,0 +1,214 @@
+"""Products of bytes, cut into tiles. A tile's exact sums become floats while they are still in cache.
+
+See `grid` for the cells on the left of each product.
+"""
+
+cimport cython
+from cython.parallel cimport prange, threadid
+from libc.stdint cimport int32_t, uint8_t
+
+from fastsda._kernels.byte_routines cimport (
+    DEEPEST, MIDDLE_CELL, STRIP, Bytes, Packed, Rounded, Unrounded, nothing_upcoming, packed, packed_size,
+)
+from fastsda._kernels.machine cimport byte_routines, unfused_routines
+from fastsda._kernels.routines cimport IDENTITY, Epilogue, Linear, RankOne, block
+from fastsda._kernels.threads cimport Watch, ceil_div, end_watch, interrupted, start_watch, threads_for
+
+import numpy as np
+
+from fastsda._kernels.alignment import aligned_bytes, empty_cells
+from fastsda._kernels.checks import check_cells, check_rows, check_shape
+
+cdef enum:
+    BAND = 480  # rows of a tile, which is a strip wide. They share the cost of fetching its weights
+    SUMS_STRIDE = STRIP + 16
+
+deepest = DEEPEST
+middle_cell = MIDDLE_CELL
+
+
+cdef check_depth(Py_ssize_t depth):
+    if not 0 < depth <= DEEPEST:
+        raise ValueError(f"A product of bytes sums from 1 to {deepest} terms, not {depth}.")
+
+
+cdef int32_t[:, :, ::1] room_for_sums(int n_threads, Py_ssize_t n_rows):
+    return aligned_bytes(n_threads, min(BAND, n_rows), SUMS_STRIDE * sizeof(int32_t)).view(np.int32)
+
+
+cdef inline const float* entry(const float[::1] vector, Py_ssize_t index) noexcept nogil:
+    return NULL if vector is None else &vector[index]
+
+
+@cython.final
+cdef class Weights:
+    """A matrix times its `row_steps`, rounded to bytes with a step for each column, and packed.
+
+    `centres` has the cell that stands for zero in each input, or is None if that is the middle one.
+    """
+
+    cdef readonly Py_ssize_t depth, width
+    cdef uint8_t[::1] bytes
+    cdef float[::1] steps
+    cdef int32_t[::1] offsets
+    cdef Rounded rounded
+
+    def __cinit__(
+        self,
+        const float[:, :] matrix not None,
+        const float[::1] row_steps not None,
+        const uint8_t[::1] centres=None,
+        *,
+        int n_threads,
+        bint skips_diagonal=False,
+    ):
+        cdef Py_ssize_t first
+        self.depth, self.width = matrix.shape[0], matrix.shape[1]
+        check_depth(self.depth)
+        check_rows("the weights", matrix, self.depth, max(1, self.width))
+        check_shape("the inputs' steps", row_steps, self.depth)
+        check_shape("the inputs' centres", centres, self.depth)
+        self.bytes = aligned_bytes(packed_size(self.depth, self.width))
+        self.steps, self.offsets = np.empty(self.width, np.float32), np.empty(self.width, np.int32)
+        self.rounded = Rounded(
+            packed(&self.bytes[0], self.depth, self.width), &self.steps[0], &self.offsets[0]
+        )
+        cdef Unrounded source = Unrounded(
+            block(&matrix[0, 0], matrix.strides[0] // <Py_ssize_t> sizeof(float), NULL), self.depth,
+            &row_steps[0], NULL, skips_diagonal,
+        )
+        if centres is not None:
+            source.centres = &centres[0]
+        cdef const Bytes* routines = byte_routines()
+        n_threads = threads_for(4.0 * self.depth * self.width, n_threads)
+        for first in prange(0, self.width, STRIP, nogil=True, schedule="dynamic", num_threads=n_threads):
+            routines.round_columns(source, first, min(STRIP, self.width - first), self.rounded)
+
+
+def product(
+    const uint8_t[:, ::1] cells not None,
+    Weights weights not None,
+    float[:, :] out not None,
+    *,
+    int n_threads,
+    const float[::1] row_steps=None,
+    const float[::1] scale=None,
+    const float[:, :] x=None,
+    const uint8_t[:, ::1] x_cells=None,
+    const float[::1] gain=None,
+    const float[::1] bias=None,
+    int activation=IDENTITY,
+):
+    """out = activation((cells - centres) weights * row_steps * scale + x * gain + bias).
+
+    `x_cells` can stand in for x, and each counts as its number plus a half.
+    """
+    cdef Py_ssize_t m = out.shape[0], n = weights.width
+    check_cells(cells, m, weights.depth)
+    check_rows("the output", out, m, n)
+    check_rows("the diagonal's input", x, m, n)
+    if x_cells is not None:
+        check_cells(x_cells, m, n)
+    check_shape("the rows' steps", row_steps, m)
+    for name, vector in (("the scale", scale), ("the diagonal", gain), ("the bias", bias)):
+        check_shape(name, vector, n)
+    if (x is None and x_cells is None) != (gain is None):
+        raise ValueError("x and gain must be given together.")
+    if m == 0:
+        return
+    cdef const Bytes* routines = byte_routines()
+    cdef const Linear* floats = unfused_routines()
+    cdef Rounded b = weights.rounded
+    cdef Py_ssize_t across = ceil_div(n, STRIP), tile, top, first, rows, columns, i, thread
+    cdef const float* diagonal_input
+    n_threads = threads_for(0.25 * m * n * weights.depth, n_threads)
+    cdef int32_t[:, :, ::1] sums = room_for_sums(n_threads, m)
+    cdef float[:, ::1] middles = np.empty((n_threads, SUMS_STRIDE), np.float32)
+    cdef const float[::1] ones = np.ones(STRIP, np.float32), zeros = np.zeros(STRIP, np.float32)
+    cdef Watch watch = start_watch()
+
+    for tile in prange(ceil_div(m, BAND) * across, nogil=True, schedule="dynamic", num_threads=n_threads):
+        if interrupted(&watch):
+            continue
+        thread, top, first = threadid(), tile // across * BAND, tile % across * STRIP
+        rows, columns = min(BAND, m - top), min(STRIP, n - first)
+        routines.multiply(
+            block(&cells[top, 0], cells.shape[1], NULL), rows, b.packed, first, columns, columns,
+            block(&sums[thread, 0, 0], SUMS_STRIDE, NULL), nothing_upcoming(),
+        )
+        for i in range(top, top + rows):
+            routines.unround(
+                &sums[thread, i - top, 0], columns, b.offsets + first, b.steps + first,
+                1 if row_steps is None else row_steps[i], False, &out[i, first],
+            )
+            diagonal_input = NULL if x is None else &x[i, first]
+            if x_cells is not None:
+                routines.from_grid(&x_cells[i, first], columns, &ones[0], &zeros[0], &middles[thread, 0])
+                diagonal_input = &middles[thread, 0]
+            floats.finish(
+                &out[i, first], columns,
+                Epilogue(
+                    entry(scale, first), diagonal_input, entry(gain, first), entry(bias, first), activation
+                ),
+            )
+    end_watch(&watch)
+
+
+def add_scatter(
+    float[:, ::1] out not None,
+    const uint8_t[:, ::1] a not None,
+    const uint8_t[:, ::1] b not None,
+    const double[:, ::1] left not None,
+    const double[:, ::1] right not None,
+    *,
+    bint lower,
+    int n_threads,
+):
+    """out += a' (b - middle_cell) * outer(left[0], right[0]) + left[1:]' right[1:], with three rows in each.
+
+    All that is summed in float64 and rounded once. With `lower`, it stops at the diagonal.
+    """
+    cdef Py_ssize_t depth = a.shape[0], m = out.shape[0], n = out.shape[1]
+    check_depth(depth)
+    check_cells(a, depth, m)
+    check_cells(b, depth, n)
+    check_shape("the left vectors", left, 3, m)
+    check_shape("the right vectors", right, 3, n)
+    cdef const Bytes* routines = byte_routines()
+    cdef Py_ssize_t across = ceil_div(n, STRIP), down = ceil_div(m, BAND), widest = max(m, n)
+    cdef Py_ssize_t tile, top, first, rows, columns, reach, i, thread
+    n_threads = threads_for(0.25 * m * n * depth, n_threads)
+    cdef uint8_t[:, ::1] transposed = empty_cells(m, depth)
+    cdef uint8_t[::1] room = aligned_bytes(max(1, packed_size(depth, n)))
+    cdef Packed b_packed = packed(&room[0], depth, n)
+    cdef int32_t[:, :, ::1] sums = room_for_sums(n_threads, m)
+    cdef Watch watch = start_watch()
+
+    for first in prange(0, widest, STRIP, nogil=True, schedule="dynamic", num_threads=n_threads):
+        if first < m:
+            routines.transpose_cells(
+                block(&a[0, 0], a.shape[1], NULL), depth, first, min(STRIP, m - first),
+                block(&transposed[0, 0], transposed.shape[1], NULL),
+            )
+        if first < n:
+            routines.pack_cells(
+                block(&b[0, 0], b.shape[1], NULL), depth, first, min(STRIP, n - first), b_packed
+            )
+
+    for tile in prange(down * across, nogil=True, schedule="dynamic", num_threads=n_threads):
+        thread, top, first = threadid(), tile // across * BAND, tile % across * STRIP
+        rows, columns = min(BAND, m - top), min(STRIP, n - first)
+        reach = top + 1 - first if lower else columns
+        if reach + rows <= 1 or interrupted(&watch):
+            continue
+        routines.multiply(
+            block(&transposed[top, 0], transposed.shape[1], NULL), rows, b_packed, first, columns, reach,
+            block(&sums[thread, 0, 0], SUMS_STRIDE, NULL), nothing_upcoming(),
+        )
+        for i in range(top, top + rows):
+            routines.add_scatter_row(
+                &sums[thread, i - top, 0], min(columns, reach + i - top),
+                RankOne(left[0, i], &right[0, first]), RankOne(left[1, i], &right[1, first]),
+                RankOne(left[2, i], &right[2, first]), &out[i, first],
+            )
+    end_watch(&watch)

@@ -1,0 +1,89 @@
+/* Products of bytes: their operands, and a table of routines for each instruction set.
+
+   The left operand is rows of cells, from 0 to LAST_CELL. The right one is packed, and runs from
+   -MIDDLE_CELL to PEAK. That is seven bits each, with which AVX2's 16-bit sums cannot saturate. */
+#ifndef FASTSDA_BYTES_H
+#define FASTSDA_BYTES_H
+
+#include "routines.h"
+
+enum {
+    LAST_CELL = 127,
+    MIDDLE_CELL = 64,
+    PEAK = 63,
+    DEEPEST = 1 << 17, /* products that a 32-bit sum can hold */
+    GROUP = 4,         /* products that one lane adds at once */
+    PANEL = 16,        /* columns whose groups share a cache line */
+    SLAB = 1024,       /* rows that are packed together */
+    STRIP = 256,       /* the most columns that a routine rounds or packs in one call */
+    LINE_BYTES = 64
+};
+
+/* Slabs of panels of groups. The depth is padded to two groups and the width to a panel. */
+typedef struct {
+    int8_t *data;
+    ptrdiff_t depth, width;
+} Packed;
+
+static inline ptrdiff_t least(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
+
+static inline Packed packed(void *data, ptrdiff_t depth, ptrdiff_t width) {
+    return (Packed){data, (depth + 2 * GROUP - 1) & -2 * GROUP, (width + PANEL - 1) & -PANEL};
+}
+
+static inline ptrdiff_t slab_depth(Packed b, ptrdiff_t k) { return least(SLAB, b.depth - (k & -SLAB)); }
+
+/* For the first row of a group, and the first column of a panel. */
+static inline int8_t *group_at(Packed b, ptrdiff_t k, ptrdiff_t j) {
+    return b.data + (k & -SLAB) * b.width + j * slab_depth(b, k) + k % SLAB * PANEL;
+}
+
+/* Float weights. With `row_scales` their rows are scaled, and their diagonal can be left out.
+   `centres` has the cell that stands for zero in each input, and is null if that is MIDDLE_CELL. */
+typedef struct {
+    Block block;
+    ptrdiff_t depth;
+    const float *row_scales;
+    const uint8_t *centres;
+    int skips_diagonal;
+} Unrounded;
+
+/* Weights in bytes. Column j of a product is (its sum - offsets[j]) * steps[j]. */
+typedef struct {
+    Packed packed;
+    float *steps;
+    int32_t *offsets;
+} Rounded;
+
+/* A column's `first` is always the first of a panel. Rows of cells reach to a whole number of lines. */
+struct Bytes {
+    /* Whether `multiply` beats float32. */
+    int is_fast;
+    /* sums = a b[:, first : first + width], where row i needs only its first reach + i columns. */
+    void (*multiply)(Block a, ptrdiff_t n_rows, Packed b, ptrdiff_t first, ptrdiff_t width, ptrdiff_t reach,
+                     Block sums, Upcoming upcoming);
+
+    void (*widen_ranges)(const float *x, ptrdiff_t n, float *lows, float *highs);
+    /* floor(x * cells_a_unit) - origins, or the nearest cell that there is. */
+    void (*to_grid)(const float *x, ptrdiff_t n, const float *cells_a_unit, const float *origins, uint8_t *out);
+    /* The middle of each cell. */
+    void (*from_grid)(const uint8_t *cells, ptrdiff_t n, const float *steps, const float *origins, float *out);
+    void (*add_cell_sums)(const uint8_t *cells, ptrdiff_t n, int32_t *sums, int32_t *squares);
+
+    /* Cells about MIDDLE_CELL, whose step is returned. Dithered, they are right on average. */
+    float (*round_row)(const float *x, ptrdiff_t n, int dithers, uint8_t *out);
+    /* Each column gets its own step. */
+    void (*round_columns)(Unrounded w, ptrdiff_t first, ptrdiff_t width, Rounded out);
+    /* Some columns of cells as a right operand, less MIDDLE_CELL, or transposed as a left one. */
+    void (*pack_cells)(Block cells, ptrdiff_t n_rows, ptrdiff_t first, ptrdiff_t width, Packed out);
+    void (*transpose_cells)(Block cells, ptrdiff_t n_rows, ptrdiff_t first, ptrdiff_t width, Block out);
+
+    /* out = (sums - offsets) * steps * row_step, or out += that. */
+    void (*unround)(const int32_t *sums, ptrdiff_t n, const int32_t *offsets, const float *steps,
+                    float row_step, int adds, float *out);
+    /* out += sums * scale + first + second, in float64. */
+    void (*add_scatter_row)(const int32_t *sums, ptrdiff_t n, RankOne scale, RankOne first, RankOne second,
+                            float *out);
+};
+
+#endif
