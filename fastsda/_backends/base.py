@@ -67,8 +67,8 @@ class Backend(Protocol):
     def put(self, block: Block, dtype: DTypeLike) -> Block:
         """A dense array on the device, with contiguous rows, copied only if need be. Sparse stays as is."""
 
-    def get(self, array: Array) -> np.ndarray:
-        """The array on the host, copied only if need be."""
+    def get(self, array: Array, out: np.ndarray | None = None) -> np.ndarray:
+        """The array on the host: in `out`, or else copied only if need be."""
 
     def product(
         self,

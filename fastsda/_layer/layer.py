@@ -113,5 +113,5 @@ class Layer:
         if backend.xp is np and out.dtype == self.weights.dtype:
             return self.apply(backend, block, out)
         result = self.apply(backend, block)
-        out[...] = backend.get(result)
+        backend.get(result, out)
         return result

@@ -23,6 +23,7 @@ class Stack(TransformerMixin, BaseEstimator):
     _check_range: Callable[[float, float], None] | None = None
 
     output_layers: Sequence[int] | None
+    precision: str = "full"  # as it was in the releases that had no other
     device: str
     n_threads: int | None
     coefs_: list[Array | FactoredWeights]
@@ -135,6 +136,9 @@ class Stack(TransformerMixin, BaseEstimator):
     def _backend(self) -> Backend:
         return get_backend(self.device, self.n_threads)
 
+    def _training_backend(self) -> Backend:
+        return get_backend(self.device, self.n_threads, fast=self.precision == "fast")
+
     def _open(self, X: RowsLike, *, reset: bool) -> Rows:
         if hasattr(X, "columns") and hasattr(X, "shape"):
             # Names before values: selecting by a wrong name leaves columns of NaN.
@@ -155,6 +159,10 @@ class Stack(TransformerMixin, BaseEstimator):
         pairs = zip(self.coefs_, self.intercepts_, strict=True)
         return [Layer(weights, bias, self._activation) for weights, bias in pairs]
 
+    def _as_applied(self) -> tuple[Backend, list[Layer]]:
+        """Where `transform` computes, and the layers in the arithmetic that it uses."""
+        return self._backend(), self._layers()
+
     def _output_format(self) -> tuple[np.dtype, bool]:
         """The output's dtype, and whether it is sparse."""
         raise NotImplementedError
@@ -164,9 +172,9 @@ class Stack(TransformerMixin, BaseEstimator):
         raise NotImplementedError
 
     def _transform(self, rows: Rows) -> Any:
-        backend, depths = self._backend(), self._depths(len(self.coefs_))
+        (backend, layers), depths = self._as_applied(), self._depths(len(self.coefs_))
         with backend.active():
-            layers = [layer.on(backend) for layer in self._layers()[: max(depths)]]
+            layers = [layer.on(backend) for layer in layers[: max(depths)]]
             dtype, sparse = self._output_format()
             return rows.collect(
                 Forward(backend, layers, rows.n_features, depths, dtype, sparse, self._check_range)

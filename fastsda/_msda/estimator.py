@@ -8,13 +8,23 @@ import numpy as np
 from numpy.typing import DTypeLike
 from sklearn.utils import Tags
 
-from fastsda._backends import Activation, Backend
+from fastsda._backends import Activation, Backend, get_backend
+from fastsda._backends.cpu.rounded import DEEPEST, has_fast_bytes
 from fastsda._input.matrix import as_dense
 from fastsda._input.parameters import check_choice, check_count, check_number, draw_seed
-from fastsda._layer import Forward, Layer, Stack, Survey, choose_pivots, split_columns
+from fastsda._layer import Forward, Layer, RoundedLayer, Rounding, Stack, Survey, choose_pivots, split_columns
 from fastsda._msda.exact import Problem, solve_blocks, solve_dual, solve_square
 from fastsda._msda.lowrank import solve_low_rank
-from fastsda._rows import MatrixRows, Rows, Scratch, numbered, output_need, rows_in_a_block
+from fastsda._rows import (
+    MatrixRows,
+    RoundedScratch,
+    Rows,
+    Scratch,
+    StoredRows,
+    numbered,
+    output_need,
+    rows_in_a_block,
+)
 from fastsda._utils.fitting import all_or_nothing
 from fastsda._utils.memory import Need, require_memory
 from fastsda._utils.progress import progress_bar
@@ -26,6 +36,10 @@ _FLOAT32_PEAK = 256
 
 #: With this many features to a row, the dual form is at most half the size and half the work.
 _DUAL_RATIO = 4
+
+# Bytes gain little in a narrower layer, and fewer rows say too little of the ranges that they must span.
+_NARROWEST_ROUNDED = 256
+_FEWEST_ROUNDED_ROWS = 500
 
 
 class MSDA(Stack):
@@ -64,6 +78,9 @@ class MSDA(Stack):
         last. None returns every layer but the input. You can change this after `fit`.
     dtype : {numpy.float32, numpy.float64}, default=numpy.float32
         The type of the output and the weights. Steps for which float32 is too coarse always use float64.
+    precision : {"full", "fast"}, default="full"
+        "fast" multiplies in 8 bits, or in TF32 on a GPU, wherever that is faster and safe. The features then
+        differ a little from the exact ones, and serve a classifier as well. It needs `dtype=numpy.float32`.
     device : str, default="cpu"
         Where to compute: "cpu", "cuda" for the current NVIDIA GPU, or "cuda:N" for GPU number N.
     n_threads : int or None, default=None
@@ -81,6 +98,8 @@ class MSDA(Stack):
         which `numpy.asarray` multiplies out.
     intercepts_ : list of ndarray
         Each layer's bias.
+    precisions_ : list of str
+        The arithmetic in which `transform` applies each layer: "float64", "float32" or "int8".
     pivots_ : ndarray or None
         The columns that the first layer rebuilds, or None if it rebuilds them all.
     blocks_ : list of ndarray, or None
@@ -104,6 +123,9 @@ class MSDA(Stack):
 
     _activation = Activation.TANH
 
+    #: For each layer, None if it is applied in plain floats. Also None for the models of older releases.
+    _roundings: list[Rounding | None] | None = None
+
     def __init__(
         self,
         *,
@@ -116,6 +138,7 @@ class MSDA(Stack):
         rank: int | None = None,
         output_layers: Sequence[int] | None = None,
         dtype: DTypeLike = np.float32,
+        precision: str = "full",
         device: str = "cpu",
         n_threads: int | None = None,
         random_state: RandomStateLike = None,
@@ -130,6 +153,7 @@ class MSDA(Stack):
         self.rank = rank
         self.output_layers = output_layers
         self.dtype = dtype
+        self.precision = precision
         self.device = device
         self.n_threads = n_threads
         self.random_state = random_state
@@ -186,6 +210,15 @@ class MSDA(Stack):
             out = self._fit(rows, depths=[] if rows.is_lazy else self._depths(self.n_layers))
             return self._transform(rows) if rows.is_lazy else out
 
+    @property
+    def precisions_(self) -> list[str]:
+        return [
+            "int8"
+            if isinstance(layer, RoundedLayer) and layer.rounding.uses_bytes
+            else layer.weights.dtype.name
+            for layer in self._rounded_layers()
+        ]
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = [
@@ -201,7 +234,12 @@ class MSDA(Stack):
         check_count("block_size", self.block_size)
         check_count("rank", self.rank, optional=True)
         check_choice("combine", self.combine, ("mean", "sum"))
-        self._output_format()
+        check_choice("precision", self.precision, ("full", "fast"))
+        if self._output_format()[0] == np.float64 and self.precision == "fast":
+            raise ValueError(
+                "precision='fast' computes in fewer bits than float32, so it cannot give dtype=float64. "
+                "Use dtype=numpy.float32, or precision='full'."
+            )
         self._depths(self.n_layers)
 
     def _output_format(self) -> tuple[np.dtype, bool]:
@@ -211,6 +249,18 @@ class MSDA(Stack):
         except TypeError:
             pass
         raise ValueError(f"dtype must be numpy.float32 or numpy.float64; got {self.dtype!r}.")
+
+    def _rounded_layers(self) -> list[Layer]:
+        layers = self._layers()
+        return [
+            layer if rounding is None else RoundedLayer(layer.weights, layer.bias, layer.activation, rounding)
+            for layer, rounding in zip(layers, self._roundings or [None] * len(layers), strict=True)
+        ]
+
+    def _as_applied(self) -> tuple[Backend, list[Layer]]:
+        """Only the CPU can repeat a layer's rounding."""
+        backend = get_backend("cpu", self.n_threads) if self._roundings else self._backend()
+        return backend, self._rounded_layers()
 
     def _reconstruction(self, backend: Backend) -> Forward:
         linear = replace(self._layers()[0], activation=Activation.IDENTITY).on(backend)
@@ -229,6 +279,7 @@ class MSDA(Stack):
         widths = [rows.n_features] + [width] * self.n_layers
         shape = survey.n_rows, sum(widths[depth] for depth in depths)
         require_memory(output_need(*shape, dtype), *self._needs(survey, width))
+        rounds = self._rounds(backend, survey, width)
         out = np.empty(shape, dtype)
         views = split_columns(out, depths, widths)
         if 0 in views:
@@ -236,22 +287,25 @@ class MSDA(Stack):
                 views[0][place] = as_dense(block)
 
         self.coefs_, self.intercepts_ = [], []
+        self._roundings = [] if rounds else None
         layer = None
         with (
             backend.active(),
-            Scratch(backend, dtype) as scratch,
+            RoundedScratch(backend) if rounds else Scratch(backend, dtype) as scratch,
             progress_bar(self.verbose, "mSDA", self.n_layers) as bar,
         ):
             for depth in range(1, self.n_layers + 1):
                 bar.set_postfix_str(f"layer {depth} of {self.n_layers}")
-                layer = self._solve(backend, rows, survey, layer, seed, bar.update)
+                layer = self._solve(backend, rows, survey, layer, seed, rounds, bar.update)
                 fitted = layer.on_host(backend)
                 self.coefs_.append(fitted.weights)
                 self.intercepts_.append(fitted.bias)
+                if self._roundings is not None:  # a copy, so that the model does not hold the rounded weights
+                    self._roundings.append(
+                        replace(layer.rounding) if isinstance(layer, RoundedLayer) else None
+                    )
                 if depth in views:
-                    for place, block in numbered(rows.blocks(rows_in_a_block(width))):
-                        layer.write(backend, block, views[depth][place])
-                    rows = MatrixRows(views[depth])
+                    rows = _written(backend, rows, layer, views[depth], keeps_blocks=rounds)
                 elif depth < self.n_layers:
                     rows = rows.through(backend, layer)
                     if depth + 1 < self.n_layers or self.n_layers in views:  # else it is read just once
@@ -266,11 +320,21 @@ class MSDA(Stack):
         survey: Survey,
         below: Layer | None,
         seed: int,
+        rounds: bool,
         advance: Callable[[float], object],
     ) -> Layer:
         pivots, blocks = (self.pivots_, self.blocks_) if below is None else (None, None)
         solve_dtype, weights_dtype = self._precisions(survey if below is None else None)
-        problem = Problem(backend, rows, 1 - float(self.noise), float(self.alpha), solve_dtype, pivots)
+        problem = Problem(
+            self._training_backend(),
+            rows,
+            1 - float(self.noise),
+            float(self.alpha),
+            solve_dtype,
+            pivots,
+            rounded=rounds and weights_dtype == np.float32,
+            rounds_input=rounds and below is not None,
+        )
         width = rows.n_features if pivots is None else len(pivots)
         if self._is_dual(survey.n_rows, width):
             layer = solve_dual(problem, blocks, self.combine == "mean")
@@ -281,6 +345,18 @@ class MSDA(Stack):
         else:
             layer = solve_square(problem)
         return layer.on(backend, weights_dtype)
+
+    def _rounds(self, backend: Backend, survey: Survey, width: int) -> bool:
+        """Whether bytes are wanted, faster and safe."""
+        return (
+            self.precision == "fast"
+            and has_fast_bytes(backend)
+            and (self.n_layers > 1 or self._rank_for(len(survey.counts)) is not None)
+            and _NARROWEST_ROUNDED <= width <= DEEPEST
+            and survey.n_rows >= _FEWEST_ROUNDED_ROWS
+            and not self._is_dual(survey.n_rows, width)
+            and self._precisions(None)[0] == np.float32
+        )
 
     def _rank_for(self, n_inputs: int) -> int | None:
         """None if the layer is exact, as it is when `rank` would leave nothing out."""
@@ -320,3 +396,16 @@ class MSDA(Stack):
             )
         blocks_in_hand = 3 * min(n_rows, rows_in_a_block(width)) * width * solve_size
         return [*needs, Need(blocks_in_hand, "the rows in hand", "lower n_pivots")]
+
+
+def _written(backend: Backend, rows: Rows, layer: Layer, out: np.ndarray, *, keeps_blocks: bool) -> Rows:
+    """A layer's output, left in `out`. Where blocks are rounded, they are cut as in `fit` alone."""
+    places = []
+    for place, block in numbered(rows.blocks(rows_in_a_block(layer.width))):
+        layer.write(backend, block, out[place])
+        places.append(place)
+    return (
+        StoredRows(layer.width, places, lambda number: out[places[number]])
+        if keeps_blocks
+        else MatrixRows(out)
+    )

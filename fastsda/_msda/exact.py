@@ -15,7 +15,17 @@ import numpy as np
 
 from fastsda._backends import Activation, Backend
 from fastsda._input.matrix import SPARSE_DENSITY, as_dense, stack_rows, take_columns
-from fastsda._layer import Copy, FactoredWeights, Layer, Projection, Scatter, Survey
+from fastsda._layer import (
+    Copy,
+    FactoredWeights,
+    Layer,
+    Projection,
+    RoundedLayer,
+    RoundedScatter,
+    Rounding,
+    Scatter,
+    Survey,
+)
 from fastsda._rows import Rows
 from fastsda._utils.types import Array
 
@@ -25,7 +35,10 @@ _TRANSPOSE_STRIP = 256
 
 @dataclass(frozen=True)
 class Problem:
-    """What every way of solving a layer shares."""
+    """What every way of solving a layer shares.
+
+    A `rounded` layer is applied as a `RoundedLayer`. With `rounds_input`, its sums are taken in bytes too.
+    """
 
     backend: Backend
     rows: Rows
@@ -33,6 +46,8 @@ class Problem:
     alpha: float
     dtype: np.dtype
     pivots: np.ndarray | None = None
+    rounded: bool = False
+    rounds_input: bool = False
 
     def ridge(self, squares: Array) -> Array:
         """The diagonal of R, from each column's sum of squares."""
@@ -53,22 +68,32 @@ class Problem:
         except np.linalg.LinAlgError:
             raise self.singular() from None
 
-    def layer(self, weights: Array | FactoredWeights, mean: Array, n_summed: int = 1) -> Layer:
-        """Add the bias. Each of the `n_summed` reconstructions brings the targets' mean once."""
+    def layer(
+        self, weights: Array | FactoredWeights, mean: Array, n_summed: int = 1, **measured: Array
+    ) -> Layer:
+        """Add the bias. Each of the `n_summed` reconstructions brings the targets' mean once.
+
+        `measured` is what else a `Rounding` needs.
+        """
         linear = Layer(weights, self.backend.xp.zeros(weights.shape[1], weights.dtype), Activation.IDENTITY)
         rebuilt_mean = linear.apply(self.backend, mean[None, :])[0]
         bias = n_summed * (mean if self.pivots is None else mean[self.pivots]) - self.keep * rebuilt_mean
         if not bool(self.backend.xp.isfinite(bias).all()):  # as it is not if any weight is not
             raise self.singular()
-        return Layer(weights, bias.astype(weights.dtype), Activation.TANH)
+        if not self.rounded:
+            return Layer(weights, bias.astype(weights.dtype), Activation.TANH)
+        rounding = Rounding(mean.astype(np.float32), **measured)
+        return RoundedLayer(weights, bias.astype(weights.dtype), Activation.TANH, rounding)
 
 
 def solve_square(problem: Problem) -> Layer:
     """Every column rebuilds every column, so W = (I - (C + R)^-1 R) / q needs an inverse and no solve."""
-    weights, ridge, mean = _inverse_scatter(problem, None)
+    weights, ridge, scatter = _inverse_scatter(problem, None)
     weights *= (-ridge / problem.keep).astype(problem.dtype)
     _add_to_diagonal(weights, 1 / problem.keep)
-    return problem.layer(weights, mean)
+    if isinstance(scatter, RoundedScatter):
+        return problem.layer(weights, scatter.mean, lows=scatter.lows, highs=scatter.highs)
+    return problem.layer(weights, scatter.mean)
 
 
 def solve_blocks(
@@ -83,12 +108,12 @@ def solve_blocks(
     assert pivots is not None
     weights = backend.xp.empty((rows.n_features, len(pivots)), problem.dtype)
     for block in blocks:
-        inverse, _, mean = _inverse_scatter(problem, block)
+        inverse, _, scatter = _inverse_scatter(problem, block)
         n_entries = survey.counts[block].sum() + survey.counts[pivots].sum()
         is_thin = survey.counts.sum() < SPARSE_DENSITY * survey.n_rows * rows.n_features
         if is_thin and _SPARSE_SLOWDOWN * n_entries < len(block) * len(pivots):
             # W' = X[:, pivots]' (X[:, block] - m) (C + R)^-1: two sparse products in place of a dense one.
-            offset = backend.product(-mean[None, :].astype(problem.dtype), inverse)[0]
+            offset = backend.product(-scatter.mean[None, :].astype(problem.dtype), inverse)[0]
             transposed = rows.reduce(backend, Projection(inverse, offset, block, pivots)).matrix
             for start in range(0, len(pivots), _TRANSPOSE_STRIP):
                 strip = slice(start, start + _TRANSPOSE_STRIP)
@@ -127,13 +152,14 @@ def solve_dual(problem: Problem, blocks: list[np.ndarray] | None, average: bool)
     return problem.layer(FactoredWeights(left, right, scale), mean, 1 if average else n_blocks)
 
 
-def _inverse_scatter(problem: Problem, columns: np.ndarray | None) -> tuple[Array, Array, Array]:
-    """(C + R)^-1, R's diagonal and m, for some columns or all."""
+def _inverse_scatter(problem: Problem, columns: np.ndarray | None) -> tuple[Array, Array, Scatter]:
+    """(C + R)^-1, R's diagonal and the sums that they came from, for some columns or all."""
     width = problem.rows.n_features if columns is None else len(columns)
-    scatter = problem.rows.reduce(problem.backend, Scatter(width, problem.dtype, columns))
+    empty = RoundedScatter(width) if problem.rounds_input else Scatter(width, problem.dtype, columns)
+    scatter = problem.rows.reduce(problem.backend, empty)
     ridge = problem.ridge(scatter.matrix.diagonal() + scatter.n_rows * scatter.mean**2)
     _add_to_diagonal(scatter.matrix, ridge)
-    return problem.inverse(scatter.matrix), ridge, scatter.mean
+    return problem.inverse(scatter.matrix), ridge, scatter
 
 
 def _add_to_diagonal(matrix: Array, values: Array | float) -> None:

@@ -9,9 +9,11 @@ identity turns the exact formula into
 U spans E^-1 C B, so it is also the next basis of a randomised subspace iteration.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from fastsda._layer import FactoredWeights, Layer, Projection
+from fastsda._layer import FactoredWeights, Layer, Projection, RoundedProjection
 from fastsda._msda.exact import Problem
 from fastsda._utils.types import Array
 
@@ -19,30 +21,30 @@ from fastsda._utils.types import Array
 _COLD_PASSES = 4
 
 
+class _Sketch(NamedTuple):
+    """C B and the lower triangle of B' C B, with each column's mean and sum of squares."""
+
+    product: Array
+    core: np.ndarray
+    mean: Array
+    squares: Array
+    ranges: dict[str, Array]
+
+
 def solve_low_rank(problem: Problem, rank: int, seed: int, below: Layer | None) -> Layer:
     """The layer below has amplified its own leading directions, so from those one pass is enough."""
-    backend, xp, n_rows = problem.backend, problem.backend.xp, problem.rows.n_rows
+    backend, xp = problem.backend, problem.backend.xp
     if below is not None and isinstance(below.weights, FactoredWeights):
-        basis, n_passes = backend.put(below.weights.output_factor, problem.dtype), 1
+        basis = backend.put(below.weights.output_factor, problem.dtype)
+        sketch = _rounded_sketch(problem, basis) if problem.rounds_input else _sketch(problem, basis, 1)
     else:
         signs = np.random.default_rng(seed).integers(2, size=(problem.rows.n_features, rank), dtype=np.int8)
-        basis, n_passes = backend.put(2 * signs - 1, problem.dtype), _COLD_PASSES
+        sketch = _sketch(problem, backend.put(2 * signs - 1, problem.dtype), _COLD_PASSES)
 
-    for done in range(n_passes):
-        projection = problem.rows.reduce(backend, Projection(basis, moments=done == 0))
-        if done == 0:
-            mean, ridge = projection.sums / n_rows, problem.ridge(projection.squares)
-            variation = projection.squares - n_rows * mean**2
-            mean_row = mean[None, :].astype(problem.dtype)
-        product = projection.matrix
-        backend.add_product(product, -n_rows * mean_row.T, backend.product(mean_row, basis))
-        if done < n_passes - 1:
-            basis = _whiten(problem, product, ridge, floor=0)
-
-    core = backend.get(backend.product(basis.T, product))
-    factor = backend.product(product, _inverse_root(problem, (core + core.T) / 2, floor=0))
+    ridge, variation = problem.ridge(sketch.squares), sketch.squares - problem.rows.n_rows * sketch.mean**2
+    factor = backend.product(sketch.product, _inverse_root(problem, sketch.core, floor=0)[0])
     missed = xp.maximum(variation - (factor * factor).sum(axis=1), 0)
-    left = _whiten(problem, factor, missed + ridge, floor=1)
+    left, strengths = _whiten(problem, factor, missed + ridge, floor=1)
 
     outputs = slice(None) if problem.pivots is None else problem.pivots
     weights = FactoredWeights(
@@ -52,27 +54,56 @@ def solve_low_rank(problem: Problem, rank: int, seed: int, below: Layer | None) 
         diagonal=(missed / (missed + ridge) / problem.keep)[outputs].astype(problem.dtype),
         columns=problem.pivots,
     )
-    return problem.layer(weights, mean)
+    # A column of the code has a deviation of about the root of its strength. The code is divided by the
+    # root of that, and the second factor multiplied, so that the two share the range that bytes must span.
+    code_scales = (np.maximum(strengths, 1e-3) ** 0.25).astype(np.float32)
+    return problem.layer(weights, sketch.mean, code_scales=code_scales, **sketch.ranges)
 
 
-def _whiten(problem: Problem, tall: Array, diagonal: Array, floor: float) -> Array:
-    """D^-1 T (floor I + T' D^-1 T)^(-1/2), overwriting T."""
+def _sketch(problem: Problem, basis: Array, n_passes: int) -> _Sketch:
+    backend, n_rows = problem.backend, problem.rows.n_rows
+    for done in range(n_passes):
+        projection = problem.rows.reduce(backend, Projection(basis, moments=done == 0))
+        if done == 0:
+            mean, squares = projection.sums / n_rows, projection.squares
+            mean_row = mean[None, :].astype(problem.dtype)
+        product = projection.matrix
+        backend.add_product(product, -n_rows * mean_row.T, backend.product(mean_row, basis))
+        if done < n_passes - 1:
+            basis = _whiten(problem, product, problem.ridge(squares), floor=0)[0]
+    core = backend.get(backend.product(basis.T, product))
+    return _Sketch(product, (core + core.T) / 2, mean, squares, {})
+
+
+def _rounded_sketch(problem: Problem, basis: Array) -> _Sketch:
+    sums = problem.rows.reduce(problem.backend, RoundedProjection(basis))
+    return _Sketch(
+        sums.matrix, sums.core.matrix, sums.mean, sums.squares, {"lows": sums.lows, "highs": sums.highs}
+    )
+
+
+def _whiten(problem: Problem, tall: Array, diagonal: Array, floor: float) -> tuple[Array, np.ndarray]:
+    """D^-1 T (floor I + T' D^-1 T)^(-1/2), and the eigenvalues of T' D^-1 T. T is overwritten."""
     backend = problem.backend
     weight = (diagonal**-0.5).astype(problem.dtype)[:, None]
     tall *= weight
     gram = backend.xp.zeros((tall.shape[1], tall.shape[1]), problem.dtype)
     backend.add_gram(gram, tall)
-    result = backend.product(tall, _inverse_root(problem, backend.get(gram), floor))
+    root, values = _inverse_root(problem, backend.get(gram), floor)
+    result = backend.product(tall, root)
     result *= weight
-    return result
+    return result, values
 
 
-def _inverse_root(problem: Problem, lower: np.ndarray, floor: float) -> Array:
-    """A matrix S with S S' = (floor I + the symmetric matrix)^-1, without directions lost in rounding."""
+def _inverse_root(problem: Problem, lower: np.ndarray, floor: float) -> tuple[Array, np.ndarray]:
+    """A matrix S with S S' = (floor I + the symmetric matrix)^-1, and that matrix's eigenvalues.
+
+    Directions that were lost in rounding are left out.
+    """
     if not np.isfinite(np.tril(lower)).all():
         raise problem.singular()
     values, vectors = np.linalg.eigh(np.tril(lower).astype(np.float64))
     values = np.maximum(values, 0)
     lost = values[-1] * np.finfo(problem.dtype).eps if floor == 0 else -1
     roots = np.sqrt(np.where(values > lost, values + floor, np.inf))
-    return problem.backend.put(vectors / roots, problem.dtype)
+    return problem.backend.put(vectors / roots, problem.dtype), values

@@ -69,7 +69,11 @@ _STACK = {
 }
 
 _OURS = {
-    "MSDA": Part("fastsda._msda", _STACK, relations.msda),
+    "MSDA": Part(
+        "fastsda._msda",
+        {**_STACK, "_roundings": or_none(items("layers", relations.rounding))},
+        relations.msda,
+    ),
     "SDA": Part(
         "fastsda._sda",
         {
@@ -100,6 +104,15 @@ _OURS = {
             "columns": or_none(indices("outputs", among="inputs")),
         },
         relations.factored_weights,
+    ),
+    "Rounding": Part(
+        "fastsda._layer",
+        {
+            "means": floats("inputs"),
+            "lows": or_none(floats("inputs")),
+            "highs": or_none(floats("inputs")),
+            "code_scales": or_none(floats("rank")),
+        },
     ),
     "TransferClassifier": Part(
         "fastsda._classifier",

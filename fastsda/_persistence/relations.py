@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastsda._classifier.teacher.deferral import N_MARGINS
-from fastsda._persistence.rules import Inspection, Rule, child, expect, floats
+from fastsda._persistence.rules import Inspection, Rule, child, expect, floats, or_none
 
 
 def units(depth: int) -> str:
@@ -22,6 +22,10 @@ def layer_weights(position: int) -> Rule:
         (floats(below, above) if isinstance(value, np.ndarray) else factored)(value, where, inspection)
 
     return rule
+
+
+def rounding(position: int) -> Rule:
+    return or_none(child("Rounding", inputs=units(position), rank="factors"))
 
 
 def stack(model: Any, inspection: Inspection) -> None:
@@ -43,6 +47,9 @@ def msda(model: Any, inspection: Inspection) -> None:
     stack(model, inspection)
     for depth in range(1, inspection.sizes["layers"] + 1):
         inspection.same(units(depth), "rebuilt columns")
+    for position, part in enumerate(model._roundings or []):
+        is_sound = part is None or part.suits(model.coefs_[position], is_first=position == 0)
+        expect(is_sound, part, f"{inspection.where}._roundings[{position}]", "one that suits its layer")
 
 
 def factored_weights(weights: Any, inspection: Inspection) -> None:

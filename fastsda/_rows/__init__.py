@@ -8,7 +8,7 @@ from fastsda._input.matrix import canonical
 from fastsda._rows.base import Rows, numbered, output_need, rows_in_a_block
 from fastsda._rows.matrix import MatrixRows
 from fastsda._rows.protocols import Statistic
-from fastsda._rows.scratch import Scratch
+from fastsda._rows.scratch import RoundedScratch, Scratch, StoredRows
 from fastsda._rows.stream import StreamRows
 from fastsda._utils.types import MatrixLike, RowsLike
 
@@ -18,9 +18,11 @@ if TYPE_CHECKING:
 
 __all__ = [
     "MatrixRows",
+    "RoundedScratch",
     "Rows",
     "Scratch",
     "Statistic",
+    "StoredRows",
     "is_stream",
     "numbered",
     "open_rows",

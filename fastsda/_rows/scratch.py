@@ -3,13 +3,15 @@
 import errno
 import shutil
 import tempfile
-from collections.abc import Iterator
-from typing import IO, Self
+from collections.abc import Callable, Iterator
+from typing import IO, Self, cast
 
 import numpy as np
 
 from fastsda._backends import Backend
+from fastsda._backends.cpu.rounded import RoundedRows
 from fastsda._input.matrix import as_dense
+from fastsda._kernels.alignment import empty_cells
 from fastsda._rows.base import Rows, numbered, rows_in_a_block
 from fastsda._rows.matrix import MatrixRows
 from fastsda._utils.types import Array, Block
@@ -25,6 +27,7 @@ class Scratch:
         self._backend, self._dtype = backend, dtype
         self._matrix: Array | None = None
         self._file: IO[bytes] | None = None
+        self._width = 0
 
     def __enter__(self) -> Self:
         return self
@@ -38,43 +41,82 @@ class Scratch:
         """The same dense rows, computed once. They last until this space is next used."""
         if rows.is_lazy:  # a cluster's workers hold no state
             return rows
-        shape = rows.n_rows, rows.n_features
-        row_bytes = rows.n_features * self._dtype.itemsize
-        if self._matrix is None and self._file is None:
-            if rows.n_rows * row_bytes <= self._backend.scratch_bytes():
-                self._matrix = self._backend.xp.empty(shape, self._dtype)
-            else:
-                self._file = _temporary_file(rows.n_rows * row_bytes)
+        self._reserve(rows.n_rows, rows.n_features)
         for place, block in numbered(rows.blocks(rows_in_a_block(rows.n_features))):
-            if self._matrix is not None:
-                self._matrix[place] = block
-            elif self._file is not None:
-                self._file.seek(place.start * row_bytes)
-                self._file.write(np.ascontiguousarray(self._backend.get(as_dense(block)), self._dtype).data)
-        if self._file is not None:
-            return _FileRows(self._file, shape, self._dtype)
-        assert self._matrix is not None
-        return MatrixRows(self._matrix)
+            self._write(place, as_dense(block))
+        if self._matrix is not None:
+            return MatrixRows(self._matrix)
+        size = rows_in_a_block(rows.n_features)
+        places = [slice(start, min(start + size, rows.n_rows)) for start in range(0, rows.n_rows, size)]
+        return StoredRows(rows.n_features, places, lambda number: self._read(places[number]))
+
+    def _reserve(self, n_rows: int, width: int) -> None:
+        if self._matrix is None and self._file is None:
+            self._width, n_bytes = width, n_rows * width * self._dtype.itemsize
+            if n_bytes <= self._backend.scratch_bytes():
+                self._matrix = self._backend.xp.empty((n_rows, width), self._dtype)
+            else:
+                self._file = _temporary_file(n_bytes)
+
+    def _write(self, place: slice, block: Array) -> None:
+        if self._matrix is not None:
+            self._matrix[place] = block
+        else:
+            self._seek(place).write(np.ascontiguousarray(self._backend.get(block), self._dtype).data)
+
+    def _read(self, place: slice) -> Array:
+        """The file is read, not mapped: mapped pages would count towards the process's memory."""
+        if self._matrix is not None:
+            return self._matrix[place]
+        block = np.empty((place.stop - place.start, self._width), self._dtype)
+        self._seek(place).readinto(block.data)  # type: ignore[attr-defined]
+        return block
+
+    def _seek(self, place: slice) -> IO[bytes]:
+        assert self._file is not None
+        self._file.seek(place.start * self._width * self._dtype.itemsize)
+        return self._file
 
 
-class _FileRows(Rows):
-    """Read, not mapped: mapped pages would count towards the process's memory."""
+class RoundedScratch(Scratch):
+    """A byte for each value. Its blocks are `RoundedRows`, for the steps and statistics that take those."""
 
-    def __init__(self, file: IO[bytes], shape: tuple[int, int], dtype: np.dtype) -> None:
-        self._file, self._dtype = file, dtype
-        self._n_rows, self.n_features = shape
+    def __init__(self, backend: Backend) -> None:
+        super().__init__(backend, np.dtype(np.uint8))
+
+    def keep(self, rows: Rows) -> Rows:
+        if rows.is_lazy:
+            return rows
+        self._reserve(rows.n_rows, empty_cells(0, rows.n_features).shape[1])
+        places, ranges = [], []
+        for place, block in numbered(rows.blocks(rows_in_a_block(rows.n_features))):
+            rounded = RoundedRows.of(self._backend, block)
+            self._write(place, rounded.cells)
+            places.append(place)
+            ranges.append((rounded.lows, rounded.highs))
+            del block, rounded  # or they would still be held while the next are made
+
+        def read(number: int) -> Block:
+            return cast(Block, RoundedRows(self._read(places[number]), *ranges[number]))
+
+        return StoredRows(rows.n_features, places, read)
+
+
+class StoredRows(Rows):
+    """Dense blocks that are cut as they were when they were stored."""
+
+    def __init__(self, n_features: int, places: list[slice], read: Callable[[int], Block]) -> None:
+        self.n_features, self._places, self._read = n_features, places, read
 
     @property
     def n_rows(self) -> int:
-        return self._n_rows
+        return self._places[-1].stop
 
     def blocks(self, size: int) -> Iterator[Block]:
-        size = min(size, rows_in_a_block(self.n_features))
-        for start in range(0, self._n_rows, size):
-            block = np.empty((min(size, self._n_rows - start), self.n_features), self._dtype)
-            self._file.seek(start * block[0].nbytes)
-            self._file.readinto(block.data)  # type: ignore[attr-defined]
-            yield block
+        for number, place in enumerate(self._places):
+            block = self._read(number)
+            for start in range(0, place.stop - place.start, size):
+                yield block[start : start + size]
 
 
 def _temporary_file(n_bytes: int) -> IO[bytes]:

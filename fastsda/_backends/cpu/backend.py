@@ -25,12 +25,12 @@ class CpuBackend:
 
     xp: ModuleType = np
 
-    def __init__(self, n_threads: int | None) -> None:
-        self._requested_threads = n_threads
+    def __init__(self, n_threads: int | None, fast: bool = False) -> None:
+        self._requested_threads, self._fast = n_threads, fast
         self.n_threads = usable_threads(n_threads)
 
-    def __reduce__(self) -> tuple[type, tuple[int | None]]:
-        return CpuBackend, (self._requested_threads,)  # another machine counts its own cores
+    def __reduce__(self) -> tuple[type, tuple[int | None, bool]]:
+        return CpuBackend, (self._requested_threads, self._fast)  # another machine counts its own cores
 
     def active(self) -> AbstractContextManager[None]:
         return one_thread_pool(self.n_threads)
@@ -55,8 +55,11 @@ class CpuBackend:
                 return array
         return np.require(array, requirements=["C", "A"])
 
-    def get(self, array: np.ndarray) -> np.ndarray:
-        return array
+    def get(self, array: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        if out is None:
+            return array
+        out[...] = array
+        return out
 
     def product(
         self,

@@ -12,32 +12,34 @@
 #include <arm_neon.h>
 #endif
 
+/* Sums have a vector type of their own. In the intrinsics' type GCC would copy them at every step. */
 #if defined(__AVX512VNNI__)
-typedef __m512i words;
+typedef int32_t words __attribute__((vector_size(64)));
 enum { GROUPS = 1, ROWS = 6, PANELS = 4 };
-#define repeat _mm512_set1_epi32
-INLINE words dot(words sums, const words *a, const words *b) { return _mm512_dpbusd_epi32(sums, *a, *b); }
+INLINE words dot(words sums, const words *a, const words *b) {
+    return (words)_mm512_dpbusd_epi32((__m512i)sums, (__m512i)*a, (__m512i)*b);
+}
 
 #elif defined(__AVXVNNI__)
-typedef __m256i words;
+typedef int32_t words __attribute__((vector_size(32)));
 enum { GROUPS = 1, ROWS = 6, PANELS = 1 };
-#define repeat _mm256_set1_epi32
-INLINE words dot(words sums, const words *a, const words *b) { return _mm256_dpbusd_avx_epi32(sums, *a, *b); }
+INLINE words dot(words sums, const words *a, const words *b) {
+    return (words)_mm256_dpbusd_avx_epi32((__m256i)sums, (__m256i)*a, (__m256i)*b);
+}
 
 #elif defined(__AVX2__)
-typedef __m256i words;
+typedef int32_t words __attribute__((vector_size(32)));
 enum { GROUPS = 2, ROWS = 4, PANELS = 1 };
-#define repeat _mm256_set1_epi32
 /* Four products of seven-bit operands fit 16 bits, so two groups share the widening. */
 INLINE words dot(words sums, const words *a, const words *b) {
-    words narrow = _mm256_add_epi16(_mm256_maddubs_epi16(a[0], b[0]), _mm256_maddubs_epi16(a[1], b[1]));
-    return _mm256_add_epi32(sums, _mm256_madd_epi16(narrow, _mm256_set1_epi16(1)));
+    const __m256i first = _mm256_maddubs_epi16((__m256i)a[0], (__m256i)b[0]);
+    const __m256i second = _mm256_maddubs_epi16((__m256i)a[1], (__m256i)b[1]);
+    return sums + (words)_mm256_madd_epi16(_mm256_add_epi16(first, second), _mm256_set1_epi16(1));
 }
 
 #elif defined(__ARM_FEATURE_DOTPROD)
 typedef int32x4_t words;
-enum { GROUPS = 1, ROWS = 6, PANELS = 1 };
-#define repeat vdupq_n_s32
+enum { GROUPS = 1, ROWS = 5, PANELS = 1 };
 /* Both operands are signed here, which to a cell below 128 makes no difference. */
 INLINE words dot(words sums, const words *a, const words *b) {
     return vdotq_s32(sums, vreinterpretq_s8_s32(*a), vreinterpretq_s8_s32(*b));

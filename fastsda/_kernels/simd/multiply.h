@@ -30,7 +30,7 @@ INLINE words load_words(const void *from) {
 INLINE words repeat_group(const uint8_t *cells) {
     int32_t group;
     memcpy(&group, cells, sizeof group);
-    return repeat(group);
+    return group + (words){0};
 }
 
 /* A tile of c stays in registers while one slab of some panels goes by. */
@@ -40,7 +40,7 @@ INLINE void tile(int rows, int panels, Block a, ptrdiff_t depth, const int8_t *b
     words sums[ROWS][PANELS * VECTORS];
     UNROLL for (int r = 0; r < rows; r++)
         UNROLL for (int v = 0; v < vectors; v++)
-            sums[r][v] = is_first ? repeat(0) : load_words((int32_t *)c.data + r * c.stride + v * WORDS);
+            sums[r][v] = is_first ? (words){0} : load_words((int32_t *)c.data + r * c.stride + v * WORDS);
     for (ptrdiff_t k = 0; k < depth; k += GROUPS * GROUP) {
         words right[PANELS * VECTORS][GROUPS], left[GROUPS];
         UNROLL for (int v = 0; v < vectors; v++)
