@@ -74,7 +74,8 @@ py.extension_module(
   install: true,
 )
 foreach name : [
-  'dense', 'dual', 'sparse', 'grid', 'int8', 'sgd', 'batch', 'reading', 'census', 'vocabulary', 'scoring',
+  'dense', 'dual', 'sparse', 'grid', 'int8', 'sgd', 'batch', 'rounded_decoder',
+  'reading', 'census', 'vocabulary', 'scoring',
 ]
   py.extension_module(
     name,
@@ -89,7 +90,7 @@ endforeach
 py.install_sources(
   '__init__.py', 'alignment.py', 'dense.pyi', 'dual.pyi', 'machine.pyi', 'sgd.pyi', 'sparse.pyi',
   'reading.pyi', 'census.pyi', 'vocabulary.pyi', 'scoring.pyi',
-  'batch.pyi', 'grid.pyi', 'int8.pyi', 'checks.py', 'compressed.py',
+  'batch.pyi', 'grid.pyi', 'int8.pyi', 'rounded_decoder.pyi', 'checks.py', 'compressed.py',
   subdir: 'fastsda/_kernels',
 )
 

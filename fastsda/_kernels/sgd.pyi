@@ -14,6 +14,7 @@ class MaskedAutoencoder:
         batch_size: int,
         l1: float,
         n_threads: int,
+        rounds: bool = False,
     ) -> None: ...
     def train(
         self, inputs: Compressed, targets: Compressed, row_ids: np.ndarray, key: int, rate: float
@@ -21,6 +22,13 @@ class MaskedAutoencoder:
 
 class GaussianAutoencoder:
     def __init__(
-        self, weights: _Weights, *, std: float, batch_size: int, l1: float, n_threads: int
+        self,
+        weights: _Weights,
+        *,
+        std: float,
+        batch_size: int,
+        l1: float,
+        n_threads: int,
+        rounds: bool = False,
     ) -> None: ...
     def train(self, below: np.ndarray, row_ids: np.ndarray, key: int, rate: float) -> float: ...

@@ -22,7 +22,7 @@ is decoded with probability p and has w = 1 / p, and the others have w = 0, so t
 
 A step has three parallel parts: H, by units; Z and G, by output columns; D and the updates, by units.
 No two threads add to one number, so the result does not depend on how many there are. G and D are stored
-times s, which makes every update an addition.
+times s, which makes every update an addition. With `rounds`, the products with W and G are in bytes.
 """
 
 cimport cython
@@ -31,8 +31,10 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy, memset
 
 from fastsda._kernels.batch cimport Entries, MaskedBatch
+from fastsda._kernels.byte_routines cimport DEEPEST, STRIP
 from fastsda._kernels.counter_random cimport Key, normal, subkey
 from fastsda._kernels.machine cimport descent_routines, linear_routines
+from fastsda._kernels.rounded_decoder cimport ROUNDED_COLUMNS, RoundedDecoder
 from fastsda._kernels.routines cimport IDENTITY, RECTIFIER, Block, Descent, Epilogue, Linear, Upcoming, block
 from fastsda._kernels.threads cimport Watch, ceil_div, end_watch, interrupted, start_watch, threads_for
 
@@ -43,7 +45,7 @@ from fastsda._kernels.checks import check_autoencoder, check_chunk, check_shape
 
 cdef enum:
     LINE = 16  # floats in a cache line
-    UNITS = 256  # in one thread's slice of the hidden layer
+    UNITS = STRIP  # in one thread's slice of the hidden layer
     COLUMNS = 48  # weight rows worked on at once: with UNITS, a block that stays in cache
 
 
@@ -66,6 +68,8 @@ cdef class Autoencoder:
     cdef int n_threads
     cdef const Linear* linear
     cdef const Descent* descent
+    cdef RoundedDecoder rounded  # or None
+    cdef Py_ssize_t block_columns
 
     # The batch in hand.
     cdef Py_ssize_t n_rows, n_decoded
@@ -75,13 +79,16 @@ cdef class Autoencoder:
     cdef float[:, ::1] gradient  # a row for each decoded column
     cdef double[::1] column_losses, slice_losses
 
-    def __init__(self, tuple weights, *, Py_ssize_t batch_size, float l1, int n_threads):
+    def __init__(self, tuple weights, *, Py_ssize_t batch_size, float l1, int n_threads, bint rounds=False):
         self.encoder, self.hidden_bias, self.decoder, self.output_bias = weights
         check_autoencoder(weights, batch_size)
         self.n_outputs, self.n_hidden = self.decoder.shape[0], self.decoder.shape[1]
         self.batch_size, self.l1 = batch_size, l1
         self.n_threads = threads_for(0.1 * batch_size * self.n_outputs * self.n_hidden, n_threads)
         self.linear, self.descent = linear_routines(sizeof(float)), descent_routines()
+        if rounds and batch_size <= DEEPEST:
+            self.rounded = RoundedDecoder(self.n_outputs, self.n_hidden, batch_size)
+        self.block_columns = COLUMNS if self.rounded is None else ROUNDED_COLUMNS
         self.decoded, self.n_decoded = np.arange(self.n_outputs, dtype=np.int32), self.n_outputs
         self.code = aligned_zeros(batch_size, padded(self.n_hidden))
         self.code_gradient = aligned_zeros(batch_size, padded(self.n_hidden))
@@ -108,21 +115,23 @@ cdef class Autoencoder:
 
     cdef double run(self, Py_ssize_t n_rows, float rate) except? -1 nogil:
         """Take a step for each batch, and return the rows' summed loss."""
-        cdef Py_ssize_t batch, first, position
+        cdef Py_ssize_t batch, first, position, columns = self.block_columns
         cdef double loss = 0
         cdef Watch watch = start_watch()
         for batch in range(ceil_div(n_rows, self.batch_size)):
             self.n_rows = min(self.batch_size, n_rows - batch * self.batch_size)
             # A short last batch takes a short step: its few rows count no more than any others.
             self.step = -rate / self.batch_size
+            if self.rounded is not None:
+                self.rounded.n_rows = self.n_rows
             self.prepare(batch * self.batch_size)
             for first in prange(0, self.n_hidden, UNITS, schedule="dynamic", num_threads=self.n_threads):
                 if not interrupted(&watch):
                     self.encode(first, min(UNITS, self.n_hidden - first))
-                    self.transpose_code(first, min(UNITS, self.n_hidden - first))
-            for first in prange(0, self.n_decoded, COLUMNS, schedule="dynamic", num_threads=self.n_threads):
+                    self.lay_out_code(first, min(UNITS, self.n_hidden - first))
+            for first in prange(0, self.n_decoded, columns, schedule="dynamic", num_threads=self.n_threads):
                 if not interrupted(&watch):
-                    self.decode(first, min(COLUMNS, self.n_decoded - first))
+                    self.decode(first, min(columns, self.n_decoded - first))
             for first in prange(0, self.n_hidden, UNITS, schedule="dynamic", num_threads=self.n_threads):
                 if not interrupted(&watch):
                     self.slice_losses[first // UNITS] = self.update(first, min(UNITS, self.n_hidden - first))
@@ -133,7 +142,7 @@ cdef class Autoencoder:
                 loss += self.slice_losses[position]
         return loss
 
-    cdef void transpose_code(self, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
+    cdef void lay_out_code(self, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
         cdef Py_ssize_t i, unit, stride = self.code.shape[1]
         cdef const float* source
         cdef float* target
@@ -141,24 +150,24 @@ cdef class Autoencoder:
             source, target = &self.code[0, unit], &self.code_by_unit[unit, 0]
             for i in range(self.n_rows):
                 target[i] = source[i * stride]
+        if self.rounded is not None:
+            self.rounded.round_code(
+                rows_of(self.code, 0, first), rows_of(self.code_by_unit, first, 0), first, units
+            )
 
     cdef inline Block decoder_rows(self, Py_ssize_t position, Py_ssize_t unit) noexcept nogil:
         return block(&self.decoder[0, 0] + unit, self.n_hidden, &self.decoded[0] + position)
 
     cdef void decode(self, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
-        cdef Py_ssize_t i, position, piece, unit, ahead, width = ceil_div(self.n_rows, LINE) * LINE
+        cdef Py_ssize_t i, position, width = ceil_div(self.n_rows, LINE) * LINE
         cdef float total
         for position in range(first, first + count):
             for i in range(width):
                 self.gradient[position, i] = self.output_bias[self.decoded[position]]
-        for piece in range(ceil_div(self.n_hidden, UNITS)):
-            unit = piece * UNITS
-            ahead = count * (unit + UNITS < self.n_hidden)
-            self.descent.product(
-                count, width, min(UNITS, self.n_hidden - unit), self.decoder_rows(first, unit), 1,
-                rows_of(self.code_by_unit, unit, 0), rows_of(self.gradient, first, 0),
-                Upcoming(self.decoder_rows(first, unit + UNITS), ahead, UNITS),
-            )
+        if self.rounded is None:
+            self.decode_in_floats(first, count, width)
+        else:
+            self.rounded.decode(self.decoder_rows(first, 0), count, rows_of(self.gradient, first, 0))
         for position in range(first, first + count):
             self.column_losses[position] = self.column_loss(
                 self.decoded[position], &self.gradient[position, 0]
@@ -167,6 +176,19 @@ cdef class Autoencoder:
             for i in range(self.n_rows):
                 total += self.gradient[position, i]
             self.output_bias[self.decoded[position]] += total
+        if self.rounded is not None:
+            self.rounded.round_gradient(rows_of(self.gradient, first, 0), first, count)
+
+    cdef void decode_in_floats(self, Py_ssize_t first, Py_ssize_t count, Py_ssize_t width) noexcept nogil:
+        cdef Py_ssize_t piece, unit, ahead
+        for piece in range(ceil_div(self.n_hidden, UNITS)):
+            unit = piece * UNITS
+            ahead = count * (unit + UNITS < self.n_hidden)
+            self.descent.product(
+                count, width, min(UNITS, self.n_hidden - unit), self.decoder_rows(first, unit), 1,
+                rows_of(self.code_by_unit, unit, 0), rows_of(self.gradient, first, 0),
+                Upcoming(self.decoder_rows(first, unit + UNITS), ahead, UNITS),
+            )
 
     cdef double update(self, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
         """Update a slice of all the weights, and return its share of the loss."""
@@ -176,10 +198,16 @@ cdef class Autoencoder:
         cdef double loss = self.pass_back_undecoded(first, units)
 
         # Each block of the decoder is read for the code's gradient, then updated while still in cache.
-        for piece in range(ceil_div(self.n_decoded, COLUMNS)):
-            position = piece * COLUMNS
-            count = min(COLUMNS, self.n_decoded - position)
-            ahead = min(COLUMNS, self.n_decoded - position - count)
+        for piece in range(ceil_div(self.n_decoded, self.block_columns)):
+            position = piece * self.block_columns
+            count = min(self.block_columns, self.n_decoded - position)
+            ahead = min(self.block_columns, self.n_decoded - position - count)
+            if self.rounded is not None:
+                self.rounded.update(
+                    self.decoder_rows(position, first), position, count, first, units,
+                    rows_of(self.code_gradient, 0, first), ahead,
+                )
+                continue
             self.descent.product(
                 self.n_rows, units, count, block(&self.gradient[position, 0], 1, NULL), stride,
                 self.decoder_rows(position, first), rows_of(self.code_gradient, 0, first),

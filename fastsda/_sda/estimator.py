@@ -40,7 +40,7 @@ class SDA(Stack):
 
     The first layer learns to rebuild a bag of words, with values from 0 to 1, from a copy in which most
     words are hidden. Each layer above learns to rebuild the one below from a copy with Gaussian noise.
-    The layers are trained one after another by stochastic gradient descent, in float32.
+    The layers are trained one after another by stochastic gradient descent.
 
     Parameters
     ----------
@@ -80,6 +80,9 @@ class SDA(Stack):
         last. None returns every layer but the input. You can change this after `fit`.
     sparse_output : bool, default=False
         Make `transform` return a SciPy CSR array.
+    precision : {"full", "fast"}, default="full"
+        "fast" trains with products in 8 bits, or in TF32 on a GPU, wherever that is faster. The weights are
+        kept, and `transform` computes, in float32 either way.
     device : str, default="cpu"
         Where to compute: "cpu", "cuda" for the current NVIDIA GPU, or "cuda:N" for GPU number N.
     n_threads : int or None, default=None
@@ -150,6 +153,7 @@ class SDA(Stack):
         block_size: int = 5000,
         output_layers: Sequence[int] | None = None,
         sparse_output: bool = False,
+        precision: str = "full",
         device: str = "cpu",
         n_threads: int | None = None,
         random_state: RandomStateLike = None,
@@ -169,6 +173,7 @@ class SDA(Stack):
         self.block_size = block_size
         self.output_layers = output_layers
         self.sparse_output = sparse_output
+        self.precision = precision
         self.device = device
         self.n_threads = n_threads
         self.random_state = random_state
@@ -275,6 +280,7 @@ class SDA(Stack):
         for size in sizes:
             check_count("Each of hidden_layer_sizes", size)
         check_choice("recipe", self.recipe, ("tuned", "paper"))
+        check_choice("precision", self.precision, ("full", "fast"))
         check_number("noise", self.noise, below=1)
         check_number("activation_l1", self.activation_l1, below=1e6)
         if not is_auto(self.weight_decay):
@@ -309,7 +315,7 @@ class SDA(Stack):
         return np.dtype(np.float32), bool(self.sparse_output)
 
     def _train(self, rows: Rows, n_epochs: int, *, fresh: bool, makes_output: bool = False) -> None:
-        backend = self._backend()
+        backend = self._training_backend()
         survey = self._survey(backend, rows)
         _require_unit_interval(survey.low, survey.high)
         if fresh:

@@ -12,12 +12,13 @@ from scipy.linalg import get_lapack_funcs
 
 from fastsda._backends.base import Activation, Trainer, Weights
 from fastsda._backends.cpu.threads import one_thread_pool, usable_threads
-from fastsda._kernels import dense, sgd, sparse
+from fastsda._kernels import dense, machine, sgd, sparse
 from fastsda._kernels.compressed import Compressed
 from fastsda._utils.memory import available_memory
 from fastsda._utils.types import Array, Block, Operand, Sparse, is_sparse
 
 _SWEEP_WIDTH = 192  # wider blocks make BLAS faster, but add 4 width / n to the work
+_SMALLEST_ROUNDED = 32  # side of a gradient step's products at which bytes repay the rounding
 
 
 class CpuBackend:
@@ -162,6 +163,7 @@ class CpuBackend:
                 batch_size=batch_size,
                 l1=l1,
                 n_threads=self.n_threads,
+                rounds=self._rounds(weights, batch_size),
             )
         )
 
@@ -170,8 +172,20 @@ class CpuBackend:
     ) -> Trainer[Array, None]:
         return _GaussianTrainer(
             sgd.GaussianAutoencoder(
-                (*weights,), std=std, batch_size=batch_size, l1=l1, n_threads=self.n_threads
+                (*weights,),
+                std=std,
+                batch_size=batch_size,
+                l1=l1,
+                n_threads=self.n_threads,
+                rounds=self._rounds(weights, batch_size),
             )
+        )
+
+    def _rounds(self, weights: Weights, batch_size: int) -> bool:
+        return (
+            self._fast
+            and machine.has_fast_bytes()
+            and min(batch_size, *weights.decoder.shape) >= _SMALLEST_ROUNDED
         )
 
 
