@@ -47,6 +47,13 @@ def transformer(model, n_rows=120):
     return model.fit(sp.csr_array(MATRIX[:n_rows])), MATRIX[:4].tolist()
 
 
+def fast(**options):
+    """In bytes, although it is small and whatever the processor."""
+    anyhow = {"_NARROWEST_ROUNDED": 1, "_FEWEST_ROUNDED_ROWS": 1, "has_fast_bytes": lambda backend: True}
+    with patch.multiple("fastsda._msda.estimator", **anyhow):
+        return transformer(MSDA(precision="fast", random_state=0, **options))
+
+
 def on_texts(source=BOOKS, target=KITCHEN, **options):
     return TransferClassifier(random_state=0, **options).fit(*source, X_target=target[0]), target[0][:4]
 
@@ -102,6 +109,8 @@ KINDS = {
     "msda-pivots": lambda: transformer(MSDA(n_layers=2, n_pivots=6, block_size=5, random_state=0)),
     "msda-rank": lambda: transformer(MSDA(n_layers=2, rank=3, random_state=0)),
     "msda-dual": lambda: transformer(MSDA(n_layers=2, dtype=np.float64), n_rows=3),
+    "msda-fast": lambda: fast(n_layers=3),
+    "msda-fast-rank": lambda: fast(n_layers=2, rank=3, n_pivots=12),
     "sda": lambda: transformer(SDA(hidden_layer_sizes=(8, 4), max_epochs=2, random_state=0)),
     "sda-pivots": lambda: transformer(
         SDA(hidden_layer_sizes=(8,), max_epochs=2, n_pivots=6, block_size=5, random_state=0)

@@ -75,6 +75,7 @@ MAY_BE_MISSING = {
         "_deferral",
         "_calibrated_defer",
         "_code_scale",
+        "_roundings",
         "LinearClassifier.classes_",
     ),
     *("MaxAbsScaler.n_samples_seen_", "TfidfVectorizer._tfidf", "TfidfVectorizer.idf_"),
