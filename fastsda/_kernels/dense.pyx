@@ -2,6 +2,8 @@
 
 Tiles keep the work on one thread pool, let the activation run while its tile is in cache, give Ctrl-C a
 place to land, and stay clear of the sizes at which threaded OpenBLAS crashes.
+
+BLAS's last bits depend on the size of a tile, and so on the number of threads. With `same_tiles` they do not.
 """
 
 from cython cimport floating
@@ -19,6 +21,7 @@ from fastsda._kernels.checks import check_column_sums, check_gram, check_product
 cdef enum:
     LARGEST_TILE = 1280  # BLAS gains no more beyond this
     SMALLEST_TILE = 64
+    USUAL_THREADS = 8  # for which `same_tiles` are cut
     MIRROR_TILE = 64
     STRIP = 1024
 
@@ -61,6 +64,7 @@ def product(
     const floating[::1] gain=None,
     const floating[::1] bias=None,
     int activation=IDENTITY,
+    bint same_tiles=False,
 ):
     """out = activation((alpha a b + beta out) * scale + x * gain + bias). Out and x have contiguous rows."""
     check_product(a, b, out, scale, x, gain, bias)
@@ -75,8 +79,9 @@ def product(
     cdef bint finishes = activation != IDENTITY or scale is not None or x is not None or bias is not None
     cdef Py_ssize_t height, width, tile, top, first, rows, columns, i
     cdef Watch watch = start_watch()
+    cdef int n_shares = threads_for(<double> m * n * k, USUAL_THREADS if same_tiles else n_threads)
     n_threads = threads_for(<double> m * n * k, n_threads)
-    height, width = tile_shape(m, n, n_threads)
+    height, width = tile_shape(m, n, n_shares)
     cdef Py_ssize_t across = ceil_div(n, width)
 
     for tile in prange(ceil_div(m, height) * across, nogil=True, schedule="dynamic", num_threads=n_threads):
@@ -100,7 +105,9 @@ def product(
     end_watch(&watch)
 
 
-def add_gram(const floating[:, :] a, floating[:, :] out, *, int n_threads, double alpha=1):
+def add_gram(
+    const floating[:, :] a, floating[:, :] out, *, int n_threads, double alpha=1, bint same_tiles=False
+):
     """The lower triangle of out += alpha a' a."""
     check_gram(a, out)
     cdef Py_ssize_t k = a.shape[0], n = a.shape[1]
@@ -109,9 +116,10 @@ def add_gram(const floating[:, :] a, floating[:, :] out, *, int n_threads, doubl
     cdef Operand source = operand(a), result = operand(out)
     cdef Py_ssize_t parts = ceil_div(n, LARGEST_TILE), tile, top, first
     cdef Watch watch = start_watch()
+    cdef int n_shares = threads_for(0.5 * n * n * k, USUAL_THREADS if same_tiles else n_threads)
     n_threads = threads_for(0.5 * n * n * k, n_threads)
     # A diagonal tile is half the work of the others, and there are parts^2 such halves in all.
-    while parts * parts % n_threads and parts * parts < 16 * n_threads and n // parts >= 2 * SMALLEST_TILE:
+    while parts * parts % n_shares and parts * parts < 16 * n_shares and n // parts >= 2 * SMALLEST_TILE:
         parts += 1
     cdef Py_ssize_t size = even_tile(n, parts)
     parts = ceil_div(n, size)

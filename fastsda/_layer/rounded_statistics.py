@@ -17,7 +17,7 @@ class RoundedScatter(Scatter):
     """Also each column's range and sum of squares."""
 
     def __init__(self, width: int) -> None:
-        super().__init__(width, np.float32)
+        super().__init__(width, np.dtype(np.float32))
         self.lows, self.highs = np.full(width, np.inf, np.float32), np.full(width, -np.inf, np.float32)
         self.squares = np.zeros(width)
 

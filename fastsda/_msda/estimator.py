@@ -326,7 +326,7 @@ class MSDA(Stack):
         pivots, blocks = (self.pivots_, self.blocks_) if below is None else (None, None)
         solve_dtype, weights_dtype = self._precisions(survey if below is None else None)
         problem = Problem(
-            self._training_backend(),
+            self._training_backend() if rounds or self.device != "cpu" else backend,
             rows,
             1 - float(self.noise),
             float(self.alpha),

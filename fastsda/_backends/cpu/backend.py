@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import partial
 from types import ModuleType
 from typing import cast, overload
 
@@ -29,6 +30,9 @@ class CpuBackend:
     def __init__(self, n_threads: int | None, fast: bool = False) -> None:
         self._requested_threads, self._fast = n_threads, fast
         self.n_threads = usable_threads(n_threads)
+        # Rounding to bytes would turn the last bits of a sum into a visible difference between thread counts.
+        self._product = partial(dense.product, n_threads=self.n_threads, same_tiles=fast)
+        self._add_gram = partial(dense.add_gram, n_threads=self.n_threads, same_tiles=fast)
 
     def __reduce__(self) -> tuple[type, tuple[int | None, bool]]:
         return CpuBackend, (self._requested_threads, self._fast)  # another machine counts its own cores
@@ -81,24 +85,14 @@ class CpuBackend:
                 a, b, out, np.zeros(b.shape[1], b.dtype) if bias is None else bias, activation
             )
         else:
-            dense.product(
-                a,
-                b,
-                out,
-                scale=scale,
-                x=x,
-                gain=gain,
-                bias=bias,
-                activation=activation,
-                n_threads=self.n_threads,
-            )
+            self._product(a, b, out, scale=scale, x=x, gain=gain, bias=bias, activation=activation)
         return out
 
     def add_product(self, out: np.ndarray, a: Operand, b: np.ndarray) -> None:
         if is_sparse(a):
             self._sparse_product(a, b, out, None, Activation.IDENTITY)
         else:
-            dense.product(a, b, out, beta=1, n_threads=self.n_threads)
+            self._product(a, b, out, beta=1)
 
     def _sparse_product(
         self,
@@ -112,7 +106,7 @@ class CpuBackend:
         sparse.product(rows, b, out, bias=bias, activation=activation, n_threads=self.n_threads)
 
     def add_gram(self, out: np.ndarray, a: np.ndarray) -> None:
-        dense.add_gram(a, out, n_threads=self.n_threads)
+        self._add_gram(a, out)
 
     def add_scatter(
         self, out: np.ndarray, a: Sparse, b: Sparse | None, left: np.ndarray, right: np.ndarray
@@ -129,7 +123,7 @@ class CpuBackend:
         It takes the n^3 operations of LAPACK's potrf and potri, but nearly all of them in wide symmetric
         updates, which run closer to the processor's peak and can be interrupted.
         """
-        n, threads = len(matrix), self.n_threads
+        n = len(matrix)
         factorise, invert_triangle = cast(list[Callable], get_lapack_funcs(["potrf", "trtri"], [matrix]))
         panel = np.empty((min(n, _SWEEP_WIDTH), n), matrix.dtype)
         for start in range(0, n, _SWEEP_WIDTH):
@@ -141,15 +135,15 @@ class CpuBackend:
             whiten = invert_triangle(factor, lower=True)[0]
             left, right = panel[: stop - start, before], panel[: stop - start, after]
 
-            dense.product(whiten, matrix[pivot, before], left, n_threads=threads)
-            dense.product(whiten, matrix[after, pivot].T, right, n_threads=threads)
-            dense.add_gram(left, matrix[before, before], alpha=-1, n_threads=threads)
-            dense.product(right.T, left, matrix[after, before], alpha=-1, beta=1, n_threads=threads)
-            dense.add_gram(right, matrix[after, after], alpha=-1, n_threads=threads)
-            dense.product(whiten.T, left, matrix[pivot, before], n_threads=threads)
-            dense.product(right.T, whiten, matrix[after, pivot], n_threads=threads)
-            dense.product(whiten.T, whiten, matrix[pivot, pivot], alpha=-1, n_threads=threads)
-        dense.mirror(matrix, -1, n_threads=threads)  # sweeping every pivot leaves minus the inverse
+            self._product(whiten, matrix[pivot, before], left)
+            self._product(whiten, matrix[after, pivot].T, right)
+            self._add_gram(left, matrix[before, before], alpha=-1)
+            self._product(right.T, left, matrix[after, before], alpha=-1, beta=1)
+            self._add_gram(right, matrix[after, after], alpha=-1)
+            self._product(whiten.T, left, matrix[pivot, before])
+            self._product(right.T, whiten, matrix[after, pivot])
+            self._product(whiten.T, whiten, matrix[pivot, pivot], alpha=-1)
+        dense.mirror(matrix, -1, n_threads=self.n_threads)  # sweeping every pivot leaves minus the inverse
         return matrix
 
     def masked_trainer(

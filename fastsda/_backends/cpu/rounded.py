@@ -18,7 +18,8 @@ DEEPEST = int8.deepest
 
 
 def has_fast_bytes(backend: Backend) -> bool:
-    return isinstance(backend, CpuBackend) and machine.has_fast_bytes()
+    """Without OpenMP they would have one thread, where BLAS has them all."""
+    return isinstance(backend, CpuBackend) and machine.has_fast_bytes() and machine.has_openmp
 
 
 def threads_of(backend: Backend) -> int:
