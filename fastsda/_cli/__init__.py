@@ -3,13 +3,17 @@
 import argparse
 import io
 import os
+import signal
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from types import FrameType
+from typing import NoReturn
 
 from fastsda import __version__
 from fastsda._cli import adapt, calibrate, demo, evaluate, predict, reproduce, sample
-from fastsda._cli.printing import say
+from fastsda._cli.printing import harmless, say
 
 _EXAMPLES = """\
 examples:
@@ -31,10 +35,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the console's encoding
     try:
-        arguments.run(arguments)
+        with _cleaning_up_on_signals():
+            arguments.run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, `head` for example, has had enough
         return _stop(141)
+    except _Terminated as stop:
+        return _stop(128 + stop.args[0], "fastsda: terminated")
     except KeyboardInterrupt:
         return _stop(130, "fastsda: interrupted")
     except _EXPLAINED as error:
@@ -42,8 +49,36 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
+class _Terminated(KeyboardInterrupt):
+    """Its argument is the signal's number."""
+
+
+@contextmanager
+def _cleaning_up_on_signals() -> Iterator[None]:
+    """Let SIGTERM and SIGHUP unwind as Ctrl-C does, unless they are ignored or handled already."""
+
+    def terminate(number: int, frame: FrameType | None) -> None:
+        raise _Terminated(number)
+
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = [number for number in numbers if is_main and signal.getsignal(number) == signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, terminate)
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(harmless(message))  # it may quote a file's name
+
+
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="fastsda",
         description="Label texts of one kind, given labelled texts of another.",
         epilog=_EXAMPLES,

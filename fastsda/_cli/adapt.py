@@ -70,12 +70,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     results = options.add_results(parser)
     results.add_argument("--model", metavar="FILE", help="save the model; without -o, no rows are written")
     reading = options.add_reading(parser, labelled=True)
-    reading.add_argument(
-        "--target-text", action="append", metavar="COLUMN", help="as --text, if the target's columns differ"
-    )
-    reading.add_argument(
-        "--unlabeled-text", action="append", metavar="COLUMN", help="the same for --unlabeled"
-    )
+    options.add_reading_for(reading, "target", "the target; the options above are for the sources")
+    options.add_reading_for(reading, "unlabeled", "the files of --unlabeled")
     options.add_common(parser)
 
 
@@ -84,7 +80,6 @@ def run(arguments: argparse.Namespace) -> None:
     from fastsda._persistence import save
     from fastsda._workflow.adapting import adapt
     from fastsda._workflow.corpus import read_corpus
-    from fastsda._workflow.inputs import Reading
     from fastsda._workflow.labelling import write_labels
     from fastsda._workflow.survey import Survey
 
@@ -92,8 +87,9 @@ def run(arguments: argparse.Namespace) -> None:
     *more_sources, target = arguments.target or [None]
     if [arguments.source, *more_sources, arguments.checked].count("-") > 1:
         raise ValueError("Standard input can be read only once. Save all but one of those files.")
-    if target is None and arguments.target_text:
-        raise ValueError("--target-text is for a second file. With one file, use --text.")
+    for name in ("text", "encoding", "separator", "quote", "header"):
+        if target is None and getattr(arguments, f"target_{name}") not in (None, "auto"):
+            raise ValueError(f"--target-{name} is for a second file. With one file, use --{name}.")
     if arguments.teacher is None and (arguments.taught or arguments.defer):
         raise ValueError(
             "--taught and --defer need a teacher. Add one, such as --teacher intfloat/e5-small-v2."
@@ -104,17 +100,14 @@ def run(arguments: argparse.Namespace) -> None:
     output, rows_file = files.rows_output(arguments, inputs), files.rows_file(arguments)
     files.check_outputs(inputs, rows=rows_file, model=arguments.model, report=arguments.report)
 
-    encoding = arguments.encoding
     corpus = read_corpus(
         sources,
         target,
         arguments.unlabeled,
         checked,
-        source_reading=files.labelled_reading(arguments),
-        target_reading=Reading(text=arguments.target_text, text_option="--target-text", encoding=encoding),
-        others_reading=Reading(
-            text=arguments.unlabeled_text, text_option="--unlabeled-text", encoding=encoding
-        ),
+        source_reading=files.reading_of(arguments),
+        target_reading=files.reading_of(arguments, "target"),
+        others_reading=files.reading_of(arguments, "unlabeled"),
     )
     _say_read(corpus)
     adapted = adapt(
@@ -128,6 +121,9 @@ def run(arguments: argparse.Namespace) -> None:
         n_threads=arguments.threads,
         verbose=shows_progress(),
     )
+    for texts in (corpus.target, *corpus.others):
+        if texts.given is None:
+            say_read(texts.file.name, texts.file.told.repairs)
     _say_fitted(adapted, perf_counter() - began)
     if arguments.model is not None:
         save(adapted.model, arguments.model)
@@ -144,7 +140,7 @@ def run(arguments: argparse.Namespace) -> None:
         report["output"] = findings.written_json(found, written, least)
     findings.write_report(arguments.report, found, trained_on=[source.file.name for source in corpus.sources])
     findings.say_doubts(found)
-    findings.say_shares(found, corpus.target, encoding, arguments.model)
+    findings.say_shares(found, corpus.target, arguments.model)
     if arguments.json and (written is None or rows_file is not None):
         print_json(report)
 
@@ -156,7 +152,7 @@ def _say_read(corpus: "Corpus") -> None:
         say_labelled(source, "labelled")
     for texts in (corpus.target, *corpus.others):
         if texts.given is None:
-            say_read(texts.file.name, texts.file.notes)
+            say_read(texts.file.name, texts.file.told.guesses)
     if corpus.checked is not None:
         say_labelled(corpus.checked, "checked")
 

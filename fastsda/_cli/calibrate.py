@@ -30,13 +30,13 @@ def run(arguments: argparse.Namespace) -> None:
     from fastsda._workflow.inputs import load_classifier, open_for
     from fastsda._workflow.sources import read_checked
 
-    file, reading = files.input_of(arguments.file), files.labelled_reading(arguments)
+    file, reading = files.input_of(arguments.file), files.reading_of(arguments)
     files.check_outputs([arguments.model, file], model=arguments.calibrated)
     model = load_classifier(
         arguments.model, device=arguments.device, n_threads=arguments.threads, defer=arguments.defer
     )
     texts = open_for(model, file, reading, labelled=True, checked=True)
-    checked = read_checked(texts.file, model.classes_.tolist(), reading.stars, texts.n_features)
+    checked = read_checked(texts.file, model.classes_.tolist(), texts.n_features)
     findings.say_labelled(checked, "checked")
 
     result = calibrate(model, checked)

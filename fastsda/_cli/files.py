@@ -6,9 +6,10 @@ import sys
 from collections.abc import Sequence
 from itertools import combinations
 
-from fastsda._cli.options import STARS
-from fastsda._files import Output, check_output
-from fastsda._workflow.inputs import Input, Reading
+from fastsda._cli.options import ANSWERS
+from fastsda._cli.printing import harmless
+from fastsda._files import Output, Reading, check_output
+from fastsda._workflow.inputs import Input
 
 
 def input_of(path: str) -> Input:
@@ -19,9 +20,18 @@ def input_of(path: str) -> Input:
     return sys.stdin.buffer
 
 
-def labelled_reading(arguments: argparse.Namespace) -> Reading:
+def reading_of(arguments: argparse.Namespace, role: str = "") -> Reading:
+    """From --text and its siblings or, with a role such as "target", from --target-text and its siblings."""
+    prefix, given = f"{role}_" if role else "", vars(arguments)
     return Reading(
-        text=arguments.text, label=arguments.label, stars=STARS[arguments.stars], encoding=arguments.encoding
+        text=given[f"{prefix}text"],
+        label=given.get(f"{prefix}label"),
+        stars=ANSWERS[given.get("stars", "auto")],
+        encoding=given[f"{prefix}encoding"] or arguments.encoding,
+        separator=given[f"{prefix}separator"],
+        quote=given[f"{prefix}quote"],
+        header=ANSWERS[given[f"{prefix}header"]],
+        text_option=f"--{prefix}text".replace("_", "-"),
     )
 
 
@@ -31,7 +41,9 @@ def rows_file(arguments: argparse.Namespace) -> str | None:
 
 
 def rows_output(arguments: argparse.Namespace, inputs: Sequence[Input]) -> Output:
-    return Output(rows_file(arguments), inputs=inputs, stdout_format="jsonl" if arguments.json else "csv")
+    path, stdout_format = rows_file(arguments), "jsonl" if arguments.json else "csv"
+    escape = harmless if path is None and sys.stdout.isatty() else None
+    return Output(path, inputs=inputs, stdout_format=stdout_format, raw=arguments.raw, escape=escape)
 
 
 def check_outputs(

@@ -22,7 +22,7 @@ def say_labelled(labelled: Labelled, kind: str) -> None:
 
 def say_written(findings: Findings, written: Written, min_confidence: float | None) -> None:
     columns, n_labelled = listed(written.columns), sum(written.labels.values())
-    say(f"Labelled {n_labelled:,} rows, in the columns {columns}: {tally(written.labels)}.")
+    say(f"Labelled {n_labelled:,} rows, in the columns {columns}: {tally(written.labels)}.", *written.notes)
     if min_confidence is not None:
         say(f"Rows with a confidence below {min_confidence:g}, which are left blank: {written.n_unsure:,}.")
     if findings.n_given:
@@ -43,7 +43,7 @@ def say_diagnostics(diagnostics: Sequence[Diagnostic]) -> None:
     say(*(f"Warning: {diagnostic.message}" for diagnostic in diagnostics))
 
 
-def say_shares(findings: Findings, texts: Texts, encoding: str | None, model_file: str | None) -> None:
+def say_shares(findings: Findings, texts: Texts, model_file: str | None) -> None:
     """Or, if the model is not calibrated, how to come by them."""
     if findings.shares is not None:
         say("", *share_lines(findings.shares, f"{findings.n_texts:,} texts of {findings.file}"))
@@ -51,7 +51,7 @@ def say_shares(findings: Findings, texts: Texts, encoding: str | None, model_fil
         say(
             "",
             "The predicted counts are not class shares: without checked rows, they can be far off.",
-            *_way_to_shares(texts, encoding, model_file),
+            *_way_to_shares(texts, model_file),
         )
 
 
@@ -67,19 +67,22 @@ def share_lines(shares: Mapping[Label, Share], where: str) -> list[str]:
     ]
 
 
-def _way_to_shares(texts: Texts, encoding: str | None, model_file: str | None) -> list[str]:
+def _way_to_shares(texts: Texts, model_file: str | None) -> list[str]:
     file, check = texts.file, unused_name("check", ".xlsx")
     if file.kind != "text":
         check, lines = "CHECKED", ["To get the shares, put some 50 random rows with their labels in a file."]
     else:
-        is_file = os.path.isfile(os.path.expanduser(file.name))
+        is_file = os.path.isfile(path := os.path.expanduser(file.name)) or os.path.isdir(path)
         words = [as_path(file.name) if is_file else "FILE", "-n", "50", "-o", check]
         if len(file.columns) > 1:
             words += [word for name in file.text_columns for word in _option("--text", name)]
         if texts.given is not None and file.label_column is not None:
             words += _option("--where-blank", file.label_column)
-        if encoding is not None:
-            words += _option("--encoding", encoding)
+        for name in ("encoding", "separator", "quote"):
+            if (value := getattr(file.reading, name)) is not None:
+                words += _option(f"--{name}", value)
+        if file.reading.header != "auto":
+            words += ["--header", "yes" if file.reading.header else "no"]
         how = "draw 50 rows at random" if is_file else "save the texts as a FILE and draw 50 at random"
         lines = [f"To get the shares, {how}, and type in their labels:", f"  {command('sample', *words)}"]
     if model_file is None:
@@ -137,6 +140,8 @@ def written_json(findings: Findings, written: Written, min_confidence: float | N
     }
     if min_confidence is not None:
         report["unsure"] = written.n_unsure
+    if written.notes:
+        report["notes"] = written.notes
     if findings.n_given:
         report["had_label"] = findings.n_given
     return report

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from typing import Literal
 
-STARS: dict[str, bool | Literal["auto"]] = {"auto": "auto", "yes": True, "no": False}
+ANSWERS: dict[str, bool | Literal["auto"]] = {"auto": "auto", "yes": True, "no": False}
 
 
 def add_reading(parser: argparse.ArgumentParser, *, labelled: bool) -> "argparse._ArgumentGroup":
@@ -18,12 +18,26 @@ def add_reading(parser: argparse.ArgumentParser, *, labelled: bool) -> "argparse
         group.add_argument("--label", metavar="COLUMN", help="the labels' column")
         group.add_argument(
             "--stars",
-            choices=STARS,
+            choices=ANSWERS,
             default="auto",
             help="whether the labels are star ratings, which become negative and positive, with 3 dropped",
         )
     group.add_argument("--encoding", metavar="NAME", help="for example utf-8 or cp1252")
+    group.add_argument(
+        "--separator", metavar="CHAR", help="between cells, such as ';' or tab; none for one text a line"
+    )
+    group.add_argument("--quote", metavar="CHAR", help='around cells: " (the default), another, or none')
+    group.add_argument("--header", choices=ANSWERS, default="auto", help="whether a row names the columns")
     return group
+
+
+def add_reading_for(group: "argparse._ArgumentGroup", role: str, files: str) -> None:
+    """The same options with a prefix, for files that are laid out otherwise."""
+    group.add_argument(f"--{role}-text", action="append", metavar="COLUMN", help=f"as --text, for {files}")
+    group.add_argument(f"--{role}-encoding", metavar="NAME", help="the default is --encoding")
+    group.add_argument(f"--{role}-separator", metavar="CHAR")
+    group.add_argument(f"--{role}-quote", metavar="CHAR")
+    group.add_argument(f"--{role}-header", choices=ANSWERS, default="auto")
 
 
 def add_output(parser: "argparse._ActionsContainer", rows: str) -> None:
@@ -31,7 +45,10 @@ def add_output(parser: "argparse._ActionsContainer", rows: str) -> None:
         "-o",
         "--output",
         metavar="FILE",
-        help=f"where the {rows} go: .csv, .tsv, .jsonl, .json or .xlsx (default: standard output)",
+        help=f"where the {rows} go: .csv, .tsv, .jsonl, .json, .xlsx or .parquet (default: standard output)",
+    )
+    parser.add_argument(
+        "--raw", action="store_true", help="put no apostrophe before text that a spreadsheet would run"
     )
 
 

@@ -1,6 +1,7 @@
 """Label a file, or standard input, with a saved model."""
 
 import argparse
+from dataclasses import replace
 
 from fastsda._cli import options
 from fastsda._cli.printing import print_json, say_read, shows_progress
@@ -24,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from fastsda._cli import files, findings
-    from fastsda._workflow.inputs import Reading, load_classifier, open_for
+    from fastsda._workflow.inputs import load_classifier, open_for
     from fastsda._workflow.labelling import write_labels
     from fastsda._workflow.survey import Survey
 
@@ -34,17 +35,19 @@ def run(arguments: argparse.Namespace) -> None:
     model = load_classifier(
         arguments.model, device=arguments.device, n_threads=arguments.threads, defer=arguments.defer
     )
-    texts = open_for(model, file, Reading(text=arguments.text, encoding=arguments.encoding), labelled=False)
-    say_read(texts.file.name, texts.file.notes)
+    reading = replace(files.reading_of(arguments), live=rows_file is None and arguments.json)
+    texts = open_for(model, file, reading, labelled=False)
+    say_read(texts.file.name, texts.file.told.guesses)
 
     survey = Survey(model, texts, highlights=bool(arguments.report), verbose=shows_progress())
     least = arguments.min_confidence
     written = write_labels(survey, output, probabilities=arguments.probabilities, min_confidence=least)
     found = survey.findings()
+    say_read(texts.file.name, texts.file.told.repairs)
     findings.say_written(found, written, least)
     findings.write_report(arguments.report, found, model_file=arguments.model)
     findings.say_doubts(found)
-    findings.say_shares(found, texts, arguments.encoding, arguments.model)
+    findings.say_shares(found, texts, arguments.model)
     if arguments.json and rows_file is not None:
-        read = {"file": texts.file.name, "notes": texts.file.notes}
-        print_json(read | findings.written_json(found, written, least) | findings.findings_json(found))
+        read = {"file": texts.file.name, "notes": texts.file.notes + written.notes}
+        print_json(findings.written_json(found, written, least) | read | findings.findings_json(found))

@@ -18,16 +18,17 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udff
 
 def say(*lines: str) -> None:
     if lines:
-        print(*map(_harmless, lines), sep="\n", file=sys.stderr, flush=True)
+        print(*map(harmless, lines), sep="\n", file=sys.stderr, flush=True)
 
 
 def show(*lines: str) -> None:
     """Print results on standard output."""
-    print(*map(_harmless, lines), sep="\n", flush=True)
+    print(*map(harmless, lines), sep="\n", flush=True)
 
 
 def say_read(name: str, notes: Iterable[str]) -> None:
-    say(f"{name}:", *(f"  {note}" for note in notes))
+    if lines := [f"  {note}" for note in notes]:
+        say(f"{name}:", *lines)
 
 
 def shows_progress() -> bool:
@@ -40,7 +41,7 @@ def print_json(report: Mapping[str, object]) -> None:
 
 def table(rows: Sequence[Sequence[object]], indent: str = "") -> list[str]:
     """The first column is set to the left, and the others to the right."""
-    cells = [[_harmless(str(cell)) for cell in row] for row in rows]
+    cells = [[harmless(str(cell)) for cell in row] for row in rows]
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
     lines = []
     for row in cells:
@@ -67,7 +68,7 @@ def _quoted(word: str) -> str:
     return "$'" + "".join(chr(b) if bytes([b]).isalnum() else f"\\x{b:02x}" for b in os.fsencode(word)) + "'"
 
 
-def _harmless(text: str) -> str:
+def harmless(text: str) -> str:
     return _CONTROL.sub(lambda control: ascii(control[0])[1:-1], text)
 
 

@@ -28,24 +28,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from fastsda._cli import files
-    from fastsda._workflow.inputs import Reading
+    from fastsda._files import ReviewFile
     from fastsda._workflow.sampling import refuse_to_replace_labels, write_sample
 
     given, rows_file = files.input_of(arguments.file), files.rows_file(arguments)
     output = files.rows_output(arguments, [given])
     if rows_file is not None:
         refuse_to_replace_labels(rows_file)
-    reading = Reading(
-        text=arguments.text,
-        label=arguments.where_blank,
-        label_option="--where-blank",
-        encoding=arguments.encoding,
-    )
-    file = reading.open(given, labelled=arguments.where_blank is not None)
-    say_read(file.name, file.notes)
+    reading, label = files.reading_of(arguments), arguments.where_blank
+    file = ReviewFile(given, reading, label=label, label_option="--where-blank", labelled=label is not None)
+    say_read(file.name, file.told.guesses)
 
     sample = write_sample(file, output, arguments.rows, arguments.seed)
-    say(f"Drew {sample.n_rows:,} of {sample.n_eligible:,} rows at random.")
+    say_read(file.name, file.told.repairs)
+    say(f"Drew {sample.n_rows:,} of {sample.n_eligible:,} rows at random.", *output.notes)
     if sample.n_no_text:
         say(f"Rows with no text, which were left out: {sample.n_no_text:,}.")
     if "prediction" in file.columns:
@@ -58,7 +54,7 @@ def run(arguments: argparse.Namespace) -> None:
         print_json(
             {
                 "file": file.name,
-                "notes": file.notes,
+                "notes": file.notes + output.notes,
                 "rows": sample.n_rows,
                 "drawn_from": sample.n_eligible,
                 "no_text": sample.n_no_text,

@@ -1,29 +1,22 @@
 """Users' files: reading reviews from them, and writing their rows again with new columns."""
 
-from fastsda._files.reading import (
-    Batch,
-    Documents,
-    Label,
-    LabelTally,
-    ReviewFile,
-    Reviews,
-    Row,
-    Stars,
-    collect,
-    flattened,
-    label_key,
-    listed,
-    read_reviews,
-    shown,
-)
-from fastsda._files.writing import Output, Results, check_output
+from fastsda._files.reading.file import Batch, Documents, ReviewFile, Row
+from fastsda._files.reading.labels import Label, has_dash_class, label_key
+from fastsda._files.reading.notes import listed, shown
+from fastsda._files.reading.options import Reading, Stars
+from fastsda._files.reading.reviews import Reviews, collect, read_reviews
+from fastsda._files.reading.table import Block, flattened
+from fastsda._files.reading.tally import LabelTally
+from fastsda._files.writing.output import Output, Results, check_output
 
 __all__ = [
     "Batch",
+    "Block",
     "Documents",
     "Label",
     "LabelTally",
     "Output",
+    "Reading",
     "Results",
     "ReviewFile",
     "Reviews",
@@ -32,6 +25,7 @@ __all__ = [
     "check_output",
     "collect",
     "flattened",
+    "has_dash_class",
     "label_key",
     "listed",
     "read_reviews",

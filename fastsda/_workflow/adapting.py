@@ -84,11 +84,11 @@ class _Stream:
     def __iter__(self) -> Iterator[Documents]:
         file, reservoir = self._texts.file, Reservoir[Any](_DISTANCE_ROWS, self._seed)
         for batch in self._texts.batches():
-            if documents := [row.document for row in batch.rows if row.document is not None]:
+            if documents := [document for document in batch.documents if document is not None]:
                 reservoir.add(documents)
                 yield batch.X
         if not reservoir.n_seen:
-            raise ValueError(f"{file.name}: no row has any text. Name the column with {file.text_option}.")
+            raise ValueError(f"{file.name}: no row has any text. {file.choose(file.reading.text_option)}")
         self.n_texts, self.sample = reservoir.n_seen, file.stack(reservoir.items(), self._texts.n_features)
 
 

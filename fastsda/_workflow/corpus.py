@@ -8,10 +8,10 @@ from typing import cast
 
 import numpy as np
 
-from fastsda._files import Documents, Label, ReviewFile
+from fastsda._files import Documents, Label, Reading, ReviewFile
 from fastsda._input.documents import join_documents
 from fastsda._utils.types import Sparse
-from fastsda._workflow.inputs import Input, Reading, Texts
+from fastsda._workflow.inputs import Input, Texts
 from fastsda._workflow.sources import Labelled, count_labels, pooled_labels, read_checked, read_source
 
 
@@ -47,14 +47,16 @@ def read_corpus(
             raise ValueError(
                 "Unlabelled texts are read more than once, so they cannot be a pipe. Save them to a file."
             )
-    files = [source_reading.open(sources[0], labelled=True)]
+    files = [ReviewFile(sources[0], source_reading)]
     hint = files[0].text_columns
-    files += [source_reading.open(source, labelled=True, text_hint=hint) for source in sources[1:]]
-    target_file = files[0] if target is None else target_reading.open(target, labelled=False, text_hint=hint)
-    other_files = [others_reading.open(path, labelled=False, text_hint=hint) for path in others]
+    files += [ReviewFile(source, source_reading, text_hint=hint) for source in sources[1:]]
+    target_file = (
+        files[0] if target is None else ReviewFile(target, target_reading, labelled=False, text_hint=hint)
+    )
+    other_files = [ReviewFile(path, others_reading, labelled=False, text_hint=hint) for path in others]
     _check_kinds([*files, target_file, *other_files])
 
-    labelled = [read_source(file, source_reading.stars) for file in files]
+    labelled = list(map(read_source, files))
     y = pooled_labels(labelled)
     if target is None and not labelled[0].n_blank:
         raise ValueError(
@@ -74,9 +76,9 @@ def read_corpus(
         reading = Reading(
             text_option="`fastsda calibrate --text`", label_option="`fastsda calibrate --label`"
         )
-        file = reading.open(checked, labelled=True, checked=True, text_hint=target_file.text_columns)
+        file = ReviewFile(checked, reading, checked=True, text_hint=target_file.text_columns)
         _check_kinds([target_file, file])
-        checked_rows = read_checked(file, list(count_labels(y)), "auto", streams[0].n_features)
+        checked_rows = read_checked(file, list(count_labels(y)), streams[0].n_features)
     X = join_documents([source.X for source in labelled])
     return Corpus(labelled, X, y, streams[0], streams[1:], checked_rows)
 

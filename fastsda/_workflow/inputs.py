@@ -1,42 +1,14 @@
 """Opening what a command is given: model files, and files of documents."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import BinaryIO
 
 from fastsda._classifier import TransferClassifier
-from fastsda._files import Batch, Documents, Label, ReviewFile, Stars
+from fastsda._files import Batch, Documents, Label, Reading, ReviewFile
 from fastsda._persistence import load
 
 Input = str | BinaryIO
-
-
-@dataclass(frozen=True, kw_only=True)
-class Reading:
-    """What the user said about a file. The rest is guessed."""
-
-    text: Sequence[str] | None = None
-    label: str | None = None
-    stars: Stars = "auto"
-    encoding: str | None = None
-    #: The options that give `text` and `label`, for messages.
-    text_option: str = "--text"
-    label_option: str = "--label"
-
-    def open(
-        self, file: Input, *, labelled: bool, text_hint: Sequence[str] = (), checked: bool = False
-    ) -> ReviewFile:
-        return ReviewFile(
-            file,
-            text=self.text,
-            label=self.label,
-            encoding=self.encoding,
-            labelled=labelled,
-            checked=checked,
-            text_hint=text_hint,
-            text_option=self.text_option,
-            label_option=self.label_option,
-        )
 
 
 @dataclass
@@ -62,9 +34,9 @@ class Texts:
             if self.given is None:
                 yield batch
             else:
-                rows = [row if row.label is None else row._replace(document=None) for row in batch.rows]
-                documents = [row.document for row in rows if row.document is not None]
-                yield Batch(rows, self.file.stack(documents, self.n_features))
+                pairs = zip(batch.documents, batch.labels, strict=True)
+                documents = [None if label in self.given else document for document, label in pairs]
+                yield replace(batch, documents=documents, X=self.file.stack(documents, self.n_features))
 
     def __iter__(self) -> Iterator[Documents]:
         return (batch.X for batch in self.batches())
@@ -91,5 +63,5 @@ def open_for(
     model: TransferClassifier, file: Input, reading: Reading, *, labelled: bool, checked: bool = False
 ) -> Texts:
     """The text is looked for first in the columns that `adapt` took it from."""
-    opened = reading.open(file, labelled=labelled, text_hint=model._text_columns, checked=checked)
+    opened = ReviewFile(file, reading, labelled=labelled, text_hint=model._text_columns, checked=checked)
     return Texts(opened, getattr(model, "n_features_in_", None))

@@ -18,6 +18,7 @@ class Written:
     columns: list[str]
     labels: dict[Label, int]
     n_unsure: int
+    notes: list[str]
 
 
 def write_labels(
@@ -37,14 +38,15 @@ def write_labels(
             chosen = np.where(confidences >= (min_confidence or 0), verdicts.classes, len(choices) - 1)
             counts[:] += np.bincount(chosen, minlength=len(choices))
             by_class = verdicts.probabilities.round(_DECIMALS).T.tolist() if probabilities else []
-            results = batch.beside(choices[chosen].tolist(), confidences.tolist(), *by_class)
+            block, (labels, *others) = batch.beside(choices[chosen].tolist(), confidences.tolist(), *by_class)
             if given is not None:
-                results = [
-                    (cells, values if row.label is None else (given.get(row.label), *values[1:]))
-                    for row, (cells, values) in zip(batch.rows, results, strict=True)
+                labels = [
+                    given.get(own or "", label) for own, label in zip(batch.labels, labels, strict=True)
                 ]
-            yield results
+            yield block, [labels, *others]
 
-    columns = output.write(batches(), columns=file.columns, added=added, fixed_columns=file.fixed_columns)
+    columns = output.write(
+        batches(), columns=file.columns, added=added, fixed_columns=file.fixed_columns, schema=file.schema
+    )
     *labelled, n_unsure = counts.tolist()
-    return Written(columns, dict(zip(survey.classes, labelled, strict=True)), n_unsure)
+    return Written(columns, dict(zip(survey.classes, labelled, strict=True)), n_unsure, output.notes)

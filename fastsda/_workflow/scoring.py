@@ -2,11 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from scipy.stats import binomtest
 
-from fastsda._files import Label, LabelTally, Stars
+from fastsda._files import Label, LabelTally
 from fastsda._workflow.survey import Survey
 
 _READABLE_CLASSES = 12
@@ -87,21 +88,21 @@ def wilson_interval(count: int, total: int) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def score(survey: Survey, stars: Stars) -> tuple[Scores, list[str]]:
+def score(survey: Survey) -> tuple[Scores, list[str]]:
     """Run the survey, and compare its predictions with the labels. Also returns the notes on the file."""
     file = survey.texts.file
-    labels = LabelTally(file, stars=stars, known=survey.classes)
+    labels = LabelTally(file, survey.classes)
     pairs: Counter[tuple[str | None, int]] = Counter()
     for batch, verdicts in survey:
-        for row in batch.rows:
-            labels.add(row)
-        pairs.update(zip((row.label for row in verdicts.rows), verdicts.classes.tolist(), strict=True))
+        labels.add(batch)
+        spellings = compress(batch.labels, (document is not None for document in batch.documents))
+        pairs.update(zip(spellings, verdicts.classes.tolist(), strict=True))
     labels.settle()
     if not labels.classes:
-        raise ValueError(f"{file.name} has no labels to score against. Name their column with --label.")
+        raise ValueError(f"{file.name} has no labels to score against. {file.choose('--label')}")
 
     confusion = np.zeros((len(survey.classes),) * 2, np.int64)
     for (spelling, predicted), n_rows in pairs.items():
-        if spelling is not None and (label := labels.classes[spelling]) is not None:
+        if spelling is not None and (label := labels.classes.get(spelling)) is not None:
             confusion[survey.classes.index(label), predicted] += n_rows
     return Scores(survey.classes, confusion), labels.notes

@@ -1,5 +1,6 @@
 """Labelled files: the sources of a fit, and the checked sample of a target."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,7 +8,10 @@ from itertools import combinations
 
 import numpy as np
 
-from fastsda._files import Documents, Label, LabelTally, ReviewFile, Stars, collect, label_key, listed, shown
+from fastsda._files import Documents, Label, LabelTally, ReviewFile, collect, label_key, listed, shown
+
+_FRACTION = re.compile(r"[+-]?\d*[.,]\d*[1-9]\d*(e[+-]?\d+)?")
+_MOST_CODES = 50
 
 
 @dataclass(frozen=True)
@@ -30,20 +34,19 @@ def count_labels(y: np.ndarray) -> dict[Label, int]:
     return dict(sorted(Counter(y.tolist()).items()))
 
 
-def read_source(file: ReviewFile, stars: Stars) -> Labelled:
-    cure = "Put the labelled file first, or name its column with --label."
-    return _read(LabelTally(file, stars=stars), None, cure)
+def read_source(file: ReviewFile) -> Labelled:
+    return _read(LabelTally(file), None, f"Put the labelled file first. {file.choose('--label')}")
 
 
-def read_checked(
-    file: ReviewFile, classes: Sequence[Label], stars: Stars, n_features: int | None
-) -> Labelled:
+def read_checked(file: ReviewFile, classes: Sequence[Label], n_features: int | None) -> Labelled:
     """Each label must be one of the classes, in any spelling."""
     column = (
         "a column named 'label'" if file.label_column is None else f"the column {shown(file.label_column)}"
     )
     cure = f"Type each row's class in {column}, and save the file. The classes are {listed(classes)}."
-    return _read(LabelTally(file, stars=stars, known=classes), n_features, cure)
+    if file.label_column is None:
+        cure += f" Or name another column. {file.choose(file.reading.label_option)}"
+    return _read(LabelTally(file, classes), n_features, cure)
 
 
 def _read(labels: LabelTally, n_features: int | None, cure: str) -> Labelled:
@@ -81,9 +84,14 @@ def _check_alike(first: Labelled, second: Labelled) -> None:
 def _check_classes(sources: Sequence[Labelled], classes: list[Label]) -> None:
     name = sources[0].file.name if len(sources) == 1 else "The labelled data"
     if len(classes) < 2:
-        raise ValueError(f"{name} has only one label, {classes[0]!r}. Add rows of another, or check --label.")
-    if fractions := [label for label in classes if isinstance(label, float) and not label.is_integer()]:
+        raise ValueError(
+            f"{name} has only one label, {classes[0]!r}. Add rows of another, or check the column. "
+            f"{sources[0].file.choose('--label')}"
+        )
+    # A few decimals that recur are codes, such as 1.1 and 1.10.
+    fractions = [label for label in classes if _FRACTION.fullmatch(str(label))]
+    if fractions and len(classes) > min(_MOST_CODES, sum(len(source.y) for source in sources) / 2):
         raise ValueError(
             f"{name} has labels such as {fractions[0]}, which are measurements and not classes. Group them "
-            "into classes, or check --label and --stars."
+            f"into classes, or check --stars and the column. {sources[0].file.choose('--label')}"
         )

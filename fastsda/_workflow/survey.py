@@ -8,7 +8,8 @@ import numpy as np
 from tqdm import tqdm
 
 from fastsda._classifier import Diagnostic, Share, TransferClassifier
-from fastsda._files import Batch, Label, Row
+from fastsda._files import Batch, Label
+from fastsda._input.documents import count_documents
 from fastsda._workflow.doubts import caught, distinct
 from fastsda._workflow.highlights import Highlighter, Highlights
 from fastsda._workflow.inputs import Texts
@@ -17,7 +18,6 @@ from fastsda._workflow.inputs import Texts
 class Verdicts(NamedTuple):
     """For each row of a batch that has a document: its class's position, and the probabilities."""
 
-    rows: list[Row]
     classes: np.ndarray
     confidences: np.ndarray
     probabilities: np.ndarray
@@ -100,25 +100,25 @@ class Survey:
     def _run(self) -> Iterator[tuple[Batch, Verdicts]]:
         with tqdm(desc="labelling", unit=" rows", disable=not self._verbose, leave=False) as bar:
             for batch in self.texts.batches():
-                self._n_rows += len(batch.rows)
+                self._n_rows += len(batch.documents)
                 if self.texts.given is not None:
-                    self._n_given += sum(row.label is not None for row in batch.rows)
+                    self._n_given += sum(label in self.texts.given for label in batch.labels)
                 yield batch, self._judge(batch)
-                bar.update(len(batch.rows))
+                bar.update(len(batch.documents))
 
     def _judge(self, batch: Batch) -> Verdicts:
-        rows = [row for row in batch.rows if row.document is not None]
-        if not rows:
-            return Verdicts(rows, np.empty(0, np.intp), np.empty(0), np.empty((0, len(self.classes))))
+        if not (n_texts := count_documents(batch.X)):
+            return Verdicts(np.empty(0, np.intp), np.empty(0), np.empty((0, len(self.classes))))
         with self.texts.file.naming_errors():
             judgement = self._model._judge(batch.X)
         classes, probabilities = judgement.classes, judgement.probabilities.astype(np.float64, copy=False)
-        confidences = probabilities[np.arange(len(rows)), classes]
+        confidences = probabilities[np.arange(n_texts), classes]
         self._counts += np.bincount(classes, minlength=len(self.classes))
-        self._n_no_known_term += len(rows) - int(judgement.known.sum())
+        self._n_no_known_term += n_texts - int(judgement.known.sum())
         self._n_deferred += judgement.n_deferred
         if self._shares is not None:
             self._shares.add(judgement)
         if self._highlighter is not None:
+            rows = [row for row in batch.rows if row.document is not None]
             self._highlighter.add(rows, classes, confidences, judgement.known)
-        return Verdicts(rows, classes, confidences, probabilities)
+        return Verdicts(classes, confidences, probabilities)

@@ -230,7 +230,7 @@ class TestAdapt:
             def __del__(self):
                 Text.n_held -= 1
 
-        monkeypatch.setattr("fastsda._files.reading.file._normalised", Text)
+        monkeypatch.setattr("fastsda._files.reading.file._normalised", lambda texts: list(map(Text, texts)))
         monkeypatch.setattr("fastsda._classifier.pool.SAMPLE_SIZE", 100)
         monkeypatch.setattr("fastsda._workflow.adapting._DISTANCE_ROWS", 100)
         write_csv("large.csv", ["text", "label"], plain_reviews(4000))
@@ -259,7 +259,7 @@ class TestPredict:
         assert column(outcome.rows, "prediction_2") == ["positive", "", "negative", "positive"]
         assert "no text, which are written without a label: 1." in outcome.err
 
-    @pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "json", "xlsx", "csv.gz"])
+    @pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "json", "xlsx", "parquet", "csv.gz"])
     def test_each_output_format_and_no_other_file(self, suffix):
         before = contents()
         report = fastsda(f"predict model.fsda target.csv -o out.{suffix} --json").json

@@ -1,5 +1,6 @@
 """What only a real process shows: imports, pipes, signals and a full disk."""
 
+import json
 import os
 import signal
 import subprocess
@@ -75,8 +76,35 @@ def test_a_closed_pipe_that_takes_the_messages_too():
 
 
 @posix_only
-@pytest.mark.parametrize("name", ["old.csv", "old.xlsx"])
-def test_ctrl_c_during_output_leaves_the_old_file_and_no_other(name):
+@pytest.mark.parametrize(
+    ("line", "rows"),
+    [
+        ("", [b'{"text": "great"}', b'{"text": "awful"}']),
+        ("", [b"great", b"awful"]),
+        ("id,text", [b"1,great", b"2,awful"]),
+    ],
+    ids=["jsonl", "lines", "csv"],
+)
+def test_as_a_coprocess_each_line_is_answered_before_the_next_comes(line, rows):
+    with started("predict model.fsda --json", stdin=PIPE, stdout=PIPE, bufsize=0) as process:
+        process.stdin.write(line.encode() + b"\n")
+        for row, label in zip(rows * 2, ["positive", "negative"] * 2, strict=True):
+            process.stdin.write(row + b"\n")
+            assert json.loads(process.stdout.readline())["prediction"] == label
+        process.stdin.close()
+        assert process.wait() == 0
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("name", "stop", "word"),
+    [
+        ("old.csv", "SIGINT", b"interrupted"),
+        ("old.xlsx", "SIGINT", b"interrupted"),
+        ("old.xlsx", "SIGTERM", b"terminated"),
+    ],
+)
+def test_a_signal_during_output_leaves_the_old_file_and_no_other(name, stop, word):
     Path(name).write_text("old")
     before = contents()
     # A test run in the background ignores the signal, and a child would inherit that.
@@ -84,9 +112,9 @@ def test_ctrl_c_during_output_leaves_the_old_file_and_no_other(name):
     with started(f"predict model.fsda -o {name}", stdin=PIPE, preexec_fn=restore) as process:
         process.stdin.write(MANY_ROWS)
         assert any(Path().glob(".old.*.tmp"))
-        process.send_signal(signal.SIGINT)
-        assert process.wait() == 130
-        assert process.stderr.read().endswith(b"Change with --text.\nfastsda: interrupted\n")
+        process.send_signal(signal.Signals[stop])
+        assert process.wait() == 128 + signal.Signals[stop]
+        assert process.stderr.read().endswith(b"Change with --text.\nfastsda: %s\n" % word)
     assert contents() == before
     assert not os.listdir("temp")
 

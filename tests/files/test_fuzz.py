@@ -1,12 +1,13 @@
 """Seeded damage to our own files gives a result or a ValueError that names the file, and nothing else.
 
-For a longer run: FASTSDA_FUZZ_ROUNDS=2000 python -m pytest tests/test_fuzz.py
+For a longer run: FASTSDA_FUZZ_ROUNDS=2000 python -m pytest tests/files/test_fuzz.py
 """
 
 import gzip
 import io
 import json
 import os
+import sys
 import zipfile
 from random import Random
 
@@ -14,6 +15,7 @@ import numpy as np
 import openpyxl
 import pytest
 from models.make import FOLDER
+from support import run_python
 
 from fastsda import load
 from fastsda._files import Output, ReviewFile
@@ -25,11 +27,27 @@ ROUNDS = int(os.environ.get("FASTSDA_FUZZ_ROUNDS", "25"))
 ROWS = [("A great pan, très bon", 5), ('It "broke"\nat once', 1), ("Not bad at all", 4), ("Awful lid", 2)]
 OBJECTS = [{"text": text, "rating": stars, "user": {"tags": ["a"]}} for text, stars in ROWS]
 CSV = "text,rating\r\n" + "".join('"{}",{}\r\n'.format(text.replace('"', '""'), n) for text, n in ROWS)
+CHOICE = {"from_name": "topic", "type": "choices", "value": {"choices": ["a"]}}
+TASK = {"data": {"text": "A great pan"}, "annotations": [{"result": [CHOICE], "was_cancelled": False}]}
 TOKENS = [bytes([byte]) for byte in b'\0\xff\n\r\t ",;:\\[]{}<>#-'] + [
     *(b"\xef\xbb\xbf", b"\xff\xfe", b"\xc2\xb2", b"\\ud800", b"null", b"true", b"NaN", b"1e999", b"sep=\n"),
     *(b"9" * 30, b"9" * 400, b"9" * 5000, b"[" * 2000),
 ]
 VALUES = [None, True, -1, 2**70, 1e999, "", "x", "0", [], [[]], [-1], [2**62, 2**62], {}, {"kind": "array"}]
+RUNS = [
+    *(
+        ("text,label\n", pattern)
+        for pattern in ['"', '"a,', 'a","b\n', 'a","b\nc\n', '"a\n', "a,b\r", "a\r", ",", " "]
+    ),
+    *(
+        ("", pattern)
+        for pattern in ["1", "1:1 ", "a:", "#", "\n", "{}", '"a" ', "\ufeff", "a\t", "__label__a "]
+    ),
+    *(("text,label\na,", pattern) for pattern in ["1", "a#", "("]),
+    *(("<review>\n", pattern) for pattern in ["<a>", "<a></a>\n", "&"]),
+    ('{"', "'"),
+    ("__label__a", " "),
+]
 
 
 def zipped(members, method=zipfile.ZIP_DEFLATED):
@@ -63,6 +81,10 @@ SAMPLES = {
     "processed.review": b"great:2 a_pan:1 #label#:positive\nawful:1 lid:3 #label#:negative\n",
     "raw.review": b"<review>\n<rating>\n5.0\n</rating>\n<review_text>\nGreat pan\n</review_text>\n</review>\n"
     * 2,
+    "stray.tsv": b'text\tlabel\n"Great" pan\t1\nA 5" lid\t0\n"Never closed\t1\n',
+    "fasttext.txt": b'__label__a A great pan\n"__label__b An awful, awful lid"\n',
+    "prodigy.jsonl": b'{"text": "Great", "accept": ["a"], "answer": "accept"}\n' * 2,
+    "tasks.json": json.dumps([TASK, TASK]).encode(),
     "a.csv.gz": gzip.compress(CSV.encode(), mtime=0),
     "deflate.zip": zipped({"a.csv": CSV}),
     "bzip2.zip": zipped({"a.csv": CSV}, zipfile.ZIP_BZIP2),
@@ -122,7 +144,7 @@ def unclear(messages, path):
 
 def read_and_write_back(path):
     file = ReviewFile(path, labelled=False)
-    batches = ([(row.cells, ()) for row in batch.rows] for batch in file.batches())
+    batches = (batch.beside() for batch in file.batches())
     output = Output(path.with_name("out.csv"))
     output.write(batches, columns=file.columns, added=[], fixed_columns=file.fixed_columns)
     read_reviews(path)
@@ -135,6 +157,47 @@ def test_readers(name, tmp_path):
     read_and_write_back(path)
     messages = refusals(read_and_write_back, path, lambda rng: path.write_bytes(damaged(SAMPLES[name], rng)))
     assert not unclear(messages, path)
+
+
+def test_a_wrong_value_in_an_export(tmp_path):
+    path = tmp_path / "tasks.json"
+
+    def write(rng):
+        path.write_bytes(with_one_value_changed(SAMPLES["tasks.json"], rng))
+
+    assert not unclear(refusals(read_and_write_back, path, write), path)
+
+
+def test_parquet(tmp_path):
+    path, arrow = tmp_path / "a.parquet", pytest.importorskip("pyarrow")
+    pytest.importorskip("pyarrow.parquet").write_table(arrow.Table.from_pylist(OBJECTS), path)
+    content = path.read_bytes()
+    assert not unclear(
+        refusals(read_and_write_back, path, lambda rng: path.write_bytes(damaged(content, rng))), path
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits on a process")
+def test_long_runs_of_one_pattern_under_a_cap_on_time_and_memory(tmp_path):
+    """Work that grew as the square of these inputs would take hours, and the system would end the process."""
+    process = run_python(f"""
+        import itertools, pathlib, resource, psutil
+        from fastsda.datasets import read_reviews
+
+        room = psutil.Process().memory_info().vms + 2**30
+        resource.setrlimit(resource.RLIMIT_AS, (room, room))
+        resource.setrlimit(resource.RLIMIT_CPU, (300, 300))
+        path = pathlib.Path({str(tmp_path / "a.txt")!r})
+        for opening, pattern in {RUNS!r}:
+            path.write_text(opening + pattern * (200_000 // len(pattern)), newline="")
+            try:
+                read_reviews(path)
+            except ValueError as error:
+                assert str(error).startswith(str(path)) and str(error).endswith("."), error
+        print("done")
+    """)
+    assert process.stdout == "done\n", process.stderr
 
 
 def test_the_sheet_inside_a_workbook(tmp_path):

@@ -160,3 +160,65 @@ def test_spellings_of_one_label_take_the_commonest(read_labels):
     reviews = read_labels("label", ["very  good", "Very good", "Very good", " VERY GOOD.", "Bad"])
     assert reviews.y.tolist() == ["Very good"] * 4 + ["Bad"]
     assert read_labels("label", ["+1", "1.0", "−1"]).y.tolist() == [1, 1, -1]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["01", "001", "020"],
+        ["1.1", "1.10", "2"],
+        ["1", "01"],
+        ["01", "03", "05"],
+        ["1.1", "1.10", "5"],
+        ["1E3", "1000"],
+    ],
+)
+def test_codes_are_spelt_as_in_the_file(read_labels, labels):
+    assert read_labels("label", labels).y.tolist() == labels
+
+
+def test_whole_numbers_as_numpy_writes_them(read_labels):
+    assert read_labels("label", ["1.000000e+00", "0.000000e+00", "1"]).y.tolist() == [1, 0, 1]
+
+
+@pytest.mark.parametrize("labels", [["+", "-", "0"], ["-", "+"], ["--", "-", "++"], ["spam", "-"]])
+def test_a_dash_that_is_a_class(read_labels, labels):
+    assert read_labels("label", labels).y.tolist() == labels
+
+
+@pytest.mark.parametrize("labels", [["spam", "ham"], [0, 1], ["positive"]])
+def test_a_dash_that_is_a_blank(read_labels, labels):
+    reviews = read_labels("label", ["-", *labels])
+    assert (reviews.y.tolist(), reviews.n_no_label) == (labels, 1)
+
+
+@pytest.mark.parametrize("stray", ["Like", "#DIV/0!", "45", "0"])
+def test_a_stray_rating_is_left_out_and_named(read_labels, stray):
+    reviews = read_labels("rating", [1, 5, stray, 2, 4])
+    assert (reviews.y.tolist(), reviews.n_no_label) == (["negative", "positive"] * 2, 1)
+    assert f"Left out 1 row with no rating: {stray!r} on line 4 (beside 'Text 2')." in reviews.notes
+
+
+def test_a_stray_is_no_class_among_ratings_that_are_classes(read_labels):
+    assert read_labels("rating", [1, 5, "Like", 2, 4], stars=False).y.tolist() == [1, 5, 2, 4]
+
+
+@pytest.mark.parametrize(
+    ("labels", "warns"),
+    [
+        (["a#b", "c"], True),
+        (["a,b", "a"], True),
+        (["a|b", "b|a"], True),
+        (["['a', 'b']", "['a']"], True),
+        (["C#", "F#"], False),
+        (["Home, garden", "Toys"], False),
+    ],
+)
+def test_labels_that_seem_to_be_several(read_labels, labels, warns):
+    assert any("several labels" in note for note in read_labels("label", labels).notes) == warns
+
+
+def test_the_endings_of_a_merge_say_nothing(write):
+    with pytest.raises(ValueError, match=r"'rating_x' and 'rating_y' could each.*--label.*'text', .*'shop'"):
+        read_reviews(write({"text": TEXTS, "rating_x": [1, 5], "shop": "aa", "rating_y": [2, 2]}))
+    assert read_reviews(write({"text": TEXTS, "shop_x": "ab", "shop_y": "ba"})).y is None

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import tracemalloc
 from itertools import chain, repeat
 
@@ -66,7 +67,7 @@ def test_a_path_is_read_again_but_a_pipe_is_not(tmp_path):
 
 @pytest.mark.parametrize(
     ("fault", "message"),
-    [(b"caf\xe9,1\n", "is not valid utf-8.*--encoding"), (b"a,b,1\n", "has 3 cells"), (b"a\n", "has 1 cell")],
+    [(b"a,b,1\n", "has 3 cells"), (b"a\n", "has 1 cell")],
 )
 def test_late_fault_names_its_line(fault, message):
     file = ReviewFile(Pipe([b"text,label\n", *[TEXT + b",1\n"] * 2000, fault, TEXT + b",1\n"]))
@@ -74,15 +75,19 @@ def test_late_fault_names_its_line(fault, message):
         list(file)
 
 
+def test_a_late_byte_that_a_pipe_cannot_decode_is_counted():
+    reviews = read_reviews(Pipe([b"text,label\n", *[TEXT + b",1\n"] * 2000, b"caf\xe9,1\n"]))
+    assert reviews.X[-1] == "caf\ufffd"
+    assert any(re.search("1 byte .*--encoding.*line 2002", note) for note in reviews.notes)
+
+
 def test_batches_keep_rows_without_text():
     file = ReviewFile(io.BytesIO(b"id,text,id,\n1,Good,a,x\n2,,b,\n3,Bad,c,\n"), labelled=False)
     first, second = file.batches(2)
     assert file.columns == ["id", "text", "id_2", "column 4"]
     assert (first.X, second.X) == (["Good"], ["Bad"])
-    assert [(cells["id"], values) for cells, values in first.beside(["pos"])] == [
-        ("1", ("pos",)),
-        ("2", (None,)),
-    ]
+    block, values = first.beside(["pos"])
+    assert (list(block.column("id")), values) == (["1", "2"], [["pos", None]])
 
 
 @pytest.mark.parametrize("name", ["missing.csv", "."])

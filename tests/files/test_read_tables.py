@@ -3,6 +3,7 @@
 import csv
 import datetime
 import io
+import re
 
 import openpyxl
 import pytest
@@ -102,12 +103,16 @@ def test_damaged_utf8_keeps_its_accents(read):
     assert any("U+FFFD" in note for note in reviews.notes)
 
 
-@pytest.mark.parametrize(
-    ("encoding", "message"), [("utf-8", "line 3 is not valid utf-8.*--encoding"), ("hex", "not a known")]
-)
+def test_bytes_that_a_given_encoding_lacks_are_counted(read):
+    reviews = read(table().encode("cp1252"), encoding="utf-8")
+    assert reviews.X[1] == TEXTS[1].replace("é", "\ufffd")
+    assert any(re.search("1 byte .*--encoding.*line 3", note) for note in reviews.notes)
+
+
+@pytest.mark.parametrize(("encoding", "message"), [("cp1252", "is in utf-16"), ("hex", "not a known")])
 def test_wrong_encoding(read, encoding, message):
     with pytest.raises(ValueError, match=message):
-        read(table().encode("cp1252"), encoding=encoding)
+        read(table().encode("utf-16"), encoding=encoding)
 
 
 @pytest.mark.parametrize("separator", ["\t", ","])

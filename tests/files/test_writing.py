@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastsda._files import Output, ReviewFile
-from fastsda._files.writing.formats import WRITERS
+from fastsda._files import Block, Output, ReviewFile
+from fastsda._files.writing.formats import delimited_lines
 
 CSV = 'id,text\n007,"Good, ""very""\ncafé"\nx2,\nx3,"Bad\rone"\n'
 FORMULAS = ["=1+1", "+A1", "-A1", "@SUM(A1)", " =1", "\t=1", "-1+2"]
@@ -21,7 +21,7 @@ FORMULAS = ["=1+1", "+A1", "-A1", "@SUM(A1)", " =1", "\t=1", "-1+2"]
 def label(contents, output, batch_size=2):
     file = ReviewFile(io.BytesIO(contents.encode()), labelled=False)
     batches = (
-        batch.beside(np.full(len(batch.X), "pos"), np.full(len(batch.X), 0.9, np.float32))
+        batch.beside(np.full(len(batch.X), "pos"), np.full(len(batch.X), 0.9))
         for batch in file.batches(batch_size)
     )
     return output.write(
@@ -34,11 +34,15 @@ def csv_rows(path):
         return list(csv.reader(file))
 
 
-def write_cells(path, name, values):
-    Output(path).write([[({name: v}, ()) for v in values]], columns=[name], added=[], fixed_columns=True)
+def write_cells(path, name, values, **options):
+    output, block = Output(path, **options), Block(range(len(values)), {name: values})
+    output.write([(block, [])], columns=[name], added=[], fixed_columns=True)
+    return output.notes
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".jsonl", ".json", ".xlsx", ".CSV.GZ", ".jsonl.gz"])
+@pytest.mark.parametrize(
+    "suffix", [".csv", ".tsv", ".jsonl", ".json", ".xlsx", ".parquet", ".CSV.GZ", ".jsonl.gz"]
+)
 def test_every_row_and_column_is_kept(tmp_path, suffix):
     path = tmp_path / f"out{suffix}"
     assert label(CSV, Output(path)) == ["prediction", "confidence"]
@@ -63,9 +67,9 @@ def test_standard_output(capsysbinary):
 
 def test_json_lines_reach_standard_output_batch_by_batch(capsys):
     def batches():
-        yield [({"text": "a"}, [1])]
+        yield Block([1], [{"text": "a"}]), [[1]]
         assert json.loads(capsys.readouterr().out) == {"text": "a", "new": 1}
-        yield [({"new": "mine"}, [2])]
+        yield Block([2], [{"new": "mine"}]), [[2]]
 
     Output(None, stdout_format="jsonl").write(batches(), columns=["text"], added=["new"], fixed_columns=False)
     assert json.loads(capsys.readouterr().out) == {"new": "mine", "new_2": 2}
@@ -95,32 +99,34 @@ def test_json_keys_that_come_late_are_kept(tmp_path):
 
 
 def test_formulas_stay_text_in_csv(tmp_path):
-    plain = ["-1", "+1", "-0.5", "-1,5", "-1e-3", "a=b"]
-    write_cells(tmp_path / "out.csv", "=name", [*FORMULAS, *plain, -2])
+    plain = ["-1", "+1", "-0.5", "-1,5", "-1e-3", "a=b", "-", "+"]
+    [note] = write_cells(tmp_path / "out.csv", "=name", [*FORMULAS, *plain, -2])
+    assert "before 8 cells" in note
+    assert "--raw" in note
     cells = [cell for [cell] in csv_rows(tmp_path / "out.csv")]
     assert cells == ["'=name", *(f"'{formula}" for formula in FORMULAS), *plain, "-2"]
+
+
+def test_raw_output_has_no_apostrophe(tmp_path):
+    assert write_cells(tmp_path / "out.csv", "=name", FORMULAS, raw=True) == []
+    assert csv_rows(tmp_path / "out.csv") == [[cell] for cell in ["=name", *FORMULAS]]
 
 
 @given(
     st.lists(st.lists(st.text("ab ,\"'\n\r\x0cé😀"), min_size=2, max_size=2), min_size=1), st.integers(1, 2)
 )
 def test_the_csv_module_reads_back_what_was_written(rows, width):
-    rows = [
-        ["x" + cell if cell.startswith("\r") else cell for cell in row[:width]] for row in rows
-    ]  # no formula
-    names, stream = ["a", "b"][:width], io.BytesIO()
-    WRITERS["csv"](stream, names, [[], [dict(zip(names, row, strict=True)) for row in rows]])
-    assert list(csv.reader(io.StringIO(stream.getvalue().decode(), newline=""), strict=True)) == [
-        names,
-        *rows,
-    ]
+    names, rows = ["a", "b"][:width], [row[:width] for row in rows]
+    block = Block(range(len(rows)), [dict(zip(names, row, strict=True)) for row in rows])
+    text = "".join(line + "\n" for lines in delimited_lines(names, [block], ",", list) for line in lines)
+    assert list(csv.reader(io.StringIO(text, newline=""), strict=True)) == [names, *rows]
 
 
 def test_formulas_stay_text_in_a_workbook(tmp_path):
     texts = [*FORMULAS, "#N/A", "007", "12345678901234567890"]
     write_cells(tmp_path / "out.xlsx", "=name", [*texts, "a\x1ab", "-1", np.int64(2)])
     cells = [cell for [cell] in openpyxl.load_workbook(tmp_path / "out.xlsx").active]
-    assert [cell.value for cell in cells] == ["=name", *texts, "a\ufffdb", -1, 2]
+    assert [cell.value for cell in cells] == ["=name", *texts, "a_x001A_b", -1, 2]
     assert {cell.data_type for cell in cells[:-2]} == {"s"}
 
 
@@ -130,7 +136,7 @@ def test_a_workbook_never_cuts_a_text(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("name", ["out.csv", "out.json.gz", "out.xlsx"])
+@pytest.mark.parametrize("name", ["out.csv", "out.json.gz", "out.xlsx", "out.parquet"])
 def test_a_late_fault_leaves_the_old_file(tmp_path, name):
     (tmp_path / name).write_bytes(b"old")
     with pytest.raises(ValueError, match="line 1102"):
@@ -153,7 +159,7 @@ def test_an_input_is_refused_under_any_name(tmp_path, link):
 @pytest.mark.parametrize(
     ("name", "error", "message"),
     [
-        ("out.parquet", ValueError, r"\.csv"),
+        ("out.pdf", ValueError, r"\.csv"),
         ("out.xlsx.gz", ValueError, r"\.csv"),
         ("missing/out.csv", FileNotFoundError, "folder does not exist"),
         (".", IsADirectoryError, "not a folder"),

@@ -2,114 +2,124 @@
 
 import re
 from collections.abc import Collection, Sequence
-from statistics import fmean
 from typing import Any
 
 from fastsda._files.reading.labels import is_typical_label, label_key
 from fastsda._files.reading.names import LABEL, TEXT, Fit, fit, name_key, words_of
+from fastsda._files.reading.notes import listed, shown
 from fastsda._files.reading.table import Cells, flattened, is_blank, names_in
-from fastsda._files.reading.wording import listed, shown
 
-_WORD = re.compile(r"[^\W\d_]")
-_LINK = re.compile(r"\w+://|www\.")
+_WORDING = re.compile(r"(?!\w++://|www\.).*?[^\W\d_]", re.DOTALL)  # A letter, in what is not a link.
 _ADDED_LABEL = re.compile(r"label(\d{0,5})")
 _MIN_PROSE_CHARS = 10
 _MAX_CLASSES = 50
 _MAX_LABEL_CHARS = 40
+_NEARLY_EMPTY = 0.2
 
 
 class Columns:
     """The names of a table's columns, and the filled cells of its first rows."""
 
     def __init__(self, names: list[str] | None, sample: list[Cells], has_header: bool) -> None:
-        rows = [flattened(cells) for cells in sample]
-        self._has_header = has_header
+        rows, self._has_header, self._n_rows = list(map(flattened, sample)), has_header, len(sample)
+        self.names = names_in(rows) or names or []
         self._values = {
-            name: [row[name] for row in rows if not is_blank(row.get(name))]
-            for name in names or names_in(rows)
+            name: [row[name] for row in rows if not is_blank(row.get(name))] for name in self.names
         }
+
+    def choose(self, option: str) -> str:
+        return f"Give {option} one of {listed(self.names)}."
 
     def named(self, name: str, option: str) -> str:
         """Return the column that the user means by a name, or by a position counted from 1."""
         if matches := self._matching(name):
-            if len(matches) > 1:
-                raise ValueError(f"{shown(name)} could be {listed(matches)}. Give {option} the exact name.")
-            return matches[0]
-        if name.isdecimal() and 1 <= int(name) <= len(self._values):
-            return list(self._values)[int(name) - 1]
-        raise ValueError(f"there is no column {shown(name)}. Give {option} one of {listed(self._values)}.")
+            return self._only(matches, shown(name), option)
+        if name.isdecimal() and 1 <= int(name) <= len(self.names):
+            return self.names[int(name) - 1]
+        raise ValueError(f"there is no column {shown(name)}. {self.choose(option)}")
 
     def hinted(self, names: Sequence[str]) -> list[str]:
         """Return the columns that another file's text came from, if this one has them all."""
         matches = [self._matching(name) for name in names]
-        if self._has_header and all(len(match) == 1 and self._values[match[0]] for match in matches):
-            return [match[0] for match in matches]
-        return []
+        is_found = self._has_header and all(len(match) == 1 and self._values[match[0]] for match in matches)
+        return [match[0] for match in matches] if is_found else []
 
-    def guess_text(self, label: str | None, option: str) -> str:
-        names = [name for name in self._values if name != label]
+    def added_label(self) -> str | None:
+        """Find what `fastsda sample` added: `label`, numbered if that was taken, and last unless moved."""
+        numbers = {
+            name: int(m[1] or 1) for name in self.names if (m := _ADDED_LABEL.fullmatch(name_key(name)))
+        }
+        return max(numbers, key=lambda name: (name == self.names[-1], numbers[name]), default=None)
+
+    def guess_text(self, names: list[str], option: str) -> str:
         if len(names) == 1:
             return names[0]
-        worded = [name for name in names if any(_is_wording(cell) for cell in self._values[name])]
+        worded = [name for name in names if any(map(_is_wording, self._values[name]))]
         candidates = (
-            self._with_fit(worded, TEXT, Fit.PLAIN)
-            or self._with_fit([name for name in names if not self._values[name]], TEXT, Fit.PLAIN)
-            or self._with_fit([name for name in worded if self._is_prose(name)], TEXT, Fit.QUALIFIED)
+            _with_fit(worded, TEXT, Fit.PLAIN)
+            or _with_fit([name for name in names if not self._values[name]], TEXT, Fit.PLAIN)
+            or _with_fit([name for name in worded if self._is_prose(name)], TEXT, Fit.QUALIFIED)
             or self._longest([name for name in worded if fit(name, LABEL) != Fit.PLAIN])
-            or self._with_fit(names, TEXT, Fit.PLAIN)
+            or _with_fit(names, TEXT, Fit.PLAIN)
         )
         if not candidates:
-            raise ValueError(f"no column seems to hold text. Give {option} one of {listed(self._values)}.")
-        return _only(candidates, "text", option)
+            raise ValueError(f"no column seems to hold text. {self.choose(option)}")
+        return self._only(candidates, "the text", option)
 
-    def guess_label(self, text: Collection[str], option: str) -> str | None:
-        names = [name for name in self._values if name not in text]
+    def guess_label(self, names: list[str], questions: list[str], option: str) -> str | None:
+        """`questions` are the columns in which a labelling tool has put answers."""
         filled = [name for name in names if self._keys(name)]
         classes = [name for name in filled if self._holds_classes(name)]
+        # Among many named columns, one with few values is more often a brand or a country.
+        rivals = [
+            name for name in filled if len(self._values[name]) >= _NEARLY_EMPTY * self._n_rows
+        ] or filled
         candidates = (
-            self._with_fit(filled, LABEL, Fit.PLAIN)
-            or self._with_fit(names, LABEL, Fit.PLAIN)
-            or self._with_fit(classes, LABEL, Fit.QUALIFIED)
+            questions
+            or _with_fit(filled, LABEL, Fit.PLAIN)
+            or _with_fit(names, LABEL, Fit.PLAIN)
+            or _with_fit(classes, LABEL, Fit.QUALIFIED)
             or [name for name in classes if self._holds_sentiments(name)]
-            # Among many named columns, one with few values is more often a brand or a country.
-            or (classes if len(filled) == 1 or not self._has_header else [])
+            or [name for name in classes if name in rivals and (len(rivals) == 1 or not self._has_header)]
         )
-        return _only(candidates, "label", option) if candidates else None
+        return self._only(candidates, "the label", option) if candidates else None
+
+    def _only(self, candidates: list[str], role: str, option: str) -> str:
+        if len(candidates) > 1:
+            raise ValueError(
+                f"the columns {listed(candidates)} could each be {role}. Choose with {option}, from "
+                f"{listed(self.names)}."
+            )
+        return candidates[0]
 
     def _matching(self, name: str) -> list[str]:
-        if name in self._values:
-            return [name]
-        return [column for column in self._values if name_key(column) == name_key(name)]
-
-    def _with_fit(self, names: list[str], vocabulary: Collection[str], level: Fit) -> list[str]:
-        # The names of the objects around a nested field, as in `data.item.text`, do not qualify it.
-        return [name for name in names if fit(name.rpartition(".")[2], vocabulary) == level]
+        return [name] if name in self.names else [n for n in self.names if name_key(n) == name_key(name)]
 
     def _longest(self, names: list[str]) -> list[str]:
-        """Return the columns whose cells are at least half as long as those of the longest."""
+        """Return the columns that hold at least half as much prose as the one with the most."""
         names = [name for name in names if self._is_prose(name)] or names
-        longest = max(map(self._length, names), default=0)
-        return [name for name in names if 2 * self._length(name) >= longest]
+        most = max(map(self._size, names), default=0)
+        return [name for name in names if 2 * self._size(name) >= most]
 
-    def _length(self, name: str) -> float:
-        return fmean(len(str(cell)) for cell in self._values[name])
+    def _size(self, name: str) -> int:
+        return sum(len(str(cell)) for cell in self._values[name])
 
     def _is_prose(self, name: str) -> bool:
         # Identifiers are long too, but they have neither spaces nor another script.
         cells = [str(cell).strip() for cell in self._values[name]]
-        return self._length(name) >= _MIN_PROSE_CHARS and any(" " in c or not c.isascii() for c in cells)
+        return self._size(name) >= _MIN_PROSE_CHARS * len(cells) and any(
+            " " in c or not c.isascii() for c in cells
+        )
 
     def _keys(self, name: str) -> list[Any]:
-        return [key for key in map(label_key, self._values[name]) if key is not None]
+        return [key for key in map(label_key, self._values[name]) if key not in (None, "-")]
 
     def _holds_classes(self, name: str) -> bool:
-        if words_of(name)[-1:] in (["id"], ["index"], ["date"], ["time"]):
-            return False
-        keys = self._keys(name)
-        if self._length(name) > _MAX_LABEL_CHARS or len(set(keys)) > _MAX_CLASSES:
+        keys, is_long = self._keys(name), self._size(name) > _MAX_LABEL_CHARS * len(self._values[name])
+        if is_long or words_of(name)[-1:] in (["id"], ["index"], ["date"], ["time"], ["file"]):
             return False
         if len(set(keys)) < len(keys):
-            return len(set(keys)) <= max(5, len(keys) / 2)
+            return len(set(keys)) <= min(max(5, len(keys) / 2), _MAX_CLASSES)
         # In a very short file no label repeats. Row numbers do not either, but they count upwards.
         counts_up = len(keys) > 2 and keys in (list(range(len(keys))), list(range(1, len(keys) + 1)))
         return len(keys) <= 5 and not counts_up and not self._is_prose(name)
@@ -119,21 +129,10 @@ class Columns:
         return bool(keys & {"positive", "negative", "pos", "neg"}) and all(map(is_typical_label, keys))
 
 
-def added_label(names: Sequence[str]) -> str | None:
-    """Find what `fastsda sample` added: `label`, numbered if that was taken, and last unless it was moved."""
-    numbers = {
-        name: int(match[1] or 1) for name in names if (match := _ADDED_LABEL.fullmatch(name_key(name)))
-    }
-    return max(numbers, key=lambda name: (name == names[-1], numbers[name]), default=None)
+def _with_fit(names: list[str], vocabulary: Collection[str], level: Fit) -> list[str]:
+    # The names of the objects around a nested field, as in `data.item.text`, do not qualify it.
+    return [name for name in names if fit(name.rpartition(".")[2], vocabulary) == level]
 
 
 def _is_wording(cell: Any) -> bool:
-    if isinstance(cell, list):
-        return any(isinstance(part, str) and _is_wording(part) for part in cell)
-    return isinstance(cell, str) and bool(_WORD.search(cell)) and not _LINK.match(cell)
-
-
-def _only(candidates: list[str], role: str, option: str) -> str:
-    if len(candidates) > 1:
-        raise ValueError(f"the columns {listed(candidates)} could each be the {role}. Choose with {option}.")
-    return candidates[0]
+    return any(isinstance(p, str) and _WORDING.match(p) for p in (cell if isinstance(cell, list) else [cell]))

@@ -3,15 +3,16 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from fastsda._files.reading.limits import MAX_COUNT_DIGITS, MAX_FEATURE_INDEX
-from fastsda._files.reading.table import NumberedCells, Table
+from fastsda._files.reading.notes import shown
+from fastsda._files.reading.table import Cells, Table
 from fastsda._files.reading.text import Text
-from fastsda._files.reading.wording import shown
 
 COUNTS, LABEL = "counts", "label"
 
@@ -22,10 +23,10 @@ _LABEL_MARK = "#label#:"
 _LINES_TO_RECOGNISE = 5
 
 
-def is_svmlight(text: Text, head: str) -> bool:
+def is_svmlight(text: Text) -> bool:
     if text.source.suffix in (".svmlight", ".svm", ".libsvm"):
         return True
-    lines = [line for line in _first_lines(head) if not re.fullmatch(rf"#.*|{_NUMBER}", line)]
+    lines = [line for line in _first_lines(text.head) if not re.fullmatch(rf"#.*|{_NUMBER}", line)]
     return 2 * sum(bool(_SVMLIGHT_LINE.fullmatch(line)) for line in lines) > len(lines)
 
 
@@ -37,24 +38,20 @@ def is_terms(head: str) -> bool:
 
 
 def read_svmlight(text: Text) -> Table:
-    def rows() -> Iterator[NumberedCells]:
-        for number, line in text.lines():
-            if words := line.partition("#")[0].split(maxsplit=1):
-                label = None if ":" in words[0] else words[0]
-                counts = line.strip().removeprefix(label or "").strip()
-                yield number, {LABEL: label, COUNTS: counts}
+    def parse(line: str, number: int) -> Iterator[Cells]:
+        if words := line.partition("#")[0].split(maxsplit=1):
+            label = None if ":" in words[0] else words[0]
+            yield {LABEL: label, COUNTS: line.strip().removeprefix(label or "").strip()}
 
-    return Table("svmlight", rows, [LABEL, COUNTS], kind="matrix")
+    return Table("svmlight", partial(text.rows, parse), [LABEL, COUNTS], kind="matrix")
 
 
 def read_terms(text: Text) -> Table:
-    def rows() -> Iterator[NumberedCells]:
-        for number, line in text.lines():
-            if line.strip():
-                counts, _, label = line.strip(" \t\r\n").partition(_LABEL_MARK)
-                yield number, {COUNTS: counts.rstrip(" \t"), LABEL: label or None}
+    def parse(line: str, number: int) -> Iterator[Cells]:
+        counts, _, label = line.strip(" \t\r\n").partition(_LABEL_MARK)
+        yield {COUNTS: counts.rstrip(" \t"), LABEL: label or None}
 
-    return Table("term counts", rows, [COUNTS, LABEL], kind="terms")
+    return Table("term counts", partial(text.rows, parse), [COUNTS, LABEL], kind="terms")
 
 
 def parse_features(counts: str, place: str) -> dict[int, float]:
@@ -77,7 +74,7 @@ def parse_features(counts: str, place: str) -> dict[int, float]:
     return features
 
 
-def parse_terms(counts: str, place: str) -> dict[str, int]:
+def parse_terms(counts: str, place: str) -> dict[str, int] | None:
     """Read ``term:count`` pairs. A term may hold colons of its own."""
     terms: dict[str, int] = {}
     for pair in _tokens(counts):
@@ -88,7 +85,7 @@ def parse_terms(counts: str, place: str) -> dict[str, int]:
                 f"{MAX_COUNT_DIGITS} digits."
             )
         terms[term] = terms.get(term, 0) + int(count)
-    return terms
+    return terms or None
 
 
 def to_matrix(rows: Sequence[dict[int, float]], n_features: int | None = None) -> csr_array:

@@ -1,169 +1,184 @@
 """Find the table in rows of unnamed cells: its header, and the title rows above it."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from itertools import islice, pairwise, takewhile
+from itertools import pairwise
+from operator import itemgetter
 from statistics import median_high
-from typing import Any
+from typing import Any, NamedTuple
 
 from fastsda._files.reading.labels import is_typical_label, label_key
-from fastsda._files.reading.limits import check_columns, sample_of
+from fastsda._files.reading.limits import SAMPLE_ROWS, check_columns
 from fastsda._files.reading.names import is_known
-from fastsda._files.reading.table import NumberedCells, Table, is_blank, named_cells
-from fastsda._files.reading.wording import counted
+from fastsda._files.reading.notes import counted, listed
+from fastsda._files.reading.source import Source
+from fastsda._files.reading.table import Block, Table, in_runs, is_blank, named_cells
 
-Record = tuple[int, Sequence[Any]]
+Rows = Sequence[Sequence[Any]]
 
 MAX_TITLE_ROWS = 30
-_MAX_NAME_WORDS = 3
 
 
-def grid_table(
-    format: str,
-    records: Callable[[], Iterator[Record]],
-    wanted: Collection[str],
-    notes: list[str],
-    *,
-    unit: str = "line",
-    width: int | None = None,
-) -> Table:
-    """Make a table of numbered records.
+class Records(NamedTuple):
+    """Consecutive rows of unnamed cells, with the number of each."""
 
-    `wanted` holds the column names that the user gave. `width` is given where cells cannot slip into
-    the wrong column, as in a workbook; otherwise a row of another width than the header's is suspect.
-    """
-
-    def filled_records() -> Iterator[Record]:
-        # A lone empty cell is how a one-column file writes a row without text.
-        return (record for record in records() if len(record[1]) == 1 or not all(map(is_blank, record[1])))
-
-    sample = sample_of(filled_records())
-    position = find_header([cells for _, cells in sample], wanted)
-    first_row = 0 if position is None else position + 1
-    header = [] if position is None else list(sample[position][1])
-    body = sample[first_row:]
-    ragged = width is not None
-    if width is None:
-        width = _width(header, [cells for _, cells in body])
-        ragged = _accept_short_rows(body, width, unit, notes)
-    check_columns(width)
-    columns = _column_names(header, width)
-
-    if position:
-        notes.append(f"Skipped {counted(position, 'title row')} above the header.")
-    elif position is None:
-        notes.append(f"Found no header, so the first {unit} is data.")
-
-    def rows() -> Iterator[NumberedCells]:
-        for number, cells in islice(filled_records(), first_row, None):
-            if cells == header:  # Repeated where files were joined.
-                continue
-            if len(cells) != width:
-                if _filled(cells[width:]) or (len(cells) < width and not ragged):
-                    raise _shape_error(f"{unit} {number}", len(cells), width)
-                cells = [*cells[:width], *[None] * (width - len(cells))]
-            yield number, dict(zip(columns, cells, strict=True))
-
-    return Table(format, rows, columns, unit, has_header=position is not None)
+    numbers: list[int]
+    rows: list[Sequence[Any]]
 
 
-def find_header(rows: Sequence[Sequence[Any]], wanted: Collection[str]) -> int | None:
-    """Return the position of the header among the first rows, if there is one."""
-    if not rows:
-        return None
-    position = find_known_header(rows, wanted)
-    if position is not None:
-        return position
-    usual = median_high(map(_filled, rows))
-    titles = len(list(takewhile(lambda cells: 2 * _filled(cells) <= usual, rows[:MAX_TITLE_ROWS])))
-    return titles if usual > 1 and _differs_from_data(rows[titles], rows[titles + 1 :]) else None
+def grid_table(format: str, records: Callable[[], Iterator[Records]], source: Source) -> Table:
+    """Make a table of text, in which a row of another width than the header's is suspect."""
+    return _Grid(records, source, None).table(format)
 
 
-def find_known_header(rows: Sequence[Sequence[Any]], wanted: Collection[str]) -> int | None:
+def sheet_table(format: str, rows: dict[int, Sequence[Any]], source: Source) -> Table:
+    """Make a table of numbered rows whose cells cannot slip into the wrong column, as in a workbook."""
+
+    def records() -> Iterator[Records]:
+        return (Records(numbers, [rows[number] for number in numbers]) for numbers in in_runs(rows))
+
+    return _Grid(records, source, max(map(len, rows.values()))).table(format)
+
+
+class _Grid:
+    def __init__(self, records: Callable[[], Iterator[Records]], source: Source, width: int | None) -> None:
+        self._records, self._source, self._is_text = records, source, width is None
+        sample = source.sample(
+            [pair for pair in zip(*block, strict=True) if _is_row(pair[1])] for block in records()
+        )
+        rows = [cells for _, cells in sample]
+        self._position = position = _find_header(rows, source)
+        self._header_number, self._header = (0, []) if position is None else sample[position]
+        if width is None:
+            width = len(self._header) or median_high(map(len, rows or [[""]]))
+            is_whole = len(sample) < SAMPLE_ROWS and not source.paused
+            while width > 1 and is_whole and not _column(rows[position:], width - 1):
+                width -= 1  # A separator ends each line.
+        check_columns(width)
+        names = enumerate(_padded(self._header or ["text"] * (width == 1), width), 1)
+        self._columns = list(named_cells([(f"column {n}" if is_blank(x) else str(x), 0) for n, x in names]))
+
+        body = [pair for pair in sample if pair[0] > self._header_number and self._is_text]
+        for (number, cells), (_, following) in pairwise(body):
+            if min(len(cells), len(following)) > 1 and len(cells) + len(following) == width + 1:
+                raise self._misshapen(number, cells)  # One row, broken in two.
+        self._has_short_rows = any(len(cells) < width for _, cells in body)  # Some programs write so.
+
+    def table(self, format: str) -> Table:
+        notes, reading = self._source.notes, self._source.reading
+        if self._position:
+            titles = counted(self._position, "title row")
+            notes.guess(f"Skipped {titles} above the header, which is {notes.place(self._header_number)}.")
+        elif self._position is None and reading.header == "auto":
+            notes.guess(f"Found no header, so the first row is data. Change with {reading.option('header')}.")
+        return Table(format, self._blocks, self._columns, has_header=self._position is not None)
+
+    def _blocks(self) -> Iterator[Block]:
+        for numbers, rows in self._records():
+            if not self._is_tidy(numbers, rows):
+                kept = [pair for pair in zip(numbers, rows, strict=True) if self._keeps(*pair)]
+                numbers, rows = [n for n, _ in kept], [_padded(c, len(self._columns)) for _, c in kept]
+            if rows:
+                yield Block(numbers, dict(zip(self._columns, zip(*rows, strict=True), strict=True)))
+
+    def _is_tidy(self, numbers: list[int], rows: Rows) -> bool:
+        """The usual case, told without a step for each row."""
+        if not self._is_text or set(map(len, rows)) != {len(self._columns)} or self._header in rows:
+            return False
+        return numbers[0] > self._header_number and all(map(str.strip, map(itemgetter(0), rows)))
+
+    def _keeps(self, number: int, cells: Sequence[Any]) -> bool:
+        repair, width = self._source.notes.repair, len(self._columns)
+        if number <= self._header_number:
+            return False
+        if cells == self._header or not _is_row(cells):
+            repair("Skipped {} with empty cells only, or with the header again.", number)
+            return False
+        is_short = self._is_text and len(cells) < width
+        if _filled(cells[width:]) or (is_short and not self._has_short_rows):
+            raise self._misshapen(number, cells)
+        if is_short:
+            repair("Took the cells that short rows lack to be empty, in {}.", number)
+        return True
+
+    def _misshapen(self, number: int, cells: Sequence[Any]) -> ValueError:
+        option = self._source.reading.option
+        return ValueError(
+            f"{self._source.notes.place(number)} has {counted(len(cells), 'cell')}, but the table has "
+            f"{counted(len(self._columns), 'column')}: {listed(self._columns)}. "
+            "Put double quotes around text that holds a separator or a line break, "
+            f"or check {option('separator')} and {option('quote')}."
+        )
+
+
+def find_known_header(rows: Rows, wanted: Collection[str]) -> int | None:
     """Return the position of the row with the most column names that we know, if any has one."""
-    scores = []
+    scores, widest = [], 0
     for position, cells in enumerate(rows[:MAX_TITLE_ROWS]):
-        if _is_data(cells, rows[position + 1 :]):
-            break
-        known = sum(is_known(cell, wanted) for cell in cells)
-        if known and not any(map(is_typical_label, cells)):
-            scores.append((known, _filled(cells), -position))
+        known, filled = sum(is_known(cell, wanted) for cell in cells), _filled(cells)
+        if known < 2 and filled > 1:
+            others = [row for row in rows[position + 1 :] if row != cells]
+            recurring = [cell for index, cell in enumerate(cells) if cell in _column(others, index)]
+            if recurring and not all(map(is_short, cells)):
+                break  # Prose, and a value that recurs in its column, are signs of data.
+            if recurring and (filled <= widest or any(is_known(cell, wanted) for cell in recurring)):
+                known = 0
+        # A name may be a year or a sentiment, unless a row as full stands above it.
+        if known > 1 or (known and (filled > widest or not any(map(is_typical_label, cells)))):
+            scores.append((known, filled, -position))
+        widest = max(widest, filled)
     if not scores:
         return None
     _, filled, negated = max(scores)
-    # A lone "Reviews" above a wide table is its title.
-    return -negated if filled > 1 or _is_one_column(rows, -negated) else None
+    # A lone "Reviews" above a wide table is its title, and a lone "Comments" far down is a document.
+    names, is_narrow = rows[-negated], median_high(map(_filled, rows)) <= 1
+    is_index = len(names) > 1 and is_blank(names[0])  # pandas leaves its name blank, as in `,text`.
+    return -negated if filled > 1 or is_index or (is_narrow and (len(names) > 1 or -negated <= 2)) else None
 
 
-def _is_data(cells: Sequence[Any], below: Sequence[Sequence[Any]]) -> bool:
-    """Whether a row has prose, and a value that recurs in its column, as neither a title nor a header has."""
-    if _filled(cells) < 2 or all(len(str(cell).split()) <= _MAX_NAME_WORDS for cell in cells):
-        return False
-    others = [row for row in below if row != cells]
-    return any(cell in _column(others, index) for index, cell in enumerate(cells))
+def is_short(cell: Any) -> bool:
+    return len(str(cell).split()) <= 3
 
 
-def _is_one_column(rows: Sequence[Sequence[Any]], header: int) -> bool:
-    # pandas leaves the name of its index blank, as in `,text`.
-    names = rows[header]
-    if len(names) > 1:
-        return is_blank(names[0]) or median_high(map(_filled, rows)) == 1
-    # Further down, a lone "Comments" is as likely to be a document, unless only a title precedes it.
-    return header <= 2 and median_high(map(_filled, rows)) <= 1
+def _find_header(rows: Rows, source: Source) -> int | None:
+    if not rows or source.reading.header is False:
+        return None
+    if (position := find_known_header(rows, source.reading.wanted)) is not None:
+        return position
+    usual = median_high(map(_filled, rows))
+    titles = next((k for k, cells in enumerate(rows[: MAX_TITLE_ROWS + 1]) if 2 * _filled(cells) > usual), 0)
+    if source.reading.header is True or _differs_from_data(rows[titles], rows[titles + 1 :], usual):
+        return titles
+    return None
 
 
-def _differs_from_data(names: Sequence[Any], below: Sequence[Sequence[Any]]) -> bool:
+def _differs_from_data(names: Sequence[Any], below: Rows, usual: int) -> bool:
     """Whether a row of unknown words is a header, judged by the columns beneath it."""
-    labels = [str(name) for name in names if not is_blank(name)]
-    if labels == [str(number) for number in range(len(labels))]:  # From a frame without names.
-        return True
-    if any(map(is_typical_label, names)):
-        return False
     columns = [(name, _column(below, index)) for index, name in enumerate(names) if not is_blank(name)]
-    if any(column and all(map(is_typical_label, column)) for _, column in columns):
+    words = [str(name) for name, _ in columns]
+    if words and words == [str(number) for number in range(len(words))]:  # From a frame without names.
         return True
-    if any(label_key(name) in map(label_key, column) for name, column in columns):
+    if usual < 2:
         return False
-    return all(len(name.split()) <= _MAX_NAME_WORDS and not name.endswith((".", "!")) for name in labels)
+    is_terse = all(is_short(word) and not word.endswith((".", "!")) for word in words)
+    has_value = any(map(is_typical_label, words))
+    for name, column in columns:
+        if column and label_key(name) and not is_typical_label(name) and all(map(is_typical_label, column)):
+            return is_terse or not has_value
+    recurs = any(label_key(name) in map(label_key, column) for name, column in columns)
+    return is_terse and not has_value and not recurs
 
 
-def _width(header: Sequence[Any], body: Sequence[Sequence[Any]]) -> int:
-    """Count the columns, leaving out those at the end that have neither a name nor a value."""
-    width = len(header) if header else median_high([len(cells) for cells in body] or [1])
-    while width > 1 and not _column([header, *body], width - 1):
-        width -= 1
-    return width
+def _is_row(cells: Sequence[Any]) -> bool:
+    return len(cells) == 1 or _filled(cells) > 0  # A lone empty cell is a row without text.
 
 
-def _accept_short_rows(body: Sequence[Record], width: int, unit: str, notes: list[str]) -> bool:
-    """Find whether this file leaves out empty cells at the ends of rows, as some programs do."""
-    for (number, cells), (_, following) in pairwise(body):
-        if min(len(cells), len(following)) > 1 and len(cells) + len(following) == width + 1:
-            raise _shape_error(f"{unit} {number}", len(cells), width)  # One row, broken in two.
-    short = [number for number, cells in body if len(cells) < width]
-    if short:
-        notes.append(f"Took the cells that short rows lack to be empty. The first is {unit} {short[0]}.")
-    return bool(short)
+def _padded(cells: Sequence[Any], width: int) -> list[Any]:
+    return [*cells[:width], *[None] * (width - len(cells))]
 
 
-def _column_names(header: Sequence[Any], width: int) -> list[str]:
-    if not header and width == 1:
-        return ["text"]
-    names = [*header[:width], *[None] * (width - len(header))]
-    pairs = [(f"column {n}" if is_blank(name) else str(name), None) for n, name in enumerate(names, 1)]
-    return list(named_cells(pairs))
-
-
-def _shape_error(place: str, found: int, width: int) -> ValueError:
-    return ValueError(
-        f"{place} has {counted(found, 'cell')}, but the table has {counted(width, 'column')}. "
-        "Give it one cell for each column, with double quotes around text that holds a separator or a "
-        "line break."
-    )
-
-
-def _column(rows: Sequence[Sequence[Any]], index: int) -> list[Any]:
+def _column(rows: Rows, index: int) -> list[Any]:
     return [cells[index] for cells in rows if index < len(cells) and not is_blank(cells[index])]
 
 
 def _filled(cells: Sequence[Any]) -> int:
-    return sum(not is_blank(cell) for cell in cells)
+    return len(cells) - sum(map(is_blank, cells))

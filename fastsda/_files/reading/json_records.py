@@ -6,74 +6,61 @@ from collections.abc import Collection, Iterator
 from functools import partial
 from typing import Any
 
-from fastsda._files.reading.grid import grid_table
-from fastsda._files.reading.limits import MAX_FIELD_CHARS, MAX_JSON_DEPTH
+from fastsda._files.reading.exports import is_task
+from fastsda._files.reading.grid import sheet_table
+from fastsda._files.reading.limits import MAX_JSON_DEPTH
 from fastsda._files.reading.names import TEXT, is_known
-from fastsda._files.reading.table import (
-    Cells,
-    NumberedCells,
-    Table,
-    flattened,
-    free_name,
-    named_cells,
-    names_in,
-)
+from fastsda._files.reading.notes import Notes, listed, shown
+from fastsda._files.reading.table import Cells, Table, blocks_of, flattened, free_name, in_runs, named_cells
 from fastsda._files.reading.text import Text
-from fastsda._files.reading.wording import listed, shown
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson")
 # More than a bracket, because a review may well begin with "[Verified]".
 _OPENING = re.compile(r"""\s*(\{\s*(["'][^\n]*?["']\s*:|\})|\[\s*(\{|\[|"|\]\s*$))""")
 _PREAMBLE = re.compile(r"(\s*+(#|//|/\*|```)[^\r\n]*)*+\s*")  # Comments, or a Markdown fence.
+_TOO_DEEP = f"the JSON from line {{}} is nested beyond the limit of {MAX_JSON_DEPTH} levels."
 _SPACE = re.compile(r"\s*")
 # Not strict, so that a raw tab may stand in a string. NaN is how pandas and Python write a missing value.
 _DECODER = json.JSONDecoder(object_pairs_hook=named_cells, parse_constant=lambda _: None, strict=False)
 
 
-def is_json(text: Text, head: str) -> bool:
+def is_json(text: Text) -> bool:
     """Whether a file is meant as JSON. If it is malformed, it must not pass for one document a line."""
-    body = _PREAMBLE.sub("", head, count=1)
-    return bool(_OPENING.match(body)) or (
-        text.source.suffix in _SUFFIXES and body.startswith(("{", "[", '"'))
-    )
+    body = _PREAMBLE.sub("", text.head, count=1)
+    if text.source.suffix in _SUFFIXES:
+        return body.startswith(("{", "[", '"'))
+    return text.source.reading.separator is None and bool(_OPENING.match(body))
 
 
-def read_json(text: Text, wanted: Collection[str], notes: list[str]) -> Table:
+def read_json(text: Text) -> Table:
     """Stream JSON Lines, whatever the file's name; read anything else whole."""
+    source, wanted = text.source, text.source.reading.wanted
     if _is_json_lines(text, wanted):
-        return Table("JSON Lines", partial(_json_lines, text))
-    values = list(_values(text.whole()))
+        return Table("JSON Lines", partial(text.rows, _json_line))
+    items = values = list(_values(text.whole()))
     if len(values) == 1 or all(_is_page(value, wanted) for value in values):
-        items = [item for value in values for item in _items(value, wanted, notes)]
-    else:
-        items = values
+        items = [item for value in values for item in _items(value, wanted, source.notes)]
+    if source.notes.counts:  # Those were counted by line.
+        source.notes.guesses, source.notes.counts = source.notes.guesses + source.notes.repairs, {}
+    source.notes.place = "item {}".format
     if items and all(isinstance(item, list) for item in items):
-        width = max(map(len, items))
-        return grid_table("JSON", partial(enumerate, items, 1), wanted, notes, unit="item", width=width)
-    rows = [(number, _cells(item, "item", number)) for number, item in enumerate(items, 1)]
-    return Table("JSON", rows.__iter__, unit="item")
+        return sheet_table("JSON", dict(enumerate(items, 1)), source)
+    rows = [(number, _cells(item, f"item {number}")) for number, item in enumerate(items, 1)]
+    return Table("JSON", lambda: blocks_of(in_runs(rows)))
 
 
 def _is_json_lines(text: Text, wanted: Collection[str]) -> bool:
-    """Whether the first line is a whole row, with more lines after it."""
-    head = text.head().lstrip()
-    if len(head.splitlines()) == 1:
-        head = text.source.head(MAX_FIELD_CHARS).decode(text.encoding, "replace").lstrip("\ufeff \r\n")
-    first, *rest = re.split("[\r\n]", head, maxsplit=1)
-    if not "".join(rest).strip():
-        return False
+    """Whether the first line is a whole row, with more lines after it or to come."""
+    first, *rest = re.split("[\r\n]", text.head.strip(), maxsplit=1)
     try:
-        value = _DECODER.decode(first)
-    except (ValueError, RecursionError):
+        [value] = _values(first)
+    except ValueError:
         return False
-    _check_depth(value)
-    return isinstance(value, dict | str) and not _is_page(value, wanted)
+    return bool(rest or text.source.paused) and isinstance(value, dict | str) and not _is_page(value, wanted)
 
 
-def _json_lines(text: Text) -> Iterator[NumberedCells]:
-    for number, line in text.lines():
-        for value in _values(line.rstrip(), number):
-            yield number, _cells(value, "line", number)
+def _json_line(line: str, number: int) -> list[Cells]:
+    return [_cells(value, f"line {number}") for value in _values(line.rstrip(), number)]
 
 
 def _values(document: str, first_line: int = 1) -> Iterator[Any]:
@@ -94,45 +81,34 @@ def _values(document: str, first_line: int = 1) -> Iterator[Any]:
                 f"the JSON from line {first_line} has a number with thousands of digits. Put it in quotes."
             ) from None
         except RecursionError:
-            raise _too_deep(first_line) from None
-        if document.count("{", start, position) + document.count("[", start, position) > MAX_JSON_DEPTH:
-            _check_depth(value, first_line)
+            raise ValueError(_TOO_DEEP.format(first_line)) from None
+        n_brackets = document.count("{", start, position) + document.count("[", start, position)
+        if n_brackets > MAX_JSON_DEPTH and _is_too_deep(value):
+            raise ValueError(_TOO_DEEP.format(first_line))
         yield value
 
 
-def _check_depth(value: Any, line: int = 1) -> None:
+def _is_too_deep(value: Any) -> bool:
     level = [value]
     for _ in range(MAX_JSON_DEPTH):
-        level = [
-            child
-            for parent in level
-            if isinstance(parent, dict | list)
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, dict | list)
-        ]
-    if level:
-        raise _too_deep(line)
+        parents = (p.values() if isinstance(p, dict) else p for p in level if isinstance(p, dict | list))
+        level = [child for parent in parents for child in parent if isinstance(child, dict | list)]
+    return bool(level)
 
 
-def _too_deep(line: int) -> ValueError:
-    return ValueError(f"the JSON from line {line} is nested beyond the limit of {MAX_JSON_DEPTH} levels.")
+def _cells(item: Any, place: str) -> Cells:
+    if not isinstance(item, dict | str | None):
+        raise ValueError(
+            f"{place} is {shown(json.dumps(item))}, but a row must be a JSON object or a string."
+        )
+    return item if isinstance(item, dict) else {"text": item}
 
 
-def _cells(item: Any, unit: str, number: int) -> Cells:
-    if isinstance(item, dict):
-        return item
-    if item is None or isinstance(item, str):
-        return {"text": item}
-    raise ValueError(
-        f"{unit} {number} is {shown(json.dumps(item))}, but a row must be a JSON object or a string."
-    )
-
-
-def _items(value: Any, wanted: Collection[str], notes: list[str]) -> list[Any]:
+def _items(value: Any, wanted: Collection[str], notes: Notes) -> list[Any]:
     """Find the rows in a document."""
     if isinstance(value, list):
         return value
-    if not isinstance(value, dict) or not value:
+    if not isinstance(value, dict) or not value or is_task(value):
         return [value]
     if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):  # pandas' "split".
         return [value["columns"], *value["data"]]
@@ -158,7 +134,7 @@ def _is_page(value: Any, wanted: Collection[str]) -> bool:
     """Whether one of a file's several values holds many rows, as a page from a web service does."""
     if isinstance(value, list):
         return all(isinstance(item, dict) for item in value)
-    if not isinstance(value, dict) or _has_text(value, wanted):
+    if not isinstance(value, dict) or _has_text(value, wanted) or is_task(value):
         return False
     return any(_rows_have_text(rows, wanted) for rows in _lists_of_rows(value).values())
 
@@ -180,12 +156,11 @@ def _rows_have_text(rows: list[Any], wanted: Collection[str]) -> bool:
     return any(is_known(name, wanted, [TEXT]) for name in names if isinstance(name, str))
 
 
-def _unwrapped(lists: dict[str, list[Any]], notes: list[str]) -> list[Any]:
+def _unwrapped(lists: dict[str, list[Any]], notes: Notes) -> list[Any]:
     if len(lists) > 1:
         raise ValueError(f"the JSON holds several lists of rows: {listed(lists)}. Save one on its own.")
     [(path, rows)] = lists.items()
-    if (note := f"Took the rows from {shown(path)}.") not in notes:
-        notes.append(note)
+    notes.guess(f"Took the rows from {shown(path)}.")
     return rows
 
 
@@ -194,5 +169,5 @@ def _from_nested_objects(value: dict[str, Cells], wanted: Collection[str]) -> li
     inner = list(dict.fromkeys(key for cells in value.values() for key in cells))
     if all(key.isdecimal() for key in inner) or any(is_known(name, wanted) for name in value):
         return [{name: column.get(key) for name, column in value.items()} for key in inner]
-    id_column = free_name("id", names_in(value.values()))
+    id_column = free_name("id", inner)
     return [{id_column: key, **cells} for key, cells in value.items()]

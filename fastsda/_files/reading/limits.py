@@ -1,11 +1,8 @@
 """How much is read to make a guess, and the sizes beyond which a file is refused."""
 
-from collections.abc import Iterable
-from itertools import islice
-from typing import TypeVar
-
 MAX_FIELD_CHARS = 10_000_000
 MAX_COLUMNS = 16_384
+MAX_SHEET_ROWS = 2**20  # Excel's own limit.
 MAX_JSON_DEPTH = 100
 MAX_FEATURE_INDEX = 2**31 - 2
 MAX_COUNT_DIGITS = 15
@@ -16,13 +13,6 @@ EXPANSION_ALLOWANCE_BYTES = 2**27  # Below this size, any ratio is harmless.
 
 SAMPLE_BYTES = 2**20
 SAMPLE_ROWS = 1000
-
-T = TypeVar("T")
-
-
-def sample_of(rows: Iterable[T]) -> list[T]:
-    """Return the first rows, on which every guess is made."""
-    return list(islice(rows, SAMPLE_ROWS))
 
 
 def check_expansion(packed: int, unpacked: int) -> None:

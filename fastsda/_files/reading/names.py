@@ -15,7 +15,8 @@ LABEL = {*RATING, "label", "labels", "sentiment", "polarity", "class", "target",
 
 # Words that leave a name's meaning alone: `reviewText` is as plainly the text as `text` is.
 _FILLERS = {"review", "reviews", "star", "customer", "user", "full"}
-_ASIDE = re.compile(r"\(.*?\)|\[.*?\]|_\d+$")
+# With the endings that a repeated name gets from us, and from pandas' merge.
+_ASIDE = re.compile(r"\(.*?\)|\[.*?\]|_(\d+|x|y)$")
 _WORD_BOUNDARY = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])|(?i:(?<=^review)(?=text|body|rating|score))")
 _MAX_NAME_CHARS = 100
 

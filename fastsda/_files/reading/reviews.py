@@ -8,8 +8,9 @@ from typing import Any, Literal
 import numpy as np
 
 from fastsda._files.reading.file import ReviewFile
+from fastsda._files.reading.labels import label_key
+from fastsda._files.reading.notes import counted
 from fastsda._files.reading.tally import LabelTally
-from fastsda._files.reading.wording import counted
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -23,7 +24,7 @@ class Reviews:
     y : ndarray or None
         The labels, or None if the file has none.
     notes : list of str
-        A sentence for each guess that was made, and for each kind of row that was left out.
+        A sentence for each guess, for each kind of repair, and for each kind of row that was left out.
     n_no_text, n_no_label, n_three_stars : int
         The rows left out for each reason. A row counts once, under the first that applies.
 
@@ -60,16 +61,20 @@ def read_reviews(
     label: str | None = None,
     stars: bool | Literal["auto"] = "auto",
     encoding: str | None = None,
+    separator: str | None = None,
+    quote: str | None = None,
+    header: bool | Literal["auto"] = "auto",
 ) -> Reviews:
     """Read documents and their labels from a file.
 
-    The format is recognised from the contents: CSV, TSV, xlsx, JSON, JSON Lines, one document a line,
-    svmlight or either of Blitzer's formats, each plain or inside gzip or zip.
+    The format is recognised from the contents: CSV, TSV, xlsx, Parquet, JSON, JSON Lines, one document a
+    line, fastText, svmlight, either of Blitzer's formats, or an export of Label Studio, doccano or Prodigy,
+    each plain or inside gzip or zip.
 
     Parameters
     ----------
     path : str or path
-        The file.
+        The file, or a folder that holds a folder of texts for each class.
     text : str or sequence of str, optional
         The column that holds the text, or several to join with line breaks. ``"2"`` is the second
         column and ``"review.text"`` a nested JSON field. Guessed by default.
@@ -81,6 +86,12 @@ def read_reviews(
         and the column's name, and never takes 0/1 or -1/1 for stars.
     encoding : str, optional
         The encoding of a text file. Guessed by default.
+    separator : str, optional
+        The character between cells, or ``"none"`` for one document a line. Guessed by default.
+    quote : str, optional
+        The character around quoted cells, or ``"none"``. The default is the double quote.
+    header : bool or "auto", default "auto"
+        Whether a row names the columns.
 
     Returns
     -------
@@ -94,6 +105,8 @@ def read_reviews(
         options as the command line does: ``--text`` is `text`, and ``--stars no`` is ``stars=False``.
     OSError
         If the file cannot be opened.
+    ImportError
+        For Parquet, if the ``parquet`` extra is not installed.
 
     Examples
     --------
@@ -106,29 +119,27 @@ def read_reviews(
     >>> read_reviews("ratings.csv", stars=False).y.tolist()
     [5, 1, 3]
     """
-    if stars not in ("auto", True, False):
-        raise ValueError(f"stars must be 'auto', True or False, got {stars!r}.")
-    return collect(LabelTally(ReviewFile(path, text=text, label=label, encoding=encoding), stars=stars))
+    layout = {"encoding": encoding, "separator": separator, "quote": quote, "header": header}
+    return collect(LabelTally(ReviewFile(path, None, text=text, label=label, stars=stars, **layout)))
 
 
 def collect(labels: LabelTally, *, n_features: int | None = None) -> Reviews:
     """Read the tally's file to its end. `n_features` is as for `ReviewFile.stack`."""
-    documents, spellings = [], []
-    for row in labels.file:
-        labels.add(row)
+    rows = []
+    for batch in labels.file.batches():
+        labels.add(batch)
         # Rows without a label are wanted only if it turns out that no row has one.
-        if row.document is not None and (row.label is not None or not labels.spellings):
-            documents.append(row.document)
-            spellings.append(row.label)
+        is_labelled = any(label_key(spelling) != "-" for spelling in labels.spellings)
+        pairs = zip(batch.documents, batch.labels, strict=True)
+        rows += [pair for pair in pairs if pair[0] is not None and (pair[1] or not is_labelled)]
     labels.settle()
 
     y = None
-    if labels.classes:
-        classes = [labels.classes[spelling] if spelling else None for spelling in spellings]
-        documents = [doc for doc, label in zip(documents, classes, strict=True) if label is not None]
-        y = np.array([label for label in classes if label is not None])
+    if classes := labels.classes:
+        rows = [(document, label) for document, label in rows if label and classes.get(label) is not None]
+        y = np.array([classes[label] for _, label in rows if label])
     return Reviews(
-        X=labels.file.stack(documents, n_features),
+        X=labels.file.stack([document for document, _ in rows], n_features),
         y=y,
         notes=labels.notes,
         n_no_text=labels.n_no_text,

@@ -3,37 +3,52 @@
 import gzip
 import io
 import os
+import re
+import select
+import weakref
 import zipfile
 import zlib
-from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
-from fastsda._files.reading.limits import MAX_ARCHIVE_DEPTH, check_expansion, check_whole_file
-from fastsda._files.reading.wording import listed
+from fastsda._files.reading import limits
+from fastsda._files.reading.notes import Notes, listed
+from fastsda._files.reading.options import Reading
 
-Chunks = Generator[bytes, None, None]
+T = TypeVar("T")
 
-_CHUNK_BYTES = 2**16
-_GZIP_MAGIC = b"\x1f\x8b"
-_ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
-_NOT_DATA = (".", "__macosx", "readme", "license", "licence", "thumbs.db")
+CHUNK_BYTES = 2**17
+_PAUSE_SECONDS = 0.2
+_GZIP_MAGIC, ZIP_MAGIC = b"\x1f\x8b", (b"PK\x03\x04", b"PK\x05\x06")
+_CLUTTER = re.compile(r"(^|/)(\.|__macosx|readme|licen[sc]e(\.\w+)?$|thumbs\.db|desktop\.ini)", re.IGNORECASE)
 
 
 class Pipe:
-    """A stream that cannot seek. What the guesses read of it is kept, so that it can be read again."""
+    """A stream that cannot seek. What the guesses read of it is kept, so that it can be read again.
 
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks = chunks
-        self._kept: list[bytes] = []
-        self._keeping = True
+    If it is `live` and falls silent after a line, it has `paused`, and the guesses make do with that much.
+    """
 
-    def chunks(self) -> Chunks:
+    def __init__(self, stream: Any, live: bool) -> None:
+        # read1 hands over what a pipe holds now, where read would wait for a full chunk.
+        self._read = partial(getattr(stream, "read1", stream.read), CHUNK_BYTES)
+        head, self.paused, self._keeping = bytearray(), False, True
+        while len(head) < limits.SAMPLE_BYTES and not self.paused and (chunk := self._read()):
+            if isinstance(chunk, str):
+                raise ValueError("the stream is open as text. Open it in binary mode, or pass its path.")
+            head += chunk
+            self.paused = live and chunk.endswith(b"\n") and bool(head.strip()) and _is_silent(stream)
+        size = len(head) if self.paused else CHUNK_BYTES
+        self._kept = [bytes(head[start : start + size]) for start in range(0, len(head), size)]
+
+    def chunks(self) -> Iterator[bytes]:
         yield from self._kept
-        for chunk in self._chunks:
+        while chunk := self._read():
             if self._keeping:
                 self._kept.append(chunk)
             yield chunk
@@ -47,157 +62,144 @@ class Pipe:
 
 @dataclass(frozen=True)
 class Source:
-    """Bytes, and what is known of where they come from."""
+    """Bytes, what the user said about them, and what we tell the user. `path` is that of these very bytes."""
 
     filename: str
-    chunks: Callable[[], Chunks]
+    chunks: Callable[[], Iterator[bytes]]
+    reading: Reading
+    notes: Notes
+    path: Path | None = None
     pipe: Pipe | None = None
+    paused: bool = False
 
     @property
     def suffix(self) -> str:
         return PurePosixPath(self.filename).suffix.lower()
 
-    def open(self) -> io.BufferedReader:
-        return io.BufferedReader(_ChunkReader(self.chunks()))
+    @cached_property
+    def head(self) -> bytes:
+        return b"".join(islice(self.chunks(), 1 if self.paused else limits.SAMPLE_BYTES // CHUNK_BYTES))
 
-    def head(self, size: int) -> bytes:
-        with self.open() as stream:
-            return stream.read(size)
+    def sample(self, blocks: Iterable[Iterable[T]]) -> list[T]:
+        """Return the first rows, on which every guess is made."""
+        rows: list[T] = []
+        for block in blocks:
+            rows += block
+            if len(rows) >= limits.SAMPLE_ROWS or (rows and self.paused):
+                break
+        return rows[: limits.SAMPLE_ROWS]
 
-    def in_memory(self) -> io.BytesIO:
-        """Read everything, for a format that cannot be streamed."""
+    def seekable(self) -> BinaryIO:
+        """Open the file or, failing that, bring all its bytes into memory."""
+        if self.path is not None:
+            return self.path.open("rb")
         buffer = io.BytesIO()
-        with closing(self.chunks()) as chunks:
-            for chunk in chunks:
-                buffer.write(chunk)
-                check_whole_file(buffer.tell())
-        buffer.seek(0)
+        for chunk in self.chunks():
+            buffer.write(chunk)
+            limits.check_whole_file(buffer.tell())
         return buffer
 
 
-def open_source(file: str | os.PathLike[str] | BinaryIO, notes: list[str]) -> Source:
+def open_source(file: str | os.PathLike[str] | BinaryIO, reading: Reading, notes: Notes) -> Source:
     """Open a path or a binary stream, and unpack it. A workbook, though a zip file, stays packed."""
-    if not isinstance(file, str | os.PathLike):
-        pipe = Pipe(_read_stream(file))
-        source = Source("", pipe.chunks, pipe)
-    elif (path := Path(file).expanduser().absolute()).is_file():
-        source = Source(path.name, partial(_read_path, path))
-    else:
-        # A named pipe, as in `<(command)`. If it is a folder or is missing, the first read says so.
-        pipe = Pipe(_read_path(path))
-        source = Source(path.name, pipe.chunks, pipe)
+    path = Path(file).expanduser().absolute() if isinstance(file, str | os.PathLike) else None
+    if path is not None and (path.is_file() or path.is_dir()):
+        source = Source(path.name, partial(read_path, path), reading, notes, path)
+        if path.is_dir():
+            return source
+    else:  # A path is here a named pipe, as in `<(command)`, or is missing.
+        stream: Any = file if path is None else path.open("rb")
+        pipe = Pipe(stream, reading.live)
+        if path is not None:
+            weakref.finalize(pipe, stream.close)
+        source = Source(path.name if path else "", pipe.chunks, reading, notes, None, pipe, pipe.paused)
 
-    for _ in range(MAX_ARCHIVE_DEPTH + 1):
-        if source.head(2) == _GZIP_MAGIC:
-            source = Source(source.filename.removesuffix(".gz"), partial(_gunzip, source), source.pipe)
-        elif is_zip(source):
-            contents = source.in_memory()
-            with _archive_errors(Exception):
-                archive = zipfile.ZipFile(contents)
-            _check_archive(archive)
-            if "xl/workbook.xml" in archive.namelist():
-                return source
-            member = _data_member(archive)
-            notes.append(f"Read {member!r} from the zip file.")
-            source = Source(member, partial(_unzip, archive, member))
+    for _ in range(limits.MAX_ARCHIVE_DEPTH + 1):
+        if source.head.startswith(_GZIP_MAGIC):
+            name, chunks = source.filename.lower().removesuffix(".gz"), partial(_gunzip, source)
+        elif source.head.startswith(ZIP_MAGIC) and (member := _data_member(source)):
+            notes.guess(f"Read {member!r} from the zip file.")
+            name, chunks = member, partial(_unzip, source, member)
         else:
             return source
-    raise ValueError(f"archives are nested more than {MAX_ARCHIVE_DEPTH} deep. Unpack the file first.")
+        source = replace(source, filename=name, chunks=chunks, path=None, paused=False)
+    raise ValueError(f"archives are nested more than {limits.MAX_ARCHIVE_DEPTH} deep. Unpack the file first.")
 
 
-def is_zip(source: Source) -> bool:
-    return source.head(4) in _ZIP_MAGIC
-
-
-class _ChunkReader(io.RawIOBase):
-    """A generator of chunks as a file, for the standard library's readers."""
-
-    def __init__(self, chunks: Chunks) -> None:
-        self._chunks = chunks
-        self._unread = b""
-        self.bytes_read = 0
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        chunk = self._unread or next(self._chunks, b"")
-        size = min(len(buffer), len(chunk))
-        buffer[:size], self._unread = chunk[:size], chunk[size:]
-        self.bytes_read += size
-        return size
-
-    def close(self) -> None:
-        self._chunks.close()
-        super().close()
-
-
-def _read_stream(stream: Any) -> Chunks:
-    # read1 hands over what a pipe holds now, where read would wait for a full chunk.
-    read = stream.read1 if hasattr(stream, "read1") else stream.read
-    while chunk := read(_CHUNK_BYTES):
-        if isinstance(chunk, str):
-            raise ValueError("the stream is open as text. Open it in binary mode, or pass its path.")
-        yield chunk
-
-
-def _read_path(path: Path) -> Chunks:
+def read_path(path: Path) -> Iterator[bytes]:
     with path.open("rb") as stream:
-        yield from _read_stream(stream)
+        yield from iter(partial(stream.read, CHUNK_BYTES), b"")
 
 
-def _gunzip(source: Source) -> Chunks:
-    unpacked = 0
-    with (
-        _archive_errors(EOFError, zlib.error, gzip.BadGzipFile),
-        _ChunkReader(source.chunks()) as packed,
-        gzip.GzipFile(fileobj=io.BufferedReader(packed)) as stream,
-    ):
-        for chunk in _read_stream(stream):
-            unpacked += len(chunk)
-            check_expansion(packed.bytes_read, unpacked)
-            yield chunk
-
-
-def _unzip(archive: zipfile.ZipFile, member: str) -> Chunks:
-    with _archive_errors(Exception), archive.open(member) as stream:
-        yield from _read_stream(stream)
+def is_clutter(name: str) -> bool:
+    return bool(_CLUTTER.search(name.removeprefix("./")))
 
 
 @contextmanager
-def _archive_errors(*signs_of_damage: type[Exception]) -> Iterator[None]:
-    """A zip file is in memory, so there any error means damage. Each of its methods raises its own."""
+def naming_damage(what: str, signs: Any = Exception) -> Iterator[None]:
+    """The libraries let through whatever a damaged part happens to raise."""
     try:
         yield
     except MemoryError:
         raise
     except NotImplementedError as error:
-        raise ValueError(f"the archive cannot be unpacked here ({error}). Unpack it first.") from None
-    except signs_of_damage as error:
-        raise ValueError(f"the file is damaged or cut short ({error}). Get a fresh copy.") from None
+        raise ValueError(f"the {what} cannot be read here ({error}). Save it in another form.") from None
+    except signs as error:
+        raise ValueError(f"the {what} is damaged or cut short ({error}). Get a fresh copy.") from None
 
 
-def _check_archive(archive: zipfile.ZipFile) -> None:
-    members = archive.infolist()
-    if any(member.flag_bits & 1 for member in members):
-        raise ValueError("the zip file needs a password. Unpack it first.")
-    if {"mimetype", "[Content_Types].xml"} & set(archive.namelist()):
-        if "xl/workbook.xml" not in archive.namelist():
-            raise ValueError("this office document is not an .xlsx workbook. Save it as .xlsx or CSV.")
-        check_whole_file(sum(member.file_size for member in members))
-    # zipfile never yields more than a member's declared size, so the declaration can be trusted.
-    for member in members:
-        check_expansion(member.compress_size, member.file_size)
+def _is_silent(stream: Any) -> bool:
+    try:
+        return not select.select([stream], [], [], _PAUSE_SECONDS)[0]
+    except OSError as error:  # It is in memory, or else Windows cannot watch a pipe.
+        return not isinstance(error, io.UnsupportedOperation)
 
 
-def _data_member(archive: zipfile.ZipFile) -> str:
-    names = [
-        member.filename
-        for member in archive.infolist()
-        if not member.is_dir()
-        and not any(part.lower().startswith(_NOT_DATA) for part in PurePosixPath(member.filename).parts)
-    ]
-    if not names:
+class _Stream(io.RawIOBase):
+    """Chunks as a file, for gzip."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks, self._unread, self.n_read = chunks, io.BytesIO(), 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if not (size := self._unread.readinto(buffer)):
+            self._unread = io.BytesIO(next(self._chunks, b""))
+            size = self._unread.readinto(buffer)
+        self.n_read += size
+        return size
+
+
+def _gunzip(source: Source) -> Iterator[bytes]:
+    packed = _Stream(source.chunks())
+    damage = naming_damage("file", (EOFError, zlib.error, gzip.BadGzipFile))
+    with damage, gzip.GzipFile(fileobj=io.BufferedReader(packed)) as stream:
+        while chunk := stream.read(CHUNK_BYTES):
+            limits.check_expansion(packed.n_read, stream.tell())
+            yield chunk
+
+
+def _unzip(source: Source, member: str) -> Iterator[bytes]:
+    with source.seekable() as file, naming_damage("archive"), zipfile.ZipFile(file).open(member) as stream:
+        yield from iter(partial(stream.read, CHUNK_BYTES), b"")
+
+
+def _data_member(source: Source) -> str | None:
+    """Name the one data file of a zip file, or None for a workbook."""
+    with source.seekable() as contents, naming_damage("archive"), zipfile.ZipFile(contents) as archive:
+        members, names = archive.infolist(), archive.namelist()
+    for member in members:  # zipfile never yields more than the declared size, so that can be trusted.
+        limits.check_expansion(member.compress_size, member.file_size)
+        if member.flag_bits & 1:
+            raise ValueError("the zip file needs a password. Unpack it first.")
+    if "xl/workbook.xml" in names:
+        limits.check_whole_file(sum(member.file_size for member in members))
+        return None
+    if {"mimetype", "[Content_Types].xml"} & set(names):
+        raise ValueError("this office document is not an .xlsx workbook. Save it as .xlsx or CSV.")
+    if not (names := [name for name in names if name and not name.endswith("/") and not is_clutter(name)]):
         raise ValueError("the zip file holds no data file.")
     if len(names) > 1:
         raise ValueError(f"the zip file holds several files: {listed(names)}. Unpack the one to read.")

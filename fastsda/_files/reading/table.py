@@ -1,68 +1,84 @@
 """The one shape to which every format is reduced."""
 
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
-from typing import Any, Literal
+from itertools import count, islice
+from typing import Any, Literal, TypeVar
 
-from fastsda._files.reading.limits import check_columns, sample_of
+from fastsda._files.reading.limits import SAMPLE_ROWS, check_columns
 
 Cells = dict[str, Any]
-NumberedCells = tuple[int, Cells]
-Kind = Literal["text", "terms", "matrix"]
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive rows, with the number of each.
+
+    The cells are held by column, as that spares an object for each row. A column may be an Arrow array.
+    Only where each row names its own cells, as in JSON, are they a list of rows.
+    """
+
+    numbers: Sequence[int]
+    cells: dict[str, Any] | list[Cells]
+
+    def __getitem__(self, rows: slice) -> "Block":
+        if isinstance(self.cells, list):
+            return Block(self.numbers[rows], self.cells[rows])
+        return Block(self.numbers[rows], {name: column[rows] for name, column in self.cells.items()})
+
+    def column(self, name: str) -> Sequence[Any]:
+        """The name may be that of a nested field, such as ``review.text``."""
+        if isinstance(self.cells, list) or name not in self.cells:
+            return [row[name] if name in row else flattened(row).get(name) for row in self.rows()]
+        if hasattr(column := self.cells[name], "to_pylist"):
+            return [None if cell != cell else cell for cell in column.to_pylist()]  # NaN is a missing value.
+        return column
+
+    def rows(self) -> list[Cells]:
+        if isinstance(self.cells, list):
+            return self.cells
+        return [
+            dict(zip(self.cells, row, strict=True)) for row in zip(*map(self.column, self.cells), strict=True)
+        ]
 
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of named cells.
+    format: str  # What to call it, for the user.
+    blocks: Callable[[], Iterator[Block]]  # Starts a pass.
+    columns: list[str] | None = None  # None where each row names its own cells.
+    has_header: bool = True  # False where the names are made up.
+    kind: Literal["text", "terms", "matrix"] = "text"
+    schema: Any = None  # Arrow's, where the file has one.
 
-    Attributes
-    ----------
-    format : str
-        What to call the format, for the user.
-    rows : callable
-        Starts a pass over the rows, each with its number.
-    columns : list of str or None
-        None where each row names its own cells, as in JSON.
-    unit : str
-        What the row numbers count.
-    has_header : bool
-        False where the column names are made up.
-    kind : {"text", "terms", "matrix"}
-        What the documents are.
-    """
 
-    format: str
-    rows: Callable[[], Iterator[NumberedCells]]
-    columns: list[str] | None = None
-    unit: str = "line"
-    has_header: bool = True
-    kind: Kind = "text"
+def blocks_of(pieces: Iterable[Iterable[tuple[int, Cells]]]) -> Iterator[Block]:
+    """Make a block of each run of numbered rows."""
+    for rows in filter(None, map(list, pieces)):
+        yield Block([number for number, _ in rows], [cells for _, cells in rows])
 
-    def sample(self) -> list[Cells]:
-        return [cells for _, cells in sample_of(self.rows())]
+
+def in_runs(items: Iterable[T]) -> Iterator[list[T]]:
+    stream = iter(items)
+    return iter(lambda: list(islice(stream, SAMPLE_ROWS)), [])
 
 
 def free_name(name: str, taken: Container[str]) -> str:
     """Return `name`, or the first of ``name_2``, ``name_3``, ... that is not taken."""
-    if name not in taken:
-        return name
-    return next(numbered for number in count(2) if (numbered := f"{name}_{number}") not in taken)
+    return next(free for n in count(1) if (free := f"{name}_{n}" if n > 1 else name) not in taken)
 
 
 def named_cells(pairs: list[tuple[str, Any]]) -> Cells:
     """Make a row of (name, value) pairs. A repeated name is numbered, so that no value is lost."""
-    cells = dict(pairs)
-    if len(cells) == len(pairs):
-        return cells
+    if len(names := dict(pairs)) == len(pairs):
+        return names
     check_columns(len(pairs))
-    taken, next_number, cells = set(cells), dict.fromkeys(cells, 2), {}
+    cells, numbers = Cells(), {name: count(2) for name in names}
     for name, value in pairs:
         unique = name
-        while name in cells and unique in taken:
-            unique = f"{name}_{next_number[name]}"
-            next_number[name] += 1
-        taken.add(unique)
+        while unique in cells or (unique != name and unique in names):
+            unique = f"{name}_{next(numbers[name])}"
         cells[unique] = value
     return cells
 
@@ -78,7 +94,7 @@ def flattened(cells: Cells) -> Cells:
     return flat
 
 
-def names_in(rows: Iterable[Cells]) -> list[str]:
+def names_in(rows: Iterable[Iterable[str]]) -> list[str]:
     """Return every cell name, in order of first appearance."""
     names = list(dict.fromkeys(name for cells in rows for name in cells))
     check_columns(len(names))

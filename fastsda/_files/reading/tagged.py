@@ -6,29 +6,24 @@ They have no root element, and their text holds bare ``&`` and ``<`` and control
 import html
 import re
 from collections.abc import Iterator
-from functools import partial
 
 from fastsda._files.reading.limits import check_field
-from fastsda._files.reading.table import Cells, NumberedCells, Table, named_cells
+from fastsda._files.reading.table import Cells, Table, blocks_of, in_runs, named_cells
 from fastsda._files.reading.text import Text
 
 _OPEN, _CLOSE = "<review>", "</review>"
-_BEGINNING = re.compile(r"\s*(<\?xml[^>]*>\s*)?(<reviews>\s*)?<review>")
+TAGGED = re.compile(r"\s*(<\?xml[^>]*>\s*)?(<reviews>\s*)?<review>")
 _WRAPPER = re.compile(r"<\?xml[^>]*>|</?reviews>|")
 _TAG = re.compile(r"<(\w+)>")
 # Stricter than html.unescape, which would find an entity in "print&copy".
 _ENTITY = re.compile(r"&#?\w{1,30};")
 
 
-def is_tagged(head: str) -> bool:
-    return bool(_BEGINNING.match(head))
-
-
 def read_tagged(text: Text) -> Table:
-    return Table("<review> blocks", partial(_reviews, text))
+    return Table("<review> blocks", lambda: blocks_of(in_runs(_reviews(text))))
 
 
-def _reviews(text: Text) -> Iterator[NumberedCells]:
+def _reviews(text: Text) -> Iterator[tuple[int, Cells]]:
     block: list[str] = []
     start = size = 0
     for number, line in text.lines():

@@ -1,107 +1,179 @@
 """The label cells of one pass over a file. What they mean is settled at its end, on all of them."""
 
-from collections import Counter
-from collections.abc import Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Any
 
-from fastsda._files.reading.file import ReviewFile, Row
-from fastsda._files.reading.labels import Label, Stars, label_key, parse_labels
+from fastsda._files.reading.file import Batch, ReviewFile
+from fastsda._files.reading.labels import Label, has_dash_class, is_number, label_key, rating
 from fastsda._files.reading.names import RATING, fit
-from fastsda._files.reading.wording import counted, listed, shown
+from fastsda._files.reading.notes import counted, listed, shown
 
-_NAMED_MISTAKES = 3
+_NEUTRAL_STARS = 3
+_MOST_STRAYS = 0.05  # With more cells than this that are no rating, the column is something else.
+_PART = re.compile(r"""[^#|;,\s\[\]'"][^#|;,\[\]'"]*""")
 
 
 class LabelTally:
-    """Give it every row with `add`, and then call `settle`.
+    """Give it every batch with `add`, and then call `settle`.
 
-    Parameters
-    ----------
-    file : ReviewFile
-    stars : bool or "auto"
-        As for `read_reviews`.
-    known : sequence of labels, optional
-        A model's classes. Each label must then be one of them, in any spelling.
-
-    Attributes
-    ----------
-    spellings : Counter
-        The rows with text that have each spelling.
-    classes : dict
-        Once settled, each spelling's class, or None for three stars. It is empty if there is no label.
-    notes : list of str
-        The file's notes and, once settled, those on its labels.
-    n_no_text, n_no_label, n_three_stars : int
-        As for `Reviews`.
+    If a model's classes are `known`, each label must be one of them, in any spelling. Once settled,
+    `classes` has each spelling's class, or None for three stars, and lacks those that are no label.
+    The counts and `notes` are then as for `Reviews`.
     """
 
-    def __init__(
-        self, file: ReviewFile, *, stars: Stars = "auto", known: Sequence[Label] | None = None
-    ) -> None:
-        self.file, self._stars, self._known = file, stars, known
-        if known is not None and stars == "auto" and not {"negative", "positive"} <= {*map(label_key, known)}:
-            self._stars = False  # the model keeps ratings as classes, or knows nothing of them
+    def __init__(self, file: ReviewFile, known: Sequence[Label] | None = None) -> None:
+        self.file, self._known, self._stars = file, known, file.reading.stars
+        if (
+            known is not None
+            and self._stars == "auto"
+            and not {"negative", "positive"} <= {*map(label_key, known)}
+        ):
+            self._stars = False  # The model keeps ratings as classes, or knows nothing of them.
         self.spellings: Counter[str] = Counter()
         self.classes: dict[str, Label | None] = {}
-        self.notes = list(file.notes)
+        self.notes: list[str] = []
         self.n_no_text = self.n_no_label = self.n_three_stars = 0
-        self._first_rows: dict[str, Row] = {}
+        self._first_rows: dict[str, tuple[int, Any]] = {}
 
-    def add(self, row: Row) -> None:
-        if row.document is None:
-            self.n_no_text += 1
-        elif row.label is None:
-            self.n_no_label += 1
-        else:
-            self.spellings[row.label] += 1
-            self._first_rows.setdefault(row.label, row)
+    def add(self, batch: Batch) -> None:
+        for number, document, label in zip(batch.block.numbers, batch.documents, batch.labels, strict=True):
+            if document is None:
+                self.n_no_text += 1
+            elif label is None:
+                self.n_no_label += 1
+            else:
+                self.spellings[label] += 1
+                self._first_rows.setdefault(label, (number, document))
 
     def settle(self) -> None:
-        with self.file.naming_errors():
+        file, self.notes = self.file, self.file.notes
+        if not (has_dash_class(self.spellings) if self._known is None else "-" in self._known):
+            self._drop([spelling for spelling in self.spellings if label_key(spelling) == "-"])
+        n_blank = self.n_no_label
+        with file.naming_errors():
             if self.spellings:
                 self._settle_classes()
-            elif not self.n_no_label:
-                raise ValueError("no row has any text. Check the choice of the text column.")
+            elif not n_blank:
+                raise ValueError(f"no row has any text. {file.choose(file.reading.text_option)}")
             else:
-                self.n_no_label = 0  # an unlabelled file loses no row for that
-                if (column := self.file.label_column) is not None and self.file.kind == "text":
-                    self.notes.append(f"The column {shown(column)} is empty, so the file is unlabelled.")
-        left_out = {"no text": self.n_no_text, "no label": self.n_no_label, "3 stars": self.n_three_stars}
+                self.n_no_label = n_blank = 0  # An unlabelled file loses no row for that.
+                if file.label_column is not None and file.kind == "text":
+                    self.notes.append(
+                        f"The column {shown(file.label_column)} is empty, so the file is unlabelled."
+                    )
+        left_out = {"no text": self.n_no_text, "no label": n_blank, "3 stars": self.n_three_stars}
         self.notes += [f"Left out {counted(n, 'row')} with {reason}." for reason, n in left_out.items() if n]
 
     def _settle_classes(self) -> None:
-        self.classes = parse_labels(
-            self.spellings,
-            stars=self._stars,
-            named_rating=bool(fit(self.file.label_column or "", RATING)),
-            place=self._place,
-            notes=self.notes,
-        )
-        self.n_three_stars = sum(n for cell, n in self.spellings.items() if self.classes[cell] is None)
-        if self.n_three_stars == self.spellings.total():
-            raise ValueError("every rating is 3 stars, so no row is left. Pass --stars no to keep them.")
+        ratings = {
+            spelling: number for spelling in self.spellings if (number := rating(spelling)) is not None
+        }
+        is_named = bool(fit(self.file.label_column or "", RATING))
+        is_stars = self._look_like_stars(ratings, is_named) if self._stars == "auto" else self._stars
+        if is_stars or is_named:
+            strays = [s for s in self.spellings if s not in ratings or (is_stars and not 0 < ratings[s] <= 5)]
+            n_strays, total = sum(self.spellings[spelling] for spelling in strays), self.spellings.total()
+            if 0 < n_strays <= max(_MOST_STRAYS * total, total >= 5):
+                self.notes.append(
+                    f"Left out {counted(n_strays, 'row')} with no rating: {self._where(strays)}."
+                )
+                self._drop(strays)
+            elif strays and is_stars:
+                place = self.file.place(self._first_rows[strays[0]][0])
+                raise ValueError(
+                    f"{place} has the label {shown(strays[0])}, which is not a rating of 1 to 5 stars. "
+                    "Correct it, or pass --stars no to keep the labels as classes."
+                )
+        if is_stars:
+            self._take_as_stars(ratings)
+        else:
+            self._take_as_classes()
+            is_in_range = len(self.classes) > 1 and all(
+                label in range(1, 6) for label in self.classes.values()
+            )
+            if self._stars == "auto" and is_in_range:
+                self.notes.append(
+                    "Kept the numeric labels as classes. Pass --stars yes if they are star ratings."
+                )
         if self._known is not None:
             self._spell_as(self._known)
+
+    def _look_like_stars(self, ratings: dict[str, float], is_named: bool) -> bool:
+        if 2 * sum(self.spellings[spelling] for spelling in ratings) <= self.spellings.total():
+            return False
+        if not all(map(is_number, ratings)):  # Written as "4 stars".
+            return True
+        # 0/1, -1/1, 1/2, 1 to 3, 0 to 4 and 1 to 4 are all common ways to number classes.
+        if is_named:
+            return max(ratings.values()) > _NEUTRAL_STARS
+        is_code = any(
+            spelling.strip().startswith("0") or 2 * number % 1 for spelling, number in ratings.items()
+        )
+        return min(ratings.values()) >= 1 and max(ratings.values()) == 5 and not is_code
+
+    def _take_as_stars(self, ratings: dict[str, float]) -> None:
+        for spelling, n_rows in self.spellings.items():
+            if ratings[spelling] == _NEUTRAL_STARS:
+                self.classes[spelling], self.n_three_stars = None, self.n_three_stars + n_rows
+            else:
+                self.classes[spelling] = "negative" if ratings[spelling] < _NEUTRAL_STARS else "positive"
+        if self.n_three_stars == self.spellings.total():
+            raise ValueError("every rating is 3 stars, so no row is left. Pass --stars no to keep them.")
+        self.notes.append(
+            "Took the labels for star ratings: under 3 is negative and over 3 is positive. "
+            "Pass --stars no to keep them as classes."
+        )
+
+    def _take_as_classes(self) -> None:
+        groups: defaultdict[Any, list[str]] = defaultdict(list)
+        for spelling, _ in self.spellings.most_common():
+            groups[label_key(spelling)].append(spelling)
+        is_numeric = all(isinstance(key, int) for key in groups)
+        for key, group in groups.items():
+            self.classes |= dict.fromkeys(group, key if is_numeric else " ".join(group[0].split()))
+        if not is_numeric and (merged := [s for group in groups.values() if len(group) > 1 for s in group]):
+            self.notes.append(
+                f"Merged labels that differ only in case, spaces or a full stop: {listed(merged)}."
+            )
+
+        # doccano joins labels with #. Other marks count where a part recurs, as in "a,b" beside "a".
+        parts = {group[0]: _PART.findall(str(key)) for key, group in groups.items() if not is_number(key)}
+        uses = Counter(part for found in parts.values() for part in set(found))
+        joined = [
+            s
+            for s, found in parts.items()
+            if found[1:] and ("#" in s or max(uses[part] for part in found) > 1)
+        ]
+        if joined:
+            n_rows = sum(self.spellings[spelling] for spelling in joined)
+            self.notes.append(
+                f"Warning: there seem to be several labels in {counted(n_rows, 'row')}, such as "
+                f"{self._where(joined)}. Multi-label is not supported, so each combination is a class."
+            )
 
     def _spell_as(self, known: Sequence[Label]) -> None:
         by_spelling, by_key = ({spell(label): label for label in known} for spell in (str, label_key))
         labels = {spelling: label for spelling, label in self.classes.items() if label is not None}
-        if strangers := [s for s in self._first_rows if s in labels and label_key(labels[s]) not in by_key]:
+        if strangers := [s for s in self.spellings if s in labels and label_key(labels[s]) not in by_key]:
             raise ValueError(
-                f"there are labels that the model lacks, such as {self._whereabouts(strangers)}. Its classes "
+                f"there are labels that the model lacks, such as {self._where(strangers)}. Its classes "
                 f"are {listed(known)}. Correct the labels, or check --label and --stars."
             )
         for spelling, label in labels.items():
             is_exact = spelling in by_spelling and label_key(spelling) == label_key(label)
             self.classes[spelling] = by_spelling[spelling] if is_exact else by_key[label_key(label)]
 
-    def _whereabouts(self, spellings: list[str]) -> str:
+    def _drop(self, spellings: list[str]) -> None:
+        self.n_no_label += sum(self.spellings.pop(spelling) for spelling in spellings)
+
+    def _where(self, spellings: Iterable[str]) -> str:
         """Where the first few occur. In a spreadsheet, a text is a surer guide than a line's number."""
         places = []
-        for spelling in spellings[:_NAMED_MISTAKES]:
-            text = self._first_rows[spelling].document
+        for spelling in islice(spellings, 3):
+            number, text = self._first_rows[spelling]
             beside = f" (beside {shown(text)})" if isinstance(text, str) else ""
-            places.append(f"{shown(spelling)} on {self._place(spelling)}{beside}")
+            places.append(f"{shown(spelling)} on {self.file.place(number)}{beside}")
         return ", and ".join(places)
-
-    def _place(self, spelling: str) -> str:
-        return self.file.place(self._first_rows[spelling].number)

@@ -1,197 +1,137 @@
-"""Find a source's encoding, and read it as numbered lines."""
+"""A source as numbered lines."""
 
 import codecs
-import io
 import re
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 
-from fastsda._files.reading.limits import MAX_FIELD_CHARS, SAMPLE_BYTES, check_field
+from fastsda._files.reading import limits
 from fastsda._files.reading.source import Source
-from fastsda._files.reading.wording import counted
+from fastsda._files.reading.table import Block, Cells, blocks_of
 
-Line = tuple[int, str]
+#: The number of the first line, and some whole lines with their ends.
+Lines = tuple[int, list[str]]
 
-# UTF-32 comes first, because its little-endian mark begins with that of UTF-16.
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
-_BOM = "\ufeff"
-_DOS_END_OF_FILE = "\x1a"
+UNDECODED = "Put U+FFFD in place of {} that could not be decoded. If the encoding is wrong, pass --encoding."
 
-# In order of preference: a few accents fit many code pages equally well.
-_LEGACY_ENCODINGS = (
+_ENCODINGS = (
+    *("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
     *("cp1252", "cp1250", "mac_roman", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp850"),
     *("cp932", "gb18030", "cp949", "cp950", "euc_jp", "koi8_r", "cp874"),
 )
-_EVIDENCE_BYTES = 2**15
-_NON_ASCII_RUN = re.compile(rb"[\x80-\xff]+")
-# What other code pages look like as cp1252: a symbol or a capital inside a word, or a run of accents.
-_NOT_WESTERN = re.compile(
-    r"[a-z][\u00c0-\u00de\u0160\u017d\u0152\u0178]|[A-Za-z][\u00a1-\u00ac\u00b1-\u00b3\u00b9-\u00bf"
-    r"\u201a\u201e\u2020\u2021\u02c6\u02dc\u0192\u0161\u017e][a-z]|[\u00c0-\u00ff]{4}"
-)
-_ESCAPED_BYTES = re.compile("[\udc80-\udcff]+")
-_VALID_NON_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]+")
+_EVIDENCE_BYTES = 2**16
+_ASCII = bytes(range(128))
+_LEAST_CONFIDENCE = 0.1  # The odd accent of an English file fits many code pages, and scores below this.
+_FAULT = "\udfff"  # Marks each byte that cannot be decoded, until it is counted with its line.
+codecs.register_error("fastsda.mark", lambda e: (_FAULT * (e.end - e.start), e.end))
 
-# Decoders work a block ahead of the lines, so a fault is marked in place and reported with its line.
-_FAULT = "\udfff"
-_MARK_FAULTS = "fastsda.mark"
+ANY_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_QUOTED = re.compile(r'"[^"]*"?')
+_MARKS_AT_SEAMS = re.compile("(?<![^\r\n])\ufeff+")  # Files that were joined have one each.
 
 
-def _mark_fault(error: UnicodeError) -> tuple[str, int]:
-    if not isinstance(error, UnicodeDecodeError):
-        raise error
-    return _FAULT, error.end
-
-
-codecs.register_error(_MARK_FAULTS, _mark_fault)
-
-
-@dataclass(frozen=True)
 class Text:
-    """A source and the way to decode it."""
+    """A source and its encoding. `head` is its beginning, which may stop in mid-line."""
 
-    source: Source
-    encoding: str
-    errors: str = _MARK_FAULTS
+    def __init__(self, source: Source) -> None:
+        self.source, self.encoding = source, _encoding(source)
+        self.head = source.head.decode(self.encoding, "replace").lstrip("\ufeff")
+        # A lone CR ends a line only in a file that has no other line ends.
+        unquoted = _QUOTED.sub("", self.head) if "\r" in self.head else ""
+        self._ends_with_cr = "\r" in unquoted.strip() and "\n" not in unquoted.strip()
 
-    def head(self) -> str:
-        """Return the beginning, which may stop in mid-line."""
-        return self.source.head(SAMPLE_BYTES).decode(self.encoding, "replace").lstrip(_BOM)
+    def blocks(self, max_chars: int = limits.MAX_FIELD_CHARS) -> Iterator[Lines]:
+        """Yield the lines as they arrive."""
+        number, unfinished, size = 1, list[str](), 0
+        for piece in codecs.iterdecode(self.source.chunks(), self.encoding, "fastsda.mark"):
+            ended, end, rest = piece.rpartition("\r" if self._ends_with_cr else "\n")
+            size += (piece.find(end) if end else len(piece)) - 1
+            if size > max_chars:
+                limits.check_field(size, f"line {number}")
+            if end:
+                yield number, (lines := self._lines("".join([*unfinished, ended, end]), number))
+                number, unfinished, size = number + len(lines), [], len(rest)
+            unfinished.append(rest)
+        if last := "".join(unfinished).removesuffix("\x1a"):  # The end of a DOS file.
+            yield number, self._lines(last, number)
 
-    def lines(self) -> Iterator[Line]:
-        """Yield each line with its number. LF, CRLF and CR all end a line, and are kept."""
-        with io.TextIOWrapper(self.source.open(), self.encoding, self.errors, newline="") as stream:
-            for number, line in enumerate(iter(partial(stream.readline, MAX_FIELD_CHARS + 2), ""), 1):
-                if len(line) > MAX_FIELD_CHARS:
-                    check_field(len(line.rstrip("\r\n")), f"line {number}")
-                if _FAULT in line:
-                    raise self._fault(number)
-                if line != _DOS_END_OF_FILE:
-                    yield number, line.lstrip(_BOM)  # Files that were joined have a mark at each seam.
+    def lines(self) -> Iterator[tuple[int, str]]:
+        return chain.from_iterable(enumerate(lines, first) for first, lines in self.blocks())
+
+    def rows(self, parse: Callable[[str, int], Iterable[Cells]]) -> Iterator[Block]:
+        """Make rows of the lines that are not blank. In these formats, any line end counts."""
+        return blocks_of(
+            [
+                (number, cells)
+                for number, line in enumerate(lines, first)
+                for piece in (line.split("\r") if "\r" in line else [line])
+                if piece.strip()
+                for cells in parse(piece, number)
+            ]
+            for first, lines in self.blocks()
+        )
 
     def whole(self) -> str:
-        """Return everything."""
-        text = self.source.in_memory().getvalue().decode(self.encoding, self.errors)
-        if _FAULT in text:
-            raise self._fault(text.count("\n", 0, text.index(_FAULT)) + 1)
-        return text.lstrip(_BOM).removesuffix(_DOS_END_OF_FILE)
+        pieces, size = [], 0
+        for _, lines in self.blocks(limits.MAX_WHOLE_FILE_BYTES):
+            pieces.append("".join(lines))
+            limits.check_whole_file(size := size + len(pieces[-1]))
+        return "".join(pieces)
 
-    def _fault(self, number: int) -> ValueError:
-        return ValueError(
-            f"line {number} is not valid {self.encoding}. Name the file's encoding with --encoding, "
-            "such as cp1252 or latin-1."
-        )
-
-
-def decode(source: Source, encoding: str | None, notes: list[str]) -> Text:
-    """Take the given encoding, or find one."""
-    head = source.head(SAMPLE_BYTES)
-    wide = _wide_encoding(head)
-    if encoding is not None:
-        encoding = _canonical(encoding)
-        # Without a mark, Python's "utf-16" reader will not pick a byte order.
-        if encoding in ("utf-16", "utf-32"):
-            encoding = wide if wide and wide.startswith(encoding) else f"{encoding}-le"
-        elif head.startswith(tuple(_BYTE_ORDER_MARKS)) and encoding != wide:
-            raise ValueError(f"the file marks itself as {wide}, not {encoding}. Leave out --encoding.")
-        return Text(source, encoding)
-    if wide:
-        notes.append(f"Decoded as {wide}.")
-        return Text(source, wide)
-    if head.count(0) > len(head) / 1000 + 8:
-        raise ValueError("this is a binary file. If it is text after all, pass --encoding.")
-    return _narrow_text(source, head, notes)
+    def _lines(self, text: str, first: int) -> list[str]:
+        text = _MARKS_AT_SEAMS.sub("", text) if "\ufeff" in text else text
+        if self._ends_with_cr:
+            lines = ANY_LINE.findall(text)
+        else:
+            *ended, rest = text.split("\n")
+            lines = [line + "\n" for line in ended] + [rest] * bool(rest)
+        for index, line in enumerate(lines if _FAULT in text else ()):
+            if _FAULT in line:
+                self.source.notes.repair(UNDECODED, first + index, line.count(_FAULT), "byte")
+                lines[index] = re.sub(f"{_FAULT}+", "\ufffd", line)
+        return lines
 
 
-def _canonical(encoding: str) -> str:
+def _encoding(source: Source) -> str:
+    head, given = source.head, source.reading.encoding
+    is_wide = (
+        head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or head.count(0) > len(head) / 1000 + 8
+    )
+    if given is None:
+        if not (found := _detect(head) if is_wide else _narrow_encoding(source)):
+            raise ValueError("this is a binary file. If it is text after all, pass --encoding.")
+        if found != "utf-8":
+            source.notes.guess(f"Decoded as {found}. Pass --encoding if that is wrong.")
+        return found
     try:
-        "".encode(encoding)  # Refuses codecs such as "hex" too.
+        "".encode(given)  # Refuses codecs such as "hex" too.
     except (LookupError, UnicodeError):
-        raise ValueError(
-            f"{encoding!r} is not a known encoding. Give --encoding a name such as utf-8, cp1252 or utf-16."
-        ) from None
-    return codecs.lookup(encoding).name
+        raise ValueError(f"{given!r} is not a known encoding. Give --encoding one such as utf-8.") from None
+    given = codecs.lookup(given).name
+    if is_wide and (wide := _detect(head) or "").startswith(("utf-16", "utf-32")):
+        if wide[:6] != given[:6]:
+            raise ValueError(f"the file is in {wide}, not {given}. Leave out --encoding.")
+        return wide
+    return f"{given}-le" if given in ("utf-16", "utf-32") else given  # Python needs a mark or an order.
 
 
-def _wide_encoding(head: bytes) -> str | None:
-    """Recognise UTF-16 and UTF-32 by their mark, or by where the zero bytes fall."""
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if head.startswith(mark):
-            return encoding
-    zeros = [head[offset::4].count(0) / (len(head) / 4 or 1) for offset in range(4)]
-    if min(zeros[2:]) > 0.9 and zeros[0] < 0.1:
-        return "utf-32-le"
-    if min(zeros[:2]) > 0.9 and zeros[3] < 0.1:
-        return "utf-32-be"
-    even, odd = zeros[0] + zeros[2], zeros[1] + zeros[3]
-    if max(even, odd) > max(0.2, 10 * min(even, odd)):
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return None
-
-
-def _narrow_text(source: Source, head: bytes, notes: list[str]) -> Text:
-    """Tell UTF-8, damaged or not, from a legacy encoding. A file is checked to its end, a pipe is not."""
-    with suppress(UnicodeDecodeError):  # The usual case needs no counting, which is slow.
-        for _ in _blocks(source, "strict"):
-            pass
-        return Text(source, "utf-8")
-
-    valid = invalid = 0
+def _narrow_encoding(source: Source) -> str | None:
+    """Judge by the lines that are not ASCII, which may come late."""
     evidence = b""
-    for block in _blocks(source, "surrogateescape"):
-        if block.isascii():
-            continue
-        valid += len(_VALID_NON_ASCII.findall(block))
-        if faults := len(_ESCAPED_BYTES.findall(block)):
-            invalid += faults
-            lines = block.encode(errors="surrogateescape").splitlines(keepends=True)
-            evidence += b"".join(line for line in lines if not line.isascii())
-            if len(evidence) > _EVIDENCE_BYTES:
-                break
-    if valid >= invalid or head.startswith(codecs.BOM_UTF8):
-        notes.append(
-            f"Decoded as UTF-8, with U+FFFD in place of invalid bytes ({counted(invalid, 'place')} seen). "
-            "Pass --encoding if that is wrong."
-        )
-        return Text(source, "utf-8", "replace")
-    encoding = _legacy_encoding(evidence)
-    notes.append(f"The file is not UTF-8, and was decoded as {encoding}. Pass --encoding if that is wrong.")
-    return Text(source, encoding)
+    for chunk in [source.head] if source.pipe else source.chunks():
+        if not chunk.isascii():
+            evidence += b"".join(line for line in chunk.splitlines(keepends=True) if not line.isascii())
+        if len(evidence) >= _EVIDENCE_BYTES:
+            break
+    # To chardet, one damaged byte makes UTF-8 a legacy encoding.
+    n_damaged = len(evidence) - len(evidence.decode(errors="ignore").encode())
+    if 2 * n_damaged <= len(evidence.translate(None, _ASCII)):
+        return "utf-8"
+    return _detect(b"\n" + evidence)  # Or a line's first letters could pass for the mark of a format.
 
 
-def _blocks(source: Source, errors: str) -> Iterator[str]:
-    """Yield large blocks read as UTF-8."""
-    decoder = codecs.getincrementaldecoder("utf-8")(errors)
-    with source.open() as stream:
-        while block := stream.read(SAMPLE_BYTES):
-            yield decoder.decode(block, final=len(block) < SAMPLE_BYTES)
-            if source.pipe:
-                return
+def _detect(sample: bytes) -> str | None:
+    import chardet
 
-
-def _legacy_encoding(evidence: bytes) -> str:
-    # Statistics need more than the odd accent of an English file, so the commonest case is tried first.
-    if _reads_as_western(evidence):
-        return "cp1252"
-    from charset_normalizer import from_bytes
-
-    best = from_bytes(evidence, cp_isolation=list(_LEGACY_ENCODINGS), preemptive_behaviour=False).best()
-    fitting = best.could_be_from_charset if best else []
-    return next((name for name in _LEGACY_ENCODINGS if name in fitting), "latin-1")
-
-
-def _reads_as_western(evidence: bytes) -> bool:
-    """Whether cp1252 gives few accents and symbols, in the places where Western languages have them."""
-    try:
-        text = evidence.decode("cp1252")
-    except UnicodeDecodeError:
-        return False
-    runs = _NON_ASCII_RUN.findall(evidence)
-    return sum(map(len, runs)) < 2 * len(runs) and len(_NOT_WESTERN.findall(text)) <= len(runs) / 20
+    guess = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)
+    return guess["encoding"] if guess["confidence"] >= _LEAST_CONFIDENCE else "cp1252"

@@ -1,62 +1,71 @@
 """Excel workbooks."""
 
+import re
 import warnings
-from collections.abc import Collection
+from collections.abc import Sequence
 from typing import Any
 
-from fastsda._files.reading.grid import Record, find_known_header, grid_table
-from fastsda._files.reading.limits import sample_of
-from fastsda._files.reading.source import Source
+from fastsda._files.reading.grid import find_known_header, sheet_table
+from fastsda._files.reading.limits import MAX_SHEET_ROWS, SAMPLE_ROWS
+from fastsda._files.reading.notes import listed, shown
+from fastsda._files.reading.source import Source, naming_damage
 from fastsda._files.reading.table import Table, is_blank
-from fastsda._files.reading.wording import listed, shown
 
-_MAX_SHEET_ROWS = 2**20  # Excel's own limit.
+_Sheet = dict[int, Sequence[Any]]
+_ESCAPES = re.compile("(?:_x[0-9A-Fa-f]{4}_)+")  # Units of UTF-16: `_x000D_` is a carriage return.
 
 
-def read_xlsx(source: Source, wanted: Collection[str], notes: list[str]) -> Table:
+def read_xlsx(source: Source) -> Table:
     """Read the first visible sheet whose header we know, or else the longest."""
-    sheets = _load_sheets(source)
+    with source.seekable() as contents, naming_damage("workbook"), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")  # About styles and extensions, which we skip.
+        sheets = _load_sheets(contents)
     if not sheets:
         raise ValueError("the workbook is empty.")
 
     def merit(title: str) -> tuple[bool, int]:
-        header = find_known_header([cells for _, cells in sample_of(sheets[title])], wanted)
+        header = find_known_header(list(sheets[title].values())[:SAMPLE_ROWS], source.reading.wanted)
         return (False, len(sheets[title])) if header is None else (True, 0)
 
-    title = max(sheets, key=merit)
-    records = sheets.pop(title)
+    records = sheets.pop(title := max(sheets, key=merit))
     if sheets:
-        notes.append(f"Read the sheet {shown(title)}, and not {listed(sheets)}.")
-    width = max(len(cells) for _, cells in records)
-    return grid_table("an Excel workbook", records.__iter__, wanted, notes, unit="row", width=width)
+        source.notes.guess(f"Read the sheet {shown(title)}, and not {listed(sheets)}.")
+    source.notes.place = "row {}".format
+    return sheet_table("an Excel workbook", records, source)
 
 
-def _load_sheets(source: Source) -> dict[str, list[Record]]:
-    import openpyxl
+def _load_sheets(contents: Any) -> dict[str, _Sheet]:
+    from openpyxl.cell.text import Text
+    from openpyxl.reader.excel import ExcelReader
+    from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
+    from openpyxl.xml.functions import iterparse
 
-    contents = source.in_memory()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="openpyxl")  # About styles and extensions, which we skip.
-        try:
-            workbook = openpyxl.load_workbook(contents, read_only=True, data_only=True)
-            visible = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
-            return {sheet.title: records for sheet in visible if (records := _records(sheet))}
-        except MemoryError:
-            raise
-        except Exception as error:  # openpyxl lets through whatever a damaged part happens to raise.
-            raise ValueError(f"the workbook is damaged ({error}). Save it again, or as CSV.") from error
+    class Reader(ExcelReader):
+        def read_strings(self) -> None:
+            """openpyxl's own drops `x005F_`, after which an escaped underscore would begin an escape."""
+            if part := self.package.find(SHARED_STRINGS):
+                for _, node in iterparse(self.archive.open(part.PartName[1:])):
+                    if node.tag == f"{{{SHEET_MAIN_NS}}}si":
+                        self.shared_strings.append(Text.from_tree(node).content)
+                        node.clear()
+
+    reader = Reader(contents, read_only=True, data_only=True)
+    reader.read()
+    visible = [sheet for sheet in reader.wb.worksheets if sheet.sheet_state == "visible"]
+    return {sheet.title: records for sheet in visible if (records := _records(sheet))}
 
 
-def _records(sheet: Any) -> list[Record]:
-    from openpyxl.utils.escape import unescape
-
+def _records(sheet: Any) -> _Sheet:
     sheet.reset_dimensions()  # Some programs declare a wrong size, which would cut the table short.
-    records: list[Record] = []
-    for number, values in enumerate(sheet.iter_rows(max_row=_MAX_SHEET_ROWS, values_only=True), 1):
-        # Excel stores a carriage return as `_x000D_`.
-        cells = [unescape(value) if isinstance(value, str) else value for value in values]
+    records: _Sheet = {}
+    for number, values in enumerate(sheet.iter_rows(max_row=MAX_SHEET_ROWS, values_only=True), 1):
+        cells = [_ESCAPES.sub(_unescaped, value) if isinstance(value, str) else value for value in values]
         while cells and is_blank(cells[-1]):
             cells.pop()
         if cells:
-            records.append((number, cells))
+            records[number] = cells
     return records
+
+
+def _unescaped(escapes: re.Match[str]) -> str:
+    return bytes.fromhex(re.sub("[_x]", "", escapes[0])).decode("utf-16-be", "replace")

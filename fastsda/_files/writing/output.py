@@ -7,20 +7,24 @@ import pickle
 import stat
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from fastsda._files.reading.limits import check_columns
-from fastsda._files.reading.table import Cells, free_name
-from fastsda._files.writing.formats import WRITERS, Batches, write_xlsx
+from fastsda._files.reading.notes import counted
+from fastsda._files.reading.parquet import import_pyarrow
+from fastsda._files.reading.table import Block, free_name, names_in
+from fastsda._files.writing.formats import FormulaGuard, delimited_lines, json_array_lines, json_lines
+from fastsda._files.writing.parquet import write_parquet
+from fastsda._files.writing.xlsx import write_xlsx
 from fastsda._utils.atomic import atomic_write
 
 Destination = str | os.PathLike[str]
-# Each row's own cells, and its values for the new columns.
-Results = Sequence[tuple[Cells, Sequence[Any]]]
+#: Some rows, and their values for each new column.
+Results = tuple[Block, Sequence[Sequence[Any]]]
+
+_TEXT_FORMATS = ("csv", "tsv", "jsonl", "json")
 
 
 def check_output(path: Destination, inputs: Iterable[Destination | IO[Any]] = ()) -> None:
@@ -42,16 +46,10 @@ def check_output(path: Destination, inputs: Iterable[Destination | IO[Any]] = ()
 
 
 class Output:
-    """A destination, checked before any work is done.
+    """A file, whose extension gives the format, or None for standard output. It is checked before any work.
 
-    Parameters
-    ----------
-    path : path or None
-        The file, whose extension gives the format. None is standard output.
-    inputs : iterable of paths or streams
-        The files that must not be overwritten.
-    stdout_format : {"csv", "tsv", "jsonl", "json"}
-        The format of standard output.
+    `inputs` must not be overwritten. With `raw`, no apostrophe is put before formulas. `escape` makes a line
+    harmless, for a terminal.
     """
 
     def __init__(
@@ -60,25 +58,33 @@ class Output:
         *,
         inputs: Iterable[Destination | IO[Any]] = (),
         stdout_format: str = "csv",
+        raw: bool = False,
+        escape: Callable[[str], str] | None = None,
     ) -> None:
-        self._path = path
+        self._path, self._raw, self._escape, self._guard = path, raw, escape, FormulaGuard()
         self._format, self._gzipped = stdout_format, False
-        if path is None:
-            _check_standard_output(inputs)
-        else:
+        if path is not None:
             check_output(path, inputs)
             name = Path(path).name.lower()
             self._format, self._gzipped = Path(name.removesuffix(".gz")).suffix[1:], name.endswith(".gz")
-        if self._format not in WRITERS or (self._format == "xlsx" and (self._gzipped or path is None)):
+        elif any(_is_same_file(sys.stdout, other) for other in inputs):  # `>> input` would fill the disk.
+            raise ValueError("Standard output is redirected to an input. Redirect it to another file.")
+        if self._format not in _TEXT_FORMATS and (self._format not in ("xlsx", "parquet") or self._gzipped):
             raise ValueError(
-                f"Cannot tell which format to write to {path or 'standard output'}. End the name with .xlsx, "
+                f"Cannot tell which format to write to {path}. End the name with .xlsx or .parquet, "
                 "or with .csv, .tsv, .jsonl or .json, which .gz may follow."
             )
+        if self._format == "parquet":
+            import_pyarrow()
+        self.is_table = not self._format.startswith("json")
 
     @property
-    def is_table(self) -> bool:
-        """Whether the format has plain cells only, so that a nested value becomes JSON text."""
-        return not self._format.startswith("json")
+    def notes(self) -> list[str]:
+        """What was changed in writing."""
+        if not self._guard.n_changed:
+            return []
+        cells = counted(self._guard.n_changed, "cell")
+        return [f"Put an apostrophe before {cells} that a spreadsheet would run. Turn this off with --raw."]
 
     def write(
         self,
@@ -87,30 +93,30 @@ class Output:
         columns: Sequence[str],
         added: Sequence[str],
         fixed_columns: bool,
+        schema: Any = None,
         wrap: bool = False,
     ) -> list[str]:
-        """Write all the rows, in constant memory, and return the names that the new columns got.
+        """Write all the rows, in constant memory. If `batches` raises, the old file stays.
 
-        Parameters
-        ----------
-        batches : iterable of lists of (cells, values)
-            As `Batch.beside` makes them. If the iterable raises, the old file stays.
-        columns, fixed_columns
-            Those of the `ReviewFile`.
-        added : sequence of str
-            The names wanted for the new columns. One that is taken is numbered.
-        wrap : bool
-            Whether a workbook, which must then fit in memory, is laid out for a person to read its texts.
+        Returns the names that the `added` columns got, since one that is taken is numbered. `wrap` is as
+        for `write_xlsx`, and the other arguments are those of the `ReviewFile`.
         """
         with ExitStack() as stack:
-            # No name can be chosen before every key is known. JSON Lines in a pipeline does not wait.
-            if not fixed_columns and (self._path is not None or self._format != "jsonl"):
-                batches, columns = _spooled(batches, columns, stack.enter_context(tempfile.TemporaryFile()))
-            names = _free_names(added, columns)
-            stream = self._open(stack)
-            write = partial(write_xlsx, wrap=wrap) if self._format == "xlsx" else WRITERS[self._format]
-            write(stream, [*columns, *names], self._joined(batches, names, stream))
-            stream.flush()
+            again: Callable[[], Iterable[Results]] = lambda: batches  # noqa: E731
+            # No name or type can be chosen before every row is known. JSON Lines in a pipeline does not wait.
+            if self._format == "parquet" or (not fixed_columns and (self._path or self._format != "jsonl")):
+                again, columns = _spooled(batches, columns, stack.enter_context(tempfile.TemporaryFile()))
+            names, stream = _free_names(added, columns), self._open(stack)
+
+            def blocks() -> Iterator[Block]:
+                return (_joined(block, names, values) for block, values in again())
+
+            if self._format == "parquet":
+                write_parquet(stream, [*columns, *names], blocks, schema)
+            elif self._format == "xlsx":
+                write_xlsx(stream, [*columns, *names], blocks(), wrap)
+            else:
+                self._write_text(stream, [*columns, *names], blocks())
         return names
 
     def _open(self, stack: ExitStack) -> Any:
@@ -122,28 +128,18 @@ class Output:
             return stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
         return stream
 
-    def _joined(self, batches: Iterable[Results], names: list[str], stream: IO[bytes]) -> Batches:
-        for batch in batches:
-            rows = []
-            for cells, values in batch:
-                row = cells.copy()
-                row.update(
-                    zip(
-                        names if cells.keys().isdisjoint(names) else _free_names(names, cells),
-                        values,
-                        strict=True,
-                    )
-                )
-                rows.append(row)
-            yield rows
+    def _write_text(self, stream: IO[bytes], columns: list[str], blocks: Iterator[Block]) -> None:
+        if self.is_table:
+            separator = "," if self._format == "csv" else "\t"
+            pieces = delimited_lines(columns, blocks, separator, list if self._raw else self._guard)
+        else:
+            pieces = json_lines(blocks) if self._format == "jsonl" else json_array_lines(blocks)
+        for lines in pieces:
+            lines = list(map(self._escape, lines)) if self._escape else lines
+            # Half of a surrogate pair becomes the escape by which JSON brought it in.
+            stream.write("\n".join([*lines, ""]).encode("utf-8", "backslashreplace"))
             if self._path is None:
                 stream.flush()
-
-
-def _check_standard_output(inputs: Iterable[Destination | IO[Any]]) -> None:
-    """With `>> input`, the rows would be read back until the disk is full."""
-    if any(_is_same_file(sys.stdout, other) for other in inputs):
-        raise ValueError("Standard output is redirected to an input. Redirect it to another file.")
 
 
 def _is_same_file(output: Path | IO[Any], other: Destination | IO[Any]) -> bool:
@@ -168,18 +164,28 @@ def _free_names(names: Sequence[str], columns: Iterable[str]) -> list[str]:
     return free
 
 
+def _joined(block: Block, names: list[str], values: Sequence[Sequence[Any]]) -> Block:
+    if isinstance(block.cells, dict):
+        return Block(block.numbers, block.cells | dict(zip(names, values, strict=True)))
+    rows = [
+        row | dict(zip(names if row.keys().isdisjoint(names) else _free_names(names, row), new, strict=True))
+        for row, *new in zip(block.cells, *values, strict=True)
+    ]
+    return Block(block.numbers, rows)
+
+
 def _spooled(
     batches: Iterable[Results], columns: Sequence[str], spool: IO[bytes]
-) -> tuple[Iterator[Results], list[str]]:
-    """Pass the batches through a private temporary file, to learn all their columns."""
-    names = dict.fromkeys(columns)
+) -> tuple[Callable[[], Iterator[Results]], Sequence[str]]:
+    """Put the batches in a private temporary file. Returns a way to read them, and all their columns."""
     count = 0
-    for batch in batches:
-        for cells, _ in batch:
-            if not cells.keys() <= names.keys():
-                names |= dict.fromkeys(cells)
-        check_columns(len(names))
-        pickle.dump(batch, spool)
+    for block, values in batches:
+        columns = names_in([columns, *block.cells]) if isinstance(block.cells, list) else columns
+        pickle.dump((block, values), spool)
         count += 1
-    spool.seek(0)
-    return (pickle.load(spool) for _ in range(count)), list(names)
+
+    def again() -> Iterator[Results]:
+        spool.seek(0)
+        return (pickle.load(spool) for _ in range(count))
+
+    return again, columns

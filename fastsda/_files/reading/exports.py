@@ -1,0 +1,76 @@
+"""The exports of labelling tools: where the labels are, and which of them count."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from fastsda._files.reading.labels import labels_in
+from fastsda._files.reading.table import Cells
+
+_REJECTED = "Ignored the labels of {} that the annotator rejected or skipped."
+_DISPUTED = "Ignored the labels of {} on which the annotators disagree."
+
+
+class Export(NamedTuple):
+    tool: str
+    #: A pattern for the columns that are never guessed to be the text or the label.
+    bookkeeping: str
+    #: A row's labels, by the name of the question; or else the note that says why none of them counts.
+    answers: Callable[[Cells], Cells | str] = lambda row: {}
+
+    def is_bookkeeping(self, name: str) -> bool:
+        return bool(re.fullmatch(self.bookkeeping, name, re.DOTALL))
+
+
+def find_export(sample: list[Cells]) -> Export | None:
+    first = sample[0]
+    if is_task(first):
+        return Export("Label Studio", r"(?!data\.).*", _label_studio)
+    if {"annotation_id", "annotator"} <= first.keys():  # As CSV, TSV or JSON_MIN, which lack skipped tasks.
+        return Export(
+            "Label Studio", "id|annotation_id|annotator|created_at|updated_at|lead_time|agreement|history"
+        )
+    verdicts = [row["answer"] for row in sample if row.get("answer")]
+    is_judged = verdicts and all(verdict in ("accept", "reject", "ignore") for verdict in verdicts)
+    if is_judged and any(row.keys() & {"label", "accept", "_input_hash"} for row in sample):
+        return Export("Prodigy", r"(_|meta\.|config\.).*|answer|options|score|priority", _prodigy)
+    if {"id", "text", "label", "Comments"} <= first.keys():
+        return Export("doccano", "Comments")
+    return None
+
+
+def is_task(row: Cells) -> bool:
+    """Whether a row is a task of Label Studio, which once called its annotations completions."""
+    return isinstance(row.get("data"), dict) and isinstance(
+        row.get("annotations", row.get("completions")), list
+    )
+
+
+def _label_studio(task: Cells) -> Cells | str:
+    annotations = _objects(task.get("annotations", task.get("completions")))
+    kept = [one for one in annotations if not one.get("was_cancelled") and not one.get("skipped")]
+    if annotations and not kept:
+        return _REJECTED
+    opinions = defaultdict(list)
+    for annotation in [one for one in kept if one.get("ground_truth")] or kept:
+        answers = defaultdict[str, list[str]](list)
+        for result in _objects(annotation.get("result")):
+            if result.get("type") in ("choices", "rating", "taxonomy"):
+                answers[str(result.get("from_name"))] += map(str, labels_in(result.get("value")))
+        for question, labels in answers.items():
+            opinions[question].append(sorted(set(labels)))
+    if any(labels != first for first, *others in opinions.values() for labels in others):
+        return _DISPUTED
+    return {question: first for question, (first, *_) in opinions.items()}
+
+
+def _prodigy(task: Cells) -> Cells | str:
+    """The choice interface lists the options that were ticked, and the binary one offers a label."""
+    if task.get("answer") in ("reject", "ignore"):
+        return _REJECTED
+    return {"label": task.get("accept") or task.get("label")} if task.keys() & {"accept", "label"} else {}
+
+
+def _objects(value: Any) -> list[Cells]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

@@ -1,0 +1,61 @@
+"""What the user said about a file. The rest is guessed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Stars = bool | Literal["auto"]
+
+#: Stands for no separator or no quote. The csv module needs a character, and no decoded text has this one.
+NONE = "\udffe"
+SEPARATORS = {"tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
+_SPELT = SEPARATORS | {"\\t": "\t", "space": " ", "none": NONE, "": NONE}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """The first seven are as for `read_reviews`."""
+
+    text: str | Sequence[str] | None = None
+    label: str | None = None
+    stars: Stars = "auto"
+    encoding: str | None = None
+    separator: str | None = None
+    quote: str | None = None
+    header: bool | Literal["auto"] = "auto"
+
+    labelled: bool = True  # If False, no label is looked for.
+    checked: bool = False  # Whether to prefer the label column that `fastsda sample` adds.
+    text_hint: Sequence[str] = ()  # The text columns to prefer to a guess, if the file has them all.
+    live: bool = False  # Whether a pipe's writer may be waiting for our answer.
+    text_option: str = "--text"  # For messages. The other options are spelt like it.
+    label_option: str = "--label"
+
+    def __post_init__(self) -> None:
+        for name in ("stars", "header"):
+            if getattr(self, name) not in ("auto", True, False):
+                raise ValueError(f"{name} must be 'auto', True or False, got {getattr(self, name)!r}.")
+        if self.character("separator") == (self.character("quote") or '"') != NONE:
+            raise ValueError(f"{self.option('separator')} and {self.option('quote')} must differ.")
+
+    def option(self, name: str) -> str:
+        return self.text_option.replace("text", name)
+
+    def character(self, name: Literal["separator", "quote"]) -> str | None:
+        if (given := getattr(self, name)) is None:
+            return None
+        if len(character := _SPELT.get(str(given).lower(), str(given))) > 1 or character in "\r\n":
+            examples = "';', tab" if name == "separator" else '"\'"'
+            raise ValueError(
+                f"{self.option(name)} must be one character, like {examples} or none: {given!r}."
+            )
+        return character
+
+    @property
+    def text_names(self) -> list[str]:
+        return [str(name) for name in ([self.text] if isinstance(self.text, str | int) else self.text or [])]
+
+    @property
+    def wanted(self) -> list[str]:
+        """The column names that the user gave."""
+        return [*self.text_names, *self.text_hint, *([] if self.label is None else [str(self.label)])]

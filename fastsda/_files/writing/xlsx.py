@@ -1,0 +1,75 @@
+"""Excel workbooks."""
+
+import datetime
+import math
+import re
+from collections.abc import Iterable
+from itertools import chain
+from typing import IO, Any
+
+from fastsda._files.reading.limits import MAX_SHEET_ROWS
+from fastsda._files.reading.table import Block
+from fastsda._files.writing.formats import FORMULA, as_text, native
+
+# Only numbers that Excel shows as they were typed: not 007, 1.50 or a long identifier.
+_EXACT_NUMBER = re.compile(r"(?=.{1,11}\Z)(0|-?[1-9][0-9]*|-?(?!0\.0000)(0|[1-9][0-9]*)\.[0-9]*[1-9])")
+# What XML cannot hold, and an underscore that would pass for the beginning of an escape.
+_NEEDS_ESCAPE = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+_MAX_CELL_CHARS = 2**15 - 1
+_MAX_EXACT_INTEGER = 10**15
+_NARROWEST, _WIDEST = 12, 100  # A column's width, in characters.
+
+
+def write_xlsx(stream: IO[bytes], columns: list[str], blocks: Iterable[Block], wrap: bool) -> None:
+    """With `wrap`, the sheet is laid out for a person to read its texts. All rows are then held in memory."""
+    import openpyxl
+
+    workbook = openpyxl.Workbook(write_only=True)
+    sheet = workbook.create_sheet("Sheet1")
+    body = (
+        list(map(_typed, row)) for block in blocks for row in zip(*map(block.column, columns), strict=True)
+    )
+    rows: Iterable[list[Any]] = chain([columns], body)
+    if wrap:
+        sheet.freeze_panes = "A2"
+        for number, values in enumerate(zip(*(rows := list(rows)), strict=True), 1):
+            width = min(max(_NARROWEST, *(len(str(value)) + 2 for value in values)), _WIDEST)
+            sheet.column_dimensions[openpyxl.utils.get_column_letter(number)].width = width
+
+    def text_cell(text: str, number: int) -> Any:
+        escaped = _NEEDS_ESCAPE.sub(lambda character: f"_x{ord(character[0]):04X}_", text)
+        if len(escaped) > _MAX_CELL_CHARS:  # openpyxl would cut it without a word.
+            raise ValueError(
+                f"Row {number} of the output has a cell of {len(escaped):,} characters, and a workbook holds "
+                f"at most {_MAX_CELL_CHARS:,}. Write .csv instead."
+            )
+        cell = openpyxl.cell.WriteOnlyCell(sheet, escaped)
+        cell.data_type = "s"  # openpyxl takes "=..." for a formula and "#N/A" for an error.
+        if FORMULA.match(text):
+            cell.quotePrefix = True  # So that it stays text when someone edits it.
+        if wrap:
+            cell.alignment = openpyxl.styles.Alignment(wrap_text=True, vertical="top")
+        return cell
+
+    try:
+        for number, row in enumerate(rows, 1):
+            if number > MAX_SHEET_ROWS:
+                raise ValueError(f"A workbook holds at most {MAX_SHEET_ROWS:,} rows. Write .csv instead.")
+            sheet.append([text_cell(value, number) if isinstance(value, str) else value for value in row])
+    finally:
+        sheet.close()
+    workbook.save(stream)
+
+
+def _typed(value: Any) -> Any:
+    """Give a value the type that it should have in a workbook, which knows no time zones."""
+    if isinstance(value := native(value), str):
+        return float(value) if _EXACT_NUMBER.fullmatch(value) else value or None
+    if isinstance(value, int | float):
+        return (
+            value
+            if (abs(value) < _MAX_EXACT_INTEGER if isinstance(value, int) else math.isfinite(value))
+            else str(value)
+        )
+    is_time = isinstance(value, datetime.date | datetime.time | datetime.timedelta)
+    return value if value is None or (is_time and not getattr(value, "tzinfo", None)) else as_text(value)

@@ -1,0 +1,193 @@
+"""The standard parse wins, repairs are counted, and the user may overrule any guess."""
+
+import io
+import re
+import zipfile
+
+import openpyxl
+import pytest
+
+from fastsda._files import Block, Output, ReviewFile, read_reviews
+
+TEXTS = [
+    f"The {thing} was {word} on that day" for thing in ("lamp", "desk", "rug") for word in ("poor", "fine")
+]
+LABELS = ["spam", "ham"] * 3
+
+
+def lines(template):
+    return "".join(
+        template.format(text=t, label=y, stars=1 + 4 * (y == "ham")) + "\n"
+        for t, y in zip(TEXTS, LABELS, strict=True)
+    )
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(contents, name="reviews.csv", **options):
+        (tmp_path / name).write_bytes(contents.encode())
+        return read_reviews(tmp_path / name, **options)
+
+    return read
+
+
+def has_note(reviews, pattern):
+    return any(re.search(pattern, note) for note in reviews.notes)
+
+
+@pytest.mark.parametrize(
+    ("header", "name", "options"),
+    [("text,rating\n", "a.txt", {}), ("", "a.csv", {}), ("", "a.txt", {"separator": ","})],
+)
+def test_quoted_line_breaks_whose_lines_resemble_rows(read, header, name, options):
+    rows = '"Sizes 3,4\nand 6 all fit",5\nAn awful lid,1\nA nice pan,5\n"Broke on days 1,2\nand 3",1\n'
+    reviews = read(header + rows, name, **options)
+    assert reviews.X == ["Sizes 3,4\nand 6 all fit", "An awful lid", "A nice pan", "Broke on days 1,2\nand 3"]
+    assert not has_note(reviews, "quotes")
+
+
+def test_a_stray_quote_far_below_shows_that_the_first_ones_were_strays(read):
+    rows = ['"Opened here', 'A screen of 15"', *["Plain words " * 20] * 1500, '"Great" is the word']
+    reviews = read("text\tlabel\n" + "".join(f"{text}\t1\n" for text in rows), "a.tsv")
+    assert [text.strip() for text in rows] == reviews.X
+    assert has_note(reviews, "quotes in 3 rows .* line 2")
+
+
+@pytest.mark.parametrize(
+    ("row", "text", "note"),
+    [
+        ('"A "big" pan, really",pos', 'A "big" pan, really', "Repaired 2 rows"),
+        ('"A \\"big\\" pan, really",pos', 'A "big" pan, really', "Repaired 2 rows"),
+        ("A big\rpan,pos", "A big\npan", "carriage return .* 2 rows"),
+        (",", None, "2 rows with empty cells"),
+        ("text,label", None, "2 rows .* the header again"),
+    ],
+)
+def test_each_repair_is_counted_with_its_first_line(read, row, text, note):
+    reviews = read(f'text,label\n"Two,\nlines",neg\n{row}\nPlain,neg\n{row}\n')
+    assert [each for each in ("Two,\nlines", text, "Plain", text) if each] == reviews.X
+    assert has_note(reviews, note + ".* line 4")
+
+
+def test_a_repair_counts_once_however_often_the_file_is_read(tmp_path):
+    (tmp_path / "a.csv").write_bytes(b"text,label\nA big\rpan,pos\n")
+    file = ReviewFile(tmp_path / "a.csv")
+    assert list(file) == list(file)
+    assert file.notes[-1] == "Kept a lone carriage return inside the text of 1 row. The first is at line 2."
+
+
+def test_line_ends_may_be_mixed(read):
+    assert read("label,text\npos,One\rneg,Two\r\npos,Three\nneg,Four\r").X == ["One", "Two", "Three", "Four"]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["Great,loved it", "Bad,hated it", "Fine,I suppose", "Slow,but it came"],
+        ["Good, I liked it", "No, never again", "Yes, really", "Sadly, it broke"],
+        ["Overall, great", "Sadly, broken", "Nice, but dear"],
+        ["很好,我喜欢", "太差了,不推荐", "还行,可以用"],
+        ["It broke; twice", "It works; so far"],
+        ["One\rline", "Another", "A third"],
+    ],
+)
+def test_one_review_a_line_whatever_commas_it_holds(read, texts):
+    reviews = read("\n".join(texts) + "\n", "reviews.txt")
+    assert ([text.replace("\r", "\n") for text in texts], None) == (reviews.X, reviews.y)
+
+
+@pytest.mark.parametrize(
+    ("header", "template"),
+    [
+        ("text,label,neg,neu,pos", "{text},{label},0.5,0.25,0.25"),
+        ("text,label,good", "{text},{label},yes"),
+        ("Review,Class,2024", "{text},{label},"),
+        ("Review,Class,1,2", "{text},{label},1,2"),
+        ("v1,v2,,", "{label},{text},,"),
+        ("v1,v2,Unnamed: 2", "{label},{text},"),
+    ],
+)
+def test_names_may_be_numbers_or_sentiments(read, header, template):
+    reviews = read(header + "\n" + lines(template))
+    assert (reviews.X, reviews.y.tolist()) == (TEXTS, LABELS)
+
+
+@pytest.mark.parametrize("header", ["Review,Urteil,2024", "Meinung,Urteil,2024", "Meinung,Urteil,neg"])
+def test_a_header_with_few_known_names_and_a_number(read, header):
+    assert read(header + "\n" + lines("{text},{stars},"), label="2").X == TEXTS
+
+
+@pytest.mark.parametrize("n_above", [2, 200])
+def test_a_nearly_empty_column_rivals_neither_text_nor_label(read, n_above):
+    spill = "ham,It began here, and the rest of this message spilled over into the next column,\n"
+    reviews = read("v1,v2,,\n" + lines("{label},{text},,") * n_above + spill)
+    assert [*TEXTS * n_above, "It began here"] == reviews.X
+    assert reviews.y.tolist() == [*LABELS * n_above, "ham"]
+
+
+@pytest.mark.parametrize(
+    ("template", "options"),
+    [
+        ("{text}@{label}", {"separator": "@"}),
+        ("{text}\t{label}", {"separator": "\\t"}),
+        ('{label} "{text}"', {"separator": "space"}),
+        ("{label};'{text}'", {"quote": "'"}),
+        ("'{label}'~'{text}'", {"separator": "~", "quote": "'", "header": False}),
+    ],
+)
+def test_separator_and_quote(read, template, options):
+    reviews = read(lines(template), "a.txt", **options)
+    assert (reviews.X, reviews.y.tolist()) == (TEXTS, LABELS)
+
+
+def test_no_separator_and_no_quote(read):
+    assert read("1,Good\n0,Bad\n", separator="none").X == ["1,Good", "0,Bad"]
+    assert read('text,label\n"Good",1\n"Bad,0\n', quote="none").X == ['"Good"', '"Bad']
+    assert read('text\n"Good"\n', quote="none").X == ['"Good"']
+
+
+def test_header_yes_and_no(read):
+    assert read("Meinung\nGut\nSchlecht\n").X == ["Meinung", "Gut", "Schlecht"]
+    assert read("Meinung\nGut\nSchlecht\n", header=True).X == ["Gut", "Schlecht"]
+    assert read("Meinung\nGut, ja\nSchlecht\n", "a.txt", header=True).X == ["Gut, ja", "Schlecht"]
+    assert read("Review\nGood\n", header=False).X == ["Review", "Good"]
+    assert read("Review,class\nIt is a good one,other\n", header=False).y.tolist() == ["class", "other"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"separator": "::"}, "--separator must be one character"),
+        ({"quote": "\n"}, "--quote must be one character"),
+        ({"separator": '"'}, "must differ"),
+        ({"header": "maybe"}, "header must be"),
+    ],
+)
+def test_unusable_options(read, options, message):
+    with pytest.raises(ValueError, match=message):
+        read("text\nGood\n", **options)
+
+
+def test_the_escapes_of_a_workbook(tmp_path):
+    """Excel keeps its texts in a shared table, which openpyxl does not write."""
+    book = openpyxl.Workbook()
+    book.active.append([1])
+    book.save(buffer := io.BytesIO())
+    main = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
+    kind = "application/vnd.openxmlformats-officedocument.spreadsheetml.sharedStrings+xml"
+    with zipfile.ZipFile(buffer) as old, zipfile.ZipFile(tmp_path / "a.xlsx", "w") as new:
+        for name in set(old.namelist()) - {"xl/sharedStrings.xml"}:
+            part = old.read(name).decode().replace('t="n"><v>1', 't="s"><v>0')
+            new.writestr(
+                name, part.replace("</Types>", f'<Override PartName="/s.xml" ContentType="{kind}"/></Types>')
+            )
+        new.writestr(
+            "s.xml", f'<sst xmlns="{main}"><si><t>_xD83D__xDE00_ img_x005F_x1080_a x005F_</t></si></sst>'
+        )
+    texts = read_reviews(tmp_path / "a.xlsx").X
+    assert texts == ["😀 img_x1080_a x005F_"]
+
+    Output(tmp_path / "b.xlsx").write(
+        [(Block([1], {"text": texts}), [])], columns=["text"], added=[], fixed_columns=True
+    )
+    assert texts == read_reviews(tmp_path / "b.xlsx").X
