@@ -10,7 +10,7 @@ from fastsda._kernels import dense, machine  # noqa: F401 (dense loads the BLAS 
 
 
 def show_versions() -> None:
-    """Print the versions, instruction set, threads and BLAS that fastsda runs with.
+    """Print the versions, kernels, threads and BLAS that fastsda runs with.
 
     Include this in a bug report, or beside a timing.
 
@@ -21,6 +21,7 @@ def show_versions() -> None:
              python: 3...
             fastsda: ...
     instruction set: ...
+     fast precision: ...
             threads: ...
                BLAS:...
     """
@@ -31,6 +32,7 @@ def show_versions() -> None:
         except PackageNotFoundError:
             continue
     facts["instruction set"] = machine.instruction_set()
+    facts["fast precision"] = _fast_precision()
     facts["threads"] = f"{usable_threads(None)}, {'with' if machine.has_openmp else 'without'} OpenMP"
     facts["BLAS"] = ", ".join(
         f"{pool['internal_api']} {pool['version']}"
@@ -39,3 +41,10 @@ def show_versions() -> None:
     )
     for name, fact in facts.items():
         print(f"{name:>16}: {fact}")
+
+
+def _fast_precision() -> str:
+    if not machine.has_fast_bytes():
+        return "float32, since this build has no 8-bit kernels for this processor"
+    kernels = "avx2" if machine.instruction_set() == "avx512" else machine.instruction_set()
+    return f"int8 with {kernels}" + ("" if machine.has_openmp else ", but float32 in MSDA without OpenMP")

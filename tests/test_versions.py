@@ -9,3 +9,9 @@ def test_show_versions(capsys):
     assert facts["fastsda"].strip() == __version__
     assert facts["numpy"].strip() == np.__version__
     assert facts.keys() >= {"python", "platform", "instruction set", "threads", "BLAS"}
+
+
+def test_it_tells_what_the_fast_precision_is(capsys, instruction_set):
+    show_versions()
+    expected = "float32" if instruction_set in ("baseline", "neon") else "int8 with"
+    assert f"fast precision: {expected}" in capsys.readouterr().out

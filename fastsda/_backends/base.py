@@ -70,6 +70,12 @@ class Backend(Protocol):
     def get(self, array: Array, out: np.ndarray | None = None) -> np.ndarray:
         """The array on the host: in `out`, or else copied only if need be."""
 
+    def host_output(self, shape: tuple[int, int], dtype: DTypeLike) -> np.ndarray:
+        """An array on the host that is about to be filled."""
+
+    def subtract_row(self, a: Array, row: Array, out: Array) -> None:
+        """out = a - row, for a contiguous `out`."""
+
     def product(
         self,
         a: Operand,

@@ -10,6 +10,7 @@ cdef extern from "simd/bytes.h" nogil:
         LAST_CELL
         MIDDLE_CELL
         DEEPEST
+        SLAB
         STRIP
 
     ctypedef struct Packed:
@@ -31,6 +32,16 @@ cdef extern from "simd/bytes.h" nogil:
         float* steps
         int32_t* offsets
 
+    ctypedef struct Finish:
+        const int32_t* offsets
+        const float* steps
+        float row_step
+        const float* x
+        const uint8_t* x_cells
+        const float* gain
+        const float* bias
+        bint squashes
+
     ctypedef struct Bytes:
         bint is_fast
         void multiply(
@@ -44,9 +55,8 @@ cdef extern from "simd/bytes.h" nogil:
         void round_columns(Unrounded, Py_ssize_t, Py_ssize_t, Rounded) noexcept nogil
         void pack_cells(Block, Py_ssize_t, Py_ssize_t, Py_ssize_t, Packed) noexcept nogil
         void transpose_cells(Block, Py_ssize_t, Py_ssize_t, Py_ssize_t, Block) noexcept nogil
-        void unround(
-            const int32_t*, Py_ssize_t, const int32_t*, const float*, float, bint, float*
-        ) noexcept nogil
+        void add_sums(const int32_t*, Py_ssize_t, const int32_t*, const float*, float, float*) noexcept nogil
+        void finish_sums(const int32_t*, Py_ssize_t, Finish, float*) noexcept nogil
         void add_scatter_row(const int32_t*, Py_ssize_t, RankOne, RankOne, RankOne, float*) noexcept nogil
 
 

@@ -24,6 +24,8 @@ cdef enum:
     USUAL_THREADS = 8  # for which `same_tiles` are cut
     MIRROR_TILE = 64
     STRIP = 1024
+    PAGE = 4096
+    STRETCH = 2048 * PAGE
 
 
 cdef Py_ssize_t even_tile(Py_ssize_t length, Py_ssize_t parts) noexcept nogil:
@@ -151,6 +153,33 @@ def mirror(floating[:, ::1] matrix, double factor, *, int n_threads):
                 for j in range(column_band * MIRROR_TILE, min(i + 1, (column_band + 1) * MIRROR_TILE)):
                     matrix[i, j] *= <floating> factor
                     matrix[j, i] = matrix[i, j]
+
+
+def subtract_row(const floating[:, :] a, const floating[::1] row, floating[:, ::1] out, *, int n_threads):
+    """out = a - row. The rows of a are contiguous."""
+    cdef Py_ssize_t m = out.shape[0], n = out.shape[1], i, j
+    cdef const floating* source
+    check_rows("the matrix", a, m, n)
+    check_shape("the row", row, n)
+    for i in prange(m, nogil=True, num_threads=threads_for(<double> m * n, n_threads)):
+        source = &a[i, 0]
+        for j in range(n):
+            out[i, j] = source[j] - row[j]
+
+
+def touch(unsigned char[::1] memory, *, int n_threads):
+    """Have the system hand out fresh memory, a stretch to each thread. What it held is lost.
+
+    Threads that fill columns side by side would each stop for the same page, and clear it.
+    """
+    cdef Py_ssize_t size = memory.shape[0], stretch, page
+    cdef Watch watch = start_watch()
+    n_threads = threads_for(size / 16.0, n_threads)
+    for stretch in prange(ceil_div(size, STRETCH), nogil=True, schedule="dynamic", num_threads=n_threads):
+        if not interrupted(&watch):
+            for page in range(ceil_div(min(<Py_ssize_t> STRETCH, size - stretch * STRETCH), PAGE)):
+                memory[stretch * STRETCH + page * PAGE] = 0
+    end_watch(&watch)
 
 
 def add_column_sums(const floating[:, :] a, double[::1] sums, double[::1] squares, *, int n_threads):

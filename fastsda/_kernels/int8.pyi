@@ -28,7 +28,7 @@ def product(
     x_cells: np.ndarray | None = None,
     gain: np.ndarray | None = None,
     bias: np.ndarray | None = None,
-    activation: int = 0,
+    squashes: bool = False,
 ) -> None: ...
 def add_scatter(
     out: np.ndarray,

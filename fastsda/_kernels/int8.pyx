@@ -8,10 +8,11 @@ from cython.parallel cimport prange, threadid
 from libc.stdint cimport int32_t, uint8_t
 
 from fastsda._kernels.byte_routines cimport (
-    DEEPEST, MIDDLE_CELL, STRIP, Bytes, Packed, Rounded, Unrounded, nothing_upcoming, packed, packed_size,
+    DEEPEST, MIDDLE_CELL, SLAB, STRIP, Bytes, Finish, Packed, Rounded, Unrounded, nothing_upcoming, packed,
+    packed_size,
 )
-from fastsda._kernels.machine cimport byte_routines, unfused_routines
-from fastsda._kernels.routines cimport IDENTITY, Epilogue, Linear, RankOne, block
+from fastsda._kernels.machine cimport byte_routines
+from fastsda._kernels.routines cimport RankOne, Upcoming, block
 from fastsda._kernels.threads cimport Watch, ceil_div, end_watch, interrupted, start_watch, threads_for
 
 import numpy as np
@@ -21,6 +22,7 @@ from fastsda._kernels.checks import check_cells, check_rows, check_shape
 
 cdef enum:
     BAND = 480  # rows of a tile, which is a strip wide. They share the cost of fetching its weights
+    SHORT_BAND = 24  # where all those weights stay in cache, so that the sums and the output can too
     SUMS_STRIDE = STRIP + 16
 
 deepest = DEEPEST
@@ -36,8 +38,16 @@ cdef int32_t[:, :, ::1] room_for_sums(int n_threads, Py_ssize_t n_rows):
     return aligned_bytes(n_threads, min(BAND, n_rows), SUMS_STRIDE * sizeof(int32_t)).view(np.int32)
 
 
-cdef inline const float* entry(const float[::1] vector, Py_ssize_t index) noexcept nogil:
-    return NULL if vector is None else &vector[index]
+cdef inline const float* float_at(const float[:, :] matrix, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
+    if matrix is None:
+        return NULL
+    return &matrix[i, j]
+
+
+cdef inline const uint8_t* cell_at(const uint8_t[:, ::1] cells, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
+    if cells is None:
+        return NULL
+    return &cells[i, j]
 
 
 @cython.final
@@ -97,9 +107,9 @@ def product(
     const uint8_t[:, ::1] x_cells=None,
     const float[::1] gain=None,
     const float[::1] bias=None,
-    int activation=IDENTITY,
+    bint squashes=False,
 ):
-    """out = activation((cells - centres) weights * row_steps * scale + x * gain + bias).
+    """out = (cells - centres) weights * row_steps * scale + x * gain + bias, or with `squashes` its tanh.
 
     `x_cells` can stand in for x, and each counts as its number plus a half.
     """
@@ -116,40 +126,40 @@ def product(
         raise ValueError("x and gain must be given together.")
     if m == 0:
         return
+    cdef const float[::1] steps = weights.steps if scale is None else np.multiply(weights.steps, scale)
+    if gain is None:
+        gain = np.zeros(n, np.float32)
+    if bias is None:
+        bias = np.zeros(n, np.float32)
     cdef const Bytes* routines = byte_routines()
-    cdef const Linear* floats = unfused_routines()
     cdef Rounded b = weights.rounded
-    cdef Py_ssize_t across = ceil_div(n, STRIP), tile, top, first, rows, columns, i, thread
-    cdef const float* diagonal_input
+    cdef Py_ssize_t across = ceil_div(n, STRIP), tile, top, bottom, first, rows, columns, i, thread
+    cdef Py_ssize_t at_once = BAND if weights.depth > SLAB else SHORT_BAND
+    cdef Py_ssize_t stride = out.strides[0] // <Py_ssize_t> sizeof(float)
     n_threads = threads_for(0.25 * m * n * weights.depth, n_threads)
     cdef int32_t[:, :, ::1] sums = room_for_sums(n_threads, m)
-    cdef float[:, ::1] middles = np.empty((n_threads, SUMS_STRIDE), np.float32)
-    cdef const float[::1] ones = np.ones(STRIP, np.float32), zeros = np.zeros(STRIP, np.float32)
     cdef Watch watch = start_watch()
 
     for tile in prange(ceil_div(m, BAND) * across, nogil=True, schedule="dynamic", num_threads=n_threads):
         if interrupted(&watch):
             continue
         thread, top, first = threadid(), tile // across * BAND, tile % across * STRIP
-        rows, columns = min(BAND, m - top), min(STRIP, n - first)
-        routines.multiply(
-            block(&cells[top, 0], cells.shape[1], NULL), rows, b.packed, first, columns, columns,
-            block(&sums[thread, 0, 0], SUMS_STRIDE, NULL), nothing_upcoming(),
-        )
-        for i in range(top, top + rows):
-            routines.unround(
-                &sums[thread, i - top, 0], columns, b.offsets + first, b.steps + first,
-                1 if row_steps is None else row_steps[i], False, &out[i, first],
-            )
-            diagonal_input = NULL if x is None else &x[i, first]
-            if x_cells is not None:
-                routines.from_grid(&x_cells[i, first], columns, &ones[0], &zeros[0], &middles[thread, 0])
-                diagonal_input = &middles[thread, 0]
-            floats.finish(
-                &out[i, first], columns,
-                Epilogue(
-                    entry(scale, first), diagonal_input, entry(gain, first), entry(bias, first), activation
+        bottom, columns = min(top + BAND, m), min(STRIP, n - first)
+        for i in range(top, bottom):
+            if i % at_once == 0:
+                rows = min(at_once, bottom - i)
+                routines.multiply(
+                    block(&cells[i, 0], cells.shape[1], NULL), rows, b.packed, first, columns, columns,
+                    block(&sums[thread, 0, 0], SUMS_STRIDE, NULL),
+                    Upcoming(block(&out[i, first], stride, NULL), min(rows, SHORT_BAND), columns),
+                )
+            routines.finish_sums(
+                &sums[thread, i % at_once, 0], columns,
+                Finish(
+                    b.offsets + first, &steps[first], 1 if row_steps is None else row_steps[i],
+                    float_at(x, i, first), cell_at(x_cells, i, first), &gain[first], &bias[first], squashes,
                 ),
+                &out[i, first],
             )
     end_watch(&watch)
 

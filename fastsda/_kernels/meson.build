@@ -19,7 +19,7 @@ if cc.get_argument_syntax() == 'gcc'
   endif
 endif
 
-# Strict C11 forbids fused multiply-adds unless they are asked for, and Clang makes them unless it is forbidden.
+# Strict C11 forbids fused multiply-adds unless they are asked for. Clang makes them unless told not to.
 fused = cc.get_supported_arguments('-ffp-contract=fast')
 unfused = cc.get_supported_arguments('-ffp-contract=off')
 builds = []
@@ -38,7 +38,8 @@ foreach name, flags : byte_sets + {'baseline': []}
   if cc.has_multi_arguments(flags)
     dispatch_args += '-DHAVE_' + name.to_upper()
     # Without traps to preserve, GCC can vectorise a choice between floats.
-    builds += [[name, 32, ['simd/bytes.c'], flags + unfused + cc.get_supported_arguments('-fno-trapping-math')]]
+    no_traps = cc.get_supported_arguments('-fno-trapping-math')
+    builds += [[name, 32, ['simd/bytes.c'], flags + unfused + no_traps]]
   endif
 endforeach
 routines = []

@@ -62,7 +62,8 @@ cdef class RoundedDecoder:
     def __cinit__(self, Py_ssize_t n_outputs, Py_ssize_t n_hidden, Py_ssize_t batch_size):
         n_block_rows = ceil_div(n_outputs, ROUNDED_COLUMNS) * batch_size
         self.routines, self.n_hidden = byte_routines(), n_hidden
-        self.code, self.code_by_unit = Slices(n_hidden, batch_size, STRIP), Slices(n_hidden, STRIP, batch_size)
+        self.code = Slices(n_hidden, batch_size, STRIP)
+        self.code_by_unit = Slices(n_hidden, STRIP, batch_size)
         self.gradient = empty_cells(n_outputs, batch_size)
         self.gradient_steps = np.empty(n_outputs, np.float32)
         self.gradient_by_row = empty_cells(n_block_rows, ROUNDED_COLUMNS)
@@ -86,7 +87,7 @@ cdef class RoundedDecoder:
         """outputs += W H', for some rows of W."""
         cdef uint8_t cells[BAND * STRIDE]
         cdef float steps[BAND]
-        cdef Py_ssize_t band, top, rows, piece, first, units, i
+        cdef Py_ssize_t band, top, rows, piece, first, units, rest, i
         cdef Upcoming upcoming
         for band in range(ceil_div(count, BAND)):
             top = band * BAND
@@ -101,7 +102,8 @@ cdef class RoundedDecoder:
                 if first + units < self.n_hidden:
                     upcoming = Upcoming(from_row(weights, top, first + units), rows, STRIP)
                 else:
-                    upcoming = Upcoming(from_row(weights, top + rows, 0), min(BAND, count - top - rows), STRIP)
+                    rest = count - top - rows
+                    upcoming = Upcoming(from_row(weights, top + rows, 0), min(BAND, rest), STRIP)
                 self.add_product(
                     block(cells, STRIDE, NULL), steps, rows, self.code_by_unit.get(first, units, self.n_rows),
                     self.n_rows, from_row(outputs, top, 0), upcoming,
@@ -163,7 +165,7 @@ cdef class RoundedDecoder:
             )
             fetched = due
             for i in range(rows):
-                self.routines.unround(
+                self.routines.add_sums(
                     sums + i * (STRIP + LINE), columns, b.offsets + first, b.steps + first, steps[top + i],
-                    True, row_of(out, top + i) + first,
+                    row_of(out, top + i) + first,
                 )

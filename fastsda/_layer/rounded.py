@@ -1,7 +1,7 @@
 """A fitted layer whose products are in bytes, and whose result is the same on every processor."""
 
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Self, TypeAlias
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -58,7 +58,7 @@ class Rounding:
 
 @dataclass(frozen=True, eq=False)
 class RoundedLayer(Layer):
-    """For the CPU backend, and float32."""
+    """For the CPU backend, float32 and tanh."""
 
     rounding: Rounding
 
@@ -78,7 +78,7 @@ class RoundedLayer(Layer):
         for start in range(0, len(out), size):
             rows = slice(start, start + size)
             part = block if len(out) <= size else block[rows]
-            products.apply(backend, part, out[rows], activation=self.activation)
+            products.apply(backend, part, out[rows])
         return out
 
     def _products(self, backend: Backend) -> "_Products":
@@ -104,9 +104,9 @@ class _Square:
         assert self._weights.diagonal is not None
         self._then = _for_cells(self._grid, self._weights.diagonal, bias + self._weights.shift)
 
-    def apply(self, backend: Backend, block: Block | RoundedRows, out: Array, **then: Any) -> None:
+    def apply(self, backend: Backend, block: Block | RoundedRows, out: Array) -> None:
         cells = self._grid.cells(backend, block)
-        self._weights.product(backend, cells, out, x_cells=cells, **self._then, **then)
+        self._weights.product(backend, cells, out, x_cells=cells, squashes=True, **self._then)
 
 
 class _Factored:
@@ -131,15 +131,16 @@ class _Factored:
             {"gain": gain, "bias": bias} if self._grid is None else _for_cells(self._grid, gain, bias)
         )
 
-    def apply(self, backend: Backend, block: Block, out: Array, **then: Any) -> None:
+    def apply(self, backend: Backend, block: Block, out: Array) -> None:
         if self._grid is None or self._left is None:
             code = ordered_product(backend, block, self._weights.left, bias=-self._code_mean)
             code *= self._code_factors
-            then["x"] = backend.put(as_dense(take_columns(block, self._weights.columns)), np.float32)
+            diagonal = {"x": backend.put(as_dense(take_columns(block, self._weights.columns)), np.float32)}
         else:
-            then["x_cells"] = cells = self._grid.cells(backend, block)
+            cells = self._grid.cells(backend, block)
+            diagonal = {"x_cells": cells}
             code = self._left.product(backend, cells, scale=self._code_factors)
-        self._right.product(backend, code, out, **self._then, **then)
+        self._right.product(backend, code, out, squashes=True, **diagonal, **self._then)
 
 
 def _for_cells(grid: Grid, gain: Array, bias: Array) -> dict[str, Array]:

@@ -13,8 +13,7 @@ from fastsda._input.parameters import is_integer, is_list
 from fastsda._layer.forward import Forward
 from fastsda._layer.layer import FactoredWeights, Layer
 from fastsda._layer.statistics import Survey
-from fastsda._rows import Rows, open_rows
-from fastsda._rows.protocols import Transform
+from fastsda._rows import Rows, Transform, open_rows
 from fastsda._utils.types import Array, RowsLike
 
 

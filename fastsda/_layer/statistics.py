@@ -183,6 +183,6 @@ def _sparse_column_sums(block: Sparse) -> tuple[np.ndarray, np.ndarray]:
 
 def _centred(backend: Backend, block: Array, mean: Array, last_row: Array) -> Array:
     centred = backend.xp.empty((len(block) + 1, block.shape[1]), block.dtype)
-    backend.xp.subtract(block, mean.astype(block.dtype), out=centred[:-1])
+    backend.subtract_row(block, mean.astype(block.dtype), centred[:-1])
     centred[-1] = last_row
     return centred

@@ -280,7 +280,7 @@ class MSDA(Stack):
         shape = survey.n_rows, sum(widths[depth] for depth in depths)
         require_memory(output_need(*shape, dtype), *self._needs(survey, width))
         rounds = self._rounds(backend, survey, width)
-        out = np.empty(shape, dtype)
+        out = backend.host_output(shape, dtype)
         views = split_columns(out, depths, widths)
         if 0 in views:
             for place, block in numbered(rows.blocks(rows_in_a_block(rows.n_features))):

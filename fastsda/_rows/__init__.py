@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, cast
 from fastsda._input.matrix import canonical
 from fastsda._rows.base import Rows, numbered, output_need, rows_in_a_block
 from fastsda._rows.matrix import MatrixRows
-from fastsda._rows.protocols import Statistic
+from fastsda._rows.protocols import Statistic, Transform
 from fastsda._rows.scratch import RoundedScratch, Scratch, StoredRows
 from fastsda._rows.stream import StreamRows
 from fastsda._utils.types import MatrixLike, RowsLike
@@ -23,6 +23,7 @@ __all__ = [
     "Scratch",
     "Statistic",
     "StoredRows",
+    "Transform",
     "is_stream",
     "numbered",
     "open_rows",

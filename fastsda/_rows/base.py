@@ -65,7 +65,7 @@ class Rows(ABC):
         return statistic
 
     def through(self, backend: Backend, step: Step) -> "Rows":
-        """The step's output, computed anew on each pass."""
+        """The step's output, computed anew on each pass. A block may overwrite the one before it."""
         return _StepRows(self, backend, step)
 
     def collect(self, transform: Transform) -> Any:
@@ -74,7 +74,7 @@ class Rows(ABC):
         if transform.sparse:
             return stack_rows([transform(block) for block in blocks])
         require_memory(output_need(self.n_rows, transform.width, transform.dtype))
-        out = np.empty((self.n_rows, transform.width), transform.dtype)
+        out = transform.backend.host_output((self.n_rows, transform.width), transform.dtype)
         for rows, block in numbered(blocks):
             transform(block, out[rows])
         return out
@@ -90,8 +90,13 @@ class _StepRows(Rows):
         return self._source.n_rows
 
     def blocks(self, size: int) -> Iterator[Block]:
+        room = None
         for block in self._source.blocks(min(size, rows_in_a_block(self.n_features))):
-            yield self._step.apply(self._backend, block)
+            if room is not None and len(room) >= block.shape[0]:  # fresh memory is slow
+                yield self._step.apply(self._backend, block, room[: block.shape[0]])
+            else:
+                room = self._step.apply(self._backend, block)
+                yield room
 
 
 def numbered(blocks: Iterator[Block]) -> Iterator[tuple[slice, Block]]:

@@ -94,7 +94,6 @@ class RoundedScratch(Scratch):
             self._write(place, rounded.cells)
             places.append(place)
             ranges.append((rounded.lows, rounded.highs))
-            del block, rounded  # or they would still be held while the next are made
 
         def read(number: int) -> Block:
             return cast(Block, RoundedRows(self._read(places[number]), *ranges[number]))

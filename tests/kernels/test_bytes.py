@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from fastsda._backends import Activation, get_backend
+from fastsda._backends import get_backend
 from fastsda._backends.cpu.rounded import Grid, RoundedRows, ordered_product
 from fastsda._kernels import grid, int8
 from fastsda._kernels.alignment import empty_cells
@@ -78,9 +78,20 @@ def test_what_follows_the_product(instruction_set):
     linear = (a - 64) @ (b - 1000 * np.eye(37)) * row_steps[:, None] * scale + (a + 0.5) * gain + bias
     for diagonal in ({"x_cells": cells_of(a)}, {"x": a.astype(np.float32) + 0.5}):
         out = np.empty((9, 37), np.float32)
-        then = {"scale": scale, "gain": gain, "bias": bias, "activation": Activation.TANH, **diagonal}
+        then = {"scale": scale, "gain": gain, "bias": bias, "squashes": True, **diagonal}
         int8.product(cells_of(a), weights, out, row_steps=row_steps, n_threads=1, **then)
-        np.testing.assert_allclose(out, np.tanh(linear), atol=3e-7)
+        np.testing.assert_allclose(out, np.tanh(linear), atol=1e-5)
+
+
+def test_the_tanh_is_close_and_bounded(instruction_set):
+    x = np.float32([[*np.linspace(-6, 6, 4001), -1e30, 1e30, 1e-20]])
+    weights = int8.Weights(np.zeros_like(x), np.ones(1, np.float32), n_threads=1)
+    out = np.empty_like(x)
+    int8.product(
+        cells_of(x[:, :1] * 0 + 64), weights, out, x=x, gain=np.ones_like(x[0]), squashes=True, n_threads=1
+    )
+    np.testing.assert_allclose(out, np.tanh(x), rtol=1e-4)
+    assert np.abs(out).max() <= 1
 
 
 def columns_of_every_scale():

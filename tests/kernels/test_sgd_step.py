@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from counter_noise import subkey, uniform
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -13,18 +14,6 @@ from fastsda._backends import Weights, get_backend
 from fastsda._sda.autoencoder import inclusion_probabilities
 
 KEY, RATE, L1, NOISE, STD = 0xFEDCBA9876543210, 0.05, 0.01, 0.4, 0.3
-
-
-def subkey(key, counter):
-    key, counter = (np.atleast_1d(np.asarray(value, np.uint64)) for value in (key, counter))
-    x = key + (counter + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return x ^ (x >> np.uint64(31))
-
-
-def uniform(keys):
-    return (keys >> np.uint64(40)) / 2**24
 
 
 def cell_keys(row_ids, width):

@@ -60,6 +60,13 @@ def test_it_is_near_the_full_result(model, rows):
     assert {weights.dtype for weights in model.coefs_} == {np.dtype(np.float32)}
 
 
+@pytest.mark.parametrize("n_distinct", [0, 1, 5])
+def test_a_few_rows_may_repeat(model, n_distinct):
+    rows = X[np.arange(700) % n_distinct] if n_distinct else X * 0
+    full = clone(model).set_params(precision="full").fit_transform(rows)
+    np.testing.assert_allclose(model.fit_transform(rows), full, atol=0.1)
+
+
 @pytest.mark.usefixtures("several_blocks")
 def test_every_route_gives_the_same_bits(model, monkeypatch):
     expected = clone(model).fit_transform(X)

@@ -19,6 +19,7 @@ from fastsda._utils.memory import available_memory
 from fastsda._utils.types import Array, Block, Operand, Sparse, is_sparse
 
 _SWEEP_WIDTH = 192  # wider blocks make BLAS faster, but add 4 width / n to the work
+_FRESH_BYTES = 2**25  # above which the allocator has no used memory to offer
 _SMALLEST_ROUNDED = 32  # side of a gradient step's products at which bytes repay the rounding
 
 
@@ -65,6 +66,15 @@ class CpuBackend:
             return array
         out[...] = array
         return out
+
+    def host_output(self, shape: tuple[int, int], dtype: DTypeLike) -> np.ndarray:
+        out = np.empty(shape, dtype)
+        if out.nbytes > _FRESH_BYTES:
+            dense.touch(out.reshape(-1).view(np.uint8), n_threads=self.n_threads)
+        return out
+
+    def subtract_row(self, a: np.ndarray, row: np.ndarray, out: np.ndarray) -> None:
+        dense.subtract_row(a, row, out, n_threads=self.n_threads)
 
     def product(
         self,

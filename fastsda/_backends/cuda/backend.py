@@ -70,6 +70,12 @@ class CudaBackend:
     def get(self, array: Array, out: np.ndarray | None = None) -> np.ndarray:
         return download(self.xp, array, out)
 
+    def host_output(self, shape: tuple[int, int], dtype: DTypeLike) -> np.ndarray:
+        return np.empty(shape, dtype)
+
+    def subtract_row(self, a: Array, row: Array, out: Array) -> None:
+        self.xp.subtract(a, row, out=out)
+
     def product(
         self,
         a: Operand,

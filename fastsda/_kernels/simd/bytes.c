@@ -5,6 +5,6 @@
 #include "rounding.h"
 
 const Bytes TABLE(bytes) = {
-    IS_FAST,   multiply,      widen_ranges, to_grid,         from_grid, add_cell_sums,
-    round_row, round_columns, pack_cells,   transpose_cells, unround,   add_scatter_row,
+    IS_FAST, multiply, widen_ranges, to_grid, from_grid, add_cell_sums, round_row, round_columns, pack_cells,
+    transpose_cells, add_sums, finish_sums, add_scatter_row,
 };

@@ -55,6 +55,18 @@ typedef struct {
     int32_t *offsets;
 } Rounded;
 
+/* From a row of sums to (sums - offsets) * steps * row_step + x * gain + bias, and perhaps its tanh.
+   x is floats, or cells that count as their number plus a half, or neither. */
+typedef struct {
+    const int32_t *offsets;
+    const float *steps;
+    float row_step;
+    const float *x;
+    const uint8_t *x_cells;
+    const float *gain, *bias;
+    int squashes;
+} Finish;
+
 /* A column's `first` is always the first of a panel. Rows of cells reach to a whole number of lines. */
 struct Bytes {
     /* Whether `multiply` beats float32. */
@@ -65,9 +77,11 @@ struct Bytes {
 
     void (*widen_ranges)(const float *x, ptrdiff_t n, float *lows, float *highs);
     /* floor(x * cells_a_unit) - origins, or the nearest cell that there is. */
-    void (*to_grid)(const float *x, ptrdiff_t n, const float *cells_a_unit, const float *origins, uint8_t *out);
+    void (*to_grid)(const float *x, ptrdiff_t n, const float *cells_a_unit, const float *origins,
+                    uint8_t *out);
     /* The middle of each cell. */
-    void (*from_grid)(const uint8_t *cells, ptrdiff_t n, const float *steps, const float *origins, float *out);
+    void (*from_grid)(const uint8_t *cells, ptrdiff_t n, const float *steps, const float *origins,
+                      float *out);
     void (*add_cell_sums)(const uint8_t *cells, ptrdiff_t n, int32_t *sums, int32_t *squares);
 
     /* Cells about MIDDLE_CELL, whose step is returned. Dithered, they are right on average. */
@@ -78,9 +92,10 @@ struct Bytes {
     void (*pack_cells)(Block cells, ptrdiff_t n_rows, ptrdiff_t first, ptrdiff_t width, Packed out);
     void (*transpose_cells)(Block cells, ptrdiff_t n_rows, ptrdiff_t first, ptrdiff_t width, Block out);
 
-    /* out = (sums - offsets) * steps * row_step, or out += that. */
-    void (*unround)(const int32_t *sums, ptrdiff_t n, const int32_t *offsets, const float *steps,
-                    float row_step, int adds, float *out);
+    /* out += (sums - offsets) * steps * row_step */
+    void (*add_sums)(const int32_t *sums, ptrdiff_t n, const int32_t *offsets, const float *steps,
+                     float row_step, float *out);
+    void (*finish_sums)(const int32_t *sums, ptrdiff_t n, Finish finish, float *out);
     /* out += sums * scale + first + second, in float64. */
     void (*add_scatter_row)(const int32_t *sums, ptrdiff_t n, RankOne scale, RankOne first, RankOne second,
                             float *out);

@@ -49,7 +49,8 @@ INLINE void tile(int rows, int panels, Block a, ptrdiff_t depth, const int8_t *b
                 right[v][g] = load_words(group + v % VECTORS * sizeof(words));
             }
         UNROLL for (int r = 0; r < rows; r++) {
-            UNROLL for (int g = 0; g < GROUPS; g++) left[g] = repeat_group(cells + r * a.stride + k + g * GROUP);
+            UNROLL for (int g = 0; g < GROUPS; g++)
+                left[g] = repeat_group(cells + r * a.stride + k + g * GROUP);
             UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = dot(sums[r][v], left, right[v]);
         }
     }

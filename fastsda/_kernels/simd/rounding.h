@@ -117,7 +117,8 @@ static void round_columns(Unrounded w, ptrdiff_t first, ptrdiff_t width, Rounded
             uint32_t bytes[GROUP];
             UNROLL for (int g = 0; g < GROUP; g++) bytes[g] = nearest(x[g][j] * inverses[j]);
             groups[j] = word_of(bytes[0], bytes[1], bytes[2], bytes[3]);
-            UNROLL for (int g = 0; g < GROUP; g++) offsets[j] += centres[g] * ((int32_t)(bytes[g] << 24) >> 24);
+            UNROLL for (int g = 0; g < GROUP; g++)
+                offsets[j] += centres[g] * ((int32_t)(bytes[g] << 24) >> 24);
         }
         store_groups(groups, width, out.packed, k, first);
     }
@@ -139,7 +140,8 @@ static void pack_cells(Block cells, ptrdiff_t n_rows, ptrdiff_t first, ptrdiff_t
     for (ptrdiff_t k = 0; k < out.depth; k += GROUP) {
         group_cells(cells, n_rows, k, first, width, groups);
         /* Take MIDDLE_CELL from each byte. The top bit is lent first, so that none borrows from the next. */
-        for (ptrdiff_t j = 0; j < width; j++) groups[j] = ((groups[j] | 0x80808080u) - 0x40404040u) ^ 0x80808080u;
+        for (ptrdiff_t j = 0; j < width; j++)
+            groups[j] = ((groups[j] | 0x80808080u) - 0x40404040u) ^ 0x80808080u;
         store_groups(groups, width, out, k, first);
     }
 }
@@ -148,7 +150,8 @@ static void transpose_cells(Block cells, ptrdiff_t n_rows, ptrdiff_t first, ptrd
     enum { LINE_GROUPS = LINE_BYTES / GROUP };
     uint32_t groups[LINE_GROUPS][STRIP], line[LINE_GROUPS];
     for (ptrdiff_t k = 0; k < n_rows; k += LINE_BYTES) {
-        for (int g = 0; g < LINE_GROUPS; g++) group_cells(cells, n_rows, k + g * GROUP, first, width, groups[g]);
+        for (int g = 0; g < LINE_GROUPS; g++)
+            group_cells(cells, n_rows, k + g * GROUP, first, width, groups[g]);
         for (ptrdiff_t j = 0; j < width; j++) {
             UNROLL for (int g = 0; g < LINE_GROUPS; g++) line[g] = groups[g][j];
             memcpy((uint8_t *)out.data + (first + j) * out.stride + k, line, sizeof line);
@@ -156,12 +159,31 @@ static void transpose_cells(Block cells, ptrdiff_t n_rows, ptrdiff_t first, ptrd
     }
 }
 
-static void unround(const int32_t *restrict sums, ptrdiff_t n, const int32_t *restrict offsets,
-                    const float *restrict steps, float row_step, int adds, float *restrict out) {
-    if (adds)
-        for (ptrdiff_t j = 0; j < n; j++) out[j] += (float)(sums[j] - offsets[j]) * steps[j] * row_step;
+static void add_sums(const int32_t *restrict sums, ptrdiff_t n, const int32_t *restrict offsets,
+                     const float *restrict steps, float row_step, float *restrict out) {
+    for (ptrdiff_t j = 0; j < n; j++) out[j] += (float)(sums[j] - offsets[j]) * steps[j] * row_step;
+}
+
+/* Lambert's continued fraction, cut after seven terms. It is within 1e-4 of tanh, and never beyond 1. */
+INLINE float rough_tanh(float x) {
+    x = x < -4.97f ? -4.97f : x;
+    x = x > 4.97f ? 4.97f : x;
+    const float x2 = x * x, x4 = x2 * x2;
+    return x * (135135 + 17325 * x2 + (378 + x2) * x4) / (135135 + 62370 * x2 + (3150 + 28 * x2) * x4);
+}
+
+static void finish_sums(const int32_t *restrict sums, ptrdiff_t n, Finish f, float *restrict out) {
+#define FINISH(diagonal)                                                                              \
+    for (ptrdiff_t j = 0; j < n; j++)                                                                 \
+    out[j] = (float)(sums[j] - f.offsets[j]) * f.steps[j] * f.row_step + (diagonal + f.bias[j])
+    if (f.x_cells)
+        FINISH((f.x_cells[j] + 0.5f) * f.gain[j]);
+    else if (f.x)
+        FINISH(f.x[j] * f.gain[j]);
     else
-        for (ptrdiff_t j = 0; j < n; j++) out[j] = (float)(sums[j] - offsets[j]) * steps[j] * row_step;
+        FINISH(0);
+    if (f.squashes)
+        for (ptrdiff_t j = 0; j < n; j++) out[j] = rough_tanh(out[j]);
 }
 
 static void add_scatter_row(const int32_t *restrict sums, ptrdiff_t n, RankOne scale, RankOne first,

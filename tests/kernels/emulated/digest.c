@@ -35,18 +35,21 @@ static void run(ptrdiff_t m, ptrdiff_t k, ptrdiff_t n) {
     bytes->multiply((Block){cells, stride}, m, b.packed, 0, n, n, (Block){sums, STRIP}, nothing);
     for (ptrdiff_t i = 0; i < m; i++) {
         absorb(sums + i * STRIP, n * sizeof *sums);
-        bytes->unround(sums + i * STRIP, n, offsets, steps, 0.3f, 1, out + i * n);
+        bytes->add_sums(sums + i * STRIP, n, offsets, steps, 0.3f, out + i * n);
         linear_tested_32.finish(out + i * n, n, (Epilogue){w, w, w, w, TANH});
     }
     absorb(out, m * n * sizeof *out);
+    bytes->finish_sums(sums, n, (Finish){offsets, steps, 0.3f, w, NULL, w, w, 1}, out);
+    absorb(out, n * sizeof *out);
 
     float cells_a_unit[STRIP], origins[STRIP];
     for (ptrdiff_t j = 0; j < n; j++) cells_a_unit[j] = 128, origins[j] = -60;
     for (ptrdiff_t i = 0; i < k; i++) bytes->to_grid(w + i * n, n, cells_a_unit, origins, tall + i * STRIP);
     bytes->transpose_cells((Block){tall, STRIP}, k, 0, n, (Block){transposed, stride});
     bytes->pack_cells((Block){tall, STRIP}, k, 0, n, b.packed);
-    bytes->multiply((Block){transposed, stride}, least(m, n), b.packed, 0, n, 1, (Block){sums, STRIP}, nothing);
-    for (ptrdiff_t i = 0; i < least(m, n); i++) absorb(sums + i * STRIP, (i + 1) * sizeof *sums);
+    m = least(m, n);
+    bytes->multiply((Block){transposed, stride}, m, b.packed, 0, n, 1, (Block){sums, STRIP}, nothing);
+    for (ptrdiff_t i = 0; i < m; i++) absorb(sums + i * STRIP, (i + 1) * sizeof *sums);
 }
 
 int main(void) {
