@@ -52,8 +52,10 @@ def measure_msda(X: sp.csr_array, device: str, torch_device: str) -> list[Result
     theirs = best_time(lambda: gpu_torch.fit_msda(X, device=torch_device, **MSDA_SETTINGS))
     rows = X[:: max(1, X.shape[0] // COMPARED_ROWS)]
     error = np.abs(model.transform(rows) - MSDA(**MSDA_SETTINGS).fit(X).transform(rows)).max()
+    fast = best_time(lambda: model.set_params(precision="fast").fit(X))
     return [
         Result("mSDA, fit of 5 layers (s)", ours, theirs, 1),
+        Result("mSDA, the same in TF32 (s)", fast),
         Result("mSDA, largest difference from the CPU", float(error), None, 1e-3),
     ]
 

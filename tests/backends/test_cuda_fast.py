@@ -56,11 +56,20 @@ def test_the_users_mode_and_ours_do_not_mix(gpu_double, monkeypatch, fast, users
         assert cublas.getMathMode(handle) == users_mode
 
 
-def test_every_form_stays_close_in_tf32(cuda, monkeypatch, each_form):
-    X, backend = bag_of_words(), CudaBackend(None, fast=True)
+def test_every_form_stays_close_in_tf32(cuda, each_form):
+    X = bag_of_words()
     expected = each_form.fit_transform(X)
-    monkeypatch.setattr(type(each_form), "_backend", lambda self: backend)
-    assert_allclose(each_form.fit_transform(X), expected, atol=0.02)
+    assert_allclose(each_form.set_params(device=cuda, precision="fast").fit_transform(X), expected, atol=0.02)
+
+
+def test_the_precision_reaches_cublas(gpu_double, monkeypatch, transformer):
+    modes, set_mode = set(), double.cuda.cublas.setMathMode
+    monkeypatch.setattr(
+        double.cuda.cublas, "setMathMode", lambda *call: (modes.add(call[1]), set_mode(*call))
+    )
+    for precision in ("full", "fast"):
+        transformer.set_params(device="cuda", precision=precision).fit(bag_of_words())
+        assert (TF32_MATH in modes) == (precision == "fast")
 
 
 @pytest.fixture

@@ -41,7 +41,11 @@ def staged_clock(monkeypatch):
 
         monkeypatch.setattr(owner, name, fit)
 
-    stage(MSDA, "fit", lambda model, X: 2 if model.device == "cuda" else 100)
+    stage(
+        MSDA,
+        "fit",
+        lambda model, X: {"full": 2, "fast": 0.75}[model.precision] if model.device == "cuda" else 100,
+    )
     stage(SDA, "fit", lambda model, X: 1 + 0.5 * model.max_epochs if model.device == "cuda" else 100)
     stage(gpu_torch, "fit_msda", lambda X: 3)
     stage(gpu_torch, "fit_sda", lambda *arguments: 5 + 4 * arguments[-2])
@@ -72,6 +76,7 @@ def test_the_table_and_the_exit_status(monkeypatch, capsys, status, verdict):
     assert 0 < figures.pop("mSDA, largest difference from the CPU")[0] < ORACLE_TOLERANCE
     assert figures == {
         "mSDA, fit of 5 layers (s)": [2, 3, 1],
+        "mSDA, the same in TF32 (s)": [0.75],
         "SDA, each epoch (s)": [0.5, 4, 0.25],
         "SDA, fit of one epoch (s)": [1.5, 9],
     }
