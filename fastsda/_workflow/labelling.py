@@ -1,5 +1,6 @@
 """Writing a file's rows again, with a model's labels beside them."""
 
+import gc
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -45,8 +46,12 @@ def write_labels(
                 ]
             yield block, [labels, *others]
 
-    columns = output.write(
-        batches(), columns=file.columns, added=added, fixed_columns=file.fixed_columns, schema=file.schema
-    )
+    gc.freeze()  # or the collector would go through all of scikit-learn every few batches
+    try:
+        columns = output.write(
+            batches(), columns=file.columns, added=added, fixed_columns=file.fixed_columns, schema=file.schema
+        )
+    finally:
+        gc.unfreeze()
     *labelled, n_unsure = counts.tolist()
     return Written(columns, dict(zip(survey.classes, labelled, strict=True)), n_unsure, output.notes)

@@ -180,17 +180,17 @@ def test_parquet(tmp_path):
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits on a process")
 def test_long_runs_of_one_pattern_under_a_cap_on_time_and_memory(tmp_path):
-    """Work that grew as the square of these inputs would take hours, and the system would end the process."""
+    """Work that grew as the square of these inputs would pass the cap, which ends the process."""
     process = run_python(f"""
         import itertools, pathlib, resource, psutil
         from fastsda.datasets import read_reviews
 
         room = psutil.Process().memory_info().vms + 2**30
         resource.setrlimit(resource.RLIMIT_AS, (room, room))
-        resource.setrlimit(resource.RLIMIT_CPU, (300, 300))
+        resource.setrlimit(resource.RLIMIT_CPU, (120, 120))
         path = pathlib.Path({str(tmp_path / "a.txt")!r})
         for opening, pattern in {RUNS!r}:
-            path.write_text(opening + pattern * (200_000 // len(pattern)), newline="")
+            path.write_text(opening + pattern * (100_000 // len(pattern)), newline="")
             try:
                 read_reviews(path)
             except ValueError as error:

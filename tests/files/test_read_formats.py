@@ -176,6 +176,7 @@ def test_archives_that_expand_too_far(write, tmp_path, monkeypatch):
             read_reviews(path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "template", ["text,label\n{},pos\n", 'text,label\n"a\n{}",pos\n', '[{{"text": "{}"}}]']
 )

@@ -37,7 +37,12 @@ def has_note(reviews, pattern):
 
 @pytest.mark.parametrize(
     ("header", "name", "options"),
-    [("text,rating\n", "a.txt", {}), ("", "a.csv", {}), ("", "a.txt", {"separator": ","})],
+    [
+        ("text,rating\n", "a.txt", {}),
+        ("Meinung,Urteil\n", "a.txt", {}),
+        ("", "a.csv", {}),
+        ("", "a.txt", {"separator": ","}),
+    ],
 )
 def test_quoted_line_breaks_whose_lines_resemble_rows(read, header, name, options):
     rows = '"Sizes 3,4\nand 6 all fit",5\nAn awful lid,1\nA nice pan,5\n"Broke on days 1,2\nand 3",1\n'
@@ -87,13 +92,16 @@ def test_line_ends_may_be_mixed(read):
         ["Good, I liked it", "No, never again", "Yes, really", "Sadly, it broke"],
         ["Overall, great", "Sadly, broken", "Nice, but dear"],
         ["很好,我喜欢", "太差了,不推荐", "还行,可以用"],
+        ["If you wonder, just ask", "Yes, it is that bad"],
+        ["Yes, it works"],
+        ["  Indented", "It uses __label__x as a tag", "Another"],
         ["It broke; twice", "It works; so far"],
         ["One\rline", "Another", "A third"],
     ],
 )
 def test_one_review_a_line_whatever_commas_it_holds(read, texts):
     reviews = read("\n".join(texts) + "\n", "reviews.txt")
-    assert ([text.replace("\r", "\n") for text in texts], None) == (reviews.X, reviews.y)
+    assert ([text.replace("\r", "\n").strip() for text in texts], None) == (reviews.X, reviews.y)
 
 
 @pytest.mark.parametrize(
@@ -138,6 +146,14 @@ def test_a_nearly_empty_column_rivals_neither_text_nor_label(read, n_above):
 def test_separator_and_quote(read, template, options):
     reviews = read(lines(template), "a.txt", **options)
     assert (reviews.X, reviews.y.tolist()) == (TEXTS, LABELS)
+
+
+def test_a_tiny_table_without_header_or_suffix(read):
+    assert read("You have won a prize,spam\nSee you at six,ham\n", "a.txt").y.tolist() == ["spam", "ham"]
+
+
+def test_a_first_text_that_is_a_usual_name(read):
+    assert read("Review,pos\nA bad one,neg\nA good one,pos\n").X == ["Review", "A bad one", "A good one"]
 
 
 def test_no_separator_and_no_quote(read):

@@ -4,11 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, compress
 from typing import NamedTuple
 
-from fastsda._files.reading.dialect import Dialect, Parser, hide_cr
-from fastsda._files.reading.grid import MAX_TITLE_ROWS, Rows, find_known_header, grid_table, is_short
+from fastsda._files.reading.dialect import KEPT_CR, Dialect, Parser, hide_cr
+from fastsda._files.reading.grid import (
+    MAX_TITLE_ROWS,
+    Rows,
+    find_header,
+    find_known_header,
+    grid_table,
+    is_short,
+)
 from fastsda._files.reading.labels import is_typical_label
 from fastsda._files.reading.limits import SAMPLE_ROWS
 from fastsda._files.reading.names import is_known
@@ -48,7 +55,7 @@ def read_delimited(text: Text) -> Table:
 
     if given != NONE and (given or evidence.is_table):
         name = f"{_NAMES.get(dialect.separator, repr(dialect.separator))}-separated text"
-        is_declared = is_declared or evidence.known_names > 0
+        is_declared = is_declared or find_header(list(map(dialect.split, lines)), source) is not None
     else:
         is_named = reading.header == "auto" and is_known(lines[0].strip().strip(quote), reading.wanted)
         if not (is_named or reading.header is True or (is_declared and not given)):
@@ -59,8 +66,11 @@ def read_delimited(text: Text) -> Table:
 
 def _documents(text: Text) -> Iterator[Block]:
     for first, lines in text.blocks():
-        if numbers := [number for number, line in enumerate(lines, first) if line.strip()]:
-            yield Block(numbers, {"text": [lines[number - first].rstrip("\r\n") for number in numbers]})
+        numbers = [number for number, line in enumerate(lines, first) if line.strip()]
+        texts = [lines[number - first].rstrip("\r\n") for number in numbers]
+        for number in compress(numbers, ("\r" in line for line in texts)):
+            text.source.notes.repair(KEPT_CR, number)
+        yield Block(numbers, {"text": texts})
 
 
 def _trial(dialect: Dialect, lines: list[str], source: Source, declared: bool) -> tuple[_Evidence, Dialect]:
@@ -75,9 +85,11 @@ def _trial(dialect: Dialect, lines: list[str], source: Source, declared: bool) -
     elif is_cut and len(rows) > 1:
         rows.pop()
     width, agreement = _commonest_width(rows)
-    is_regular, fits_suffix = width > 1 and agreement >= _MOST, separator == _BY_SUFFIX.get(source.suffix)
+    may_be_prose, fits_suffix = separator in ",;", separator == _BY_SUFFIX.get(source.suffix)
+    is_regular = width > 1 and agreement >= _MOST and (len(rows) > 1 or declared or not may_be_prose)
     is_standard = is_strict and is_regular and all(len(cells) == width for cells in rows)
-    body = [cells for cells in rows[1:] or rows if len(cells) == width and is_regular]
+    may_have_header = len(rows) > (2 if is_spaced else 1)
+    body = [cells for cells in rows[may_have_header:] if len(cells) == width and is_regular]
     columns = list(zip(*body, strict=True))
     has_labels = any(_share(map(is_typical_label, column)) >= _NEARLY_ALL for column in columns)
 
@@ -95,9 +107,9 @@ def _trial(dialect: Dialect, lines: list[str], source: Source, declared: bool) -
         is_table = True
     elif not is_regular or (len(rows[0]) == 1 and is_known(rows[0][0], reading.wanted)):
         is_table = False
-    elif separator not in ",;" or (is_standard and fits_suffix):
+    elif not may_be_prose or (is_standard and fits_suffix):
         is_table = True
-    else:  # Prose has commas and semicolons too.
+    else:
         has_quotes = is_strict and rows != plain[: len(rows)]
         has_names = all(map(str.isidentifier, rows[0])) and not all(is_short(cell) for cell in chain(*body))
         is_table = not is_spaced and (declared or has_quotes or has_names or any(map(_holds_keys, columns)))
@@ -116,7 +128,9 @@ def _commonest_width(rows: Rows) -> tuple[int, float]:
 
 def _holds_keys(column: tuple[str, ...]) -> bool:
     """Whether a column has classes that recur, or identifiers, as the halves of sentences have not."""
-    if 2 * len(set(column)) <= len(column) + 1 > 2:
+    if len(column) < 3:  # Too few to recur.
+        return all(re.fullmatch("[a-z_]+( [a-z]+)?", cell) for cell in column)
+    if 2 * len(set(column)) <= len(column) + 1:
         return _share(map(is_short, column)) >= _NEARLY_ALL
     return _share(" " not in cell and any(map(str.isdigit, cell)) for cell in column) >= _NEARLY_ALL
 

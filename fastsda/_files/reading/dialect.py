@@ -16,7 +16,7 @@ from fastsda._files.reading.text import ANY_LINE, Text
 _HIDDEN_CR = "\udffd"  # The csv module refuses a carriage return in a cell without quotes.
 _BARE = "Took the quotes in {} for ordinary characters, as they do not follow the rules of CSV."
 _MENDED = "Repaired {} with stray, unescaped or backslashed quotes."
-_KEPT_CR = "Kept a lone carriage return inside the text of {}."
+KEPT_CR = "Kept a lone carriage return inside the text of {}."
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,10 @@ class Dialect:
         cells = [
             cell.strip() for line in lines if quote in line for cell in self.split(line) if quote in cell
         ]
-        return 2 * sum(len(cell) > 1 and cell[0] == cell[-1] == quote for cell in cells) < len(cells)
+        n_proper = sum(
+            2 * quote in cell or (len(cell) > 1 and cell[0] == cell[-1] == quote) for cell in cells
+        )
+        return 2 * n_proper < len(cells)
 
     def mend(self, line: str) -> list[str]:
         """Split a line whose quotes break the rules. One is closed by the next that ends a cell."""
@@ -137,7 +140,7 @@ class Parser:
             if is_row and dialect.separator in following:  # The line ends are mixed.
                 self._lines[start : start + 1], line = pieces, head
         if "\r" in line.rstrip("\r\n"):
-            repair(_KEPT_CR, number)
+            repair(KEPT_CR, number)
         if self._bare and dialect.fits(line):
             cells, self._done = dialect.split(line), start + 1
             if dialect.quote in line:

@@ -69,7 +69,7 @@ def _prodigy(task: Cells) -> Cells | str:
     """The choice interface lists the options that were ticked, and the binary one offers a label."""
     if task.get("answer") in ("reject", "ignore"):
         return _REJECTED
-    return {"label": task.get("accept") or task.get("label")} if task.keys() & {"accept", "label"} else {}
+    return {"label": task.get("accept", task.get("label"))} if task.keys() & {"accept", "label"} else {}
 
 
 def _objects(value: Any) -> list[Cells]:

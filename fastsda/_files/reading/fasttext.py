@@ -18,7 +18,7 @@ def is_fasttext(text: Text) -> bool:
     lines = [line for line in text.head[: 2**16].splitlines() if line.strip()] or [""]
     is_labelled = [bool(_LABELLED.search(line)) for line in lines]
     if lines[0].lstrip('"').startswith(("__label__", " ")):  # doccano leaves a space where there is no label.
-        return any(is_labelled)
+        return any(_LABELLED.match(line.lstrip('"')) for line in lines)
     return 2 * sum(is_labelled) > len(lines) and (is_labelled[0] or not re.search("[\t,;|]", lines[0]))
 
 

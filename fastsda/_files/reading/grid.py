@@ -46,7 +46,7 @@ class _Grid:
             [pair for pair in zip(*block, strict=True) if _is_row(pair[1])] for block in records()
         )
         rows = [cells for _, cells in sample]
-        self._position = position = _find_header(rows, source)
+        self._position = position = find_header(rows, source)
         self._header_number, self._header = (0, []) if position is None else sample[position]
         if width is None:
             width = len(self._header) or median_high(map(len, rows or [[""]]))
@@ -120,7 +120,9 @@ def find_known_header(rows: Rows, wanted: Collection[str]) -> int | None:
             recurring = [cell for index, cell in enumerate(cells) if cell in _column(others, index)]
             if recurring and not all(map(is_short, cells)):
                 break  # Prose, and a value that recurs in its column, are signs of data.
-            if recurring and (filled <= widest or any(is_known(cell, wanted) for cell in recurring)):
+            if any(
+                filled <= widest or is_known(cell, wanted) or is_typical_label(cell) for cell in recurring
+            ):
                 known = 0
         # A name may be a year or a sentiment, unless a row as full stands above it.
         if known > 1 or (known and (filled > widest or not any(map(is_typical_label, cells)))):
@@ -139,7 +141,7 @@ def is_short(cell: Any) -> bool:
     return len(str(cell).split()) <= 3
 
 
-def _find_header(rows: Rows, source: Source) -> int | None:
+def find_header(rows: Rows, source: Source) -> int | None:
     if not rows or source.reading.header is False:
         return None
     if (position := find_known_header(rows, source.reading.wanted)) is not None:

@@ -59,15 +59,9 @@ class Text:
         return chain.from_iterable(enumerate(lines, first) for first, lines in self.blocks())
 
     def rows(self, parse: Callable[[str, int], Iterable[Cells]]) -> Iterator[Block]:
-        """Make rows of the lines that are not blank. In these formats, any line end counts."""
+        """Make rows of the lines that are not blank."""
         return blocks_of(
-            [
-                (number, cells)
-                for number, line in enumerate(lines, first)
-                for piece in (line.split("\r") if "\r" in line else [line])
-                if piece.strip()
-                for cells in parse(piece, number)
-            ]
+            [(n, cells) for n, line in enumerate(lines, first) if line.strip() for cells in parse(line, n)]
             for first, lines in self.blocks()
         )
 
