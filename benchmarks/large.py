@@ -17,8 +17,8 @@ def exact() -> None:
 
 def low_rank() -> None:
     """fit of 5 layers, on as many rows as Glorot's large set."""
-    for rank in (512, 256):
-        _report(340_000, n_layers=5, rank=rank)
+    for precision in ("full", "fast"):
+        _report(340_000, n_layers=5, rank=512, precision=precision)
 
 
 def _report(n_rows: int, **settings: Any) -> float:

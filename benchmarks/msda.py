@@ -1,11 +1,14 @@
-"""MSDA beside the public NumPy code, on binarised amazon4."""
+"""MSDA beside the public NumPy code and an expert's float32 script, on binarised amazon4."""
 
 import tempfile
+from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from baselines import msda_numpy
+from baselines import msda_float32, msda_numpy
 from harness import accuracies, all_rows, alone, amazon4, main, race, seconds
 
 from fastsda import MSDA, save
@@ -22,23 +25,25 @@ def one_layer() -> None:
 
 
 def five_layers() -> None:
-    """fit_transform, best of 2, each contender in a new process."""
-    theirs, their_peak = alone(_five_public_layers)
-    print(f"The public code's peak memory: {their_peak:.2f} GB")
-    output = 5 * 4 * np.prod(all_rows(amazon4()).shape) / 1e9
-    for rank in (None, RANK, RANK // 2):
-        ours, peak = alone(_five_layers, rank)
-        race(f"5 layers, rank {rank}", ours, theirs)
-        print(f"  peak memory {peak:.2f} GB, of which the output is {output:.2f}")
+    """fit_transform, once, each contender in a new process."""
+    print(f"The output is {5 * 4 * np.prod(all_rows(amazon4()).shape) / 1e9:.2f} GB")
+    contenders = {
+        "Public code": partial(msda_numpy.fit_transform, noise=NOISE, n_layers=5),
+        "Expert's float32": partial(msda_float32.fit_transform, noise=NOISE, n_layers=5),
+    }
+    for rank, precision in product((None, RANK), ("full", "fast")):
+        model = MSDA(noise=NOISE, n_layers=5, rank=rank, precision=precision, random_state=0)
+        contenders[f"Rank {rank}, {precision}"] = model.fit_transform
+    times = []
+    for name, contender in contenders.items():
+        time, peak = alone(_timed, contender)
+        times.append(time)
+        ratios = " and ".join(f"{theirs / time:.2f}" for theirs in times[:2])
+        print(f"{name}: {time:.1f} s, peak memory {peak:.2f} GB, {ratios} times the baselines", flush=True)
 
 
-def _five_public_layers() -> float:
-    return seconds(partial(msda_numpy.fit_transform, all_rows(amazon4()), NOISE, 5), 2)
-
-
-def _five_layers(rank: int | None) -> float:
-    X = all_rows(amazon4())
-    return seconds(lambda: MSDA(noise=NOISE, n_layers=5, rank=rank, random_state=0).fit_transform(X), 2)
+def _timed(fit_transform: Callable[[Any], object]) -> float:
+    return seconds(partial(fit_transform, all_rows(amazon4())))
 
 
 def blocked() -> None:

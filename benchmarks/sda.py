@@ -1,4 +1,4 @@
-"""SDA beside the PyTorch trainer, on binarised amazon4."""
+"""SDA beside two PyTorch trainers, on binarised amazon4."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,13 +20,27 @@ FAST = {"noise": 0.6, "n_sampled": 600}
 
 
 def epoch() -> None:
-    """One exact epoch with 5,000 units, from fresh weights."""
-    from baselines import sda_torch
+    """One exact epoch with 5,000 units and batches of 128, from fresh weights."""
+    _race_an_epoch(128)
 
-    X = all_rows(amazon4())
-    for batch_size in (128, 32):
-        ours = seconds(partial(SDA(max_epochs=1, batch_size=batch_size, random_state=0, **SAME).fit, X))
-        race(f"Batch {batch_size}", ours, seconds(partial(sda_torch.train, X, batch_size=batch_size)))
+
+def small_batches() -> None:
+    """The same with batches of 32."""
+    _race_an_epoch(32)
+
+
+def _race_an_epoch(batch_size: int) -> None:
+    from baselines import sda_torch, sda_torch_tuned
+
+    X, bfloat16 = all_rows(amazon4()), sda_torch_tuned.has_bfloat16()
+    plain = seconds(partial(sda_torch.train, X, batch_size=batch_size))
+    tuned = seconds(partial(sda_torch_tuned.train, X, batch_size=batch_size, bfloat16=bfloat16))
+    for precision in ("full", "fast"):
+        model = SDA(max_epochs=1, batch_size=batch_size, precision=precision, random_state=0, **SAME)
+        ours = seconds(partial(model.fit, X))
+        race(f"{precision}, beside plain PyTorch", ours, plain)
+        race(f"{precision}, beside tuned PyTorch in {'bfloat16' if bfloat16 else 'float32'}", ours, tuned)
+        print(f"  loss {model.loss_curves_[0][0]:.2f}")
 
 
 def to_accuracy() -> None:
@@ -93,4 +107,4 @@ def _weights_input_and_output() -> float:
 
 
 if __name__ == "__main__":
-    main(__doc__, epoch, to_accuracy, memory)
+    main(__doc__, epoch, small_batches, to_accuracy, memory)

@@ -27,6 +27,16 @@ class ByThreads(_MSDASweep, by="threads"):
     pass
 
 
+class FastByLayers(_MSDASweep, by="layers"):
+    def transformer(self) -> MSDA:
+        return super().transformer().set_params(precision="fast")
+
+
+class FastLowRankByRows(_MSDASweep, by="rows"):
+    def transformer(self) -> MSDA:
+        return super().transformer().set_params(precision="fast", rank=self.size.features // 10)
+
+
 class Transform:
     timeout = 600
 

@@ -34,6 +34,11 @@ class ByThreads(_SDASweep, by="threads"):
     pass
 
 
+class FastByLayers(_SDASweep, by="layers"):
+    def transformer(self) -> SDA:
+        return super().transformer().set_params(precision="fast")
+
+
 class Transform:
     timeout = 600
 

@@ -22,9 +22,9 @@ def measure(study: Study) -> dict[str, Any]:
     scale, domains = study.scale, data.chen_benchmark(study.scale)
     X = data.stacked(domains)
 
-    def msda(noise: float, n_layers: int = scale.msda_layers) -> Outcome:
+    def msda(noise: float, n_layers: int = scale.msda_layers, precision: str = "full") -> Outcome:
         """The public code cannot fit without transforming, so both are timed doing both."""
-        model = protocol.msda(study, noise, n_layers).set_params(output_layers=None)
+        model = protocol.msda(study, noise, n_layers).set_params(output_layers=None, precision=precision)
         seconds = protocol.timed(model.fit_transform, X)
         model.set_params(output_layers=list(range(n_layers + 1)))
         return protocol.fitted_outcome(study, domains, model, seconds)
@@ -41,6 +41,10 @@ def measure(study: Study) -> dict[str, Any]:
     noise = protocol.best_noise(study, f"mSDA, depth {scale.msda_layers}", scale.msda_noises, msda)["noise"]
     depths = range(1, scale.most_msda_layers + 1)
     ours = [study.step(f"mSDA, depth {n}, noise {noise}", msda, noise, n) | {"layers": n} for n in depths]
+    fast = [
+        study.step(f"Fast mSDA, depth {n}, noise {noise}", msda, noise, n, "fast") | {"layers": n}
+        for n in depths
+    ]
     exactly = {"n_sampled": None, "batch_size": scale.batch_size // 2}
     exact = study.step("SDA, exact", sda_curve, scale.exact_checkpoints, exactly)
     with threadpool_limits(study.n_threads):
@@ -56,11 +60,15 @@ def measure(study: Study) -> dict[str, Any]:
         "CODA": [protocol.pairs_outcome(study, "CODA", domains, baselines.CODA, with_test=True)],
         _DENSE: [outcome | {"seconds": outcome["epochs"] * dense_epoch} for outcome in exact],
         "Our SDA, exact": exact,
+        "Our SDA, exact and fast": study.step(
+            "SDA, exact and fast", sda_curve, scale.exact_checkpoints, exactly | {"precision": "fast"}
+        ),
         "Our SDA, sampled": study.step("SDA, sampled", sda_curve, scale.sampled_checkpoints, {}),
         "Public mSDA": [
             outcome | {"seconds": seconds} for outcome, seconds in zip(ours, public, strict=True)
         ],
         "Our mSDA": ours,
+        "Our mSDA, fast": fast,
     }
     return {"baseline": baseline, "msda_noise": noise, "curves": curves, "ganin": ganin.measure(study)}
 
@@ -79,7 +87,8 @@ def describe(results: dict[str, Any], scale: Scale, report: Report) -> None:
         f"flatters it. The SDAs have {scale.units:,} units and noise {_SDA_NOISE}. The public mSDA computes "
         f"the same layers as ours, in float64, with noise {results['msda_noise']} (of "
         f"{list(scale.msda_noises)}), and is credited with the same accuracy. The times of SCL and CODA are "
-        "those of our own implementations, summed over the pairs, and say little about their authors'."
+        "those of our own implementations, summed over the pairs, and say little about their authors'. The "
+        'fast forms have `precision="fast"`.'
     )
     points = {
         name: [(outcome["seconds"], metrics.transfer_ratio(outcome["errors"], baseline)) for outcome in curve]
