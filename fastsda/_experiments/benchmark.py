@@ -125,9 +125,10 @@ def _describe_search(results: dict[str, Any], scale: Scale, report: Report) -> N
         f"For each recipe, successive halving searched the noises {list(scale.sda_noises)}, the L1 penalties "
         f"{list(scale.sda_penalties)}, the learning rates {list(scale.sda_rates)} and the sizes "
         f"{list(scale.sda_sizes)}. Its rounds tried this many settings: {rounds}. They were ranked by mean "
-        "in-domain error, cross-validated on spare reviews that no split tests. The winners were trained "
-        f"for {scale.chosen_epochs} epochs. Every fit has batches of {scale.search_batch_size} and "
-        f"{scale.n_sampled} sampled columns."
+        "in-domain error, cross-validated on spare reviews that no split tests, after fits in low "
+        "precision. A short fit favours a low noise, so only the last round chose between the noises. The "
+        f"winners were trained in float32 for {scale.chosen_epochs} epochs. Every fit has batches of "
+        f"{scale.search_batch_size} and {scale.n_sampled} sampled columns."
     )
     report.table(
         ["Recipe", "Noise", "Penalty", "Rate", "Units", "Validation error", "Mean transfer error", "Range"],

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class Round(NamedTuple):
-    """A round of successive halving: the size of its fits, and how many settings of each recipe go on."""
+    """A round of successive halving: the size of its fits, and how many settings of each noise go on."""
 
     most_units: int
     epochs: int
@@ -46,7 +46,7 @@ class Scale:
     sda_penalties: tuple[float, ...] = (0.0, 1e-3, 1e-2)
     sda_rates: tuple[float, ...] = (1e-4, 1e-3, 1e-2, 1e-1)
     sda_sizes: tuple[int, ...] = (5000,)
-    rounds: tuple[Round, ...] = (Round(250, 1, 14), Round(500, 4, 5), Round(1000, 8, 1))
+    rounds: tuple[Round, ...] = (Round(250, 1, 2), Round(500, 4, 1), Round(1000, 8, 1))
     #: Of the searched SDAs. The grid's rates are low, and smaller batches take more steps at them.
     search_batch_size: int = 32
     chosen_epochs: int = 16
@@ -74,7 +74,7 @@ EXHAUSTIVE = replace(
     refit=True,
     sda_penalties=(0.0, 1e-8, 1e-5, 1e-3, 1e-2),
     sda_sizes=(1000, 2500, 5000),
-    rounds=(Round(5000, 2, 105), Round(5000, 6, 26), Round(5000, 18, 6), Round(5000, 54, 1)),
+    rounds=(Round(5000, 2, 15), Round(5000, 6, 4), Round(5000, 18, 1), Round(5000, 54, 1)),
     chosen_epochs=54,
     large_units=5000,
     large_epochs=20,
@@ -96,7 +96,7 @@ QUICK = replace(
     sda_penalties=(1e-3,),
     sda_rates=(1e-2, 1e-1),
     sda_sizes=(500,),
-    rounds=(Round(100, 2, 2), Round(250, 4, 1)),
+    rounds=(Round(100, 2, 1), Round(250, 4, 1)),
     units=500,
     n_sampled=300,
     batch_size=64,

@@ -1,5 +1,6 @@
 """Choosing the autoencoders' settings by in-domain validation, as in section 4.1 of Glorot et al. 2011."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import product
@@ -50,18 +51,24 @@ def halve(
 ) -> list[list[tuple[Setting, float]]]:
     """Successive halving: each round tries the best of the last one's settings, with larger fits.
 
+    Settings compete only with those of the same noise, because a short fit favours a low one. The last
+    round's ranking decides between the noises.
+
     `error` takes a setting and its epochs. Returns each round's settings and their errors, the best first.
     """
     rankings = []
     for most_units, epochs, n_kept in rounds:
         errors = [error(each._replace(units=min(each.units, most_units)), epochs) for each in settings]
         rankings.append(sorted(zip(settings, errors, strict=True), key=lambda trial: trial[1]))
-        settings = [setting for setting, _ in rankings[-1][:n_kept]]
+        by_noise = defaultdict(list)
+        for setting, _ in rankings[-1]:
+            by_noise[setting.noise].append(setting)
+        settings = [setting for rivals in by_noise.values() for setting in rivals[:n_kept]]
     return rankings
 
 
 class Search:
-    """Fits on the unlabelled reviews, and validates on `data.validation_set`. It sees no split."""
+    """Fits on the unlabelled reviews, in low precision, and validates on `data.validation_set`."""
 
     def __init__(self, study: Study) -> None:
         self._study = study
@@ -89,7 +96,7 @@ class Search:
     def _error(self, model: BaseEstimator) -> Any:
         """The mean over the domains of an SVM's error, by five-fold cross-validation."""
         try:
-            model.fit(self._rows)
+            model.set_params(precision="fast").fit(self._rows)
         except FloatingPointError:
             return _DIVERGED
         errors = []

@@ -99,17 +99,18 @@ def test_the_pairs_errors_go_to_their_own_cells(study):
         assert_allclose(ours["errors"], expected["errors"])
 
 
-def test_halving_gives_larger_fits_to_the_best_settings():
-    settings, tried = [Setting("paper", noise, 0, 0.1, 50) for noise in (0.1, 0.4, 0.3, 0.2)], []
+def test_halving_gives_larger_fits_to_the_best_settings_of_each_noise():
+    settings = [Setting("paper", noise, 0, rate, 50) for noise in (0.0, 0.8) for rate in (0.1, 0.01)]
+    tried = []
 
     def error(setting, epochs):
-        tried.append((setting.noise, setting.units, epochs))
-        return setting.noise if epochs == 1 else 1 - setting.noise
+        tried.append((setting.noise, setting.rate, setting.units, epochs))
+        return setting.rate + (setting.noise if epochs == 1 else 0.8 - setting.noise)
 
-    rankings = halve(settings, [Round(10, 1, 2), Round(100, 3, 1)], error)
-    assert tried[4:] == [(0.1, 50, 3), (0.2, 50, 3)]
-    assert {units for _, units, _ in tried[:4]} == {10}
-    assert rankings[-1] == [(settings[3], 0.8), (settings[0], 0.9)]
+    rankings = halve(settings, [Round(10, 1, 1), Round(100, 3, 1)], error)
+    assert {trial[2:] for trial in tried[:4]} == {(10, 1)}
+    assert tried[4:] == [(0.0, 0.01, 50, 3), (0.8, 0.01, 50, 3)]
+    assert rankings[-1] == [(settings[3], 0.01), (settings[1], 0.81)]
 
 
 def test_a_setting_that_diverges_comes_last(tmp_path):
