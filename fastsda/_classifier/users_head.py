@@ -43,7 +43,8 @@ class UsersHead:
 
     @property
     def C_(self) -> float | None:
-        return getattr(last_step(self.estimator), "C", None)
+        C = getattr(last_step(self.estimator), "C", None)
+        return None if isinstance(C, str) else C  # "deprecated", in scikit-learn 1.10's LogisticRegression
 
     def fit(self, parts: Sequence[Block], examples: Examples) -> HeldOut:
         self.conventions = Conventions(encoded=False)

@@ -170,3 +170,26 @@ def test_sparse_product_of_a_row_does_not_depend_on_its_batch(instruction_set):
     )
     whole = backend.product(a, b, activation=Activation.TANH)
     assert_array_equal(backend.product(a[[17]], b, activation=Activation.TANH), whole[[17]])
+
+
+@given(m=sizes, n=sizes, dtype=cases["dtype"], n_threads=cases["n_threads"])
+def test_subtract_row(device, m, n, dtype, n_threads):
+    backend, a, row = (
+        get_backend(device, n_threads),
+        normal(m, n + 1, dtype=dtype)[:, 1:],
+        normal(n, dtype=dtype),
+    )
+    with backend.active():
+        out = backend.xp.empty((m, n), dtype)
+        backend.subtract_row(backend.put(a, dtype), backend.put(row, dtype), out)
+        assert_array_equal(backend.get(out), a - row)
+
+
+def test_a_large_host_output_is_an_ordinary_array(device):
+    out = get_backend(device, 2).host_output((3001, 3001), np.float32)
+    assert (type(out), out.shape, out.dtype, out.flags.owndata) == (
+        np.ndarray,
+        (3001, 3001),
+        np.float32,
+        True,
+    )
