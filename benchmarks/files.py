@@ -54,6 +54,7 @@ def _race(n_rows: int, n_characters: int | None) -> None:
         )
         with given.open("w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows([("id", "text"), *zip(range(n_rows), cycle(texts))])
+        _timed("import fastsda._cli.findings")  # the first import compiles, and reads from a cold disk
         theirs, _ = _timed(_COPY, given, copied)
         copied.unlink()  # or writing it to disk would slow the other side
         ours, peak = _timed(_PREDICT, given, labelled, model)
