@@ -69,12 +69,15 @@ class Problem:
             raise self.singular() from None
 
     def layer(
-        self, weights: Array | FactoredWeights, mean: Array, n_summed: int = 1, **measured: Array
+        self,
+        weights: Array | FactoredWeights,
+        mean: Array,
+        n_summed: int = 1,
+        *,
+        ranges: tuple[Array, Array] | None = None,
+        code_scales: Array | None = None,
     ) -> Layer:
-        """Add the bias. Each of the `n_summed` reconstructions brings the targets' mean once.
-
-        `measured` is what else a `Rounding` needs.
-        """
+        """Add the bias. Each of the `n_summed` reconstructions brings the targets' mean once."""
         linear = Layer(weights, self.backend.xp.zeros(weights.shape[1], weights.dtype), Activation.IDENTITY)
         rebuilt_mean = linear.apply(self.backend, mean[None, :])[0]
         bias = n_summed * (mean if self.pivots is None else mean[self.pivots]) - self.keep * rebuilt_mean
@@ -82,7 +85,8 @@ class Problem:
             raise self.singular()
         if not self.rounded:
             return Layer(weights, bias.astype(weights.dtype), Activation.TANH)
-        rounding = Rounding(mean.astype(np.float32), **measured)
+        lows, highs = ranges or (None, None)
+        rounding = Rounding(mean.astype(np.float32), lows, highs, code_scales)
         return RoundedLayer(weights, bias.astype(weights.dtype), Activation.TANH, rounding)
 
 
@@ -91,9 +95,8 @@ def solve_square(problem: Problem) -> Layer:
     weights, ridge, scatter = _inverse_scatter(problem, None)
     weights *= (-ridge / problem.keep).astype(problem.dtype)
     _add_to_diagonal(weights, 1 / problem.keep)
-    if isinstance(scatter, RoundedScatter):
-        return problem.layer(weights, scatter.mean, lows=scatter.lows, highs=scatter.highs)
-    return problem.layer(weights, scatter.mean)
+    ranges = (scatter.lows, scatter.highs) if isinstance(scatter, RoundedScatter) else None
+    return problem.layer(weights, scatter.mean, ranges=ranges)
 
 
 def solve_blocks(

@@ -29,7 +29,7 @@ class _Sketch(NamedTuple):
     core: np.ndarray
     mean: Array
     squares: Array
-    ranges: dict[str, Array]
+    ranges: tuple[Array, Array] | None = None
 
 
 def solve_low_rank(problem: Problem, rank: int, seed: int, below: Layer | None) -> Layer:
@@ -43,9 +43,10 @@ def solve_low_rank(problem: Problem, rank: int, seed: int, below: Layer | None) 
         sketch = _sketch(problem, backend.put(2 * signs - 1, problem.dtype), _COLD_PASSES)
 
     ridge, variation = problem.ridge(sketch.squares), sketch.squares - problem.rows.n_rows * sketch.mean**2
-    factor = backend.product(sketch.product, _inverse_root(problem, sketch.core, floor=0)[0])
+    factor = _whitened(problem, sketch.product, sketch.core)
     missed = xp.maximum(variation - (factor * factor).sum(axis=1), 0)
-    left, strengths = _whiten(problem, factor, missed + ridge, floor=1)
+    strengths, vectors = _eigenpairs(problem, _weigh(problem, factor, missed + ridge))
+    left = backend.product(factor, backend.put(vectors / np.sqrt(1 + strengths), problem.dtype))
 
     outputs = slice(None) if problem.pivots is None else problem.pivots
     weights = FactoredWeights(
@@ -58,7 +59,7 @@ def solve_low_rank(problem: Problem, rank: int, seed: int, below: Layer | None) 
     # A column of the code has a deviation of about the root of its strength. The code is divided by the
     # root of that, and the second factor multiplied, so that the two share the range that bytes must span.
     code_scales = (np.maximum(strengths, 1e-3) ** 0.25).astype(np.float32)
-    return problem.layer(weights, sketch.mean, code_scales=code_scales, **sketch.ranges)
+    return problem.layer(weights, sketch.mean, ranges=sketch.ranges, code_scales=code_scales)
 
 
 def _sketch(problem: Problem, basis: Array, n_passes: int) -> _Sketch:
@@ -71,45 +72,48 @@ def _sketch(problem: Problem, basis: Array, n_passes: int) -> _Sketch:
         product = projection.matrix
         backend.add_product(product, -n_rows * mean_row.T, backend.product(mean_row, basis))
         if done < n_passes - 1:
-            basis = _whiten(problem, product, problem.ridge(squares), floor=0)[0]
+            gram = _weigh(problem, product, problem.ridge(squares))
+            basis = _whitened(problem, product, gram)
     core = backend.get(backend.product(basis.T, product))
-    return _Sketch(product, (core + core.T) / 2, mean, squares, {})
+    return _Sketch(product, (core + core.T) / 2, mean, squares)
 
 
 def _rounded_sketch(problem: Problem, basis: Array) -> _Sketch:
     sums = problem.rows.reduce(problem.backend, RoundedProjection(basis))
-    return _Sketch(
-        sums.matrix, sums.core.matrix, sums.mean, sums.squares, {"lows": sums.lows, "highs": sums.highs}
-    )
+    return _Sketch(sums.matrix, sums.core.matrix, sums.mean, sums.squares, (sums.lows, sums.highs))
 
 
-def _whiten(problem: Problem, tall: Array, diagonal: Array, floor: float) -> tuple[Array, np.ndarray]:
-    """D^-1 T (floor I + T' D^-1 T)^(-1/2), and the eigenvalues of T' D^-1 T. T is overwritten."""
+def _weigh(problem: Problem, tall: Array, diagonal: Array) -> np.ndarray:
+    """Turn T into D^-1 T, and return the lower triangle of T' D^-1 T, on the host."""
     backend = problem.backend
     weight = (diagonal**-0.5).astype(problem.dtype)[:, None]
     tall *= weight
     gram = backend.xp.zeros((tall.shape[1], tall.shape[1]), problem.dtype)
     backend.add_gram(gram, tall)
-    root, values = _inverse_root(problem, backend.get(gram), floor)
-    result = backend.product(tall, root)
-    result *= weight
-    return result, values
+    tall *= weight
+    return backend.get(gram)
 
 
-def _inverse_root(problem: Problem, lower: np.ndarray, floor: float) -> tuple[Array, np.ndarray]:
-    """A matrix S with S S' = (floor I + the symmetric matrix)^-1, and that matrix's eigenvalues.
+def _whitened(problem: Problem, tall: Array, lower: np.ndarray) -> Array:
+    """T S, where S S' inverts the symmetric matrix, without the directions that were lost in rounding."""
+    if problem.rounded:
+        root = _triangular_root(_finite(problem, lower))
+    else:
+        values, vectors = _eigenpairs(problem, lower)
+        root = vectors / np.sqrt(np.where(values > values[-1] * np.finfo(problem.dtype).eps, values, np.inf))
+    return problem.backend.product(tall, problem.backend.put(root, problem.dtype))
 
-    Directions that were lost in rounding are left out. The eigenvalues are needed only with a floor.
-    """
-    if not np.isfinite(np.tril(lower)).all():
+
+def _eigenpairs(problem: Problem, lower: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    values, vectors = np.linalg.eigh(_finite(problem, lower))
+    return np.maximum(values, 0), vectors
+
+
+def _finite(problem: Problem, lower: np.ndarray) -> np.ndarray:
+    lower = np.tril(lower).astype(np.float64)
+    if not np.isfinite(lower).all():
         raise problem.singular()
-    if problem.rounded and floor == 0:
-        return _triangular_root(np.tril(lower).astype(np.float64)), np.empty(0)
-    values, vectors = np.linalg.eigh(np.tril(lower).astype(np.float64))
-    values = np.maximum(values, 0)
-    lost = values[-1] * np.finfo(problem.dtype).eps if floor == 0 else -1
-    roots = np.sqrt(np.where(values > lost, values + floor, np.inf))
-    return problem.backend.put(vectors / roots, problem.dtype), values
+    return lower
 
 
 def _triangular_root(lower: np.ndarray) -> np.ndarray:

@@ -137,6 +137,11 @@ def test_a_wide_ranging_first_layer_is_in_float64():
     assert model.precisions_ == ["float64", "int8"]
 
 
+def test_rows_far_beyond_those_of_the_fit_stay_finite(model):
+    features = model.fit(X).transform(UNSEEN * 1e9)
+    assert 0.9 < np.abs(features).max() <= 1
+
+
 def test_the_fit_decides_the_arithmetic():
     model = MSDA(precision="fast").fit(X)
     expected = model.transform(UNSEEN)
