@@ -79,6 +79,7 @@ MAY_BE_MISSING = {
         "LinearClassifier.classes_",
     ),
     *("MaxAbsScaler.n_samples_seen_", "TfidfVectorizer._tfidf", "TfidfVectorizer.idf_"),
+    "LogisticRegression.solver_",
     *(f"{name}.n_iter_" for name in ("LogisticRegression", "SGDClassifier", "LinearSVC")),
     *(f"{name}.n_features_in_" for name in ("Binarizer", "Normalizer", "TfidfTransformer")),
 }
