@@ -209,6 +209,8 @@ IMPOSSIBLE = {
     "max_epochs": [0, 1.5],
     "n_sampled": [0, 0.1],
     "sparse_output": ["yes", None],
+    "precision": ["half", 8, None],
+    "recipe": ["glorot", None],
 }
 
 

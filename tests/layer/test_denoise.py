@@ -82,7 +82,8 @@ def test_a_released_model_can_denoise(file):
             model.denoise(rows), expit(seen @ model._decoders[0].T + model._output_biases[0]), 1e-5
         )
     else:
-        assert_allclose(np.tanh(model.denoise(rows)), code, atol=1e-5)
+        is_rounded = model.precisions_[0] == "int8"  # which `denoise` is not
+        assert_allclose(np.tanh(model.denoise(rows)), code, atol=1e-2 if is_rounded else 1e-5)
 
 
 def test_bad_input_is_refused(each_form):

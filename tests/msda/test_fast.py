@@ -164,10 +164,6 @@ def test_it_holds_less_memory():
     assert fast < full
 
 
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [({"precision": "fast", "dtype": np.float64}, "cannot give dtype=float64"), ({"precision": 8}, "'fast'")],
-)
-def test_bad_settings_are_explained(options, message):
-    with pytest.raises(ValueError, match=message):
-        MSDA(**options).fit(X)
+def test_float64_is_refused():
+    with pytest.raises(ValueError, match="cannot give dtype=float64"):
+        MSDA(precision="fast", dtype=np.float64).fit(X)

@@ -67,8 +67,3 @@ def test_small_batches_stay_in_floats():
 def test_divergence_still_shows():
     with pytest.raises(FloatingPointError, match="diverged"):
         fitted("fast", learning_rate=1e6)
-
-
-def test_an_unknown_precision_is_explained():
-    with pytest.raises(ValueError, match="precision must be"):
-        fitted("half")
