@@ -278,8 +278,8 @@ class MSDA(Stack):
         width = rows.n_features if self.pivots_ is None else len(self.pivots_)
         widths = [rows.n_features] + [width] * self.n_layers
         shape = survey.n_rows, sum(widths[depth] for depth in depths)
-        require_memory(output_need(*shape, dtype), *self._needs(survey, width))
         rounds = self._rounds(backend, survey, width)
+        require_memory(output_need(*shape, dtype), *self._needs(survey, width, rounds))
         out = backend.host_output(shape, dtype)
         views = split_columns(out, depths, widths)
         if 0 in views:
@@ -374,7 +374,7 @@ class MSDA(Stack):
             return double, double
         return (dtype if _FLOAT32_NOISE[0] <= self.noise <= _FLOAT32_NOISE[1] else double), dtype
 
-    def _needs(self, survey: Survey, width: int) -> list[Need]:
+    def _needs(self, survey: Survey, width: int, rounds: bool) -> list[Need]:
         n_rows, n_features = survey.n_rows, len(survey.counts)
         solve_size, first_size = (dtype.itemsize for dtype in self._precisions(survey))
         upper_size = (int(self.n_layers) - 1) * self._output_format()[0].itemsize
@@ -387,7 +387,7 @@ class MSDA(Stack):
             work, cure = 4 * first * solve_size, "lower rank"
         else:
             first, upper = n_features * width, width * width
-            work = (solve_size > first_size) * first * solve_size
+            work = (solve_size > first_size) * first * solve_size + rounds * upper
             cure = "lower n_pivots (to 5000, say) or n_layers, or set rank"
         needs = [Need(first * first_size + upper * upper_size + work, "the weights", cure)]
         if self.blocks_ is not None and not self._rank_for(n_features) and not self._is_dual(n_rows, width):
