@@ -88,9 +88,11 @@ def _check_classes(sources: Sequence[Labelled], classes: list[Label]) -> None:
             f"{name} has only one label, {classes[0]!r}. Add rows of another, or check the column. "
             f"{sources[0].file.choose('--label')}"
         )
-    # A few decimals that recur are codes, such as 1.1 and 1.10.
+    # Decimals that recur are codes if they are few, or if there are two such as 1.1 and 1.10.
     fractions = [label for label in classes if _FRACTION.fullmatch(str(label))]
-    if fractions and len(classes) > min(_MOST_CODES, sum(len(source.y) for source in sources) / 2):
+    has_twins = any(f"{label}0" in classes for label in fractions[:_MOST_CODES])
+    n_rows = sum(len(source.y) for source in sources)
+    if fractions and (2 * len(classes) > n_rows or (len(classes) > _MOST_CODES and not has_twins)):
         raise ValueError(
             f"{name} has labels such as {fractions[0]}, which are measurements and not classes. Group them "
             f"into classes, or check --stars and the column. {sources[0].file.choose('--label')}"

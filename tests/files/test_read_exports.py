@@ -127,6 +127,11 @@ class TestProdigy:
             reviews.notes
         )
 
+    def test_the_verdicts_may_be_named_as_the_labels(self, read):
+        rows = [(GOOD, "accept"), (OTHER, "ignore"), (BAD, "reject")]
+        contents = as_lines({"text": text, "label": "PRAISE", "answer": answer} for text, answer in rows)
+        assert pairs(read(contents, label="answer")) == [(GOOD, "accept"), (BAD, "reject")]
+
     def test_a_column_of_answers_alone_is_no_export(self, read):
         rows = [{"text": GOOD, "answer": "accept"}, {"text": BAD, "answer": "reject"}]
         assert read(as_csv(rows)).y.tolist() == ["accept", "reject"]
@@ -180,6 +185,24 @@ def test_several_labels_are_refused_by_name(read, contents):
     assert [row.document for row in ReviewFile(io.BytesIO(contents.encode()), labelled=False)] == [GOOD]
 
 
+def test_an_export_may_begin_with_an_unlabelled_row(read):
+    rows = [{"id": 1, "text": OTHER}] + [
+        {"id": 2, "text": text, "topic": topic, "annotator": 1, "annotation_id": 7}
+        for text, topic in [(GOOD, "a"), (BAD, "b")]
+    ]
+    assert pairs(read(as_lines(rows))) == [(GOOD, "a"), (BAD, "b")]
+
+
+def test_a_field_of_a_task_is_named_as_label_studio_shows_it(read):
+    tasks = [{"data": {"headline": GOOD, "text": OTHER}, "annotations": []}]
+    assert read(as_lines(tasks), text="headline").X == [GOOD]
+
+
+def test_the_label_of_doccano_outranks_an_imported_rating(read):
+    row = {"id": 1, "text": GOOD, "rating": 5, "label": ["a"], "Comments": []}
+    assert pairs(read(as_lines([row]))) == [(GOOD, "a")]
+
+
 class TestFolders:
     @pytest.fixture
     def make(self, tmp_path):
@@ -190,6 +213,14 @@ class TestFolders:
             return tmp_path
 
         return make
+
+    def test_names_that_only_resemble_clutter(self, make):
+        folder = make({"readme bugs/1.txt": b"One", "legal/license.txt": b"Two", "legal/README.md": b"No"})
+        assert pairs(read_reviews(folder)) == [("Two", "legal"), ("One", "readme bugs")]
+
+    def test_a_pdf_file_is_no_text(self, make):
+        with pytest.raises(ValueError, match=r"'a/1\.pdf', where plain texts"):
+            read_reviews(make({"a/1.pdf": b"%PDF-1.4"}))
 
     def test_a_folder_for_each_class(self, make):
         files = {

@@ -125,6 +125,45 @@ def test_a_header_with_few_known_names_and_a_number(read, header):
     assert read(header + "\n" + lines("{text},{stars},"), label="2").X == TEXTS
 
 
+@pytest.mark.parametrize("header", ["Bewertung,Positive", "Opinion,No", "good,bad", "Meinung,2024"])
+def test_a_header_of_unknown_words_and_a_value_that_its_column_lacks(read, header):
+    assert read(header + "\n" + lines("{text},{stars}") * 2).X == TEXTS * 2
+
+
+@pytest.mark.parametrize("name", ["0", "opinion"])
+def test_a_series_of_pandas(read, name):
+    assert read(f",{name}\n" + "".join(f"{i},{text}\n" for i, text in enumerate(TEXTS))).X == TEXTS
+
+
+@pytest.mark.parametrize("names", ["score.x,score.y", "label,label.1"])
+def test_the_twin_columns_of_r_and_pandas_need_a_choice(read, names):
+    with pytest.raises(ValueError, match="could each be the label"):
+        read(f"text,{names}\n" + lines("{text},{stars},{stars}"))
+
+
+@pytest.mark.parametrize("names", ["coordX,coordY", "kind.x,kind.y"])
+def test_a_name_that_ends_in_y_is_no_label(read, names):
+    assert read(f"text,{names}\n" + lines("{text},{stars},{stars}")).y is None
+
+
+def test_quotes_that_pair_up_across_the_rows_of_a_tsv_file_are_noted(read):
+    contents = 'label\ttext\npos\t"Great pan\nneg\tAwful\npos\tA lid of 5"\nneg\tBad\n'
+    assert has_note(read(contents, "a.tsv"), "Joined lines .* 1 row .* --quote none.* line 2")
+    assert read(contents, "a.tsv", quote="none").X == ['"Great pan', "Awful", 'A lid of 5"', "Bad"]
+
+
+@pytest.mark.parametrize("encoding", ["mac_roman", "cp1252"])
+@pytest.mark.parametrize("text", ["It’s fine", "It’s great – don’t buy “that”", "A nice café pan"])
+def test_a_tiny_english_file_from_a_mac_or_from_windows(tmp_path, encoding, text):
+    (tmp_path / "a.txt").write_bytes(text.encode(encoding))
+    assert [text] == read_reviews(tmp_path / "a.txt").X
+
+
+def test_a_long_spill_does_not_rival_the_text(read):
+    spill = f"ham,It began here,{'and it went on ' * 30}\n"
+    assert [*TEXTS, "It began here"] == read("v1,v2,Unnamed: 2\n" + lines("{label},{text},") + spill).X
+
+
 @pytest.mark.parametrize("n_above", [2, 200])
 def test_a_nearly_empty_column_rivals_neither_text_nor_label(read, n_above):
     spill = "ham,It began here, and the rest of this message spilled over into the next column,\n"
@@ -207,3 +246,13 @@ def test_the_escapes_of_a_workbook(tmp_path):
         [(Block([1], {"text": texts}), [])], columns=["text"], added=[], fixed_columns=True
     )
     assert texts == read_reviews(tmp_path / "b.xlsx").X
+
+
+def test_openpyxl_reads_our_workbooks_and_we_read_its(tmp_path):
+    texts = ["img_x1080_a", "a _x1080_x0720_ b", "res_x1920.png", "snake_case", "two\nlines", "=1_x0041_"]
+    block = Block(range(7), {"text": [*texts, "two\r\nlines"]})
+    Output(tmp_path / "a.xlsx").write([(block, [])], columns=["text"], added=[], fixed_columns=True)
+    book = openpyxl.load_workbook(tmp_path / "a.xlsx")
+    assert [cell.value for cell in book.active["A"]] == ["text", *texts, "two\nlines"]
+    book.save(tmp_path / "b.xlsx")
+    assert read_reviews(tmp_path / "a.xlsx").X[:6] == read_reviews(tmp_path / "b.xlsx").X[:6] == texts

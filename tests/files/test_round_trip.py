@@ -28,6 +28,8 @@ WORDS = [
     "😀",
     "好",
     "_x0041_",
+    "_x000D_",
+    "_x005F",
     "@ann",
     "=1",
 ]
@@ -121,10 +123,12 @@ def test_cells_and_documents_come_back(write, suffix, tmp_path, monkeypatch):
         text = next(name for name in header if name in ("text", "Review", "Meinung"))
         file = ReviewFile(path, labelled=False, text=text if "note" in header else None)
         read = list(file)
+        if suffix == ".xlsx":
+            rows = [[cell.replace("\r\n", "\n").replace("\r", "\n") for cell in row] for row in rows]
         assert file.columns == header, seed
         assert [[str(cell) for cell in row.cells.values()] for row in read] == rows, seed
         assert [row.document for row in read] == [normalised(row[header.index(text)]) for row in rows], seed
-        assert not [note for note in file.told.repairs if "carriage return" not in note], seed
+        assert not [note for note in file.told.repairs if not note.startswith(("Kept", "Joined"))], seed
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv"])

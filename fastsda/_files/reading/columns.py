@@ -11,6 +11,8 @@ from fastsda._files.reading.table import Cells, flattened, is_blank, names_in
 
 _WORDING = re.compile(r"(?!\w++://|www\.).*?[^\W\d_]", re.DOTALL)  # A letter, in what is not a link.
 _ADDED_LABEL = re.compile(r"label(\d{0,5})")
+_PARENTS = re.compile(r"^.*\.(?!(\d+|x|y)$)", re.DOTALL)
+_UNNAMED = re.compile(r"(column|Unnamed:) \d+")
 _MIN_PROSE_CHARS = 10
 _MAX_CLASSES = 50
 _MAX_LABEL_CHARS = 40
@@ -32,7 +34,7 @@ class Columns:
 
     def named(self, name: str, option: str) -> str:
         """Return the column that the user means by a name, or by a position counted from 1."""
-        if matches := self._matching(name):
+        if matches := self._matching(name) or self._matching(f"data.{name}"):  # As Label Studio nests them.
             return self._only(matches, shown(name), option)
         if name.isdecimal() and 1 <= int(name) <= len(self.names):
             return self.names[int(name) - 1]
@@ -71,9 +73,7 @@ class Columns:
         filled = [name for name in names if self._keys(name)]
         classes = [name for name in filled if self._holds_classes(name)]
         # Among many named columns, one with few values is more often a brand or a country.
-        rivals = [
-            name for name in filled if len(self._values[name]) >= _NEARLY_EMPTY * self._n_rows
-        ] or filled
+        rivals = [name for name in filled if not self._is_sparse(name)] or filled
         candidates = (
             questions
             or _with_fit(filled, LABEL, Fit.PLAIN)
@@ -93,11 +93,18 @@ class Columns:
         return candidates[0]
 
     def _matching(self, name: str) -> list[str]:
-        return [name] if name in self.names else [n for n in self.names if name_key(n) == name_key(name)]
+        if name in self.names:
+            return [name]
+        return [n for n in self.names if name_key(n) == name_key(name)]
+
+    def _is_sparse(self, name: str) -> bool:
+        return len(self._values[name]) < _NEARLY_EMPTY * self._n_rows
 
     def _longest(self, names: list[str]) -> list[str]:
         """Return the columns that hold at least half as much prose as the one with the most."""
         names = [name for name in names if self._is_prose(name)] or names
+        if self._has_header:  # A text may have spilled into a column without a name.
+            names = [n for n in names if not (_UNNAMED.fullmatch(n) and self._is_sparse(n))] or names
         most = max(map(self._size, names), default=0)
         return [name for name in names if 2 * self._size(name) >= most]
 
@@ -131,7 +138,7 @@ class Columns:
 
 def _with_fit(names: list[str], vocabulary: Collection[str], level: Fit) -> list[str]:
     # The names of the objects around a nested field, as in `data.item.text`, do not qualify it.
-    return [name for name in names if fit(name.rpartition(".")[2], vocabulary) == level]
+    return [name for name in names if fit(_PARENTS.sub("", name), vocabulary) == level]
 
 
 def _is_wording(cell: Any) -> bool:

@@ -16,6 +16,7 @@ from fastsda._files.reading.text import ANY_LINE, Text
 _HIDDEN_CR = "\udffd"  # The csv module refuses a carriage return in a cell without quotes.
 _BARE = "Took the quotes in {} for ordinary characters, as they do not follow the rules of CSV."
 _MENDED = "Repaired {} with stray, unescaped or backslashed quotes."
+_JOINED = "Joined lines that look like whole rows into {} with quoted line breaks. If that is wrong, pass "
 KEPT_CR = "Kept a lone carriage return inside the text of {}."
 
 
@@ -97,15 +98,25 @@ class Parser:
     def __iter__(self) -> Iterator[Records]:
         while lines := self._lines or next(self._blocks, []):
             self._lines, stop, records = lines, len(lines), Records([], [])
-            self._bare = self._bare or (self._dialect.has_bare_quotes(lines) and not self._is_standard())
+            seems_bare = self._bare or self._dialect.has_bare_quotes(lines)
+            self._bare = self._bare or (seems_bare and not self._is_standard())
             while self._done < stop:
                 if not self._bare and self._first + self._done >= self._doubted:
                     self._read_regular(records, stop)
                 if self._done < stop and (cells := self._read_odd(number := self._first + self._done)):
                     records.numbers.append(number)
                     records.rows.append(cells)
+            if seems_bare and self._dialect.separator == "\t":  # Many programs write TSV without quoting.
+                self._note_joined(records)
             yield records
             self._lines, self._first, self._done = lines[self._done :], self._first + self._done, 0
+
+    def _note_joined(self, records: Records) -> None:
+        source = self._text.source
+        for number, cells in zip(*records, strict=True):
+            lines = "\t".join(cells).split("\n")
+            if lines[1:] and all(map(self._dialect.fits, lines)):
+                source.notes.repair(f"{_JOINED}{source.reading.option('quote')} none.", number)
 
     def _is_standard(self) -> bool:
         if self._declared and self._text.source.pipe:

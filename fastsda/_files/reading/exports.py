@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from fastsda._files.reading.labels import labels_in
+from fastsda._files.reading.names import name_key
 from fastsda._files.reading.table import Cells
 
 _REJECTED = "Ignored the labels of {} that the annotator rejected or skipped."
@@ -23,20 +24,22 @@ class Export(NamedTuple):
         return bool(re.fullmatch(self.bookkeeping, name, re.DOTALL))
 
 
-def find_export(sample: list[Cells]) -> Export | None:
-    first = sample[0]
-    if is_task(first):
+def find_export(sample: list[Cells], label: str | None) -> Export | None:
+    """`label` is the column that the user named. An unlabelled row may lack the tool's fields."""
+    names = set[str]().union(*sample)
+    if any(map(is_task, sample)):
         return Export("Label Studio", r"(?!data\.).*", _label_studio)
-    if {"annotation_id", "annotator"} <= first.keys():  # As CSV, TSV or JSON_MIN, which lack skipped tasks.
+    if {"annotation_id", "annotator"} <= names:  # As CSV, TSV or JSON_MIN, which lack skipped tasks.
         return Export(
             "Label Studio", "id|annotation_id|annotator|created_at|updated_at|lead_time|agreement|history"
         )
     verdicts = [row["answer"] for row in sample if row.get("answer")]
     is_judged = verdicts and all(verdict in ("accept", "reject", "ignore") for verdict in verdicts)
-    if is_judged and any(row.keys() & {"label", "accept", "_input_hash"} for row in sample):
-        return Export("Prodigy", r"(_|meta\.|config\.).*|answer|options|score|priority", _prodigy)
-    if {"id", "text", "label", "Comments"} <= first.keys():
-        return Export("doccano", "Comments")
+    if is_judged and names & {"label", "accept", "_input_hash"}:
+        answers = _prodigy_verdict if name_key(str(label)) == "answer" else _prodigy
+        return Export("Prodigy", r"(_|meta\.|config\.).*|answer|options|score|priority", answers)
+    if {"id", "text", "label", "Comments"} <= names:
+        return Export("doccano", "Comments", lambda row: {"label": row.get("label")})
     return None
 
 
@@ -70,6 +73,11 @@ def _prodigy(task: Cells) -> Cells | str:
     if task.get("answer") in ("reject", "ignore"):
         return _REJECTED
     return {"label": task.get("accept", task.get("label"))} if task.keys() & {"accept", "label"} else {}
+
+
+def _prodigy_verdict(task: Cells) -> Cells | str:
+    """Where one label was offered for every text, accepting and rejecting it are the two classes."""
+    return _REJECTED if task.get("answer") == "ignore" else {}
 
 
 def _objects(value: Any) -> list[Cells]:

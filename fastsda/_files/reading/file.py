@@ -80,7 +80,7 @@ class ReviewFile:
             self.format, self.kind, self.schema = table.format, table.kind, table.schema
             self.place = self.told.place
             self.columns, self.fixed_columns = table.columns or names_in(sample), table.columns is not None
-            self._export = export = find_export(sample)
+            self._export = export = find_export(sample, self.reading.label)
             self.told.guesses.insert(0, f"Read as {table.format}{f', from {export.tool}' if export else ''}.")
             self.text_columns: list[str] = []
             self.label_column = counts.LABEL if self.reading.labelled and table.kind != "text" else None

@@ -1,16 +1,30 @@
 """A folder with a file for each document, and a folder for each class."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from fastsda._files.reading.notes import Notes, counted, listed, shown
-from fastsda._files.reading.source import Source, is_clutter, read_path
+from fastsda._files.reading.source import Source, read_path
 from fastsda._files.reading.table import Cells, Table, blocks_of, in_runs
 from fastsda._files.reading.text import Text
 
 _NO_CLASS = ("unsup", "unlabeled", "unlabelled")
-_TABLES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet", ".gz", ".zip")
+_NOT_TEXTS = (
+    ".csv",
+    ".tsv",
+    ".json",
+    ".jsonl",
+    ".ndjson",
+    ".xlsx",
+    ".parquet",
+    ".gz",
+    ".zip",
+    ".pdf",
+    ".rtf",
+)
+_CLUTTER = re.compile(r"\..*|__macosx|readme(\.\w+)?|thumbs\.db|desktop\.ini", re.IGNORECASE)
 
 
 def read_folder(root: Path, source: Source) -> Table:
@@ -21,10 +35,10 @@ def read_folder(root: Path, source: Source) -> Table:
     if not paths:
         raise FileNotFoundError(f"{root}: the folder holds no documents. Name a file, or another folder.")
     if odd := [
-        n for n, p in zip(names, paths, strict=True) if not p.is_file() or p.suffix.lower() in _TABLES
+        n for n, p in zip(names, paths, strict=True) if not p.is_file() or p.suffix.lower() in _NOT_TEXTS
     ]:
         raise ValueError(
-            f"the folder holds {listed(odd[:3])}, where single documents were expected. Name a file, or a "
+            f"the folder holds {listed(odd[:3])}, where plain texts were expected. Name a file, or a "
             "folder that holds a folder of texts for each class."
         )
     if folders and (n_loose := len(entries) - len(folders)):
@@ -48,4 +62,4 @@ def read_folder(root: Path, source: Source) -> Table:
 
 
 def _entries(folder: Path) -> list[Path]:
-    return sorted(entry for entry in folder.iterdir() if not is_clutter(entry.name + "/" * entry.is_dir()))
+    return sorted(entry for entry in folder.iterdir() if not _CLUTTER.fullmatch(entry.name))

@@ -146,6 +146,9 @@ def find_header(rows: Rows, source: Source) -> int | None:
         return None
     if (position := find_known_header(rows, source.reading.wanted)) is not None:
         return position
+    index = [cells[0] for cells in rows if cells[1:]]
+    if index[2:] and index == ["", *map(str, range(len(rows) - 1))]:  # As pandas writes it.
+        return 0
     usual = median_high(map(_filled, rows))
     titles = next((k for k, cells in enumerate(rows[: MAX_TITLE_ROWS + 1]) if 2 * _filled(cells) > usual), 0)
     if source.reading.header is True or _differs_from_data(rows[titles], rows[titles + 1 :], usual):
@@ -167,7 +170,17 @@ def _differs_from_data(names: Sequence[Any], below: Rows, usual: int) -> bool:
         if column and label_key(name) and not is_typical_label(name) and all(map(is_typical_label, column)):
             return is_terse or not has_value
     recurs = any(label_key(name) in map(label_key, column) for name, column in columns)
-    return is_terse and not has_value and not recurs
+    # A name such as "Positive" or "2024" is no value of a column that holds a few others, again and again.
+    is_foreign = (
+        all(len(word.split()) == 1 for word in words)
+        and any(2 * sum(map(is_short, column)) < len(column) for _, column in columns)
+        and all(
+            0 < 4 * len(set(map(label_key, column))) <= len(column)
+            for name, column in columns
+            if is_typical_label(name)
+        )
+    )
+    return is_terse and not recurs and (is_foreign or not has_value)
 
 
 def _is_row(cells: Sequence[Any]) -> bool:

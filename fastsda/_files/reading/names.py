@@ -15,8 +15,8 @@ LABEL = {*RATING, "label", "labels", "sentiment", "polarity", "class", "target",
 
 # Words that leave a name's meaning alone: `reviewText` is as plainly the text as `text` is.
 _FILLERS = {"review", "reviews", "star", "customer", "user", "full"}
-# With the endings that a repeated name gets from us, and from pandas' merge.
-_ASIDE = re.compile(r"\(.*?\)|\[.*?\]|_(\d+|x|y)$")
+# With the endings that a repeated name gets from us, from pandas and from R.
+_ASIDE = re.compile(r"\(.*?\)|\[.*?\]|[_.](\d+|x|y)$")
 _WORD_BOUNDARY = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])|(?i:(?<=^review)(?=text|body|rating|score))")
 _MAX_NAME_CHARS = 100
 
@@ -34,7 +34,9 @@ def fit(name: str, vocabulary: Collection[str]) -> Fit:
     words = words_of(name)
     if not words or words[-1] not in vocabulary:
         return Fit.NONE
-    return Fit.PLAIN if all(word in vocabulary or word in _FILLERS for word in words) else Fit.QUALIFIED
+    if all(word in vocabulary or word in _FILLERS for word in words):
+        return Fit.PLAIN
+    return Fit.NONE if words[-1] == "y" else Fit.QUALIFIED
 
 
 def words_of(name: str) -> list[str]:

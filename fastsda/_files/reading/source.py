@@ -25,7 +25,9 @@ T = TypeVar("T")
 CHUNK_BYTES = 2**17
 _PAUSE_SECONDS = 0.2
 _GZIP_MAGIC, ZIP_MAGIC = b"\x1f\x8b", (b"PK\x03\x04", b"PK\x05\x06")
-_CLUTTER = re.compile(r"(^|/)(\.|__macosx|readme|licen[sc]e(\.\w+)?$|thumbs\.db|desktop\.ini)", re.IGNORECASE)
+_CLUTTER = re.compile(
+    r"/$|(^|/)(\.|__macosx|readme|licen[sc]e(\.\w+)?$|thumbs\.db|desktop\.ini)", re.IGNORECASE
+)
 
 
 class Pipe:
@@ -131,10 +133,6 @@ def read_path(path: Path) -> Iterator[bytes]:
         yield from iter(partial(stream.read, CHUNK_BYTES), b"")
 
 
-def is_clutter(name: str) -> bool:
-    return bool(_CLUTTER.search(name.removeprefix("./")))
-
-
 @contextmanager
 def naming_damage(what: str, signs: Any = Exception) -> Iterator[None]:
     """The libraries let through whatever a damaged part happens to raise."""
@@ -199,7 +197,7 @@ def _data_member(source: Source) -> str | None:
         return None
     if {"mimetype", "[Content_Types].xml"} & set(names):
         raise ValueError("this office document is not an .xlsx workbook. Save it as .xlsx or CSV.")
-    if not (names := [name for name in names if name and not name.endswith("/") and not is_clutter(name)]):
+    if not (names := [name for name in names if name and not _CLUTTER.search(name.removeprefix("./"))]):
         raise ValueError("the zip file holds no data file.")
     if len(names) > 1:
         raise ValueError(f"the zip file holds several files: {listed(names)}. Unpack the one to read.")

@@ -31,9 +31,7 @@ class Block:
         """The name may be that of a nested field, such as ``review.text``."""
         if isinstance(self.cells, list) or name not in self.cells:
             return [row[name] if name in row else flattened(row).get(name) for row in self.rows()]
-        if hasattr(column := self.cells[name], "to_pylist"):
-            return [None if cell != cell else cell for cell in column.to_pylist()]  # NaN is a missing value.
-        return column
+        return _from_arrow(column, name) if hasattr(column := self.cells[name], "to_pylist") else column
 
     def rows(self) -> list[Cells]:
         if isinstance(self.cells, list):
@@ -51,6 +49,18 @@ class Table:
     has_header: bool = True  # False where the names are made up.
     kind: Literal["text", "terms", "matrix"] = "text"
     schema: Any = None  # Arrow's, where the file has one.
+
+
+def _from_arrow(column: Any, name: str) -> list[Any]:
+    if column.type == "float32":  # So that 0.1 stays 0.1.
+        column = column.cast("string").cast("float64")
+    try:
+        cells = column.to_pylist()
+    except (OverflowError, ValueError) as error:  # Python's dates lack nanoseconds, and end in the year 9999.
+        if column.type.num_fields:
+            raise ValueError(f"the column {name!r} cannot be read ({error}). Remove it.") from None
+        cells = column.cast("string").to_pylist()
+    return [None if cell != cell else cell for cell in cells]  # NaN is a missing value.
 
 
 def blocks_of(pieces: Iterable[Iterable[tuple[int, Cells]]]) -> Iterator[Block]:

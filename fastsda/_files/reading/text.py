@@ -127,5 +127,8 @@ def _narrow_encoding(source: Source) -> str | None:
 def _detect(sample: bytes) -> str | None:
     import chardet
 
-    guess = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)
-    return guess["encoding"] if guess["confidence"] >= _LEAST_CONFIDENCE else "cp1252"
+    guesses = chardet.detect_all(sample, True, include_encodings=_ENCODINGS, compat_names=False)
+    scores = {guess["encoding"]: guess["confidence"] for guess in guesses}
+    best = guesses[0]["encoding"]
+    is_mac = best == "mac-roman" and scores[best] > 2 * scores.get("cp1252", 0)
+    return best if is_mac or scores[best] >= _LEAST_CONFIDENCE else "cp1252"

@@ -12,7 +12,10 @@ from fastsda._files.reading.source import Source, naming_damage
 from fastsda._files.reading.table import Table, is_blank
 
 _Sheet = dict[int, Sequence[Any]]
-_ESCAPES = re.compile("(?:_x[0-9A-Fa-f]{4}_)+")  # Units of UTF-16: `_x000D_` is a carriage return.
+#: The units of UTF-16 that programs escape, as in `_x000D_`. Any other, as in `img_x1080_a`, is plain text
+#: from a program that escapes nothing.
+ESCAPED_UNIT = "(?i:00[0189][0-9A-F]|0020|00[57]F|D[89A-F][0-9A-F]{2}|FFF[EF])"
+_ESCAPES = re.compile(f"(?:_x{ESCAPED_UNIT}_)+")
 
 
 def read_xlsx(source: Source) -> Table:

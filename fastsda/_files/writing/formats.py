@@ -67,9 +67,15 @@ def native(value: Any) -> Any:
 
 
 _float_text = lru_cache(2**14)(repr)  # Enough for every confidence of four decimals.
-_as_json = json.JSONEncoder(
+_encode = json.JSONEncoder(
     ensure_ascii=False, default=lambda value: native(value) if isinstance(value, np.generic) else str(value)
 ).encode
+
+
+def _as_json(value: Any) -> str:
+    if "NaN" in (text := _encode(value)) or "Infinity" in text:  # JSON has no such numbers.
+        return _encode(json.loads(text, parse_constant=lambda _: None))
+    return text
 
 
 def _fields(values: Sequence[Any], separator: str, guard: Guard) -> Sequence[str]:

@@ -1,6 +1,7 @@
 """Parquet files."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import IO, Any
 
 from fastsda._files.reading.parquet import import_pyarrow
@@ -35,12 +36,12 @@ def write_parquet(
     def array(block: Block, name: str, type: Any) -> Any:
         if isinstance(block.cells, dict) and isinstance(block.cells[name], arrow.Array):
             return block.cells[name]
-        if name not in as_strings:
-            return arrow.array(block.column(name), type)
         cells = block.column(name)
-        return arrow.array(
-            [c if c is None else as_text(c).encode(errors="backslashreplace") for c in cells], type
-        )
+        if name not in as_strings:
+            with suppress(*misfits):  # A time that Python cannot hold has become text.
+                return arrow.array(cells, type)
+        texts = [cell if cell is None else as_text(cell).encode(errors="backslashreplace") for cell in cells]
+        return arrow.array(texts, arrow.string()).cast(type)
 
     with arrow.parquet.ParquetWriter(stream, schema) as writer:
         group, size = [], 0

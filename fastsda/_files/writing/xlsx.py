@@ -9,12 +9,17 @@ from typing import IO, Any
 
 from fastsda._files.reading.limits import MAX_SHEET_ROWS
 from fastsda._files.reading.table import Block
+from fastsda._files.reading.xlsx import ESCAPED_UNIT
 from fastsda._files.writing.formats import FORMULA, as_text, native
 
 # Only numbers that Excel shows as they were typed: not 007, 1.50 or a long identifier.
 _EXACT_NUMBER = re.compile(r"(?=.{1,11}\Z)(0|-?[1-9][0-9]*|-?(?!0\.0000)(0|[1-9][0-9]*)\.[0-9]*[1-9])")
 # What XML cannot hold, and an underscore that would pass for the beginning of an escape.
-_NEEDS_ESCAPE = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+_NEEDS_ESCAPE = re.compile(
+    f"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x{ESCAPED_UNIT}(?![ -^`-~]|$))"
+)
+# Excel would take `_x1080_` for an escape too, and openpyxl undoes none. Both read it right in two runs.
+_FALSE_ESCAPE = re.compile(f"(?<=_)(?!x{ESCAPED_UNIT})(?=x[0-9A-Fa-f]{{4}}_)")
 _MAX_CELL_CHARS = 2**15 - 1
 _MAX_EXACT_INTEGER = 10**15
 _NARROWEST, _WIDEST = 12, 100  # A column's width, in characters.
@@ -23,6 +28,7 @@ _NARROWEST, _WIDEST = 12, 100  # A column's width, in characters.
 def write_xlsx(stream: IO[bytes], columns: list[str], blocks: Iterable[Block], wrap: bool) -> None:
     """With `wrap`, the sheet is laid out for a person to read its texts. All rows are then held in memory."""
     import openpyxl
+    from openpyxl.cell.rich_text import CellRichText
 
     workbook = openpyxl.Workbook(write_only=True)
     sheet = workbook.create_sheet("Sheet1")
@@ -37,13 +43,15 @@ def write_xlsx(stream: IO[bytes], columns: list[str], blocks: Iterable[Block], w
             sheet.column_dimensions[openpyxl.utils.get_column_letter(number)].width = width
 
     def text_cell(text: str, number: int) -> Any:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")  # A cell has one kind of line break.
         escaped = _NEEDS_ESCAPE.sub(lambda character: f"_x{ord(character[0]):04X}_", text)
         if len(escaped) > _MAX_CELL_CHARS:  # openpyxl would cut it without a word.
             raise ValueError(
                 f"Row {number} of the output has a cell of {len(escaped):,} characters, and a workbook holds "
                 f"at most {_MAX_CELL_CHARS:,}. Write .csv instead."
             )
-        cell = openpyxl.cell.WriteOnlyCell(sheet, escaped)
+        runs = _FALSE_ESCAPE.split(escaped)
+        cell = openpyxl.cell.WriteOnlyCell(sheet, CellRichText(runs) if runs[1:] else escaped)
         cell.data_type = "s"  # openpyxl takes "=..." for a formula and "#N/A" for an error.
         if FORMULA.match(text):
             cell.quotePrefix = True  # So that it stays text when someone edits it.
