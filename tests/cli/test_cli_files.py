@@ -46,6 +46,13 @@ def test_labels_stay_the_users_own_strings(labels):
     assert fastsda("evaluate m a.csv --json").json["labels"] == dict.fromkeys(labels, 10)
 
 
+@pytest.mark.slow
+def test_many_decimal_codes_are_no_measurements():
+    labels = [f"{chapter}.{section}" for chapter in range(1, 7) for section in range(1, 11)]
+    write_csv("a.csv", ["text", "label"], [(f"topic t{n}", label) for n, label in enumerate(labels)] * 3)
+    assert len(fastsda("adapt a.csv a.csv --model m --json").json["source"]["labels"]) == 60
+
+
 @pytest.mark.parametrize(("labels", "n_blank"), [(("-", "+"), 1), (("bad", "good"), 2)])
 def test_a_dash_in_a_partly_labelled_file(labels, n_blank):
     write_csv("a.csv", ["text", "label"], [*plain_reviews(30, labels), ("so awful", "-"), ("so great", "")])
@@ -147,6 +154,19 @@ class TestParquet:
     def test_every_type_can_be_written_otherwise(self, table, suffix):
         assert fastsda(f"predict model.fsda a.parquet -o out.{suffix} --json").json["rows"] == 3
         assert b"NaN" not in Path(f"out.{suffix}").read_bytes()
+
+    def test_cells_that_python_or_json_cannot_hold(self, arrow):
+        columns = {
+            "text": ["it is great"],
+            "weight": arrow.array([0.1], "float32"),
+            "limits": [[float("inf"), float("nan")]],
+            "ends": arrow.array([3 * 10**14], arrow.timestamp("ms")),
+        }
+        arrow.parquet.write_table(arrow.table(columns), "a.parquet")
+        row = fastsda("predict model.fsda a.parquet --json").json
+        assert (row["weight"], row["limits"], row["ends"][:6]) == (0.1, [None, None], "11476-")
+        fastsda("predict model.fsda a.parquet -o out.parquet")
+        assert arrow.parquet.read_table("out.parquet")["ends"].chunk(0) == columns["ends"]
 
     def test_from_a_pipe(self, table):
         assert predictions(fastsda("predict model.fsda", stdin=Path("a.parquet").read_bytes())) == [

@@ -153,8 +153,10 @@ def test_quotes_that_pair_up_across_the_rows_of_a_tsv_file_are_noted(read):
 
 
 @pytest.mark.parametrize("encoding", ["mac_roman", "cp1252"])
-@pytest.mark.parametrize("text", ["It’s fine", "It’s great – don’t buy “that”", "A nice café pan"])
-def test_a_tiny_english_file_from_a_mac_or_from_windows(tmp_path, encoding, text):
+@pytest.mark.parametrize(
+    "text", ["It’s fine", "It’s great – don’t buy “that”", "A nice café pan", "Il libro è bello"]
+)
+def test_a_tiny_file_from_a_mac_or_from_windows(tmp_path, encoding, text):
     (tmp_path / "a.txt").write_bytes(text.encode(encoding))
     assert [text] == read_reviews(tmp_path / "a.txt").X
 

@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from itertools import chain, pairwise
 
 from fastsda._files.reading import limits
 from fastsda._files.reading.source import Source
@@ -14,14 +14,26 @@ Lines = tuple[int, list[str]]
 
 UNDECODED = "Put U+FFFD in place of {} that could not be decoded. If the encoding is wrong, pass --encoding."
 
+_LATIN = ("cp1252", "cp1250", "cp1254", "mac_roman", "cp850")
 _ENCODINGS = (
     *("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
-    *("cp1252", "cp1250", "mac_roman", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp850"),
-    *("cp932", "gb18030", "cp949", "cp950", "euc_jp", "koi8_r", "cp874"),
+    *_LATIN,
+    *(
+        "cp1251",
+        "cp1253",
+        "cp1255",
+        "cp1256",
+        "cp932",
+        "gb18030",
+        "cp949",
+        "cp950",
+        "euc_jp",
+        "koi8_r",
+        "cp874",
+    ),
 )
 _EVIDENCE_BYTES = 2**16
 _ASCII = bytes(range(128))
-_LEAST_CONFIDENCE = 0.1  # The odd accent of an English file fits many code pages, and scores below this.
 _FAULT = "\udfff"  # Marks each byte that cannot be decoded, until it is counted with its line.
 codecs.register_error("fastsda.mark", lambda e: (_FAULT * (e.end - e.start), e.end))
 
@@ -121,14 +133,19 @@ def _narrow_encoding(source: Source) -> str | None:
     n_damaged = len(evidence) - len(evidence.decode(errors="ignore").encode())
     if 2 * n_damaged <= len(evidence.translate(None, _ASCII)):
         return "utf-8"
-    return _detect(b"\n" + evidence)  # Or a line's first letters could pass for the mark of a format.
+    # Other scripts have whole words beyond ASCII, so a lone "à" is no Cyrillic letter.
+    candidates = _ENCODINGS if re.search(rb"[\x80-\xff]{2}", evidence) else _LATIN
+    found = _detect(b"\n" + evidence, candidates)  # Or a line's first letters could pass for a format's mark.
+    # In English, a Mac's few accents and quotes stand out only once most plain words are gone.
+    words = [word for before, word in pairwise([b"", *evidence.split()]) if not (before + word).isascii()]
+    is_mac = found == "cp1252" and _detect(b" ".join([b"", *words, b""]), _LATIN, least=0.01) == "mac-roman"
+    return "mac-roman" if is_mac else found
 
 
-def _detect(sample: bytes) -> str | None:
+def _detect(sample: bytes, candidates: Iterable[str] = _ENCODINGS, least: float = 0.03) -> str | None:
+    """The odd accent of an English file fits many code pages, so the commonest must be plainly beaten."""
     import chardet
 
-    guesses = chardet.detect_all(sample, True, include_encodings=_ENCODINGS, compat_names=False)
-    scores = {guess["encoding"]: guess["confidence"] for guess in guesses}
-    best = guesses[0]["encoding"]
-    is_mac = best == "mac-roman" and scores[best] > 2 * scores.get("cp1252", 0)
-    return best if is_mac or scores[best] >= _LEAST_CONFIDENCE else "cp1252"
+    guesses = chardet.detect_all(sample, True, include_encodings=candidates, compat_names=False)
+    best, scores = guesses[0]["encoding"], {guess["encoding"]: guess["confidence"] for guess in guesses}
+    return best if scores[best] > max(least, 2 * scores.get("cp1252", 0)) else "cp1252"
