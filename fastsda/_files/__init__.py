@@ -3,7 +3,7 @@
 from fastsda._files.reading.file import Batch, Documents, ReviewFile, Row
 from fastsda._files.reading.labels import Label, has_dash_class, label_key
 from fastsda._files.reading.notes import listed, shown
-from fastsda._files.reading.options import Reading, Stars
+from fastsda._files.reading.options import Reading
 from fastsda._files.reading.reviews import Reviews, collect, read_reviews
 from fastsda._files.reading.table import Block, flattened
 from fastsda._files.reading.tally import LabelTally
@@ -21,7 +21,6 @@ __all__ = [
     "ReviewFile",
     "Reviews",
     "Row",
-    "Stars",
     "check_output",
     "collect",
     "flattened",

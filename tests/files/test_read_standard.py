@@ -161,6 +161,10 @@ def test_a_tiny_file_from_a_mac_or_from_windows(tmp_path, encoding, text):
     assert [text] == read_reviews(tmp_path / "a.txt").X
 
 
+def test_a_dash_that_is_taken_for_a_blank_is_named(read):
+    assert has_note(read("text,label\nOne,a\nTwo,-\nThree,b\n"), "dashes for blanks.* line 3")
+
+
 def test_a_long_spill_does_not_rival_the_text(read):
     spill = f"ham,It began here,{'and it went on ' * 30}\n"
     assert [*TEXTS, "It began here"] == read("v1,v2,Unnamed: 2\n" + lines("{label},{text},") + spill).X

@@ -124,7 +124,7 @@ def test_the_csv_module_reads_back_what_was_written(rows, width):
 
 def test_formulas_stay_text_in_a_workbook(tmp_path):
     texts = [*FORMULAS, "#N/A", "007", "12345678901234567890"]
-    write_cells(tmp_path / "out.xlsx", "=name", [*texts, "a\x1ab", "-1", np.int64(2)])
+    write_cells(tmp_path / "out.xlsx", "=name", [*texts, "a\x1ab", "-1", 2])
     cells = [cell for [cell] in openpyxl.load_workbook(tmp_path / "out.xlsx").active]
     assert [cell.value for cell in cells] == ["=name", *texts, "a_x001A_b", -1, 2]
     assert {cell.data_type for cell in cells[:-2]} == {"s"}

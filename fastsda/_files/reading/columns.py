@@ -93,9 +93,7 @@ class Columns:
         return candidates[0]
 
     def _matching(self, name: str) -> list[str]:
-        if name in self.names:
-            return [name]
-        return [n for n in self.names if name_key(n) == name_key(name)]
+        return [name] if name in self.names else [n for n in self.names if name_key(n) == name_key(name)]
 
     def _is_sparse(self, name: str) -> bool:
         return len(self._values[name]) < _NEARLY_EMPTY * self._n_rows

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-Stars = bool | Literal["auto"]
-
 #: Stands for no separator or no quote. The csv module needs a character, and no decoded text has this one.
 NONE = "\udffe"
 SEPARATORS = {"tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
@@ -18,7 +16,7 @@ class Reading:
 
     text: str | Sequence[str] | None = None
     label: str | None = None
-    stars: Stars = "auto"
+    stars: bool | Literal["auto"] = "auto"
     encoding: str | None = None
     separator: str | None = None
     quote: str | None = None

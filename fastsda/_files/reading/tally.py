@@ -51,7 +51,9 @@ class LabelTally:
     def settle(self) -> None:
         file, self.notes = self.file, self.file.notes
         if not (has_dash_class(self.spellings) if self._known is None else "-" in self._known):
-            self._drop([spelling for spelling in self.spellings if label_key(spelling) == "-"])
+            if dashes := [spelling for spelling in self.spellings if label_key(spelling) == "-"]:
+                self.notes.append(f"Took dashes for blanks, not for a class, such as {self._where(dashes)}.")
+            self._drop(dashes)
         n_blank = self.n_no_label
         with file.naming_errors():
             if self.spellings:

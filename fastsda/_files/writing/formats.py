@@ -7,8 +7,6 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any
 
-import numpy as np
-
 from fastsda._files.reading.table import Block
 
 Guard = Callable[[Sequence[str]], Sequence[str]]
@@ -60,16 +58,8 @@ def as_text(value: Any) -> str:
     return _as_json(value) if isinstance(value, (bool, list, dict)) else str(value)
 
 
-def native(value: Any) -> Any:
-    if isinstance(value, np.floating):
-        return float(str(value))  # 0.9 in single precision stays 0.9.
-    return value.item() if isinstance(value, np.generic) else value
-
-
 _float_text = lru_cache(2**14)(repr)  # Enough for every confidence of four decimals.
-_encode = json.JSONEncoder(
-    ensure_ascii=False, default=lambda value: native(value) if isinstance(value, np.generic) else str(value)
-).encode
+_encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
 def _as_json(value: Any) -> str:

@@ -10,7 +10,7 @@ from typing import IO, Any
 from fastsda._files.reading.limits import MAX_SHEET_ROWS
 from fastsda._files.reading.table import Block
 from fastsda._files.reading.xlsx import ESCAPED_UNIT
-from fastsda._files.writing.formats import FORMULA, as_text, native
+from fastsda._files.writing.formats import FORMULA, as_text
 
 # Only numbers that Excel shows as they were typed: not 007, 1.50 or a long identifier.
 _EXACT_NUMBER = re.compile(r"(?=.{1,11}\Z)(0|-?[1-9][0-9]*|-?(?!0\.0000)(0|[1-9][0-9]*)\.[0-9]*[1-9])")
@@ -71,13 +71,10 @@ def write_xlsx(stream: IO[bytes], columns: list[str], blocks: Iterable[Block], w
 
 def _typed(value: Any) -> Any:
     """Give a value the type that it should have in a workbook, which knows no time zones."""
-    if isinstance(value := native(value), str):
+    if isinstance(value, str):
         return float(value) if _EXACT_NUMBER.fullmatch(value) else value or None
     if isinstance(value, int | float):
-        return (
-            value
-            if (abs(value) < _MAX_EXACT_INTEGER if isinstance(value, int) else math.isfinite(value))
-            else str(value)
-        )
+        is_exact = abs(value) < _MAX_EXACT_INTEGER if isinstance(value, int) else math.isfinite(value)
+        return value if is_exact else str(value)
     is_time = isinstance(value, datetime.date | datetime.time | datetime.timedelta)
     return value if value is None or (is_time and not getattr(value, "tzinfo", None)) else as_text(value)
