@@ -27,7 +27,7 @@ _ENCODINGS = (
         "gb18030",
         "cp949",
         "cp950",
-        "euc_jp",
+        "euc_jis_2004",
         "koi8_r",
         "cp874",
     ),
