@@ -16,6 +16,8 @@ from fastsda._experiments.study import Study
 _PAPERS_ERRORS = {"Baseline": 0.243, "SFA": 0.213, "SDA_sh": 0.167}
 _ADAPTING = {"SCL": baselines.SCL, "SFA": baselines.SFA, "MCT": baselines.MCT}
 _RECIPES = "tuned", "paper"
+_USUAL = "SDA_sh, no search"
+_USUAL_NOISE = 0.6  # as in `timing` and `dimensions`
 
 
 def measure(study: Study) -> dict[str, Any]:
@@ -37,9 +39,10 @@ def measure(study: Study) -> dict[str, Any]:
     noise = search.msda_noise()
     msda = splits.shared("mSDA", protocol.msda(study, noise, scale.msda_layers)) | {"noise": noise}
     paired = splits.paired("SDA", best.model(study, scale.chosen_epochs))
+    usual = splits.shared(_USUAL, protocol.sda(study, _USUAL_NOISE))
     return {
         "domains": list(domains[0]),
-        "methods": methods | {"SDA": paired, "SDA_sh": recipes[best.recipe], "mSDA": msda},
+        "methods": methods | {"SDA": paired, "SDA_sh": recipes[best.recipe], _USUAL: usual, "mSDA": msda},
         "recipes": recipes,
         "search": searches,
         "whole_vocabulary": whole_vocabulary,
@@ -73,7 +76,8 @@ def describe(results: dict[str, Any], scale: Scale, report: Report) -> None:
         f"{'within' if errors.min() <= published <= errors.max() else 'outside'} the range of its splits. "
         f"It has the {methods['SDA_sh']['recipe']} recipe, whose validation error was the lower. SDA is the "
         f"same, fitted on each pair. mSDA has {scale.msda_layers} layers and noise "
-        f"{methods['mSDA']['noise']} (of {list(scale.msda_noises)})."
+        f"{methods['mSDA']['noise']} (of {list(scale.msda_noises)}). With no search, SDA_sh has "
+        f"{scale.units:,} units, noise {_USUAL_NOISE}, the automatic learning rate and {scale.epochs} epochs."
     )
     with report.figure("transfer-losses", "Transfer loss of each pair", width=13) as ax:
         plot.transfer_losses(losses, results["domains"], ax=ax)
@@ -96,7 +100,7 @@ def _unlabelled_data(scale: Scale) -> dict[str, str]:
         **dict.fromkeys(_ADAPTING, "The pair's training and spare reviews"),
         "T-SVM": "The other domains' training reviews",
         "SDA": f"The pair's {kinds}",
-        **dict.fromkeys(["SDA_sh", "mSDA"], f"All the domains' {kinds}"),
+        **dict.fromkeys(["SDA_sh", _USUAL, "mSDA"], f"All the domains' {kinds}"),
     }
 
 

@@ -45,7 +45,7 @@ class Scale:
     sda_noises: tuple[float, ...] = (0.0, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9)
     sda_penalties: tuple[float, ...] = (0.0, 1e-3, 1e-2)
     sda_rates: tuple[float, ...] = (1e-4, 1e-3, 1e-2, 1e-1)
-    sda_sizes: tuple[int, ...] = (5000,)
+    sda_sizes: tuple[int, ...] = (2500,)
     rounds: tuple[Round, ...] = (Round(250, 1, 2), Round(500, 4, 1), Round(1000, 8, 1))
     #: Of the searched SDAs. The grid's rates are low, and smaller batches take more steps at them.
     search_batch_size: int = 32
