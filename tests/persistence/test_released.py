@@ -5,10 +5,12 @@ import pickle
 
 import joblib
 import pytest
+import sklearn
 from models import surface
 from models.make import BOOKS, FOLDER, KINDS, KITCHEN, MATRIX, outputs
 from models.make_pickles import contents
 from numpy.testing import assert_allclose
+from packaging.version import Version
 from sklearn.base import clone
 from support import run_python
 
@@ -47,6 +49,8 @@ def opened(file):
 
 
 def assert_as_recorded(model, file):
+    if "foreign-three-classes" in file.stem and Version(sklearn.__version__) < Version("1.9"):
+        pytest.skip("holds an SVC pickled by scikit-learn 1.9, which an older scikit-learn cannot run")
     expected = record(file)
     actual = outputs(model, expected["X"])
     assert actual.keys() == expected["outputs"].keys()
