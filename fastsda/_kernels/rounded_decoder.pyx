@@ -11,7 +11,7 @@ cimport cython
 
 from fastsda._kernels.byte_routines cimport STRIP, Unrounded, packed, packed_size
 from fastsda._kernels.machine cimport byte_routines
-from fastsda._kernels.routines cimport block
+from fastsda._kernels.routines cimport block, on_a_line
 from fastsda._kernels.threads cimport ceil_div
 
 import numpy as np
@@ -32,10 +32,6 @@ cdef inline Block from_row(Block rows, Py_ssize_t i, Py_ssize_t column) noexcept
     if rows.rows == NULL:
         return block(row_of(rows, i) + column, rows.stride, NULL)
     return block(<float*> rows.data + column, rows.stride, rows.rows + i)
-
-
-cdef inline void* on_a_line(void* memory) noexcept nogil:
-    return <char*> memory + (-<Py_ssize_t> memory & 63)
 
 
 @cython.final

@@ -52,6 +52,10 @@ cdef extern from "simd/routines.h" nogil:
         float squared_loss(float*, const float*, Py_ssize_t, float) noexcept nogil
 
 
+cdef inline void* on_a_line(void* memory) noexcept nogil:
+    return <char*> memory + (-<Py_ssize_t> memory & 63)
+
+
 cdef inline Block block(const void* data, Py_ssize_t stride, const int32_t* rows) noexcept nogil:
     cdef Block result
     result.data, result.stride, result.rows = <void*> data, stride, rows

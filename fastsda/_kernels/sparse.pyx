@@ -2,11 +2,12 @@
 
 from cython cimport floating
 from cython.parallel cimport prange, threadid
-from libc.stdint cimport uintptr_t
 from libc.string cimport memcpy
 
 from fastsda._kernels.machine cimport linear_routines, unfused_routines
-from fastsda._kernels.routines cimport IDENTITY, Block, Epilogue, Linear, RankOne, Sparse, block, borrow
+from fastsda._kernels.routines cimport (
+    IDENTITY, Block, Epilogue, Linear, RankOne, Sparse, block, borrow, on_a_line,
+)
 from fastsda._kernels.threads cimport Watch, ceil_div, end_watch, interrupted, start_watch, threads_for
 
 import numpy as np
@@ -22,11 +23,17 @@ cdef enum:
     READS_WORTH_PACKING = 4  # of each weight row, on average
 
 
-cdef Block pack(
-    const floating[:, ::1] b, Py_ssize_t first, Py_ssize_t columns, unsigned char* scratch
+cdef unsigned char[:, ::1] room_for_panels(int n_threads, Py_ssize_t depth, bint packs):
+    return np.empty((n_threads, packs * depth * PANEL_BYTES + CACHE_LINE), np.uint8)
+
+
+cdef Block panel_of(
+    const floating[:, ::1] b, Py_ssize_t first, Py_ssize_t columns, bint packs, unsigned char* scratch
 ) noexcept nogil:
-    """Copy some columns of b into whole cache lines, one row after another."""
-    cdef unsigned char* panel = scratch + (CACHE_LINE - <uintptr_t> scratch % CACHE_LINE)
+    """Some columns of b: where they lie, or packed into whole cache lines, one row after another."""
+    if not packs:
+        return block(&b[0, first], b.shape[1], NULL)
+    cdef unsigned char* panel = <unsigned char*> on_a_line(scratch)
     cdef Py_ssize_t row
     for row in range(b.shape[0]):
         memcpy(panel + row * PANEL_BYTES, &b[row, first], columns * sizeof(floating))
@@ -57,9 +64,7 @@ def product(
     cdef bint packs = n_entries > READS_WORTH_PACKING * b.shape[0]
     cdef Py_ssize_t width = (PANEL_BYTES if packs else STRIP_BYTES) // size, tile, first, columns
     n_threads = min(threads_for(<double> (n_entries + n_rows) * n, n_threads), ceil_div(n, width))
-    cdef unsigned char[:, ::1] scratch = np.empty(
-        (n_threads, packs * b.shape[0] * PANEL_BYTES + CACHE_LINE), np.uint8
-    )
+    cdef unsigned char[:, ::1] scratch = room_for_panels(n_threads, b.shape[0], packs)
     cdef Watch watch = start_watch()
 
     for tile in prange(ceil_div(n, width), nogil=True, schedule="dynamic", num_threads=n_threads):
@@ -70,7 +75,7 @@ def product(
         routines.sparse_product(
             rows,
             n_rows,
-            pack(b, first, columns, &scratch[threadid(), 0]) if packs else block(&b[0, first], n, NULL),
+            panel_of(b, first, columns, packs, &scratch[threadid(), 0]),
             columns,
             NULL if bias is None else &bias[first],
             activation,
@@ -94,9 +99,7 @@ def ordered_product(
     cdef Py_ssize_t width = PANEL_BYTES // size, tile, first, columns, band, top, rows, part, k, i
     cdef Block panel
     n_threads = min(threads_for(<double> n_rows * depth * n, n_threads), ceil_div(n, width))
-    cdef unsigned char[:, ::1] scratch = np.empty(
-        (n_threads, packs * depth * PANEL_BYTES + CACHE_LINE), np.uint8
-    )
+    cdef unsigned char[:, ::1] scratch = room_for_panels(n_threads, depth, packs)
     cdef Watch watch = start_watch()
 
     for tile in prange(ceil_div(n, width), nogil=True, schedule="dynamic", num_threads=n_threads):
@@ -104,7 +107,7 @@ def ordered_product(
             continue
         first = tile * width
         columns = min(width, n - first)
-        panel = pack(b, first, columns, &scratch[threadid(), 0]) if packs else block(&b[0, first], n, NULL)
+        panel = panel_of(b, first, columns, packs, &scratch[threadid(), 0])
         for band in range(ceil_div(n_rows, BAND_ROWS)):
             top = band * BAND_ROWS
             rows = min(BAND_ROWS, n_rows - top)
