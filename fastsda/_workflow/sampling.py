@@ -27,7 +27,7 @@ def write_sample(file: ReviewFile, output: Output, size: int, seed: int) -> Samp
     blank, blank_or_dash = Reservoir[Row](size, seed), Reservoir[Row](size, seed)
     n_no_text, spellings = 0, set[str | None]()
     for batch in file.batches():
-        rows = [row for row in batch.rows if row.document is not None]
+        rows = batch.rows_with_documents
         blank.add([row for row in rows if row.label is None])
         blank_or_dash.add([row for row in rows if label_key(row.label) in (None, "-")])
         n_no_text += len(batch.rows) - len(rows)

@@ -119,6 +119,5 @@ class Survey:
         if self._shares is not None:
             self._shares.add(judgement)
         if self._highlighter is not None:
-            rows = [row for row in batch.rows if row.document is not None]
-            self._highlighter.add(rows, classes, confidences, judgement.known)
+            self._highlighter.add(batch.rows_with_documents, classes, confidences, judgement.known)
         return Verdicts(classes, confidences, probabilities)

@@ -49,6 +49,11 @@ class Batch:
     def rows(self) -> list[Row]:
         return list(map(Row, self.block.numbers, self.block.rows(), self.documents, self.labels))
 
+    @property
+    def rows_with_documents(self) -> list[Row]:
+        """Those that `X` has."""
+        return [row for row in self.rows if row.document is not None]
+
     def beside(self, *columns: Sequence[Any]) -> tuple[Block, list[Sequence[Any]]]:
         """Pair the rows with results, which are as long as `X`. A row without a document gets None."""
         if None not in self.documents:
