@@ -72,9 +72,10 @@ def _with_peak(function: Callable[..., Any], *arguments: Any) -> tuple[Any, floa
     return result, int(kibibytes) * 1024 / 1e9
 
 
-def accuracies(representation: Any) -> tuple[float, float]:
-    """A fitted representation's percentages on amazon4: by validation, and over the 12 pairs."""
-    matrix = transfer_matrix(amazon4(), None if representation is None else FrozenEstimator(representation))
+def accuracies(representation: Any, domains: Mapping[str, Domain] | None = None) -> tuple[float, float]:
+    """A fitted representation's percentages, by default on amazon4: by validation, and over the 12 pairs."""
+    frozen = None if representation is None else FrozenEstimator(representation)
+    matrix = transfer_matrix(domains or amazon4(), frozen)
     return 100 * (1 - matrix.validation_errors.diagonal().mean()), 100 * (1 - matrix.mean_transfer_error)
 
 

@@ -6,15 +6,13 @@ Its whole fits are timed in msda.py, sda.py and large.py.
 from collections.abc import Iterator, Mapping
 
 import numpy as np
-from harness import all_rows, amazon4, main, mtl16, seconds
+from harness import accuracies, all_rows, amazon4, main, mtl16, seconds
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.frozen import FrozenEstimator
 
 from fastsda import MSDA, SDA
 from fastsda._backends.cpu.threads import usable_threads
 from fastsda._kernels import grid, int8
 from fastsda.datasets import Domain
-from fastsda.evaluation import transfer_matrix
 
 PRECISIONS = ("full", "fast")
 WIDTH = 5000
@@ -71,19 +69,15 @@ def _compare_msda(domains: Mapping[str, Domain], X: object = None) -> None:
             model = MSDA(
                 n_layers=5, rank=rank, precision=precision, output_layers=[*range(6)], random_state=0
             )
-            print(f"Rank {rank}, {precision}: {_transfer(domains, model.fit(X)):.2f}", flush=True)
+            print(f"Rank {rank}, {precision}: {accuracies(model.fit(X), domains)[1]:.2f}", flush=True)
 
 
 def sda() -> None:
     """The loss and the transfer accuracy on amazon4, after 4 exact epochs with 1,000 units."""
     for precision in PRECISIONS:
         model = SDA(hidden_layer_sizes=(1000,), noise=0.6, max_epochs=4, precision=precision, random_state=0)
-        transfer = _transfer(amazon4(), model.fit(all_rows(amazon4())))
+        transfer = accuracies(model.fit(all_rows(amazon4())))[1]
         print(f"{precision}: loss {model.loss_curves_[0][-1]:.2f}, accuracy {transfer:.2f}", flush=True)
-
-
-def _transfer(domains: Mapping[str, Domain], model: MSDA | SDA) -> float:
-    return 100 * (1 - transfer_matrix(domains, FrozenEstimator(model), random_state=0).mean_transfer_error)
 
 
 if __name__ == "__main__":
