@@ -32,6 +32,9 @@ PICKLES = list(FOLDER.glob("pickles/*.joblib"))
 MODELS = [*FOLDER.glob("*.fsda"), *(file for file in PICKLES if "outputs" in record(file))]
 SURFACES = list(FOLDER.glob("surface-*.json"))
 
+#: The scikit-learn that is installed, and the one that wrote the pickles.
+SKLEARN, PICKLED_BY = Version(sklearn.__version__).release[:2], (1, 9)
+
 #: With a class that a model file has never held.
 ONLY_FOR_PICKLES = (
     "foreign-three-classes",
@@ -49,7 +52,7 @@ def opened(file):
 
 
 def assert_as_recorded(model, file):
-    if "foreign-three-classes" in file.stem and Version(sklearn.__version__) < Version("1.9"):
+    if "foreign-three-classes" in file.stem and SKLEARN < PICKLED_BY:
         pytest.skip("holds an SVC pickled by scikit-learn 1.9, which an older scikit-learn cannot run")
     expected = record(file)
     actual = outputs(model, expected["X"])
@@ -69,8 +72,8 @@ def test_a_model_gives_the_outputs_that_it_gave(file):
 @each(MODELS)
 def test_a_model_has_every_parameter_of_today(file):
     model = opened(file)
-    if "foreign" in file.stem and file.suffix == ".joblib":
-        # The user's own classifier is scikit-learn's pickle, which lacks any newer parameter.
+    if "foreign" in file.stem and file.suffix == ".joblib" and SKLEARN != PICKLED_BY:
+        # The user's own classifier is scikit-learn's pickle, which lacks another version's parameters.
         assert type(model)().get_params(deep=False).keys() == model.get_params(deep=False).keys()
         return
     assert clone(model).get_params().keys() == model.get_params().keys()
