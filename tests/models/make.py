@@ -8,6 +8,7 @@ from then on add a kind under a new name, and run `make.py NAME` to write only t
 
 import json
 import sys
+import warnings
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -19,8 +20,9 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from fastsda import MSDA, SDA, TransferClassifier, save
+from fastsda import MSDA, SDA, TransferClassifier, TransferWarning, save
 from fastsda._persistence.container import FORMAT_VERSION
+from fastsda.datasets import make_reviews
 
 FOLDER = Path(__file__).parent
 
@@ -87,6 +89,23 @@ def refined():
     return model, X
 
 
+def calibrated_three_classes(**options):
+    model, X = on_texts(THREE_BOOKS, THREE_KITCHEN, **options)
+    return model.calibrate(THREE_KITCHEN[0][:10], THREE_KITCHEN[1][:10]), [*X, "qwzx", ", ."]
+
+
+def on_reviews(n_checked=0):
+    """Large enough to be self-trained, and with texts that the model is unsure of."""
+    books, kitchen = make_reviews(220, domains=["books", "kitchen"], random_state=0).values()
+    model = TransferClassifier(random_state=0).set_params(
+        vectorizer__max_features=150, representation__rank=8
+    )
+    model.fit(books.X_train, books.y_train, X_target=kitchen.X_train)
+    if n_checked:
+        model.calibrate(kitchen.X_train[:n_checked], kitchen.y_train[:n_checked])
+    return model, [*kitchen.X_test[:5], "Привет, мир!"]
+
+
 def with_settings():
     model = TransferClassifier(random_state=0).set_params(representation__rank=3, vectorizer__max_features=30)
     return model.fit(*BOOKS, X_target=KITCHEN[0]), KITCHEN[0][:4]
@@ -127,6 +146,12 @@ KINDS = {
     "classifier-foreign-head": lambda: on_texts(classifier=LogisticRegression(), representation=None),
     "classifier-frozen": with_frozen_parts,
     "classifier-calibrated": calibrated,
+    "classifier-calibrated-three-classes": calibrated_three_classes,
+    "classifier-calibrated-foreign-head": lambda: calibrated_three_classes(
+        classifier=LogisticRegression(), representation=None
+    ),
+    "classifier-reviews": on_reviews,
+    "classifier-reviews-checked": lambda: on_reviews(n_checked=220),
     "classifier-refined": refined,
     "classifier-taught": taught,
     "classifier-settings": with_settings,
@@ -139,10 +164,29 @@ def outputs(model, X):
     return {name: getattr(model, name)(X).tolist() for name in methods if hasattr(model, name)}
 
 
+def answers(model, X):
+    """What else a `TransferClassifier` tells, as JSON holds it."""
+    if not isinstance(model, TransferClassifier):
+        return {}
+    with warnings.catch_warnings(action="ignore", category=TransferWarning):
+        shares = list(model.shares(X).values())
+    found = {
+        "shares": shares,
+        "explain": [dict(terms) for terms in model.explain(X, top=1000)],
+        "diagnostics": model.diagnostics_,
+        "attributes": [model.C_, model.validation_score_, bool(model.self_trained_)],
+    }
+    return json.loads(json.dumps(found))
+
+
+def record_of(model, X):
+    return {"X": X, "outputs": outputs(model, X), "answers": answers(model, X)}
+
+
 if __name__ == "__main__":
     for kind in sys.argv[1:] or KINDS:
         model, X = KINDS[kind]()
         path = FOLDER / f"format{FORMAT_VERSION}-{kind}.fsda"
         save(model, path)
-        path.with_suffix(".json").write_text(json.dumps({"X": X, "outputs": outputs(model, X)}) + "\n")
+        path.with_suffix(".json").write_text(json.dumps(record_of(model, X)) + "\n")
         print(f"{path.name}: {path.stat().st_size:,} bytes")

@@ -22,13 +22,26 @@ from models.make import (
     THREE_KITCHEN,
     on_matrix,
     on_texts,
-    outputs,
+    record_of,
 )
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
 
-from fastsda import MSDA, SDA, TransferClassifier, Unlabeled, __version__, baselines, datasets
+from fastsda import (
+    MSDA,
+    SDA,
+    Diagnostic,
+    Share,
+    TransferClassifier,
+    TransferWarning,
+    Unlabeled,
+    __version__,
+    baselines,
+    datasets,
+)
 from fastsda.evaluation import transfer_matrix
 
 FOLDER = Path(__file__).parent / "pickles"
@@ -46,6 +59,13 @@ def tuned():
     return model.fit(*BOOKS, X_target=KITCHEN[0]), ODD_TEXTS
 
 
+def deferring():
+    """To a teacher of the user's own, which only a pickle can hold."""
+    teacher = FrozenEstimator(TfidfVectorizer().fit(BOOKS[0] + KITCHEN[0]))
+    model, X = on_texts(teacher=teacher, defer=0.5)
+    return model.calibrate(KITCHEN[0][:9], KITCHEN[1][:9]), X
+
+
 def reviews():
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "few.csv").write_text("text,label\na great read,good\n,good\nan awful read,bad\n")
@@ -59,6 +79,7 @@ def domains():
 MODELS = KINDS | {
     "msda-rank-pivots": lambda: (MSDA(rank=3, n_pivots=6, random_state=0).fit(MATRIX), MATRIX[:4].tolist()),
     "classifier-tuned": tuned,
+    "classifier-deferring": deferring,
     "classifier-on-sda": lambda: on_matrix(
         MATRIX, representation=SDA(hidden_layer_sizes=(8,), max_epochs=2, random_state=0)
     ),
@@ -77,11 +98,16 @@ RESULTS = {
     "domain": lambda: domains()["books"],
     "reviews": reviews,
     "transfer-matrix": lambda: transfer_matrix(domains()),
+    "share": lambda: Share(0.2, 0.1, 0.3),
+    "diagnostic": lambda: Diagnostic("near_chance", "Label more."),
+    "warning": lambda: TransferWarning("Label more."),
     "unlabeled": lambda: Unlabeled(KITCHEN[0][:2]),
 }
 
 
 def contents(result):
+    if isinstance(result, tuple | Warning):
+        return {type(result).__name__: list(getattr(result, "args", result))}
     names = ["X"] if isinstance(result, Unlabeled) else [field.name for field in fields(result)]
     return {name: np.asarray(getattr(result, name)).tolist() for name in names}
 
@@ -98,6 +124,6 @@ if __name__ == "__main__":
     for kind, make in MODELS.items():
         model, X = make()
         X = list(dict.fromkeys(X + ODD_TEXTS)) if isinstance(X[0], str) else X
-        write(kind, model, {"X": X, "outputs": outputs(model, X)})
+        write(kind, model, record_of(model, X))
     for kind, make in RESULTS.items():
         write(kind, result := make(), {"contents": contents(result)})

@@ -36,6 +36,10 @@ JSON_COMMANDS = [
     "predict model.fsda target.csv -o out.csv --json",
     "predict model.fsda target.csv --json",
     "evaluate model.fsda source.csv --json",
+    "sample target.csv -n 5 -o sample.csv --json",
+    "calibrate model.fsda source.csv --model calibrated.fsda --json",
+    "predict calibrated.fsda target.csv -o out.csv --min-confidence 0.6 --json",
+    "adapt source.csv target.csv --unlabeled target.csv --checked source.csv -o out.csv --json",
 ]
 
 TINY = replace(
@@ -93,7 +97,8 @@ def names():
 
 
 def attributes(model):
-    return sorted(key for key in vars(model) if key.endswith("_") and not key.startswith("_"))
+    keys = getattr(model, "__dict__", ())  # a named tuple has none
+    return sorted(key for key in keys if key.endswith("_") and not key.startswith("_"))
 
 
 def flags():

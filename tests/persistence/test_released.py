@@ -4,10 +4,11 @@ import json
 import pickle
 
 import joblib
+import numpy as np
 import pytest
 import sklearn
 from models import surface
-from models.make import BOOKS, FOLDER, KINDS, KITCHEN, MATRIX, outputs
+from models.make import BOOKS, FOLDER, KINDS, KITCHEN, MATRIX, answers, outputs
 from models.make_pickles import contents
 from numpy.testing import assert_allclose
 from packaging.version import Version
@@ -37,6 +38,7 @@ SKLEARN, PICKLED_BY = Version(sklearn.__version__).release[:2], (1, 9)
 
 #: With a class that a model file has never held.
 ONLY_FOR_PICKLES = (
+    "deferring",
     "foreign-three-classes",
     "foreign-probabilities",
     "coda",
@@ -67,6 +69,14 @@ def assert_as_recorded(model, file):
 @each(MODELS)
 def test_a_model_gives_the_outputs_that_it_gave(file):
     assert_as_recorded(opened(file), file)
+
+
+@each(file for file in MODELS if record(file).get("answers"))
+def test_a_classifier_gives_the_shares_and_the_explanations_that_it_gave(file):
+    expected, actual = record(file)["answers"], answers(opened(file), record(file)["X"])
+    assert (actual["diagnostics"], actual["attributes"]) == (expected["diagnostics"], expected["attributes"])
+    assert actual["explain"] == [pytest.approx(terms, rel=1e-4, abs=1e-4) for terms in expected["explain"]]
+    assert_allclose(np.array(actual["shares"], float), np.array(expected["shares"], float), atol=1e-4)
 
 
 @each(MODELS)
