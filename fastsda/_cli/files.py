@@ -40,10 +40,12 @@ def rows_file(arguments: argparse.Namespace) -> str | None:
     return None if arguments.output == "-" else arguments.output
 
 
-def rows_output(arguments: argparse.Namespace, inputs: Sequence[Input]) -> Output:
+def rows_output(arguments: argparse.Namespace, inputs: Sequence[Input], *, replaces: bool = True) -> Output:
     path, stdout_format = rows_file(arguments), "jsonl" if arguments.json else "csv"
     escape = harmless if path is None and sys.stdout.isatty() else None
-    return Output(path, inputs=inputs, stdout_format=stdout_format, raw=arguments.raw, escape=escape)
+    return Output(
+        path, inputs=inputs, stdout_format=stdout_format, raw=arguments.raw, escape=escape, replaces=replaces
+    )
 
 
 def check_outputs(

@@ -29,12 +29,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from fastsda._cli import files
     from fastsda._files import ReviewFile
-    from fastsda._workflow.sampling import refuse_to_replace_labels, write_sample
+    from fastsda._workflow.sampling import write_sample
 
     given, rows_file = files.input_of(arguments.file), files.rows_file(arguments)
-    output = files.rows_output(arguments, [given])
-    if rows_file is not None:
-        refuse_to_replace_labels(rows_file)
+    output = files.rows_output(arguments, [given], replaces=False)
     reading, label = files.reading_of(arguments), arguments.where_blank
     file = ReviewFile(given, reading, label=label, label_option="--where-blank", labelled=label is not None)
     say_read(file.name, file.told.guesses)

@@ -1,6 +1,5 @@
 """Drawing the rows that a person is to label."""
 
-import os
 from dataclasses import dataclass
 
 from fastsda._files import Block, Output, ReviewFile, Row, flattened, has_dash_class, label_key, shown
@@ -50,13 +49,3 @@ def write_sample(file: ReviewFile, output: Output, size: int, seed: int) -> Samp
         wrap=True,
     )
     return Sample(len(drawn), reservoir.n_seen, n_no_text, column)
-
-
-def refuse_to_replace_labels(path: str) -> None:
-    """Running `sample` again must not wipe out the labels that were typed in since."""
-    try:
-        is_labelled = os.path.isfile(path) and any(row.label for row in ReviewFile(path, checked=True))
-    except ValueError:  # not a file of reviews
-        return
-    if is_labelled:
-        raise ValueError(f"{path} already holds labels. Give the sample another name, or delete that file.")

@@ -1,16 +1,28 @@
 """The way to honest shares: `sample`, labels typed in, `calibrate`, and what the commands then print."""
 
+import gzip
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
 import warnings
+import zipfile
 from pathlib import Path
 
 import openpyxl
 import pytest
-from cli_support import fastsda, folder, original_folder, plain_reviews, read_csv, write_csv  # noqa: F401
+from cli_support import (  # noqa: F401
+    COMMAND,
+    contents,
+    fastsda,
+    folder,
+    original_folder,
+    plain_reviews,
+    read_csv,
+    write_csv,
+)
 
 from fastsda import TransferClassifier, load
 from fastsda._classifier import TransferWarning
@@ -77,11 +89,87 @@ class TestSample:
         assert sheet["B2"].alignment.wrap_text
         assert [sheet.column_dimensions[letter].width for letter in "ABC"] == [12, 100, 12]
 
-    def test_a_sample_is_replaced_only_until_it_has_labels(self):
-        for _ in range(2):
-            fastsda("sample skewed.csv -o check.xlsx")
+
+class TestSampleAgain:
+    """Nothing that a person typed into a sample is lost."""
+
+    @pytest.fixture(autouse=True)
+    def two_texts(self, skewed):
+        write_csv("two.csv", ["text", "review", "label"], [(text, text[::-1], "") for text in SKEWED])
+
+    def draw(self, name, options="", status=0):
+        return fastsda(f"sample two.csv --text review -o {name} {options}", status=status)
+
+    def assert_refused(self, name, options=""):
+        before = contents()
+        assert "may hold your labels" in self.draw(name, options, status=1).err
+        assert contents() == before
+
+    @pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "json", "csv.gz", "xlsx", "parquet"])
+    def test_only_the_same_sample_may_be_drawn_again(self, suffix):
+        if suffix == "parquet":
+            pytest.importorskip("pyarrow")
+        self.draw(name := f"check.{suffix}")
+        before = contents()
+        self.draw(name)
+        assert contents() == before
+        self.assert_refused(name, "--seed 1")
+
+    def test_the_time_in_a_workbook_is_no_change(self):
+        self.draw("check.xlsx")
+        with zipfile.ZipFile("check.xlsx") as old, zipfile.ZipFile("older.xlsx", "w") as older:
+            for name in old.namelist():
+                part = re.sub(rb"\d{4}(?=-\d\d-\d\dT)", b"2001", old.read(name))
+                older.writestr(zipfile.ZipInfo(name), part)
+        self.draw("older.xlsx")
+
+    @pytest.mark.parametrize(
+        "edit",
+        [
+            lambda text: text.replace(",,\n", ",,positive\n", 1).encode(),
+            lambda text: text.replace(",,\n", ",positive,\n", 1).encode(),
+            lambda text: text.replace("label_2", "mine").replace(",,\n", ",,positive\n", 1).encode(),
+            lambda text: text.replace(",,\n", ",,négatif\n", 1).replace(",", ";").encode("cp1252"),
+            lambda text: text.replace(",,\n", ",,positive\n", 1).encode("utf-16"),
+            lambda text: text.replace("great", "great (ask Ann)", 1).encode(),
+            lambda text: f'{text}a,"note,that,breaks,the,file'.encode(),
+        ],
+    )
+    @pytest.mark.parametrize("name", ["check.csv", "check.csv.gz"])
+    def test_any_change_to_a_table_is_kept(self, name, edit):
+        pack = gzip.compress if name.endswith(".gz") else bytes
+        Path(name).write_bytes(pack(edit(self.draw("-").out)))
+        self.assert_refused(name)
+
+    def test_labels_in_a_workbook_are_kept(self):
+        self.draw("check.xlsx")
         type_labels("check.xlsx")
-        assert "already holds labels" in fastsda("sample skewed.csv -o check.xlsx", status=1).err
+        self.assert_refused("check.xlsx")
+
+    def test_notes_on_another_sheet_are_kept(self):
+        self.draw("check.xlsx")
+        workbook = openpyxl.load_workbook("check.xlsx")
+        workbook.create_sheet("Notes")["A1"] = "Ask Ann about row 3."
+        workbook.save("check.xlsx")
+        self.assert_refused("check.xlsx")
+
+    @pytest.mark.parametrize("name", ["check.xlsx", "check.jsonl", "check.csv.gz"])
+    def test_a_file_that_cannot_be_read_is_kept(self, name):
+        Path(name).write_bytes(b"PK\x03\x04 cut short")
+        self.assert_refused(name)
+
+    def test_an_empty_file_is_filled(self):
+        Path("check.csv").touch()
+        self.draw("check.csv")
+        assert len(read_csv("check.csv")) == 50
+
+    @pytest.mark.skipif(os.name != "posix", reason="needs POSIX devices")
+    def test_a_device_is_written_to(self):
+        os.symlink(os.devnull, "null.csv")
+        self.draw("null.csv")
+        os.symlink("/dev/stdout", "out.csv")
+        line = [*COMMAND, "sample", "skewed.csv", "-o", "out.csv"]
+        assert subprocess.run(line, capture_output=True, check=True).stdout.count(b"\n") == 51
 
 
 class TestCalibrate:

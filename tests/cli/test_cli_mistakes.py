@@ -115,7 +115,7 @@ def test_usage(line, words):
         ("sample no-text.csv", "no row has any text"),
         ("sample source.csv --where-blank label", "no row has a text and no 'label'"),
         ("sample target.csv -o target.csv", "is also an input"),
-        ("sample target.csv -o source.csv", "already holds labels"),
+        ("sample target.csv -o source.csv", "may hold your labels"),
         ("calibrate model.fsda target.csv --model new.fsda", "The classes are 'negative' and 'positive'"),
         ("calibrate model.fsda source.csv --model model.fsda", "is also an input"),
         ("calibrate source.csv model.fsda --model new.fsda", "not a fastsda model file"),

@@ -17,6 +17,7 @@ from fastsda._files.reading.parquet import import_pyarrow
 from fastsda._files.reading.table import Block, free_name, names_in
 from fastsda._files.writing.formats import FormulaGuard, delimited_lines, json_array_lines, json_lines
 from fastsda._files.writing.parquet import write_parquet
+from fastsda._files.writing.taken import write_unless_taken
 from fastsda._files.writing.xlsx import write_xlsx
 from fastsda._utils.atomic import atomic_write
 
@@ -49,7 +50,7 @@ class Output:
     """A file, whose extension gives the format, or None for standard output. It is checked before any work.
 
     `inputs` must not be overwritten. With `raw`, no apostrophe is put before formulas. `escape` makes a line
-    harmless, for a terminal.
+    harmless, for a terminal. Unless it `replaces`, `write` refuses a file that has other contents.
     """
 
     def __init__(
@@ -60,9 +61,10 @@ class Output:
         stdout_format: str = "csv",
         raw: bool = False,
         escape: Callable[[str], str] | None = None,
+        replaces: bool = True,
     ) -> None:
         self._path, self._raw, self._escape, self._guard = path, raw, escape, FormulaGuard()
-        self._format, self._gzipped = stdout_format, False
+        self._format, self._gzipped, self._replaces = stdout_format, False, replaces
         if path is not None:
             check_output(path, inputs)
             name = Path(path).name.lower()
@@ -123,7 +125,8 @@ class Output:
         if self._path is None:
             sys.stdout.flush()
             return sys.stdout.buffer
-        stream = stack.enter_context(atomic_write(self._path))
+        writing = atomic_write(self._path) if self._replaces else write_unless_taken(self._path)
+        stream = stack.enter_context(writing)
         if self._gzipped:  # Without a name or a time, so that the same rows give the same bytes.
             return stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
         return stream
