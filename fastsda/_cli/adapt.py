@@ -97,6 +97,7 @@ def run(arguments: argparse.Namespace) -> None:
     sources = [files.input_of(path) for path in (arguments.source, *more_sources)]
     checked = None if arguments.checked is None else files.input_of(arguments.checked)
     inputs = [file for file in (*sources, target, *arguments.unlabeled, checked) if file is not None]
+    inputs += files.teacher_inputs(arguments.teacher)
     output, rows_file = files.rows_output(arguments, inputs), files.rows_file(arguments)
     files.check_outputs(inputs, rows=rows_file, model=arguments.model, report=arguments.report)
 

@@ -31,10 +31,11 @@ def run(arguments: argparse.Namespace) -> None:
     from fastsda._workflow.sources import read_checked
 
     file, reading = files.input_of(arguments.file), files.reading_of(arguments)
-    files.check_outputs([arguments.model, file], model=arguments.calibrated)
     model = load_classifier(
         arguments.model, device=arguments.device, n_threads=arguments.threads, defer=arguments.defer
     )
+    inputs = [arguments.model, file, *files.teacher_inputs(model.teacher)]
+    files.check_outputs(inputs, model=arguments.calibrated)
     texts = open_for(model, file, reading, labelled=True, checked=True)
     checked = read_checked(texts.file, model.classes_.tolist(), texts.n_features)
     findings.say_labelled(checked, "checked")

@@ -32,10 +32,11 @@ def run(arguments: argparse.Namespace) -> None:
     from fastsda._workflow.survey import Survey
 
     file, reading = files.input_of(arguments.file), files.reading_of(arguments)
-    files.check_outputs([arguments.model, file], report=arguments.report)
     model = load_classifier(
         arguments.model, device=arguments.device, n_threads=arguments.threads, defer=arguments.defer
     )
+    inputs = [arguments.model, file, *files.teacher_inputs(model.teacher)]
+    files.check_outputs(inputs, report=arguments.report)
     texts = open_for(model, file, reading, labelled=True)
     survey = Survey(model, texts, highlights=bool(arguments.report), verbose=shows_progress())
     scores, notes = score(survey)

@@ -8,7 +8,7 @@ from itertools import combinations
 
 from fastsda._cli.options import ANSWERS
 from fastsda._cli.printing import harmless
-from fastsda._files import Output, Reading, check_output
+from fastsda._files import Output, Protected, Reading, WholeFolder, check_output, check_standard_output
 from fastsda._workflow.inputs import Input
 
 
@@ -35,12 +35,19 @@ def reading_of(arguments: argparse.Namespace, role: str = "") -> Reading:
     )
 
 
+def teacher_inputs(teacher: object) -> list[Protected]:
+    """A teacher's name may be that of a folder."""
+    return [WholeFolder(teacher)] if isinstance(teacher, str | os.PathLike) and teacher else []
+
+
 def rows_file(arguments: argparse.Namespace) -> str | None:
     """None if the rows go to standard output."""
     return None if arguments.output == "-" else arguments.output
 
 
-def rows_output(arguments: argparse.Namespace, inputs: Sequence[Input], *, replaces: bool = True) -> Output:
+def rows_output(
+    arguments: argparse.Namespace, inputs: Sequence[Protected], *, replaces: bool = True
+) -> Output:
     path, stdout_format = rows_file(arguments), "jsonl" if arguments.json else "csv"
     escape = harmless if path is None and sys.stdout.isatty() else None
     return Output(
@@ -49,7 +56,11 @@ def rows_output(arguments: argparse.Namespace, inputs: Sequence[Input], *, repla
 
 
 def check_outputs(
-    inputs: Sequence[Input], *, rows: str | None = None, model: str | None = None, report: str | None = None
+    inputs: Sequence[Protected],
+    *,
+    rows: str | None = None,
+    model: str | None = None,
+    report: str | None = None,
 ) -> None:
     """Refuse, before any work, an output that cannot be written, or that is an input or another output."""
     if model == "-":
@@ -61,5 +72,6 @@ def check_outputs(
             raise ValueError(f"{first} and {second} both name {paths[second]}. Give each its own file.")
     for path in paths.values():
         check_output(path, inputs)
+    check_standard_output(inputs)
     if report is not None and not report.lower().endswith((".html", ".htm")):
         raise ValueError(f"--report writes a web page, so its name must end in .html, unlike {report}.")

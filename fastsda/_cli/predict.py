@@ -30,11 +30,12 @@ def run(arguments: argparse.Namespace) -> None:
     from fastsda._workflow.survey import Survey
 
     file, rows_file = files.input_of(arguments.file), files.rows_file(arguments)
-    output = files.rows_output(arguments, [arguments.model, file])
-    files.check_outputs([arguments.model, file], rows=rows_file, report=arguments.report)
     model = load_classifier(
         arguments.model, device=arguments.device, n_threads=arguments.threads, defer=arguments.defer
     )
+    inputs = [arguments.model, file, *files.teacher_inputs(model.teacher)]
+    output = files.rows_output(arguments, inputs)
+    files.check_outputs(inputs, rows=rows_file, report=arguments.report)
     reading = replace(files.reading_of(arguments), live=rows_file is None and arguments.json)
     texts = open_for(model, file, reading, labelled=False)
     say_read(texts.file.name, texts.file.told.guesses)

@@ -33,6 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     given, rows_file = files.input_of(arguments.file), files.rows_file(arguments)
     output = files.rows_output(arguments, [given], replaces=False)
+    files.check_outputs([given], rows=rows_file)
     reading, label = files.reading_of(arguments), arguments.where_blank
     file = ReviewFile(given, reading, label=label, label_option="--where-blank", labelled=label is not None)
     say_read(file.name, file.told.guesses)

@@ -8,6 +8,7 @@ from fastsda._files.reading.reviews import Reviews, collect, read_reviews
 from fastsda._files.reading.table import Block, flattened
 from fastsda._files.reading.tally import LabelTally
 from fastsda._files.writing.output import Output, Results, check_output
+from fastsda._files.writing.overlap import Protected, WholeFolder, check_standard_output
 
 __all__ = [
     "Batch",
@@ -16,12 +17,15 @@ __all__ = [
     "Label",
     "LabelTally",
     "Output",
+    "Protected",
     "Reading",
     "Results",
     "ReviewFile",
     "Reviews",
     "Row",
+    "WholeFolder",
     "check_output",
+    "check_standard_output",
     "collect",
     "flattened",
     "has_dash_class",

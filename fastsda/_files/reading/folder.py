@@ -61,5 +61,10 @@ def read_folder(root: Path, source: Source) -> Table:
     return Table("a folder of documents", lambda: blocks_of(in_runs(rows())), columns)
 
 
+def folders_of_documents(root: Path) -> list[Path]:
+    """The folders whose files `read_folder` reads."""
+    return [entry for entry in _entries(root) if entry.is_dir()] or [root]
+
+
 def _entries(folder: Path) -> list[Path]:
     return sorted(entry for entry in folder.iterdir() if not _CLUTTER.fullmatch(entry.name))

@@ -4,7 +4,6 @@ import errno
 import gzip
 import os
 import pickle
-import stat
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,6 +15,7 @@ from fastsda._files.reading.notes import counted
 from fastsda._files.reading.parquet import import_pyarrow
 from fastsda._files.reading.table import Block, free_name, names_in
 from fastsda._files.writing.formats import FormulaGuard, delimited_lines, json_array_lines, json_lines
+from fastsda._files.writing.overlap import Protected, check_standard_output, refuse_inputs
 from fastsda._files.writing.parquet import write_parquet
 from fastsda._files.writing.taken import write_unless_taken
 from fastsda._files.writing.xlsx import write_xlsx
@@ -28,11 +28,8 @@ Results = tuple[Block, Sequence[Sequence[Any]]]
 _TEXT_FORMATS = ("csv", "tsv", "jsonl", "json")
 
 
-def check_output(path: Destination, inputs: Iterable[Destination | IO[Any]] = ()) -> None:
-    """Refuse a path that cannot be written, or that is one of the inputs under any name.
-
-    An input may be an open stream, since standard input can be redirected from a file.
-    """
+def check_output(path: Destination, inputs: Iterable[Protected] = ()) -> None:
+    """Refuse a path that cannot be written, or that would change one of the inputs."""
     target = Path(os.path.realpath(path))
     if target.is_dir():
         raise IsADirectoryError(errno.EISDIR, "The output must be a file, not a folder", os.fspath(path))
@@ -42,8 +39,7 @@ def check_output(path: Destination, inputs: Iterable[Destination | IO[Any]] = ()
         return
     if not os.access(target.parent, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
         raise PermissionError(errno.EACCES, "The output cannot be written", os.fspath(path))
-    if any(_is_same_file(target, other) for other in inputs):
-        raise ValueError(f"The output {os.fspath(path)} is also an input. Give the output another name.")
+    refuse_inputs(path, inputs)
 
 
 class Output:
@@ -57,7 +53,7 @@ class Output:
         self,
         path: Destination | None,
         *,
-        inputs: Iterable[Destination | IO[Any]] = (),
+        inputs: Iterable[Protected] = (),
         stdout_format: str = "csv",
         raw: bool = False,
         escape: Callable[[str], str] | None = None,
@@ -69,8 +65,8 @@ class Output:
             check_output(path, inputs)
             name = Path(path).name.lower()
             self._format, self._gzipped = Path(name.removesuffix(".gz")).suffix[1:], name.endswith(".gz")
-        elif any(_is_same_file(sys.stdout, other) for other in inputs):  # `>> input` would fill the disk.
-            raise ValueError("Standard output is redirected to an input. Redirect it to another file.")
+        else:
+            check_standard_output(inputs)
         if self._format not in _TEXT_FORMATS and (self._format not in ("xlsx", "parquet") or self._gzipped):
             raise ValueError(
                 f"Cannot tell which format to write to {path}. End the name with .xlsx or .parquet, "
@@ -143,18 +139,6 @@ class Output:
             stream.write("\n".join([*lines, ""]).encode("utf-8", "backslashreplace"))
             if self._path is None:
                 stream.flush()
-
-
-def _is_same_file(output: Path | IO[Any], other: Destination | IO[Any]) -> bool:
-    if isinstance(other, str | os.PathLike):
-        other = Path(os.path.expanduser(other))  # As the readers do.
-    try:
-        first, second = (
-            file.stat() if isinstance(file, Path) else os.fstat(file.fileno()) for file in (output, other)
-        )
-    except OSError:  # One of the two is not a file that exists.
-        return False
-    return stat.S_ISREG(first.st_mode) and os.path.samestat(first, second)
 
 
 def _free_names(names: Sequence[str], columns: Iterable[str]) -> list[str]:

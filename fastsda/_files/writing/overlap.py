@@ -1,0 +1,87 @@
+"""Whether an output would change what a command reads, under any name."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+from fastsda._files.reading.folder import folders_of_documents
+
+
+@dataclass(frozen=True)
+class WholeFolder:
+    """An input of which any file, at any depth, may be read. A plain path to a folder means its documents."""
+
+    path: str | os.PathLike[str]
+
+
+#: It may be an open stream, since standard input can be redirected from a file.
+Protected: TypeAlias = str | os.PathLike[str] | IO[Any] | WholeFolder
+
+
+def refuse_inputs(path: str | os.PathLike[str], inputs: Iterable[Protected]) -> None:
+    """A new file in a folder is refused too, because the next run would read it."""
+    target = Path(os.path.realpath(path))
+    for given in inputs:
+        if _is_same_file(target, _expanded(given)):
+            raise ValueError(f"The output {os.fspath(path)} is also an input. Give the output another name.")
+        for folder in _folders_read(given):
+            if folder.samefile(target.parent) or any(_leads_to(file, target) for file in folder.iterdir()):
+                raise ValueError(
+                    f"The output {os.fspath(path)} is in the folder {folder}, which is an input. Put the "
+                    "output in another folder."
+                )
+
+
+def check_standard_output(inputs: Iterable[Protected]) -> None:
+    """`>> input` would spoil the input, and could fill the disk."""
+    if _regular_file(sys.stdout) is None:
+        return
+    for given in inputs:
+        files = [_expanded(given), *(file for folder in _folders_read(given) for file in folder.iterdir())]
+        if any(_is_same_file(sys.stdout, file) for file in files):
+            raise ValueError("Standard output is redirected to an input. Redirect it to another file.")
+
+
+def _expanded(given: Protected) -> Path | IO[Any]:
+    file = given.path if isinstance(given, WholeFolder) else given
+    return Path(os.path.expanduser(file)) if isinstance(file, str | os.PathLike) else file  # As readers do.
+
+
+def _folders_read(given: Protected) -> Iterable[Path]:
+    root = _expanded(given)
+    if not (isinstance(root, Path) and root.is_dir()):
+        return ()
+    return _folders_under(root) if isinstance(given, WholeFolder) else folders_of_documents(root)
+
+
+def _folders_under(root: Path) -> Iterator[Path]:
+    seen = set[str]()
+    for folder, below, _ in os.walk(root, followlinks=True):
+        if (real := os.path.realpath(folder)) in seen:  # Links may go in a circle.
+            below.clear()
+        else:
+            seen.add(real)
+            yield Path(folder)
+
+
+def _leads_to(file: Path, target: Path) -> bool:
+    if target.exists():
+        return _is_same_file(target, file)
+    return file.is_symlink() and Path(os.path.realpath(file)) == target
+
+
+def _is_same_file(output: Path | IO[Any], other: Path | IO[Any]) -> bool:
+    first, second = _regular_file(output), _regular_file(other)
+    return first is not None and second is not None and os.path.samestat(first, second)
+
+
+def _regular_file(file: Path | IO[Any]) -> os.stat_result | None:
+    try:
+        status = file.stat() if isinstance(file, Path) else os.fstat(file.fileno())
+    except OSError:  # It does not exist, or is a stream in memory.
+        return None
+    return status if stat.S_ISREG(status.st_mode) else None
