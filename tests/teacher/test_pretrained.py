@@ -68,6 +68,16 @@ def test_a_missing_model_and_one_with_its_own_code_are_refused(tmp_path):
 
 
 @pytest.mark.usefixtures("e5")
+def test_a_folder_with_a_module_of_its_own_is_refused(tmp_path):
+    modules = [{"idx": 0, "name": "0", "path": "", "type": "own.Module"}]
+    (tmp_path / "modules.json").write_text(json.dumps(modules))
+    (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
+    with pytest.raises(OSError, match="own code are refused"):
+        Pretrained(str(tmp_path), "cpu")
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.usefixtures("e5")
 def test_real_reviews(real_data, tmp_path):
     books, kitchen = real_data("mtl16", domains=["books", "kitchen_housewares"]).values()
     untaught, model = (

@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -242,6 +243,15 @@ def test_a_mistake_is_named_and_leaves_the_model_as_it_was(options, arguments, e
     with pytest.raises(error, match=words):
         model.set_params(**options).fit(**{"X": X, "y": 1 - Y, "X_target": TARGET} | arguments)
     assert_array_equal(model.set_params(**settings).predict_proba(TEST), before)
+
+
+@pytest.mark.parametrize("version", ["2.7.0", "5.7.0", "5.10.0.dev0"])
+def test_a_library_that_would_run_a_folders_code_loads_nothing(monkeypatch, version):
+    old = Mock(__version__=version)
+    monkeypatch.setitem(sys.modules, "sentence_transformers", old)
+    with pytest.raises(ImportError, match=rf'6 or later.* {version} .*--upgrade "sentence-transformers>=6"'):
+        fit("intfloat/e5-small-v2")
+    old.SentenceTransformer.assert_not_called()
 
 
 def test_without_the_extra_a_name_gets_the_install_command(monkeypatch):

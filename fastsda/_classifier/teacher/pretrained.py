@@ -87,11 +87,16 @@ class Pretrained:
 
 def _load(name: str, device: str) -> Any:
     try:
-        from sentence_transformers import SentenceTransformer
+        from sentence_transformers import SentenceTransformer, __version__
     except ImportError as error:
         raise ImportError(
             f'The teacher {name!r} needs sentence-transformers. Run: pip install "fastsda[teacher]"'
         ) from error
+    if int(__version__.partition(".")[0]) < 6:
+        raise ImportError(
+            f"The teacher {name!r} needs sentence-transformers 6 or later, because {__version__} can run a "
+            'local model\'s own code. Run: pip install --upgrade "sentence-transformers>=6"'
+        )
     try:
         return SentenceTransformer(name, device=device, trust_remote_code=False)
     except Exception as error:  # the hub, the tokeniser and PyTorch each have their own
