@@ -11,12 +11,17 @@ from fastsda._kernels.alignment import aligned_copy, aligned_zeros
 __all__ = ["Activation", "Backend", "Trainer", "Weights", "aligned_copy", "aligned_zeros", "get_backend"]
 
 
-def get_backend(device: str, n_threads: int | None, *, fast: bool = False) -> Backend:
-    """A `fast` backend may lower the precision of what it does for training."""
+def get_backend(
+    device: str, n_threads: int | None, *, fast: bool = False, repeatable: bool = True
+) -> Backend:
+    """A `fast` backend may lower the precision of what it does for training.
+
+    A `repeatable` one gives the same bits on any number of threads. Another cuts its products to suit them.
+    """
     if n_threads is not None and not (is_integer(n_threads) and (n_threads >= 1 or n_threads == -1)):
         raise ValueError(f"n_threads must be a positive integer, or None for every core; got {n_threads!r}.")
     if not isinstance(device, str) or not (match := re.fullmatch(r"cpu|cuda(?::([0-9]+))?", device)):
         raise ValueError(f"device must be 'cpu', 'cuda', or 'cuda:N' for GPU number N; got {device!r}.")
     if device == "cpu":
-        return CpuBackend(n_threads, fast)
+        return CpuBackend(n_threads, fast, repeatable)
     return CudaBackend(None if match[1] is None else int(match[1]), fast=fast)

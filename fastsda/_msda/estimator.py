@@ -87,7 +87,7 @@ class MSDA(Stack):
         None uses every core, within the limits set by OMP_NUM_THREADS, joblib or threadpoolctl. A forked
         child process uses one thread, because OpenMP can hang there.
     random_state : int, generator or None, default=None
-        Makes a fit with `rank` repeatable. Exact layers use no randomness.
+        Makes a fit with `rank` repeatable, on any number of threads. Exact layers use no randomness.
     verbose : bool, default=False
         Show progress on standard error.
 
@@ -256,6 +256,10 @@ class MSDA(Stack):
             layer if rounding is None else RoundedLayer(layer.weights, layer.bias, layer.activation, rounding)
             for layer, rounding in zip(layers, self._roundings or [None] * len(layers), strict=True)
         ]
+
+    def _backend(self) -> Backend:
+        # Exact layers in floats have no seed to honour, and spend all their time in dense products.
+        return get_backend(self.device, self.n_threads, repeatable=self.rank is not None)
 
     def _as_applied(self) -> tuple[Backend, list[Layer]]:
         """Only the CPU can repeat a layer's rounding."""

@@ -28,15 +28,15 @@ class CpuBackend:
 
     xp: ModuleType = np
 
-    def __init__(self, n_threads: int | None, fast: bool = False) -> None:
-        self._requested_threads, self._fast = n_threads, fast
+    def __init__(self, n_threads: int | None, fast: bool = False, repeatable: bool = True) -> None:
+        self._requested_threads, self._fast, self._repeatable = n_threads, fast, repeatable
         self.n_threads = usable_threads(n_threads)
-        # Rounding to bytes would turn the last bits of a sum into a visible difference between thread counts.
-        self._product = partial(dense.product, n_threads=self.n_threads, same_tiles=fast)
-        self._add_gram = partial(dense.add_gram, n_threads=self.n_threads, same_tiles=fast)
+        self._product = partial(dense.product, n_threads=self.n_threads, same_tiles=repeatable)
+        self._add_gram = partial(dense.add_gram, n_threads=self.n_threads, same_tiles=repeatable)
 
-    def __reduce__(self) -> tuple[type, tuple[int | None, bool]]:
-        return CpuBackend, (self._requested_threads, self._fast)  # another machine counts its own cores
+    def __reduce__(self) -> tuple[type, tuple[int | None, bool, bool]]:
+        # Another machine counts its own cores.
+        return CpuBackend, (self._requested_threads, self._fast, self._repeatable)
 
     def active(self) -> AbstractContextManager[None]:
         return one_thread_pool(self.n_threads)
