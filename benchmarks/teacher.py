@@ -17,8 +17,8 @@ from peers import FITS, timed_call
 from sklearn.metrics import balanced_accuracy_score
 
 from fastsda import TransferClassifier, TransferWarning
-from fastsda._classifier.teacher import embedders
-from fastsda._classifier.teacher.pretrained import Pretrained
+from fastsda._pretrained import embedders
+from fastsda._pretrained.sentence_model import Pretrained
 from fastsda.datasets import fetch_mtl16
 
 E5, MULTILINGUAL = "intfloat/e5-small-v2", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

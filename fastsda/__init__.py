@@ -4,7 +4,7 @@ from importlib import import_module as _import_module
 from importlib.util import find_spec as _find_spec
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from fastsda._utils.moved import register_old_modules as _register_old_modules
+from fastsda._utils.older import register_old_modules as _register_old_modules
 from fastsda._utils.version import VERSION as _VERSION
 
 if _find_spec("fastsda._kernels.machine") is None:
@@ -14,10 +14,12 @@ if _find_spec("fastsda._kernels.machine") is None:
     )
 
 if _TYPE_CHECKING:
-    from fastsda._classifier import Diagnostic, Share, TransferClassifier, TransferWarning, Unlabeled
+    from fastsda._classifier import TransferClassifier, Unlabeled
+    from fastsda._model import Diagnostic, TransferWarning
     from fastsda._msda import MSDA
     from fastsda._persistence import load, save
     from fastsda._sda import SDA
+    from fastsda._shares import Share
     from fastsda._versions import show_versions
 
 _register_old_modules()
@@ -40,10 +42,10 @@ __all__ = [
 _HOMES = {
     "MSDA": "_msda",
     "SDA": "_sda",
-    "Diagnostic": "_classifier",
-    "Share": "_classifier",
+    "Diagnostic": "_model",
+    "Share": "_shares",
     "TransferClassifier": "_classifier",
-    "TransferWarning": "_classifier",
+    "TransferWarning": "_model",
     "Unlabeled": "_classifier",
     "load": "_persistence",
     "save": "_persistence",

@@ -34,11 +34,11 @@ CUDA_DEVICES = ["double", pytest.param("cuda", marks=pytest.mark.gpu)]
 
 
 def pytest_configure(config):
-    """Most tests fit on a few rows, and those of the diagnostics ask for the warning.
+    """A test that fits on doubtful rows must say so.
 
     In pyproject.toml, this filter would import fastsda from the checkout before the path is put right.
     """
-    config.addinivalue_line("filterwarnings", "ignore::fastsda.TransferWarning")
+    config.addinivalue_line("filterwarnings", "error::fastsda.TransferWarning")
 
 
 def pytest_collection_modifyitems(items):

@@ -103,3 +103,19 @@ def stopped_by_ctrl_c(delay=0.2):
         timer.cancel()
         timer.join()
         signal.signal(signal.SIGINT, handler)
+
+
+_DOUBTS = {
+    "few_labelled_rows": "There are only",
+    "small_class": "Some classes have too few",
+    "near_chance": "On labelled rows that it had not seen",
+    "weak_transfer": "What was learned from the source",
+    "little_shared_vocabulary": "The target shares little",
+    "repeated_target": "The target repeats",
+    "empty_label": "The empty string",
+}
+
+
+def doubted(*codes):
+    """Mark a test whose data are meant to raise these diagnostics. Any other is an error."""
+    return pytest.mark.filterwarnings(*(f"ignore:{_DOUBTS[code]}:fastsda.TransferWarning" for code in codes))

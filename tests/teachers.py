@@ -30,7 +30,7 @@ class Hub:
 
     def __init__(self, monkeypatch, **teachers):
         self.teachers, self.loaded = teachers, []
-        monkeypatch.setattr("fastsda._classifier.teacher.embedders.Pretrained", self._load)
+        monkeypatch.setattr("fastsda._pretrained.embedders.Pretrained", self._load)
 
     def _load(self, name, device):
         self.loaded.append((name, device))

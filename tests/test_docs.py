@@ -16,6 +16,7 @@ import openpyxl
 import pytest
 from matplotlib import pyplot
 from models.surface import MODULES
+from support import doubted
 from teachers import Hub, Knowing
 
 import fastsda
@@ -83,6 +84,7 @@ def users_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", cases(page for page in PAGES if code(page, "python")))
 @pytest.mark.usefixtures("users_folder")
+@doubted("few_labelled_rows", "near_chance")
 def test_python_blocks(page, request):
     source = code(page, "python")
     skip_if_it_would_download(source)

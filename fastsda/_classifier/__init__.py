@@ -1,19 +1,19 @@
 """From labelled documents of one kind and unlabelled ones of another, to predictions."""
 
-from fastsda._classifier.diagnostics import Diagnostic, TransferWarning
-from fastsda._classifier.estimator import TransferClassifier, leading_terms
+from fastsda._classifier.estimator import (
+    TransferClassifier,
+    judge,
+    leading_terms,
+    set_aside_stale_calibration,
+)
 from fastsda._classifier.explanation import LeadingTerm
-from fastsda._classifier.judgement import Judgement
-from fastsda._classifier.shares import Share
 from fastsda._classifier.unlabeled import Unlabeled
 
 __all__ = [
-    "Diagnostic",
-    "Judgement",
     "LeadingTerm",
-    "Share",
     "TransferClassifier",
-    "TransferWarning",
     "Unlabeled",
+    "judge",
     "leading_terms",
+    "set_aside_stale_calibration",
 ]

@@ -1,46 +1,52 @@
-"""TransferClassifier: its arguments, what it keeps, and its public methods."""
+"""TransferClassifier: the door between the user and a fitted `Model`."""
 
 import os
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Mapping
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
+from sklearn.exceptions import NotFittedError
 
 from fastsda._backends import get_backend
 from fastsda._classifier.base import DocumentClassifier
-from fastsda._classifier.diagnostics import DROPPED, Diagnostic, stale_calibration, warn_of
+from fastsda._classifier.checking import checked_model
 from fastsda._classifier.explanation import Explainer, LeadingTerm
-from fastsda._classifier.fitting import Fitted, Fitting
-from fastsda._classifier.heads import Head, LinearHead
-from fastsda._classifier.judgement import Judge, Judgement
+from fastsda._classifier.fit import fit_model
+from fastsda._classifier.fit.diagnostics import NOTES
+from fastsda._classifier.fit.source import ClassWeight, Source
 from fastsda._classifier.pool import Pool, batches, sample_of
-from fastsda._classifier.posterior import Posterior
-from fastsda._classifier.recipe import Recipe, plain_settings, takes_as_table
-from fastsda._classifier.refinement import refine
+from fastsda._classifier.recipe import Recipe, is_our_representation, takes_as_table
 from fastsda._classifier.representation import AutoRepresentation, CommonTerms
-from fastsda._classifier.scoring import OnePass, Scored, Scoring, Steps
-from fastsda._classifier.shares import Share, ShareTally, check_level
-from fastsda._classifier.teacher.deferral import Consultant, Deferral, check_defer
-from fastsda._classifier.teacher.embedders import Encodings, Running, check_teacher, open_teacher
+from fastsda._classifier.scoring import last_estimator
+from fastsda._classifier.steps import plain_settings
 from fastsda._classifier.unlabeled import Unlabeled
-from fastsda._classifier.users_head import Conventions, UsersHead
-from fastsda._classifier.weights import ClassWeight, read_prior
-from fastsda._input.documents import TABLE, count_documents, read_documents
-from fastsda._input.labels import encode_labels, label_positions, read_weights, split_by_domain
-from fastsda._input.parameters import check_choice, check_count, draw_seed, is_auto
+from fastsda._input.documents import TABLE, read_documents
+from fastsda._input.labels import label_positions, split_by_domain
+from fastsda._input.parameters import check_count, draw_seed, is_auto
 from fastsda._input.table import Table, read_table
-from fastsda._linear import LinearClassifier, check_C
+from fastsda._model import Diagnostic, Model, Scored, TransferWarning
+from fastsda._pretrained import (
+    DROPPED,
+    Consultant,
+    Encodings,
+    Running,
+    check_defer,
+    check_teacher,
+    open_teacher,
+)
+from fastsda._shares import Share, ShareTally, check_level
 from fastsda._text import ReviewVectorizer
 from fastsda._utils.fitting import all_or_nothing
+from fastsda._utils.older import Upgraded
 from fastsda._utils.types import CLike, Documents, DocumentsLike, RandomStateLike, UnlabeledLike
 
 _Pooled: TypeAlias = UnlabeledLike | Mapping[str, UnlabeledLike] | Unlabeled
 
 
-class TransferClassifier(DocumentClassifier):
+class TransferClassifier(Upgraded, DocumentClassifier):
     """A text classifier that is trained on one domain and adapted to another, without its labels.
 
     It turns documents into terms, learns from the documents of every domain which terms go together, trains
@@ -50,17 +56,17 @@ class TransferClassifier(DocumentClassifier):
     Parameters
     ----------
     representation : "auto", transformer or None, default="auto"
-        What is learned without labels. For texts, "auto" is a folded mSDA: it is linear and has 64
-        directions, so that a prediction is one pass over the text. For a matrix of terms, or with another
-        `classifier`, it is a low-rank `MSDA`. For a matrix that is mostly non-zero it is nothing. Pass
-        `MSDA()` for the papers' full method.
+        What is learned without labels. For texts or terms, "auto" is a folded mSDA, which is linear and so
+        costs nothing when predicting. With another `classifier` it is a low-rank `MSDA`, and for a matrix
+        that is mostly non-zero it is nothing. Pass `MSDA()` for the papers' full method.
     vectorizer : "auto" or transformer, default="auto"
         What turns documents into a matrix. "auto" takes words and pairs of words, and keeps negations.
     classifier : "auto", "svm" or classifier, default="auto"
         "auto" is a linear SVM that sees both the tf-idf of the terms and the representation. "svm" is the
         papers' SVM, which sees the representation alone, as a classifier of your own does.
     C : "auto", float or list of float, default="auto"
-        The inverse of the regularisation. A list, or "auto", is searched by cross-validation on the source.
+        The inverse of the regularisation. A list is searched by cross-validation on the source. So is "auto",
+        except for the "auto" classifier on words, where a fixed value travels better.
     class_weight : "balanced", None or {label: weight}, default="balanced"
         With "balanced", predictions assume that the classes are equally common, until `target_prior` or
         `calibrate` says otherwise.
@@ -96,6 +102,10 @@ class TransferClassifier(DocumentClassifier):
     validation_score_ : float
         The cross-validated accuracy on the source, before self-training or teaching, with the class weights.
     self_trained_ : bool
+    n_taught_ : int
+        How many target texts a teacher labelled.
+    text_columns_ : tuple of str
+        The columns that the command line read the texts from, and looks for in the files that it labels.
     diagnostics_ : list of Diagnostic
         Each reason to distrust this fit, with its cure. It is empty after a sound fit.
     n_features_in_ : int
@@ -112,28 +122,9 @@ class TransferClassifier(DocumentClassifier):
     [1, 0]
     """
 
-    # These defaults are also what a model from release 0.1.0, which lacks them, means.
-    _conventions = Conventions()
-    _empty_scores: np.ndarray | None = None
-    _in_source: np.ndarray | None = None
-    _posterior: Posterior | None = None
-    _diagnostics: Sequence[tuple[str, str]] = ()
-    teacher: Any = None
-    n_taught: int = 2000
-    defer: float = 0.0
-    _deferral: Deferral | None = None
+    _model: Model
 
-    #: The share that was deferred when the posterior was fitted, which suits no other.
-    _calibrated_defer: float = 0.0
-
-    #: The classifier as `fit` left it, if `calibrate` has since improved its weights.
-    _unrefined: LinearClassifier | None = None
-
-    #: The columns that the command line took the text from, which it looks for again.
-    _text_columns: Sequence[str] = ()
-
-    #: Made from the fitted parts on first use, and never saved.
-    _one_pass: OnePass | None = None
+    #: The line to the teacher, which is opened when first needed, and never saved.
     _consultant: Consultant | None = None
 
     def __init__(
@@ -187,7 +178,8 @@ class TransferClassifier(DocumentClassifier):
             self.representation = AutoRepresentation()
         if is_auto(self.vectorizer) and any(name.startswith("vectorizer__") for name in nested):
             self.vectorizer = ReviewVectorizer()
-        self._pass_on({name: own[name] for name in ("device", "n_threads", "verbose") if name in own})
+        if self.__sklearn_is_fitted__():
+            self._pass_on({name: own[name] for name in ("device", "n_threads", "verbose") if name in own})
         return super().set_params(**nested)
 
     def fit(
@@ -237,39 +229,26 @@ class TransferClassifier(DocumentClassifier):
         """
         with all_or_nothing(self):
             get_backend(self.device, self.n_threads)
-            check_C(self.C)
-            check_choice("self_training", self.self_training, ("auto", True, False))
             check_teacher(self.teacher)
-            check_count("n_taught", self.n_taught)
             check_defer(self.defer, has_teacher=self.teacher is not None)
-            recipe, seed = self._recipe, draw_seed(self.random_state)
+            recipe = Recipe.of(self, draw_seed(self.random_state))
             recipe.check(has_sample_weight=sample_weight is not None)
 
             self._document_kind = TABLE if takes_as_table(self.vectorizer, X) else None
             documents = self._read(X, reset=True)
-            source, y, weights, inline = split_by_domain(documents, y, sample_weight, sample_domain)
-            self.classes_, labels = encode_labels(y, count_documents(source))
-            weights, prior = read_weights(weights, len(labels)), read_prior(self.target_prior, self.classes_)
-            target = Pool(X_target, "X_target", seed, self._read_unlabeled)
+            labelled, y, weights, inline = split_by_domain(documents, y, sample_weight, sample_domain)
+            source = Source.read(labelled, y, weights, self.class_weight, self.target_prior)
+            target = Pool(X_target, "X_target", recipe.seed, self._read_unlabeled)
             target.pieces[:0] = inline
-            others = Pool(X_unlabeled, "X_unlabeled", seed, self._read_unlabeled)
-
+            others = Pool(X_unlabeled, "X_unlabeled", recipe.seed, self._read_unlabeled)
             teacher = self._hire(target)
-            fitting = Fitting(
-                recipe,
-                self.classes_,
-                labels,
-                weights,
-                self.class_weight,
-                prior,
-                self.self_training,
-                seed,
-                teacher,
-                self.n_taught,
-            )
-            with plain_settings(keep_frames=isinstance(documents, Table)):
-                self._keep(fitting.run(source, target, others), teacher)
-        warn_of(self.diagnostics_)
+            with plain_settings(documents):
+                self._model = fit_model(recipe, source, target, others, teacher)
+            self.text_columns_: tuple[str, ...] = ()
+            self._consultant = Consultant.after_fit(self._model.deferral, self.teacher, teacher, self.defer)
+        for code, message in self.diagnostics_:
+            if code not in NOTES:
+                warnings.warn(message, TransferWarning, stacklevel=2)
         return self
 
     def predict(self, X: DocumentsLike, *, sample_domain: ArrayLike | None = None) -> np.ndarray:
@@ -287,14 +266,14 @@ class TransferClassifier(DocumentClassifier):
         >>> model.predict(["Great, excellent.", "Awful, terrible."]).tolist()
         [1, 0]
         """
-        scored = self._score(X)
-        return self.classes_[self._new_judge().classes(scored)]
+        model, scored = judge(self, X)
+        return model.classes[model.decisions(scored)]
 
     def predict_proba(self, X: DocumentsLike, *, sample_domain: ArrayLike | None = None) -> np.ndarray:
         """Each document's probability of each class, in the order of `classes_`.
 
         Until you call `calibrate`, these assume that the classes come in the shares of `target_prior` or,
-        without one, in those of the weighted source. A text with no known term gets just those shares.
+        without one, in those of the weighted source. A text with no known word gets just those shares.
 
         Examples
         --------
@@ -305,8 +284,8 @@ class TransferClassifier(DocumentClassifier):
         >>> model.predict_proba(["qwzx"]).tolist()
         [[0.5, 0.5]]
         """
-        scores = self._score(X).scores
-        return self._new_judge().probabilities(scores)
+        model, scored = judge(self, X)
+        return model.probabilities(scored.scores)
 
     def decision_function(self, X: DocumentsLike, *, sample_domain: ArrayLike | None = None) -> np.ndarray:
         """For two classes, one score that is positive for `classes_[1]`; else a score for each class.
@@ -320,16 +299,16 @@ class TransferClassifier(DocumentClassifier):
         >>> (model.decision_function(["Great, excellent.", "Awful, terrible."]) > 0).tolist()
         [True, False]
         """
-        scores = self._score(X).scores
-        margins = self._new_judge().margins(scores)
+        model, scored = judge(self, X)
+        margins = model.margins(scored.scores)
         return margins[:, 0] if margins.shape[1] == 1 else margins
 
     def calibrate(self, X: DocumentsLike, y: ArrayLike) -> Self:
-        """Fit the probabilities and the threshold to the target, from a few of its rows that you checked.
+        """Learn from a few rows of the target that you checked, and fit the probabilities to it.
 
         The rows must be a random sample of the target. About 50 are enough, and they may all be of one
-        class. They must not be rows whose labels `fit` saw. From 200 rows on, they also improve the weights
-        of an untaught "auto" classifier.
+        class. They must not be rows whose labels `fit` saw. From the first row on, they also improve the
+        weights of the "auto" classifier, unless it defers.
 
         This changes the model in place and replaces any earlier calibration. `fit` undoes it, and it is set
         aside, with a warning, while `defer` differs from what it is now.
@@ -352,21 +331,10 @@ class TransferClassifier(DocumentClassifier):
         >>> model.score(kitchen.X_test, kitchen.y_test) > before
         True
         """
-        check_is_fitted(self, "classifier_")
-        with all_or_nothing(self):
-            if self._unrefined is not None:
-                self.classifier_, self._unrefined = self._unrefined, None
-            documents = self._read(X, reset=False)
-            scored = self._score_documents(self._scoring(), documents)
-            positions = label_positions(y, len(scored.scores), self.classes_)
-            self._posterior = Posterior.fit(self._calibration.logits(scored.scores), positions)
-            self._calibrated_defer = self._deferred_share
-            # A taught model has learned from the target already, and its margins must keep their meaning.
-            if self._features is not None and self._deferral is None:
-                refined = refine(self._steps(), documents, scored, positions, self._posterior)
-                if refined is not None:
-                    self.classifier_, self._unrefined = refined.classifier, self.classifier_
-                    self._posterior = Posterior.fit(self._calibration.logits(refined.scores), positions)
+        model, documents = self._fitted.unchecked(), self._read(X, reset=False)
+        scored = self._score(model, documents)
+        labels = label_positions(y, len(scored.scores), model.classes)
+        self._model = checked_model(model, documents, scored, labels, self._deferred_share, self.n_threads)
         return self
 
     def shares(self, X: _Pooled, *, level: float = 0.95) -> dict[Any, Share]:
@@ -399,18 +367,19 @@ class TransferClassifier(DocumentClassifier):
         True
         """
         check_level(level)
-        tally = self._share_tally()
+        tally = ShareTally(model := self._current)
         for batch in batches(X):
-            tally.add(self._judge(batch))
+            tally.add(self._score(model, self._read(batch, reset=False)))
         return tally.shares(level)
 
     def explain(self, X: DocumentsLike, top: int = 10) -> list[list[tuple[str, float]]]:
         """For each document, the terms that moved its score most, as (term, effect), largest first.
 
-        An effect is how far `decision_function` falls without the term. So for two classes a positive one
-        favours `classes_[1]`; for more, it favours the predicted class. With the default vectoriser a term is
-        shown as the text has it, in lower case. The teacher's answers are not explained: the effects are
-        those of the model with `defer=0`.
+        In the default model for texts, a document's effects add up to its `decision_function`, less a
+        constant. In any other, an effect is how far that falls without the term. For two classes a positive
+        one favours `classes_[1]`; for more, it favours the predicted class. With the default vectoriser a
+        term is shown as the text has it, in lower case. The teacher's answers are not explained: the effects
+        are those of the model with `defer=0`.
 
         Examples
         --------
@@ -422,7 +391,7 @@ class TransferClassifier(DocumentClassifier):
         [('awful', True)]
         """
         check_count("top", top)
-        return self._explainer().explain(self._read(X, reset=False), top)
+        return self._explainer(self._current).explain(self._read(X, reset=False), top)
 
     def top_terms(self, X: _Pooled, top: int = 20) -> dict[Any, list[tuple[str, float]]]:
         """For each class, the terms that move the documents of X toward it most, as (term, effect).
@@ -444,64 +413,89 @@ class TransferClassifier(DocumentClassifier):
         return {label: [term[:2] for term in terms] for label, terms in leading_terms(self, X, top).items()}
 
     @property
-    def diagnostics_(self) -> list[Diagnostic]:
-        check_is_fitted(self, "classifier_")
-        return [Diagnostic(*found) for found in self._diagnostics]
-
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        return {name: value for name, value in state.items() if name not in ("_one_pass", "_consultant")}
+    def classes_(self) -> np.ndarray:  # type: ignore[override]
+        return self._fitted.classes
 
     @property
-    def _is_calibrated(self) -> bool:
-        return self._posterior is not None and self._calibrated_defer == self._deferred_share
+    def vectorizer_(self) -> Any:
+        return self._fitted.steps.vectorizer
+
+    @property
+    def representation_(self) -> Any:
+        return self._fitted.steps.representation
+
+    @property
+    def classifier_(self) -> Any:
+        return last_estimator(self._fitted, self.n_threads)
+
+    @property
+    def C_(self) -> float | None:
+        return self._fitted.record.C
+
+    @property
+    def validation_score_(self) -> float:
+        return self._fitted.record.validation_score
+
+    @property
+    def self_trained_(self) -> bool:
+        return self._fitted.record.self_trained
+
+    @property
+    def n_taught_(self) -> int:
+        return 0 if (deferral := self._fitted.deferral) is None else deferral.n_taught
+
+    @property
+    def diagnostics_(self) -> list[Diagnostic]:
+        return [Diagnostic(*found) for found in self._fitted.record.diagnostics]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_consultant"}
+
+    @property
+    def _fitted(self) -> Model:
+        try:
+            return self._model
+        except AttributeError:
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.") from None
+
+    @property
+    def _current(self) -> Model:
+        """The model that suits the present `defer`."""
+        if stale := self._stale_calibration():
+            warnings.warn(stale[0].message, TransferWarning, stacklevel=4)
+        return self._model.unchecked() if stale else self._model
+
+    def _stale_calibration(self) -> list[Diagnostic]:
+        checked, now = self._fitted.checked, self._deferred_share
+        if checked is None or checked.defer == now:
+            return []
+        message = (
+            f"The model was calibrated with defer={checked.defer:g}, so with defer={now:g} its calibration "
+            "is not used. Calibrate it again with the same checked rows, or set defer back."
+        )
+        return [Diagnostic("stale_calibration", message)]
 
     @property
     def _deferred_share(self) -> float:
-        if type(self.defer) is not float or self.defer:  # the usual case is checked quickly
-            was_dropped = any(code == DROPPED for code, _ in self._diagnostics)
-            check_defer(self.defer, has_teacher=self._deferral is not None or was_dropped)
-        return 0.0 if self._deferral is None else float(self.defer)
-
-    def _current_posterior(self) -> Posterior | None:
-        if self._posterior is None or self._is_calibrated:
-            return self._posterior
-        warn_of([stale_calibration(self._calibrated_defer, self._deferred_share)])
-        return None
-
-    def _drop_stale_calibration(self) -> list[Diagnostic]:
-        """For a caller that tells of it once, in place of a warning at every prediction."""
-        if self._posterior is None or self._is_calibrated:
-            return []
-        self._posterior = None
-        return [stale_calibration(self._calibrated_defer, self._deferred_share)]
-
-    def _new_judge(self) -> Judge:
-        return Judge(self._calibration, self._current_posterior())
-
-    def _judge(self, X: DocumentsLike) -> Judgement:
-        scored = self._score(X)
-        return self._new_judge().judge(scored)
-
-    def _share_tally(self) -> ShareTally:
-        check_is_fitted(self, "classifier_")
-        return ShareTally(self.classes_, self._current_posterior())
-
-    @property
-    def _recipe(self) -> Recipe:
-        return Recipe(
-            self.vectorizer,
-            self.representation,
-            self.classifier,
-            self.C,
-            self.device,
-            self.n_threads,
-            self.verbose,
-        )
+        if type(self.defer) is float and not self.defer:  # the usual case is checked quickly
+            return 0.0
+        check_defer(self.defer, has_teacher=self.n_taught_ > 0 or DROPPED in dict(self.diagnostics_))
+        return float(self.defer) if self.n_taught_ else 0.0
 
     @property
     def _running(self) -> Running:
         return Running(self.device, self.n_threads, self.verbose)
+
+    def _score(self, model: Model, documents: Any) -> Scored:
+        scored = model.score(documents, self.n_threads)
+        if model.deferral is None or not (share := self._deferred_share):
+            return scored
+        if self._consultant is None or self._consultant.teacher is not self.teacher:
+            self._consultant = Consultant(model.deferral, self.teacher)
+        return self._consultant.revise(scored, documents, model.sharpness, share, self._running)
 
     def _hire(self, target: Pool) -> Encodings | None:
         if self.teacher is None:
@@ -518,96 +512,42 @@ class TransferClassifier(DocumentClassifier):
         return Encodings(open_teacher(self.teacher, self.device), self._running)
 
     def _door(self, X: Any, name: str = "X") -> Documents | Table:
-        if self._document_kind is not None and self._document_kind.startswith(TABLE):
-            return read_table(X, name)
-        return read_documents(
-            X, name, keep_dense=self._document_kind is None and not self._recipe.is_all_ours
-        )
-
-    def _keep(self, fitted: Fitted, teacher: Encodings | None) -> None:
-        steps, head = fitted.steps, fitted.steps.head
-        self.vectorizer_, self.representation_, self._features = (
-            steps.vectorizer,
-            steps.representation,
-            steps.features,
-        )
-        self.classifier_, self._calibration, self._empty_scores = (
-            head.estimator,
-            steps.calibration,
-            steps.empty_scores,
-        )
-        self._conventions = head.conventions if isinstance(head, UsersHead) else Conventions()
-        self.C_ = head.C_
-        self.validation_score_, self.self_trained_ = fitted.validation_score, fitted.self_trained
-        self._diagnostics, self._in_source = (
-            [(code, message) for code, message in fitted.diagnostics],
-            fitted.in_source,
-        )
-        self._posterior = self._unrefined = self._one_pass = self._consultant = None
-        self._deferral, self._calibrated_defer = fitted.deferral, 0.0
-        if teacher is not None and fitted.deferral is not None:
-            # A transformer is large, so it stays in memory only if it will be asked again.
-            self._consultant = Consultant(
-                fitted.deferral, self.teacher, teacher.embedder if self.defer else None
-            )
-            self._consultant.remember(teacher)
+        if self._document_kind is not None:
+            return read_table(X, name) if self._document_kind.startswith(TABLE) else read_documents(X, name)
+        is_ours = is_auto(self.vectorizer) and is_our_representation(self.representation)
+        return read_documents(X, name, keep_dense=not (is_ours and isinstance(self.classifier, str)))
 
     def _pass_on(self, settings: dict[str, Any]) -> None:
         """To the fitted parts that "auto" built."""
-        representation = getattr(self, "representation_", None)
-        parts = [getattr(self, "vectorizer_", None), getattr(self, "classifier_", None), self._unrefined]
-        if isinstance(representation, CommonTerms):
-            parts += [representation, getattr(representation, "msda_", None)]
+        models = self._model, self._model.unchecked()
+        parts = [self.vectorizer_, *(last_estimator(model, self.n_threads) for model in models)]
+        if isinstance(self.representation_, CommonTerms):
+            parts += [self.representation_, getattr(self.representation_, "msda_", None)]
         for part in parts:
             if type(part).__module__.startswith("fastsda.") and isinstance(part, BaseEstimator):
                 part.set_params(**{name: settings[name] for name in settings.keys() & part.get_params()})
 
-    def _scoring(self) -> Scoring:
-        known = self._one_pass
-        if known is not None and known.steps.head.estimator is self.classifier_:
-            return known
-        steps = self._steps()
-        if (one_pass := OnePass.of(steps)) is None:
-            return steps
-        self._one_pass = one_pass
-        return one_pass
-
-    def _steps(self) -> Steps:
-        check_is_fitted(self, "classifier_")
-        head: Head = UsersHead(self.classifier_, self.classes_, self._conventions)
-        if isinstance(self.classifier_, LinearClassifier):
-            head = LinearHead(self.classifier_)
-        return Steps(
-            self.vectorizer_,
-            self.representation_,
-            self._features,
-            head,
-            self._calibration,
-            self._empty_scores,
-        )
-
-    def _score(self, X: DocumentsLike) -> Scored:
-        scoring = self._scoring()  # first, since it finds an unfitted model
-        return self._score_documents(scoring, self._read(X, reset=False))
-
-    def _score_documents(self, scoring: Scoring, documents: Any) -> Scored:
-        share, scored = self._deferred_share, scoring.score(documents, self.n_threads)
-        if not share or self._deferral is None:
-            return scored
-        if self._consultant is None or self._consultant.teacher is not self.teacher:
-            self._consultant = Consultant(self._deferral, self.teacher)
-        return self._consultant.revise(scored, documents, self._calibration, share, self._running)
-
-    def _explainer(self) -> Explainer:
-        scoring, names = self._scoring(), getattr(self, "feature_names_in_", None)
-        return Explainer(scoring, self._new_judge(), self.vectorizer_, names, self._in_source)
+    def _explainer(self, model: Model) -> Explainer:
+        return Explainer(model, getattr(self, "feature_names_in_", None))
 
 
-def leading_terms(model: TransferClassifier, X: _Pooled, top: int) -> dict[Any, list[LeadingTerm]]:
+def judge(estimator: TransferClassifier, X: DocumentsLike) -> tuple[Model, Scored]:
+    """One pass over the documents, and the model that can derive every answer from it."""
+    model = estimator._current
+    return model, estimator._score(model, estimator._read(X, reset=False))
+
+
+def leading_terms(estimator: TransferClassifier, X: _Pooled, top: int) -> dict[Any, list[LeadingTerm]]:
     """`top_terms`, telling also which of them the source never had."""
     check_count("top", top)
-    explainer = model._explainer()
-    stream = (model._read(batch, reset=False) for batch in batches(X))
-    sample = sample_of(stream, explainer.scoring.n_quick, seed=0)[0]
-    terms = explainer.leading_terms(sample, top, len(model.classes_))
-    return dict(zip(model.classes_.tolist(), terms, strict=True))
+    model = estimator._current
+    stream = (estimator._read(batch, reset=False) for batch in batches(X))
+    terms = estimator._explainer(model).leading_terms(sample_of(stream, model.scorer.n_quick, seed=0)[0], top)
+    return dict(zip(model.classes.tolist(), terms, strict=True))
+
+
+def set_aside_stale_calibration(estimator: TransferClassifier) -> list[Diagnostic]:
+    """For a caller that tells of it once, in place of a warning at every prediction."""
+    if stale := estimator._stale_calibration():
+        estimator._model = estimator._model.unchecked()
+    return stale

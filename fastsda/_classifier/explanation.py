@@ -1,4 +1,4 @@
-"""Which terms moved the scores, measured by leaving each one out."""
+"""Which terms moved the scores."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastsda._classifier.judgement import Judge
-from fastsda._classifier.scoring import Scoring
-from fastsda._classifier.views import thawed
+from fastsda._classifier.steps import thawed
 from fastsda._input.documents import count_documents
+from fastsda._model import Model
 from fastsda._text import ReviewVectorizer
 
 
@@ -24,33 +23,31 @@ class LeadingTerm(NamedTuple):
 
 
 class _Effects(NamedTuple):
-    """One document's terms, each once, and what its margins lose without each."""
+    """One document's terms, each once, and what each adds to its margins."""
 
     terms: list[str]
     effects: np.ndarray
-    favourite: int
     is_new: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
 class Explainer:
-    scoring: Scoring
-    judge: Judge
-    vectorizer: Any
+    model: Model
     column_names: np.ndarray | None
-    in_source: np.ndarray | None
 
     def explain(self, documents: Any, top: int) -> list[list[tuple[str, float]]]:
         explanations = []
-        for found in self._effects(documents):
-            effects = found.effects[:, found.favourite]
+        favourites = self.model.margins(self.model.score(documents, None).scores).argmax(axis=1)
+        for found, favourite in zip(self._effects(documents), favourites, strict=True):
+            effects = found.effects[:, favourite]
             largest = np.argsort(-np.abs(effects), kind="stable")[:top].tolist()
             explanations.append([(found.terms[k], float(effects[k])) for k in largest])
         return explanations
 
-    def leading_terms(self, documents: Any, top: int, n_classes: int) -> list[list[LeadingTerm]]:
+    def leading_terms(self, documents: Any, top: int) -> list[list[LeadingTerm]]:
         """For each class, the terms of the greatest mean effect toward it."""
         numbers: dict[str, int] = defaultdict(lambda: len(numbers))
+        n_classes = len(self.model.classes)
         totals, known = np.zeros((1024, n_classes)), set[int]()
         for found in self._effects(documents):
             rows = np.array([numbers[term] for term in found.terms], np.intp)
@@ -71,17 +68,18 @@ class Explainer:
 
     def _effects(self, documents: Any) -> Iterator[_Effects]:
         """Columns that a text spells alike, such as "do" and "not" in "don't", count as one term."""
-        for row, (columns, scores) in enumerate(self.scoring.omissions(documents)):
-            margins, numbers = self.judge.margins(scores), dict[str, int]()
-            places = [numbers.setdefault(name, len(numbers)) for name in self._names(documents, row, columns)]
-            effects, is_new = np.zeros((len(numbers), margins.shape[1])), np.zeros(len(numbers), bool)
-            np.add.at(effects, np.array(places, np.intp), margins[0] - margins[1:])
-            if self.in_source is not None:
-                is_new = np.bincount(places, self.in_source[columns], len(numbers)) == 0 if places else is_new
-            yield _Effects(list(numbers), effects, int(margins[0].argmax()), is_new)
+        model, in_source = self.model, self.model.record.in_source
+        for row, (columns, by_column) in enumerate(model.scorer.effects(model.steps, documents)):
+            numbers = dict[str, int]()
+            names = self._names(documents, row, columns)
+            places = np.array([numbers.setdefault(name, len(numbers)) for name in names], np.intp)
+            effects = np.zeros((len(numbers), by_column.shape[1]))
+            np.add.at(effects, places, model.margin_per_score * by_column)
+            n_in_source = np.bincount(places, None if in_source is None else in_source[columns], len(numbers))
+            yield _Effects(list(numbers), effects, n_in_source == 0)
 
     def _names(self, documents: Any, row: int, columns: np.ndarray) -> list[str]:
-        if isinstance(vectorizer := thawed(self.vectorizer), ReviewVectorizer):
+        if isinstance(vectorizer := thawed(self.model.steps.vectorizer), ReviewVectorizer):
             spellings = vectorizer.spellings(documents[row])
             return [spellings[column] for column in columns.tolist()]
         names = self._all_names
@@ -89,9 +87,9 @@ class Explainer:
 
     @cached_property
     def _all_names(self) -> np.ndarray | None:
-        if self.vectorizer is None:
+        if self.model.steps.vectorizer is None:
             return self.column_names
         try:
-            return self.vectorizer.get_feature_names_out()
+            return self.model.steps.vectorizer.get_feature_names_out()
         except AttributeError:  # a hashing vectoriser has no names
             return None

@@ -1,122 +1,108 @@
-"""What the "auto" classifier sees: the input and its representation, side by side and on one scale."""
+"""What the "auto" classifier sees: the input, and beside it what was learned without labels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
 
-from fastsda._classifier.views import Views
+from fastsda._backends import get_backend
 from fastsda._input.matrix import as_dense, as_sparse
 from fastsda._linear import squared_norms
-from fastsda._utils.types import Block, is_sparse
+from fastsda._utils.types import Block, Sparse
 
-_BAG_DENSITY = 0.25
 
-# Against the input's length of 1. A code has few strong directions, which need little weight to be used.
-_CODE_LENGTH = 0.6
-_FOLDED_CODE_LENGTH = 0.35
+@dataclass(frozen=True, eq=False)
+class View:
+    """A vector for some of the terms. A row's code is linear in them, so its weights fold into theirs."""
+
+    columns: np.ndarray
+    vectors: np.ndarray
+    mean: np.ndarray
+    scale: float
+
+    @classmethod
+    def fit(
+        cls, terms: Sparse, columns: np.ndarray, vectors: np.ndarray, length: float
+    ) -> tuple[Self, np.ndarray]:
+        """A view in which these rows' codes are centred and have about that length, and the codes."""
+        sums = _sums(terms, columns, vectors)
+        mean = sums.mean(axis=0, dtype=np.float64).astype(np.float32)
+        spread = float(np.sqrt(squared_norms(sums - mean).mean()))
+        scale = length / spread if spread > 1e-3 * np.abs(mean).max() else 0.0  # else it is rounding
+        return cls(columns, vectors, mean, scale), (sums - mean) * np.float32(scale)
+
+    def code(self, terms: Sparse) -> np.ndarray:
+        return (_sums(terms, self.columns, self.vectors) - self.mean) * np.float32(self.scale)
+
+
+def folded(weights: np.ndarray, views: Sequence[View]) -> np.ndarray:
+    """From weights of the terms, any other features, the views' codes and a one, to those of no codes."""
+    for view in reversed(views):
+        rest, own, intercept = np.split(weights, [-1 - len(view.mean), -1], axis=1)
+        weights = np.hstack([rest, intercept - view.scale * own @ view.mean[:, None]])
+        weights[:, view.columns] += view.scale * own.astype(np.float32) @ view.vectors.T
+    return weights
+
+
+def beside(parts: Sequence[Block], codes: Sequence[np.ndarray]) -> list[Block]:
+    """The solver takes the terms and one dense part."""
+    return [parts[0], np.hstack([*map(as_dense, parts[1:]), *codes], dtype=np.float32)] if codes else [*parts]
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """A bag of words becomes tf-idf rows of unit length; any other input is standardised. The
-    representation is centred and its rows are scaled to one length.
-
-    Every mean is pooled over source and target. Centring each on its own would assume that their class
-    shares are equal, and fails badly where they are not.
-    """
+    """A bag of words becomes weighted rows of about unit length, and any other input is standardised."""
 
     term_weights: np.ndarray | None
     input_mean: np.ndarray | None
     input_scale: np.ndarray | None
+
+    #: A representation that is not linear is centred, and each of its rows is given this length.
     code_mean: np.ndarray | None
-    code_length: float = _CODE_LENGTH
+    code_length: float = 0.6
 
-    @classmethod
-    def fit(cls, views: Views, n_source: int, *, is_bag: bool, is_folded: bool) -> Self:
-        X, code = views.matrix, views.code
-        term_weights = mean = scale = code_mean = None
-        if not is_bag:
-            X = as_dense(X)
-            mean, spread = X.mean(axis=0, dtype=np.float64), X.std(axis=0, dtype=np.float64)
-            scale = np.where(spread > 1e-7 * np.abs(mean), spread, np.inf) * np.sqrt(X.shape[1])
-        elif is_counts(X := as_sparse(X)):
-            term_weights = _term_weights(X, n_source)
-        if code is not None and is_folded:  # it comes centred, and zero for a row without common terms
-            return cls(term_weights, mean, scale, np.zeros(code.shape[1], np.float32), _FOLDED_CODE_LENGTH)
-        if code is not None:
-            code_mean = as_dense(code).mean(axis=0, dtype=np.float64).astype(np.float32)
-        return cls(term_weights, mean, scale, code_mean)
+    #: Is added to a row's squared length, so that a few terms cannot make a sure answer.
+    padding: float = 0.0
 
-    @property
-    def has_wide_code(self) -> bool:
-        return self.code_mean is not None and self.code_length != _FOLDED_CODE_LENGTH
+    #: A representation that is linear. The classifier's weights hold it already.
+    view: View | None = None
 
-    def parts(self, views: Views) -> list[Block]:
-        X, code = views.matrix, views.code
-        inputs: Block
+    def inputs(self, X: Block) -> Block:
         if self.input_mean is not None:
-            inputs = (as_dense(X) - self.input_mean) / self.input_scale
-        else:
-            X = as_sparse(X)
-            inputs = unit_rows(X if self.term_weights is None else presence(X, self.term_weights))
+            return (as_dense(X) - self.input_mean) / self.input_scale
+        X = as_sparse(X)
+        return unit_rows(X if self.term_weights is None else presence(X, self.term_weights), self.padding)
+
+    def parts(self, X: Block, code: Block | None) -> list[Block]:
         if code is None or self.code_mean is None:
-            return [inputs]
+            return [self.inputs(X)]
         centred = np.subtract(as_dense(code), self.code_mean, dtype=np.float32)
         centred *= self.code_length * _inverse_lengths(centred)[:, None]
-        return [inputs, centred]
-
-    def unadapted(self, source: sp.csr_array, target: sp.csr_array) -> tuple[sp.csr_array, np.ndarray]:
-        """From rows of the first part, the source's as a fit without a target would weigh them.
-
-        Also returns factors by which a model of those rows scores the target's about as that fit would.
-        """
-        if self.term_weights is None:
-            return source, np.ones(source.shape[1])
-        is_repeated = np.bincount(source.indices, minlength=source.shape[1]) > 1
-        weights = is_repeated * _term_weights(source, source.shape[0])
-        factors = weights / self.term_weights
-        return unit_rows(presence(source, weights)), factors / (
-            np.sqrt(target.power(2) @ factors**2).mean() or 1
-        )
+        return [self.inputs(X), centred]
 
 
-def _term_weights(X: sp.csr_array, n_source: int) -> np.ndarray:
-    """The inverse document frequency, lowered for terms that the target uses less than the source does."""
-    n_rows, n_terms = X.shape
-    holders = np.bincount(X.indices, minlength=n_terms)
-    weights = 1 + np.log((1 + n_rows) / (1 + holders))
-    if n_rows > n_source:
-        in_source = np.bincount(X.indices[: X.indptr[n_source]], minlength=n_terms)
-        # One imagined use in all the rows, or in a small target's, keeps chance absences from counting.
-        imagined = 1 / min(n_rows, 2 * (n_rows - n_source))
-        source_rate, target_rate = in_source / n_source, (holders - in_source) / (n_rows - n_source)
-        weights *= np.sqrt(np.minimum(1, (target_rate + imagined) / (source_rate + imagined)))
-    return weights.astype(np.float32)
-
-
-def looks_like_bag(X: Block, vectorised: bool) -> bool:
-    values = X.data if is_sparse(X) else X
-    is_mostly_zero = np.count_nonzero(values) < _BAG_DENSITY * X.shape[0] * X.shape[1]
-    return is_mostly_zero or (vectorised and values.min(initial=0) >= 0)
-
-
-def is_counts(X: sp.csr_array) -> bool:
+def is_counts(X: Sparse) -> bool:
     return bool(((X.data > 0) & (X.data == np.rint(X.data))).all())
 
 
-def presence(X: sp.csr_array, weights: np.ndarray | None = None) -> sp.csr_array:
+def presence(X: Sparse, weights: np.ndarray | None = None) -> Sparse:
     """Each non-zero becomes one, or its column's weight."""
     values = np.ones(X.nnz, np.float32) if weights is None else weights[X.indices]
     return sp.csr_array((values, X.indices, X.indptr), X.shape)
 
 
-def unit_rows(X: sp.csr_array) -> sp.csr_array:
-    values = X.data * np.repeat(_inverse_lengths(X), np.diff(X.indptr))
+def unit_rows(X: Sparse, padding: float = 0.0) -> Sparse:
+    values = X.data * np.repeat(_inverse_lengths(X, padding), np.diff(X.indptr))
     return sp.csr_array((values.astype(np.float32, copy=False), X.indices, X.indptr), X.shape)
 
 
-def _inverse_lengths(X: Block) -> np.ndarray:
-    lengths = np.sqrt(squared_norms(X))
+def _inverse_lengths(X: Block, padding: float = 0.0) -> np.ndarray:
+    lengths = np.sqrt(squared_norms(X) + padding)
     return (1 / np.where(lengths > 1e-20, lengths, 1)).astype(np.float32)
+
+
+def _sums(terms: Sparse, columns: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    backend = get_backend("cpu", 1)
+    return backend.product(terms[:, columns], backend.put(vectors, np.float32))

@@ -1,25 +1,29 @@
 """Which part does each job: the one that the user gave, or the one that "auto" stands for."""
 
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Any, Literal, Self
 
 import numpy as np
-from sklearn import config_context
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
 
-from fastsda._classifier.heads import Head, LinearHead
+from fastsda._classifier.own_head import UsersHead, last_step, takes_weights
 from fastsda._classifier.representation import AutoRepresentation, CommonTerms
-from fastsda._classifier.users_head import Conventions, UsersHead, last_step, takes_weights
-from fastsda._classifier.views import thawed
-from fastsda._input.parameters import is_auto
+from fastsda._classifier.scoring import Head
+from fastsda._classifier.steps import thawed
+from fastsda._input.parameters import check_choice, check_count, is_auto
 from fastsda._input.table import Table, is_table
-from fastsda._linear import LinearClassifier
+from fastsda._linear import LinearClassifier, check_C
 from fastsda._text import PAPERS_VOCABULARY, ReviewVectorizer, TermVectorizer
 from fastsda._utils.types import CLike, Documents
+
+#: For two classes on unit rows of words. Validation on the source asks for more than suits another domain.
+_C = 0.25
+
+#: A ready matrix has lost its rare terms as a rule, and a longer code makes up for them.
+_MATRIX_RANK = 128
 
 _WORDS: dict[str, tuple[list[str | None], str]] = {
     "vectorizer": (["auto"], "transform"),
@@ -36,11 +40,21 @@ class Recipe:
     representation: Any
     classifier: Any
     C: CLike
+    self_training: bool | Literal["auto"]
+    n_taught: int
     device: str
     n_threads: int | None
     verbose: bool
+    seed: int
+
+    @classmethod
+    def of(cls, estimator: Any, seed: int) -> Self:
+        return cls(*(getattr(estimator, field.name) for field in fields(cls)[:-1]), seed)  # type: ignore[call-arg]
 
     def check(self, *, has_sample_weight: bool) -> None:
+        check_C(self.C)
+        check_choice("self_training", self.self_training, ("auto", True, False))
+        check_count("n_taught", self.n_taught)
         for name, (words, method) in _WORDS.items():
             part = getattr(self, name)
             is_word = (part is None or isinstance(part, str)) and part in words
@@ -56,14 +70,6 @@ class Recipe:
                 raise ValueError(f"{type(step).__name__} has no parameter C. Leave C at 'auto'.")
             if has_sample_weight and not takes_weights(step):
                 raise ValueError(f"{type(step).__name__} takes no sample_weight. Leave it out.")
-
-    @property
-    def is_all_ours(self) -> bool:
-        return is_auto(self.vectorizer) and self._has_our_representation and isinstance(self.classifier, str)
-
-    @property
-    def _has_our_representation(self) -> bool:
-        return isinstance(thawed(self.representation), str | AutoRepresentation | CommonTerms | None)
 
     def new_vectorizer(self, documents: Documents | Table) -> Any:
         has_vectorizer = isinstance(documents, list) or not is_auto(self.vectorizer)
@@ -90,32 +96,34 @@ class Recipe:
         # Another representation gets every column, so it gets no more than it was designed for.
         return (
             vectorizer
-            if self._has_our_representation
+            if is_our_representation(self.representation)
             else vectorizer.set_params(max_features=PAPERS_VOCABULARY)
         )
 
-    def new_representation(self, *, is_bag: bool, is_vectorised: bool, seed: int) -> Any:
+    def new_representation(self, *, is_bag: bool, is_vectorised: bool) -> Any:
         if self.representation is None or (is_auto(self.representation) and not is_bag):
             return None
         wanted = AutoRepresentation() if is_auto(self.representation) else self.representation
         if not isinstance(wanted, AutoRepresentation):
             return clone(wanted)
+        settings = {name: getattr(self, name) for name in ("device", "n_threads", "verbose")}
         # The folded code is too short to stand alone, and only the "auto" classifier sees the input too.
-        folded = is_bag and is_vectorised and is_auto(self.classifier)
-        return wanted.build(
-            folded=folded,
-            device=self.device,
-            n_threads=self.n_threads,
-            random_state=seed,
-            verbose=self.verbose,
-        )
+        folded = is_bag and is_auto(self.classifier)
+        if folded and not is_vectorised:
+            settings["rank"] = _MATRIX_RANK
+        return wanted.build(folded=folded, random_state=self.seed, **settings)
 
-    def new_head(self, classes: np.ndarray) -> Head:
+    def new_head(self, classes: np.ndarray, n_learned: int, *, is_bag: bool) -> Head:
         if not isinstance(self.classifier, str):
-            return UsersHead(self.classifier, classes, Conventions(), self.C)
-        return LinearHead(
-            LinearClassifier(C=self.C, cautious=is_auto(self.classifier), n_threads=self.n_threads)
-        )
+            return UsersHead(self.classifier, classes, C=self.C)
+        is_ours = is_auto(self.classifier)
+        # Each class stands against the rest, and the more there are, the fewer rows it has to pull with.
+        C = _C * float(np.sqrt(n_learned / 2)) if is_ours and is_bag and is_auto(self.C) else self.C
+        return LinearClassifier(C=C, cautious=is_ours, n_threads=self.n_threads)
+
+
+def is_our_representation(representation: Any) -> bool:
+    return isinstance(thawed(representation), str | AutoRepresentation | CommonTerms | None)
 
 
 def takes_as_table(vectorizer: Any, X: Any) -> bool:
@@ -123,11 +131,6 @@ def takes_as_table(vectorizer: Any, X: Any) -> bool:
     if is_auto(vectorizer) or not is_table(X):
         return False
     return _picks_columns(vectorizer) or (X.shape[1] > 1 and _holds_text(X))
-
-
-def plain_settings(*, keep_frames: bool) -> AbstractContextManager[None]:
-    """Between our steps go arrays, since a frame cannot hold a sparse matrix. Weights go by step name."""
-    return config_context(transform_output=None if keep_frames else "default", enable_metadata_routing=False)
 
 
 def _holds_text(table: Any) -> bool:

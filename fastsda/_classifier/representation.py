@@ -62,7 +62,7 @@ class FoldedMSDA(CommonTerms):
 
     Parameters
     ----------
-    max_features : int, default=10_000
+    max_features : int, default=5000
         How many of the commonest terms get a vector.
     rank : int, default=64
         The length of the vectors.
@@ -81,7 +81,7 @@ class FoldedMSDA(CommonTerms):
     def __init__(
         self,
         *,
-        max_features: int = 10_000,
+        max_features: int = 5000,
         noise: float = 0.6,
         n_layers: int = 1,
         rank: int = 64,

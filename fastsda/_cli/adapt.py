@@ -160,7 +160,7 @@ def _say_read(corpus: "Corpus") -> None:
 
 def _say_fitted(adapted: "Adaptation", seconds: float) -> None:
     model = adapted.model
-    how = "" if model.self_trained_ or adapted.n_taught else ", without self-training,"
+    how = "" if model.self_trained_ or model.n_taught_ else ", without self-training,"
     apart = "too few rows to tell"
     if adapted.distance is not None:
         apart = f"{adapted.distance:.2f}, from 0 (alike) to 2 (always told apart)"
@@ -170,24 +170,23 @@ def _say_fitted(adapted: "Adaptation", seconds: float) -> None:
         f"{1 / len(model.classes_):.1%}. Expect less on the target.",
         f"Distance between the domains: {apart}.",
     )
-    if adapted.n_taught:
-        say(f"The teacher labelled {adapted.n_taught:,} of the texts. The validation above is without it.")
+    if model.n_taught_:
+        say(f"The teacher labelled {model.n_taught_:,} of the texts. The validation above is without it.")
 
 
 def _json(corpus: "Corpus", adapted: "Adaptation") -> dict[str, object]:
     from fastsda._cli.findings import labelled_json
 
-    sources, target = list(map(labelled_json, corpus.sources)), corpus.target.file
+    target = corpus.target.file
     return {
-        "source": sources[0] | {"rows": len(corpus.y), "labels": corpus.counts},
-        "sources": sources,
+        "sources": list(map(labelled_json, corpus.sources)),
         "target": {"file": target.name, "notes": target.notes, "texts": adapted.n_texts},
         "unlabeled": [{"file": texts.file.name, "notes": texts.file.notes} for texts in corpus.others],
         "checked": None if corpus.checked is None else labelled_json(corpus.checked),
         "validation_score": float(adapted.model.validation_score_),
         "proxy_a_distance": adapted.distance,
         "self_trained": bool(adapted.model.self_trained_),
-        "taught": adapted.n_taught,
+        "taught": adapted.model.n_taught_,
     }
 
 

@@ -4,9 +4,10 @@ import os
 from collections.abc import Mapping, Sequence
 from itertools import count
 
-from fastsda._classifier import Diagnostic, Share
 from fastsda._cli.printing import command, say, say_read, table, tally
 from fastsda._files import Label, listed
+from fastsda._model import Diagnostic
+from fastsda._shares import Share
 from fastsda._workflow.inputs import Texts
 from fastsda._workflow.labelling import Written
 from fastsda._workflow.scoring import Scores

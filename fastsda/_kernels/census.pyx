@@ -1,8 +1,9 @@
 """Counting the documents that hold each term, to choose a vocabulary."""
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint32_t
 from libc.stdlib cimport calloc, free
+from libc.string cimport memmove
 
 from fastsda._kernels cimport stages
 from fastsda._kernels.reading cimport Desk, Job, Reader, Texts
@@ -20,8 +21,9 @@ ctypedef struct Part:
 
 
 cdef class Census(Job):
-    """Words are numbered in the order in which they first appear, however many threads there are."""
+    """Texts with the same words count as one. Words are numbered in the order in which they first appear."""
 
+    cdef readonly Py_ssize_t n_distinct
     cdef Reader reader
     cdef Texts texts
     cdef Part* parts
@@ -43,6 +45,7 @@ cdef class Census(Job):
                 checked(stages.join_corpus(&part.corpus, &part.words, &self.parts.corpus, &self.parts.words))
                 close_part(part)
             PyErr_CheckSignals()
+        self.n_distinct = drop_repeats(&self.parts.corpus)
 
     def __dealloc__(self):
         for position in range(self.n_parts):
@@ -85,6 +88,24 @@ cdef class Census(Job):
             word = stages.word_of(&self.parts.words, numbers[position])
             found.append((<const char*> word.start)[: word.length])
         return self.reader.alphabet.decode_words(found)
+
+
+cdef Py_ssize_t drop_repeats(Buffer* corpus) except -1:
+    """Keep the first of each set of equal documents. Returns how many are left."""
+    cdef uint32_t* words = <uint32_t*> corpus.data
+    cdef size_t length = corpus.size // sizeof(uint32_t), start = 0, end, size
+    cdef set seen = set()
+    corpus.size = 0
+    for end in range(length):
+        if words[end] == 0:
+            size = (end + 1 - start) * sizeof(uint32_t)
+            if (key := hash((<const char*> &words[start])[:size])) not in seen:
+                seen.add(key)
+                memmove(corpus.data + corpus.size, &words[start], size)
+                corpus.size += size
+            start = end + 1
+            PyErr_CheckSignals()
+    return len(seen)
 
 
 cdef void close_part(Part* part) noexcept nogil:

@@ -1,20 +1,16 @@
-"""A folded model's scores, from texts or from the rows of their presence matrix."""
+"""The scores of texts, from a table of their terms' weights."""
 
 from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, uint8_t
 from libc.stdlib cimport calloc, free
 
 from fastsda._kernels cimport stages
-from fastsda._kernels.machine cimport linear_routines
 from fastsda._kernels.reading cimport Desk, Job, Texts
-from fastsda._kernels.routines cimport Linear
-from fastsda._kernels.stages cimport Model, TermEntry, allocated, checked
-from fastsda._kernels.threads cimport ceil_div
+from fastsda._kernels.stages cimport Model, TermEntry, allocated
 from fastsda._kernels.vocabulary cimport Vocabulary
 
 import numpy as np
-
-from fastsda._kernels.alignment import aligned_zeros
 
 cdef object empty = np.empty, BOOL = np.dtype(bool)
 
@@ -28,8 +24,8 @@ cdef void* memory_of(array) except? NULL:
     return memory
 
 
-cdef class Scorer:
-    """FoldedScorer explains the arrays, and has kinder words for those that do not fit together."""
+cdef class Table:
+    """TermTable explains the arrays."""
 
     cdef tuple held
     cdef Model model
@@ -37,109 +33,52 @@ cdef class Scorer:
 
     def __cinit__(
         self,
-        const float[::1] term_weights not None,
-        const float[:, ::1] coef not None,
-        const int32_t[::1] vector_rows not None,
-        const float[:, ::1] vectors not None,
-        const float[::1] code_mean not None,
-        const float[:, ::1] code_coef not None,
-        const float[::1] intercept not None,
-        const float[::1] empty_scores not None,
+        const float[:, ::1] weights not None,
+        const float[::1] sizes not None,
+        const uint8_t[::1] is_word not None,
+        double padding,
+        const double[::1] intercept not None,
+        const double[::1] empty_scores not None,
     ):
-        cdef Py_ssize_t n_terms = coef.shape[0], n_scores = coef.shape[1], rank = vectors.shape[1], term
+        cdef Py_ssize_t n_terms = weights.shape[0], n_scores = weights.shape[1], term
         if not (
-            0 < n_terms == term_weights.shape[0] == vector_rows.shape[0] < 2**31 - 2**12
-            and 0 < n_scores == code_coef.shape[1] == intercept.shape[0] == empty_scores.shape[0]
-            and rank == code_mean.shape[0] == code_coef.shape[0] < 2**31
+            0 < n_terms == sizes.shape[0] == is_word.shape[0] < 2**31 - 2**12
+            and 0 < n_scores == intercept.shape[0] == empty_scores.shape[0]
+            and 0 < padding < INFINITY
         ):
-            raise ValueError("The model's arrays do not fit together.")
-        self.n_terms = n_terms
+            raise ValueError("The model is damaged: its arrays do not fit together. Fit it again.")
         cdef TermEntry* terms = <TermEntry*> allocated(calloc(n_terms, sizeof(TermEntry)))
-        self.model.terms = terms
         for term in range(n_terms):
-            terms[term] = TermEntry(term_weights[term], coef[term, 0], vector_rows[term])
-            if terms[term].vector_row >= vectors.shape[0]:
-                raise ValueError(f"Term {term} has a vector that is not there.")
-
-        padded = aligned_zeros(vectors.shape[0], ceil_div(rank, stages.LINE) * stages.LINE)
-        padded[:, :rank] = vectors
-        self.held = coef, padded, code_mean, code_coef, intercept, empty_scores
-        self.model = Model(
-            terms, &coef[0, 0], <float*> memory_of(padded), NULL, NULL, &intercept[0], &empty_scores[0],
-            n_scores, rank, padded.shape[1],
-        )
-        if rank:
-            self.model.code_mean, self.model.code_coef = &code_mean[0], &code_coef[0, 0]
+            terms[term] = stages.term_entry(sizes[term], is_word[term], weights[term, 0])
+        self.n_terms, self.held = n_terms, (weights, intercept, empty_scores)
+        self.model = Model(terms, &weights[0, 0], &intercept[0], &empty_scores[0], padding, n_scores)
 
     def __dealloc__(self):
         free(<void*> self.model.terms)
 
-    def score_texts(self, Vocabulary vocabulary not None, Texts texts not None, int n_threads):
+    def score(self, Vocabulary vocabulary not None, Texts texts not None, int n_threads):
+        """The scores, and whether each text has a known word."""
         if vocabulary.n_terms != self.n_terms:
             raise ValueError(f"The vectorizer has {vocabulary.n_terms} terms, and the model {self.n_terms}.")
-        cdef TextScoring job = TextScoring.__new__(TextScoring)
-        job.vocabulary, job.texts = vocabulary, texts
-        return job.score(self, texts.count, texts.n_characters, n_threads)
-
-    def score_rows(
-        self, const int32_t[::1] indices not None, const int64_t[::1] starts not None, int n_threads
-    ):
-        cdef RowScoring job = RowScoring.__new__(RowScoring)
-        job.indices, job.starts = indices, starts
-        return job.score(self, starts.shape[0] - 1, indices.shape[0], n_threads)
+        scores, has_word = empty((texts.count, self.model.n_scores)), empty(texts.count, BOOL)
+        cdef Scoring job = Scoring.__new__(Scoring)
+        job.table, job.vocabulary, job.texts = self, vocabulary, texts
+        job.scores, job.has_word = <double*> memory_of(scores), <uint8_t*> memory_of(has_word)
+        job.open_desks(n_threads, self.n_terms)
+        job.run(texts.count, texts.n_characters)
+        return scores, has_word
 
 
 cdef class Scoring(Job):
-    cdef Scorer scorer
-    cdef const Linear* routines
-    cdef double* scores
-    cdef uint8_t* has_terms
-
-    cdef Py_ssize_t find(self, Py_ssize_t row, Desk* desk) except -1 nogil:
-        """List the row's columns in desk.columns, and return their number."""
-        return 0
-
-    cdef int step(self, Py_ssize_t row, Desk* desk) except -1 nogil:
-        cdef int32_t n = self.find(row, desk)
-        cdef int32_t* columns = <int32_t*> desk.columns.list.data
-        cdef const Model* model = &self.scorer.model
-        cdef double* scores = self.scores + row * model.n_scores
-        self.has_terms[row] = n > 0
-        return checked(stages.score_document(model, self.routines, columns, n, &desk.spare, scores))
-
-    cdef tuple score(self, Scorer scorer, Py_ssize_t n_rows, Py_ssize_t size, int n_threads):
-        scores, has_terms = empty((n_rows, scorer.model.n_scores)), empty(n_rows, BOOL)
-        self.scorer, self.routines = scorer, linear_routines(sizeof(float))
-        self.scores, self.has_terms = <double*> memory_of(scores), <uint8_t*> memory_of(has_terms)
-        self.open_desks(n_threads, scorer.n_terms)
-        self.run(n_rows, size)
-        return scores, has_terms
-
-
-cdef class TextScoring(Scoring):
+    cdef Table table
     cdef Vocabulary vocabulary
     cdef Texts texts
+    cdef double* scores
+    cdef uint8_t* has_word
 
-    cdef Py_ssize_t find(self, Py_ssize_t row, Desk* desk) except -1 nogil:
-        return self.vocabulary.find(self.texts.item(row), desk, &self.watch)
-
-
-cdef class RowScoring(Scoring):
-    """A row goes through a set as a text does, so its indices may repeat and come in any order."""
-
-    cdef const int32_t[::1] indices
-    cdef const int64_t[::1] starts
-
-    cdef Py_ssize_t find(self, Py_ssize_t row, Desk* desk) except -1 nogil:
-        cdef int64_t start = self.starts[row], end = self.starts[row + 1], at
-        cdef uint32_t entry
-        if not 0 <= start <= end <= self.indices.shape[0]:
-            with gil:
-                raise ValueError(f"The matrix is damaged: row {row} does not lie among its entries.")
-        for at in range(start, end):
-            entry = <uint32_t> self.indices[at] + 1
-            if not 0 < entry <= self.scorer.n_terms:
-                with gil:
-                    raise ValueError(f"The matrix is damaged: row {row} has an index out of range.")
-            stages.add_columns(&desk.columns, &entry, 1)
-        return checked(stages.list_columns(&desk.columns))
+    cdef int step(self, Py_ssize_t row, Desk* desk) except -1 nogil:
+        cdef int32_t n = self.vocabulary.find(self.texts.item(row), desk, &self.watch)
+        cdef const Model* model = &self.table.model
+        cdef double* scores = self.scores + row * model.n_scores
+        self.has_word[row] = stages.score_document(model, <int32_t*> desk.columns.list.data, n, scores)
+        return 0

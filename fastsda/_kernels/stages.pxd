@@ -3,7 +3,6 @@
 from cpython.object cimport PyObject
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
-from fastsda._kernels.routines cimport Linear
 from fastsda._kernels.threads cimport Watch
 
 
@@ -112,24 +111,19 @@ cdef extern from "text/terms.h" nogil:
     void find_terms(const Terms*, const Buffer*, ColumnSet*, Watch*)
 
 cdef extern from "text/scores.h" nogil:
-    enum:
-        LINE
-
     ctypedef struct TermEntry:
-        float weight, first_coef
-        int32_t vector_row
+        pass
 
     ctypedef struct Model:
         const TermEntry* terms
-        const float* coef
-        const float* vectors
-        const float* code_mean
-        const float* code_coef
-        const float* intercept
-        const float* empty_scores
-        Py_ssize_t n_scores, rank, padded_rank
+        const float* weights
+        const double* intercept
+        const double* empty_scores
+        double padding
+        Py_ssize_t n_scores
 
-    int score_document(const Model*, const Linear*, int32_t*, int32_t, Buffer*, double*)
+    TermEntry term_entry(float size, bint is_word, float first_weight)
+    bint score_document(const Model*, const int32_t* columns, int32_t n, double* scores)
 
 
 cdef inline Py_ssize_t checked(Py_ssize_t status) except -1 nogil:

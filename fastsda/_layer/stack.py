@@ -14,15 +14,16 @@ from fastsda._layer.forward import Forward
 from fastsda._layer.layer import FactoredWeights, Layer
 from fastsda._layer.statistics import Survey
 from fastsda._rows import Rows, Transform, open_rows
+from fastsda._utils.older import Upgraded
 from fastsda._utils.types import Array, RowsLike
 
 
-class Stack(TransformerMixin, BaseEstimator):
+class Stack(Upgraded, TransformerMixin, BaseEstimator):
     _activation: Activation
     _check_range: Callable[[float, float], None] | None = None
 
     output_layers: Sequence[int] | None
-    precision: str = "full"  # as it was in the releases that had no other
+    precision: str
     device: str
     n_threads: int | None
     coefs_: list[Array | FactoredWeights]

@@ -1,7 +1,7 @@
 """Linear classifiers with soft labels, solved for every fold and class at once."""
 
-from fastsda._linear.folds import assign_folds, duplicate_groups
-from fastsda._linear.model import HeldOut, LinearClassifier, check_C, predicted_classes
+from fastsda._linear.folds import assign_folds, duplicate_groups, near_copy_groups
+from fastsda._linear.model import HeldOut, LinearClassifier, check_C
 from fastsda._linear.spaces import FeatureSpace, squared_norms
 
 __all__ = [
@@ -11,6 +11,6 @@ __all__ = [
     "assign_folds",
     "check_C",
     "duplicate_groups",
-    "predicted_classes",
+    "near_copy_groups",
     "squared_norms",
 ]

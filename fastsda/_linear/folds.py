@@ -3,10 +3,14 @@
 from collections.abc import Hashable, Iterable
 
 import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
 
-from fastsda._utils.types import Documents, is_sparse
+from fastsda._utils.types import Documents, Sparse, is_sparse
 
 _N_FOLDS = 5
+_N_SIGNATURES = 8
+_LEAST_LIKENESS = 0.7  # of near copies: the cosine of their terms, weighted by rarity
 
 
 def duplicate_groups(X: Documents) -> np.ndarray:
@@ -21,6 +25,34 @@ def duplicate_groups(X: Documents) -> np.ndarray:
         keys = (hash(row.tobytes()) for row in X)
     numbers: dict[Hashable, int] = {}
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+
+
+def near_copy_groups(X: Sparse, groups: np.ndarray) -> np.ndarray:
+    """Join the groups of bags of words that hold nearly the same terms, in time that grows as the rows do.
+
+    A row's signature is its first term in a random order that favours rare ones, so near copies share most
+    signatures. Sorting by signatures makes neighbours of them, and only neighbours are compared.
+    """
+    rows = np.unique(groups, return_index=True)[1]
+    rows = rows[np.diff(X.indptr)[rows] > 0]
+    X = X[rows]
+    holders, rng = np.bincount(X.indices, minlength=X.shape[1]), np.random.default_rng(0)
+    rarities = np.log1p(len(rows) / np.maximum(holders, 1))
+    weighted = sp.csr_array((rarities[X.indices], X.indices, X.indptr), X.shape)
+    lengths = np.sqrt(weighted.power(2).sum(axis=1))
+    ranks = np.where(holders > 1, holders, np.inf).astype(np.float32)  # a term of one row links none
+    keys = (ranks * (1 - rng.random(len(ranks), np.float32)) for _ in range(_N_SIGNATURES))
+    signatures = np.array([np.minimum.reduceat(key[X.indices], X.indptr[:-1]) for key in keys])
+
+    orders = [np.lexsort(np.roll(signatures, turn, axis=0)) for turn in range(_N_SIGNATURES)]
+    pairs = np.hstack([np.sort([order[:-1], order[1:]], axis=0) for order in orders])
+    is_likely = np.count_nonzero(signatures[:, pairs[0]] == signatures[:, pairs[1]], axis=0) > 1
+    first, second = np.unique(pairs[:, is_likely], axis=1)
+    products = (weighted[first] * weighted[second]).sum(axis=1)
+    is_near = products > _LEAST_LIKENESS * lengths[first] * lengths[second]
+    ends = groups[rows[first[is_near]]], groups[rows[second[is_near]]]
+    links = sp.coo_array((np.ones(len(ends[0])), ends), (groups.max() + 1,) * 2)
+    return connected_components(links, directed=False)[1][groups]
 
 
 def assign_folds(labels: np.ndarray, groups: np.ndarray, seed: int) -> np.ndarray:

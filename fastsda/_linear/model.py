@@ -1,6 +1,7 @@
 """A one-against-the-rest linear classifier whose C is chosen by cross-validation."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from fastsda._input.parameters import check_number, is_auto, is_list
 from fastsda._linear.newton import logistic, squared_hinge
 from fastsda._linear.solvers import DualSolver, NewtonSolver, Solver
 from fastsda._linear.spaces import FeatureSpace, cheaper_space, squared_norms
+from fastsda._model import predicted_classes
 from fastsda._utils.types import Block, MatrixLike
 
 LOSSES = {"squared_hinge": squared_hinge, "logistic": logistic}
@@ -20,6 +22,7 @@ LOSSES = {"squared_hinge": squared_hinge, "logistic": logistic}
 _RELATIVE_CS = {"squared_hinge": np.logspace(-1.5, 1.5, 7), "logistic": np.logspace(0, 2, 5)}
 _CAUTIOUS_CS = 0.45 * np.logspace(0, 2, 5)
 _MOST_SEARCH_ROWS = 20_000  # the best C hardly depends on the number of rows
+_LEAST_SKILL = 0.15  # of the way from chance to perfect
 _MOST_CELLS = 2**23  # of a matrix with a row for each problem
 
 
@@ -39,6 +42,25 @@ class HeldOut(NamedTuple):
     @property
     def predictions(self) -> np.ndarray:
         return predicted_classes(self.scores) if self.decisions is None else self.decisions
+
+    @property
+    def targets(self) -> np.ndarray:
+        """The labels, as a column for each class."""
+        return np.eye(max(2, self.scores.shape[1]))[self.labels]
+
+    @property
+    def chance(self) -> float:
+        """The accuracy of always naming the class of the greatest weight."""
+        return float(np.bincount(self.labels, self.weights).max() / self.weights.sum())
+
+    @property
+    def skill(self) -> float:
+        """How far the accuracy is on the way from chance to perfect."""
+        return (self.accuracy - self.chance) / ((1 - self.chance) or 1)
+
+    @property
+    def is_near_chance(self) -> bool:
+        return self.skill < _LEAST_SKILL or self.accuracy - self.chance <= 2 * self.standard_error
 
     @property
     def accuracy(self) -> float:
@@ -112,36 +134,51 @@ class LinearClassifier(BaseEstimator):
         self.intercept_ = self.intercept_ - bias
         return self, held_out
 
+    @property
+    def weights(self) -> np.ndarray:
+        """A row for each score: the weight of each feature, and last the intercept."""
+        return np.column_stack([self.coef_, self.intercept_])
+
+    def with_weights(self, weights: np.ndarray) -> Self:
+        model = copy(self)
+        model._set_weights(weights)
+        return model
+
     def refit(self, parts: Sequence[Block], costs: np.ndarray, tolerance: float = 1e-3) -> Self:
         """Go on from the present weights. costs[i, k] is the weight of row i as an example of class k."""
-        self.refitter(parts, costs.sum(axis=1).mean(), tolerance)(costs)
+        self._set_weights(self.refitter(parts, costs.sum(axis=1).mean(), tolerance)(costs)[0].weights)
         return self
 
     def refitter(
         self, parts: Sequence[Block], mean_weight: float, tolerance: float = 1e-3
-    ) -> Callable[[np.ndarray], np.ndarray]:
-        """A `refit` for one set of costs after another, which also returns the rows' new scores."""
+    ) -> Callable[[np.ndarray], tuple[Self, np.ndarray]]:
+        """A function from one set of costs after another to a new model, and its scores for the rows."""
         backend, solutions = CpuBackend(self.n_threads), None
         solver = self._dual_solver(backend, parts, self.C_ * mean_weight)
         if solver is None:
             solver = NewtonSolver(FeatureSpace(backend, parts), LOSSES[self.loss], tolerance)
-            solutions = np.column_stack([self.coef_, self.intercept_])
+            solutions = self.weights if self.weights.shape[1] == solver.size else None
 
-        def refit(costs: np.ndarray) -> np.ndarray:
+        def refit(costs: np.ndarray) -> tuple[Self, np.ndarray]:
             nonlocal solutions
             positive = self.C_ * _by_problem(costs)
             with backend.active():
                 solutions, scores = solver.solve(positive, self.C_ * costs.sum(axis=1) - positive, solutions)
-                self._set_weights(solver.by_feature(solutions))
-            return scores.T
+                return self.with_weights(solver.by_feature(solutions)), scores.T
 
         return refit
+
+    def own_parts(self, costs: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """About how far its own costs have moved each unit row's score, in the squared hinge."""
+        positive, total = _by_problem(costs).T, costs.sum(axis=1, keepdims=True)
+        pulls = positive * np.maximum(1 - scores, 0) - (total - positive) * np.maximum(1 + scores, 0)
+        return pulls * np.minimum(2 * self.C_, 1 / np.maximum(total, 1e-12))  # no more than is still missing
 
     def scores(self, parts: Sequence[Block]) -> np.ndarray:
         """One column for two classes, else one for each."""
         backend = CpuBackend(self.n_threads)
         with backend.active():
-            return FeatureSpace(backend, parts).scores(np.column_stack([self.coef_, self.intercept_])).T
+            return FeatureSpace(backend, parts).scores(self.weights).T
 
     def decision_function(self, X: MatrixLike) -> np.ndarray:
         """The scores of one matrix, with a column for each column of `coef_`."""
@@ -156,8 +193,7 @@ class LinearClassifier(BaseEstimator):
 
     def predict(self, X: MatrixLike) -> np.ndarray:
         scores = self.decision_function(X)
-        positions = predicted_classes(scores.reshape(len(scores), -1))
-        return self.classes_[positions] if hasattr(self, "classes_") else positions  # 0.1.0 kept no labels
+        return self.classes_[predicted_classes(scores.reshape(len(scores), -1))]
 
     def _dual_solver(self, backend: CpuBackend, parts: Sequence[Block], mean_cost: float) -> Solver | None:
         is_allowed = self.cautious and self.loss == "squared_hinge"
@@ -230,10 +266,6 @@ def _is_past_its_peak(trials: list[_Trial]) -> bool:
 def _by_problem(memberships: np.ndarray) -> np.ndarray:
     """From a column for each class to a row for each two-class problem."""
     return memberships.T[1:] if memberships.shape[1] == 2 else memberships.T
-
-
-def predicted_classes(scores: np.ndarray) -> np.ndarray:
-    return (scores[:, 0] > 0).astype(np.intp) if scores.shape[1] == 1 else scores.argmax(axis=1)
 
 
 def check_C(C: Any) -> None:

@@ -123,7 +123,7 @@ class MSDA(Stack):
 
     _activation = Activation.TANH
 
-    #: For each layer, None if it is applied in plain floats. Also None for the models of older releases.
+    #: For each layer, None if it is applied in plain floats. It is None itself if they all are.
     _roundings: list[Rounding | None] | None = None
 
     def __init__(

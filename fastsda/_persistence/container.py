@@ -15,7 +15,7 @@ import numpy as np
 
 from fastsda._utils.version import VERSION
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _DTYPES = {
     "BOOL": "|b1",

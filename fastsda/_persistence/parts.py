@@ -9,9 +9,9 @@ dataclass), its public attributes that end in an underscore, and any other attri
 
 Between parts, the sizes that matter are "inputs", "outputs", "classes" and "scores".
 
-Released files must open for ever (tests/models). So keep every released name, and give a new argument or
-attribute a default, on its class, that means what the older files meant. A rule should not lean on a
-constructor argument, which `set_params` can change after the fit.
+Released files must open for ever (tests/models). So when what a class holds changes, say in `upgrade` what
+the older files meant. A rule should not lean on a constructor argument, which `set_params` can change after
+the fit.
 """
 
 import math
@@ -20,7 +20,6 @@ from importlib import import_module
 from numbers import Real
 from typing import Any
 
-from fastsda._classifier.teacher.embedders import is_name
 from fastsda._persistence import relations
 from fastsda._persistence.relations import units
 from fastsda._persistence.rules import (
@@ -42,6 +41,7 @@ from fastsda._persistence.rules import (
     positive,
     vocabulary,
 )  # fmt: skip
+from fastsda._pretrained import is_name
 
 
 def _teacher_by_name(model: Any) -> dict[str, Any]:
@@ -59,6 +59,9 @@ def _teacher_by_name(model: Any) -> dict[str, Any]:
 _NAMES = {"feature_names_in_": or_missing(array("inputs", kinds="OU"))}
 _INPUTS = {"n_features_in_": count("inputs"), **_NAMES}
 _ANY_INPUTS = {"n_features_in_": or_missing(count("inputs")), **_NAMES}
+
+_HEAD = child(inputs="inputs", classes="classes", scores="scores")
+_SCORER = child("TermTable", "HeadScorer", inputs="features", classes="classes", scores="scores")
 
 _STACK = {
     **_INPUTS,
@@ -120,32 +123,72 @@ _OURS = {
             "_document_kind": or_none(instance(str)),
             "n_features_in_": or_missing(count("inputs"), when=lambda model: model._document_kind),
             **_NAMES,
-            "classes_": labels,
-            "vectorizer_": or_none(child(inputs="inputs", outputs="terms")),
-            "representation_": or_none(child(inputs="terms", outputs="code columns")),
-            "_features": or_none(child("Features", inputs="terms", code="code columns")),
-            "classifier_": child(inputs="features", classes="classes", scores="scores"),
-            "_calibration": child("Calibration", scores="scores"),
-            "C_": or_none(instance(Real)),
-            "validation_score_": number,
-            "self_trained_": flag,
-            "_text_columns": instance(list, tuple),
-            "_conventions": child("Conventions"),
-            "_empty_scores": or_none(floats("scores")),
-            "_in_source": or_none(array("terms", kinds="b")),
-            "_posterior": or_none(child("Posterior", classes="classes")),
-            "_diagnostics": relations.diagnostics,
-            "_deferral": or_none(child("Deferral", scores="scores")),
-            "_calibrated_defer": number,
-            "_unrefined": or_none(
-                child("LinearClassifier", inputs="features", classes="classes", scores="scores")
-            ),
+            "text_columns_": instance(list, tuple),
+            "_model": child("Model", inputs="inputs"),
         },
-        relations.classifier,
-        _teacher_by_name,
+        substitutes=_teacher_by_name,
+    ),
+    "Model": Part(
+        "fastsda._model",
+        {
+            "classes": labels,
+            "steps": child("Steps", inputs="inputs", terms="terms", outputs="features"),
+            "scorer": _SCORER,
+            "sharpness": number,
+            "record": child("Record", terms="terms"),
+            "deferral": or_none(child("Deferral", scores="scores")),
+            "checked": or_none(child("Checked", features="features", classes="classes", scores="scores")),
+        },
+        relations.model,
+    ),
+    "Steps": Part(
+        "fastsda._classifier.steps",
+        {
+            "vectorizer": or_none(child(inputs="inputs", outputs="terms")),
+            "representation": or_none(child(inputs="terms", outputs="code columns")),
+            "features": or_none(child("Features", inputs="terms", code="code columns")),
+            "is_word": or_none(array("terms", kinds="b")),
+        },
+        relations.steps,
+    ),
+    "TermTable": Part(
+        "fastsda._model",
+        {
+            "weights": floats("inputs", "scores"),
+            "sizes": floats("inputs"),
+            "is_word": array("inputs", kinds="b"),
+            "padding": positive,
+            **dict.fromkeys(["intercept", "empty_scores"], floats("scores")),
+        },
+    ),
+    "HeadScorer": Part(
+        "fastsda._classifier.scoring",
+        {"head": _HEAD, "offsets": floats("scores"), "empty_scores": or_none(floats("scores"))},
+    ),
+    "UsersHead": Part(
+        "fastsda._classifier.own_head",
+        {"classes": labels, "estimator": _HEAD, **dict.fromkeys(["encoded", "pairwise", "decides"], flag)},
+    ),
+    "Record": Part(
+        "fastsda._model",
+        {
+            "C": or_none(instance(Real)),
+            "validation_score": number,
+            "self_trained": flag,
+            "diagnostics": relations.diagnostics,
+            "in_source": or_none(array("terms", kinds="b")),
+        },
+    ),
+    "Checked": Part(
+        "fastsda._model",
+        {
+            "posterior": child("Posterior", classes="classes"),
+            "defer": number,
+            "fitted_scorer": or_none(_SCORER),
+        },
     ),
     "Deferral": Part(
-        "fastsda._classifier.teacher.deferral",
+        "fastsda._pretrained.deferral",
         {
             "reader": child("Reader", scores="scores", inputs="embedding numbers"),
             "student_weight": number,
@@ -156,7 +199,7 @@ _OURS = {
         relations.deferral,
     ),
     "Reader": Part(
-        "fastsda._classifier.teacher.reader",
+        "fastsda._pretrained.reader",
         {"coef": floats("scores", "inputs"), "intercept": floats("scores")},
     ),
     "CommonTermsMSDA": Part(
@@ -179,9 +222,6 @@ _OURS = {
         },
     ),
     "AutoRepresentation": Part("fastsda._classifier.representation"),
-    "Conventions": Part(
-        "fastsda._classifier.users_head", dict.fromkeys(["encoded", "pairwise", "decides"], flag)
-    ),
     "Features": Part(
         "fastsda._classifier.features",
         {
@@ -190,14 +230,22 @@ _OURS = {
             "input_scale": or_none(array("inputs", kinds="f")),
             "code_mean": or_none(floats("code")),
             "code_length": number,
+            "padding": number,
+            "view": or_none(child("View", outputs="code")),
         },
         relations.features,
     ),
-    "Calibration": Part(
-        "fastsda._classifier.calibration", {"sharpness": number, "offsets": floats("scores")}
+    "View": Part(
+        "fastsda._classifier.features",
+        {
+            "columns": array("viewed terms", kinds="iu"),
+            "vectors": floats("viewed terms", "outputs"),
+            "mean": floats("outputs"),
+            "scale": number,
+        },
     ),
     "Posterior": Part(
-        "fastsda._classifier.posterior",
+        "fastsda._model",
         {
             "curve": floats("curve numbers"),
             "slopes": floats("draws"),
@@ -210,7 +258,7 @@ _OURS = {
     "LinearClassifier": Part(
         "fastsda._linear",
         {
-            "classes_": or_missing(labels),
+            "classes_": labels,
             "coef_": floats("scores", "inputs"),
             "intercept_": floats("scores"),
             "C_": number,

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fastsda._classifier.teacher.deferral import N_MARGINS
-from fastsda._persistence.rules import Inspection, Rule, child, expect, floats, or_none
+from fastsda._model import TermTable
+from fastsda._persistence.rules import Inspection, Rule, child, expect, floats, indices, or_none
+from fastsda._pretrained.deferral import N_MARGINS
 
 
 def units(depth: int) -> str:
@@ -57,17 +58,35 @@ def factored_weights(weights: Any, inspection: Inspection) -> None:
         inspection.same("outputs", "inputs")
 
 
-def classifier(model: Any, inspection: Inspection) -> None:
-    sizes, features = inspection.sizes, model._features
-    if model.vectorizer_ is None:
+def model(part: Any, inspection: Inspection) -> None:
+    scorers = part.scorer, part.unchecked().scorer
+    has_words, where = hasattr(part.steps.vectorizer, "for_kernel"), f"{inspection.where}.steps.vectorizer"
+    expect(
+        has_words or not any(isinstance(each, TermTable) for each in scorers),
+        None,
+        where,
+        "a ReviewVectorizer",
+    )
+
+
+def steps(part: Any, inspection: Inspection) -> None:
+    sizes, features, where = inspection.sizes, part.features, inspection.where
+    if part.vectorizer is None:
         inspection.same("terms", "inputs")
     if features is None:
-        inspection.same("features", "terms" if model.representation_ is None else "code columns")
+        inspection.same("outputs", "terms" if part.representation is None else "code columns")
         return
-    has_code, where = features.code_mean is not None, f"{inspection.where}.representation_"
-    expect(has_code == (model.representation_ is not None), None, where, "there exactly when its mean is")
+    n_uses = (features.code_mean is not None) + (features.view is not None)
+    is_sound = n_uses == (part.representation is not None)
+    expect(is_sound, None, f"{where}.representation", "there exactly when its mean or its view is")
     if "terms" in sizes:
-        inspection.agree("features", sizes["terms"] + sizes.get("code columns", 0))
+        inspection.agree(
+            "outputs", sizes["terms"] + (0 if features.code_mean is None else len(features.code_mean))
+        )
+        if features.view is not None:
+            indices("viewed terms", among="terms")(
+                features.view.columns, f"{where}.features.view", inspection
+            )
 
 
 def diagnostics(found: Any, where: str, _: Inspection) -> None:
@@ -105,7 +124,7 @@ def review_terms(vectorizer: Any, inspection: Inspection) -> None:
     is_sound = terms.itemsize == 8 and terms[0] >= 0 and (terms[1:] > terms[:-1]).all()
     is_sound = is_sound and max(terms[-1] >> 32, (terms & (2**32 - 1)).max()) < n_words
     expect(is_sound, terms, f"{inspection.where}.terms_", f"ascending codes of the {n_words:,} words")
-    # Without its version a vectoriser would pass for one of release 0.1.0, which knew no emoticons.
+    # Without its version a vectoriser would pass for one of the first rules, which knew no emoticons.
     rules, where = vectorizer.token_rules_, f"{inspection.where}.token_rules_"
     expect((rules > 1) == (":)" in vectorizer.words_), rules, where, "the version that made the words")
     vectorizer.compiled()

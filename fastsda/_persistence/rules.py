@@ -192,11 +192,11 @@ def items(size: str, rule_for: Callable[[int], Rule]) -> Rule:
     return rule
 
 
-def child(only: str | None = None, /, **same: str) -> Rule:
-    """Another fitted part, of one class or any. `outputs="terms"` says that its outputs are our terms."""
+def child(*only: str, **same: str) -> Rule:
+    """Another fitted part, of these classes or any. `outputs="terms"` says that its outputs are our terms."""
 
     def rule(value: Any, where: str, inspection: Inspection) -> None:
-        expect(only in (None, type(value).__name__), value, where, f"a {only}")
+        expect(not only or type(value).__name__ in only, value, where, f"a {' or a '.join(only)}")
         sizes = inspection.inside(value, where).sizes
         for theirs, ours in same.items():
             inspection.agree(ours, sizes.get(theirs), where)

@@ -6,12 +6,14 @@ A JSON object in the tree always has a "kind", which says what it stands for. Al
 import inspect
 from collections.abc import Mapping
 from dataclasses import is_dataclass
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from fastsda._persistence.container import can_hold
 from fastsda._persistence.parts import PARTS, part_class
+from fastsda._persistence.upgrade import RETIRED, upgraded
 
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
 _NESTED = (list, dict)
@@ -68,7 +70,7 @@ class Encoder:
             raise TypeError(f"Cannot save {where}: add {name} to PARTS in fastsda/_persistence/parts.py.")
         if name not in PARTS or type(part) is not part_class(name):
             raise _unsupported(f"a {name}", where)
-        # An old pickle lacks the arguments that were added since. Its class or its signature has a default.
+        # A part that an older scikit-learn pickled lacks the arguments that were added since.
         parameters = inspect.signature(type(part)).parameters
         arguments = {key: getattr(part, key, parameter.default) for key, parameter in parameters.items()}
         arguments |= PARTS[name].substitutes(part)
@@ -76,6 +78,8 @@ class Encoder:
         kept += [key for key in PARTS[name].holds if key not in arguments and hasattr(part, key)]
         kept += [_OUTPUT_SETTING] * (_OUTPUT_SETTING in vars(part))
         state = {key: getattr(part, key) for key in kept}
+        if "vocabulary_" in state:  # scikit-learn lists the terms as they came, which spells out the texts
+            state["vocabulary_"] = dict(sorted(state["vocabulary_"].items(), key=itemgetter(1)))
 
         def encoded(values: dict[str, Any]) -> dict[str, Any]:
             return {key: self.encode(value, f"{where}.{key}") for key, value in values.items()}
@@ -119,24 +123,23 @@ class Decoder:
 
     def _part(self, node: dict[str, Any]) -> Any:
         name = node["class"]
-        if name not in PARTS:
+        if name not in PARTS and name not in RETIRED:
             raise UnknownPartError(name)
-        cls = part_class(name)
-        accepted = inspect.signature(cls).parameters
-        # scikit-learn drops an argument now and then. One of ours that we lack would change the results.
-        unknown = [key for key in node["arguments"] if key not in accepted and PARTS[name].is_ours]
-        private = (*PARTS[name].holds, _OUTPUT_SETTING)
-        unknown += [key for key in node["state"] if not _is_fitted_attribute(key) and key not in private]
-        if unknown:
-            raise UnknownPartError(f"{name}.{unknown[0]}")
-        arguments = {key: self.decode(value) for key, value in node["arguments"].items() if key in accepted}
-        if PARTS[name].is_ours:  # for an argument that is newer than the file, as for an old pickle
-            arguments = {key: getattr(cls, key) for key in accepted if hasattr(cls, key)} | arguments
+        held = {key: self.decode(value) for key, value in (node["arguments"] | node["state"]).items()}
+        if name in RETIRED:
+            return RETIRED[name](**held)
+        held, cls = upgraded(name, held), part_class(name)
+        arguments = {key: held.pop(key) for key in inspect.signature(cls).parameters if key in held}
+        if not PARTS[name].is_ours:  # scikit-learn drops an argument now and then
+            held = {key: value for key, value in held.items() if key in node["state"]}
+        for key in held:
+            if key not in (*PARTS[name].holds, _OUTPUT_SETTING) and not _is_fitted_attribute(key):
+                raise UnknownPartError(f"{name}.{key}")
         if arguments.get("device", "auto") != "auto":
             arguments["device"] = self._device
         part = cls(**arguments)
-        for key, value in node["state"].items():
-            setattr(part, key, self.decode(value))
+        for key, value in held.items():
+            setattr(part, key, value)
         return part
 
 

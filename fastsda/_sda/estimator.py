@@ -132,8 +132,7 @@ class SDA(Stack):
     _n_rows_seen: int
     _seed: int
 
-    # For the models of releases that had no recipes.
-    recipe: str = "tuned"
+    #: None stands for the one that the parameters give.
     _code_scale: float | None = None
 
     def __init__(

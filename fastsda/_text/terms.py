@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fastsda._input.parameters import check_count
-from fastsda._text.vectorizer import check_has_terms
+from fastsda._text.vectorizer import check_has_terms, fewest_holders
 
 
 class TermVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -24,10 +24,12 @@ class TermVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
     def fit(self, X: Sequence[Mapping[str, float]], y: Any = None) -> Self:
         check_count("max_features", self.max_features)
         check_count("min_df", self.min_df)
-        holders = Counter(chain.from_iterable(map(_present, X)))
-        terms, kept = (
-            list(holders),
-            _most_common(np.array(list(holders.values())), self.max_features, self.min_df),
+        distinct = {frozenset(_present(bag)) for bag in X}
+        holders = Counter(chain.from_iterable(distinct))
+        terms = sorted(holders, key=repr)  # in their own order they would spell out the documents
+        frequencies = np.array([holders[term] for term in terms])
+        kept = _most_common(
+            frequencies, self.max_features, fewest_holders(self.min_df, len(X), len(distinct))
         )
         self.vocabulary_ = {terms[position]: column for column, position in enumerate(kept)}
         return self

@@ -20,7 +20,7 @@ _UNSPACED = (
 _VOWEL_SIGNS = "\u0900-\u0963\u0966-\u0dff"  # of the Indic scripts, whose words \w would cut in pieces
 _PICTURES = "\u2600-\u27bf\u2b50\U0001f300-\U0001faff"
 _MORE_PICTURES = "\u2190-\u21ff\u2300-\u23ff\u25a0-\u25ff\u2b00-\u2bff\U0001f000-\U0001f2ff"
-_PUNCTUATION = ".,;!?"
+PUNCTUATION = ".,;!?"
 NEGATIONS = ("not", "no", "never", "nothing", "without", "hardly")
 
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad]")  # Hebrew and Arabic points too
@@ -53,7 +53,7 @@ class Rules:
     @property
     def reserved(self) -> tuple[str, ...]:
         """The words with fixed numbers: none, the negations, and then all that ends a negation's reach."""
-        return ("", *NEGATIONS, *_PUNCTUATION, "but", *self.emoticons)
+        return ("", *NEGATIONS, *PUNCTUATION, "but", *self.emoticons)
 
     @property
     def word(self) -> str:
@@ -83,7 +83,7 @@ class Rules:
 
     @cached_property
     def _token(self) -> re.Pattern[str]:
-        return re.compile(f"[{self.singles}{_PUNCTUATION}]|{self.word}+")
+        return re.compile(f"[{self.singles}{PUNCTUATION}]|{self.word}+")
 
     @cached_property
     def _emoticon(self) -> re.Pattern[str]:

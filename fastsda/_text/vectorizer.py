@@ -16,10 +16,13 @@ from fastsda._kernels.vocabulary import Vocabulary
 from fastsda._text.alphabet import alphabet
 from fastsda._text.spellings import find_spellings
 from fastsda._text.threads import threads_for
-from fastsda._text.tokens import LATEST_RULES, RULES
+from fastsda._text.tokens import LATEST_RULES, PUNCTUATION, RULES
+from fastsda._utils.older import Upgraded
 
 # A term is a 64-bit code: a word's number in the low half and, for a bigram, the word before in the high.
 _HALF = 32
+
+_MOST_STOCK_TEXTS, _FEWEST_REPEATS = 20, 5
 
 
 class _Compiled(NamedTuple):
@@ -29,7 +32,7 @@ class _Compiled(NamedTuple):
     vocabulary: Vocabulary
 
 
-class ReviewVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class ReviewVectorizer(Upgraded, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """The presence of unigrams and bigrams.
 
     A word shortly after a negation counts as its bigram with "not" and not as itself, so that "not very
@@ -40,23 +43,20 @@ class ReviewVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=No
     max_features : int, default=100_000
         Keep the terms that the most documents hold.
     min_df : int, default=2
-        The fewest documents that must hold a term, unless no term is that common.
+        The fewest different texts that must hold a term, unless no term is that common, or the rows
+        only repeat a few texts.
     n_threads : int, default=None
         None uses every core. The result is the same with any number.
 
     Attributes
     ----------
     words_ : dict
-        Each word's number.
+        Each word's number. They are in alphabetical order, which tells nothing of the texts.
     terms_ : ndarray of int64
         Each column's code, ascending.
     token_rules_ : int
         The version of the token rules that it was fitted with, and keeps.
     """
-
-    # What a vectoriser from release 0.1.0 lacks.
-    n_threads: int | None = None
-    token_rules_ = 1
 
     _compiled: _Compiled | None = None
 
@@ -90,6 +90,22 @@ class ReviewVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=No
         words, (first, second) = np.array(list(self.words_), dtype=object), _halves(self.terms_)
         return np.where(first == 0, words[second], words[first] + " " + words[second])
 
+    def is_pair(self) -> np.ndarray:
+        """For each column, whether its term has two words."""
+        return _halves(self.terms_)[0] > 0
+
+    def is_word(self) -> np.ndarray:
+        """For each column, whether its term holds more than punctuation."""
+        is_mark = np.zeros(len(self.words_), bool)
+        is_mark[[self.words_[mark] for mark in ("", *PUNCTUATION)]] = True
+        first, second = _halves(self.terms_)
+        return ~(is_mark[first] & is_mark[second])
+
+    def for_kernel(self, X: Iterable[str], n_threads: int | None) -> tuple[Vocabulary, Texts, int]:
+        """What a kernel needs in order to find these texts' terms as it goes."""
+        texts = Texts(X)
+        return self.compiled(), texts, threads_for(texts.n_characters, n_threads)
+
     def compiled(self) -> Vocabulary:
         """The kernel's tables, built on first use. Threads that race to build them build equal ones."""
         if self._compiled is not None:
@@ -110,18 +126,25 @@ class ReviewVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=No
         get_backend("cpu", self.n_threads)  # checks the number
         letters = alphabet(LATEST_RULES)
         census = Census(letters.reader, texts, threads_for(texts.n_characters, self.n_threads))
-        codes, frequencies = census.terms(min(self.min_df, texts.count + 1))
+        codes, frequencies = census.terms(fewest_holders(self.min_df, texts.count, census.n_distinct))
         if len(codes) == 0:
             codes, frequencies = census.terms(1)
-        kept = _commonest(codes, frequencies, self.max_features)
+        check_has_terms(len(codes))
+        n_kept, n_reserved = min(self.max_features, len(codes)), len(letters.reserved)
+        cut = np.partition(frequencies, -n_kept)[-n_kept]
+        codes, frequencies = codes[frequencies >= cut], frequencies[frequencies >= cut]
 
-        # Forget the words that no kept term uses. Renumbering in order leaves the codes sorted.
-        is_used = np.zeros(max(len(letters.reserved), np.max(_halves(kept)) + 1), bool)
-        is_used[: len(letters.reserved)] = is_used[np.concatenate(_halves(kept))] = True
-        first, second = (np.cumsum(is_used, dtype=np.int64) - 1)[np.array(_halves(kept))]
-        words = ["", *census.words(np.flatnonzero(is_used)[1:].astype(np.int64))]
-        self.words_ = {word: number for number, word in enumerate(words)}
-        self.terms_ = first << _HALF | second
+        # In the order of the census, the words would spell out the texts.
+        numbers = _words_of(codes, n_reserved)
+        words = np.array(["", *census.words(numbers[1:])], dtype=object)
+        order = [*range(n_reserved), *sorted(range(n_reserved, len(words)), key=words.tolist().__getitem__)]
+        words, codes = words[order], _renumbered(codes, numbers[order])
+
+        tied = np.sort(codes[frequencies == cut])[: n_kept - np.count_nonzero(frequencies > cut)]
+        kept = np.sort(np.r_[codes[frequencies > cut], tied])
+        numbers = _words_of(kept, n_reserved)
+        self.words_ = {word: number for number, word in enumerate(words[numbers].tolist())}
+        self.terms_ = _renumbered(kept, numbers)
         self.token_rules_ = LATEST_RULES
 
     def _transform(self, texts: Texts) -> sp.csr_array:
@@ -153,16 +176,25 @@ def check_has_terms(n_terms: int) -> None:
         raise ValueError("The documents hold no words. Check that this is the right column.")
 
 
-def _commonest(codes: np.ndarray, frequencies: np.ndarray, n: int) -> np.ndarray:
-    """The codes of the `n` commonest terms, ascending. Of equally common ones, the lowest codes are kept."""
-    check_has_terms(len(codes))
-    n = min(n, len(codes))
-    order = np.argsort(codes, kind="stable")  # they come nearly in order, which this kind is quick for
-    codes, frequencies = codes[order], frequencies[order]
-    cut = np.searchsorted(np.bincount(frequencies).cumsum(), len(codes) - n, side="right")
-    is_kept = frequencies > cut
-    is_kept[np.flatnonzero(frequencies == cut)[: n - np.count_nonzero(is_kept)]] = True
-    return codes[is_kept]
+def fewest_holders(min_df: int, n_rows: int, n_distinct: int) -> int:
+    """Rows that only repeat a few stock answers are told apart by the terms that each has to itself."""
+    return (
+        1 if n_distinct <= min(_MOST_STOCK_TEXTS, n_rows / _FEWEST_REPEATS) else min(min_df, n_distinct + 1)
+    )
+
+
+def _words_of(codes: np.ndarray, n_reserved: int) -> np.ndarray:
+    """The numbers of the reserved words and of those that the terms use, ascending."""
+    used = np.concatenate([np.arange(n_reserved), *_halves(codes)])
+    return np.flatnonzero(np.bincount(used)).astype(np.int64)
+
+
+def _renumbered(codes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """The codes, once each word has taken its position in `numbers` as its number."""
+    positions = np.zeros(numbers.max() + 1, np.int64)
+    positions[numbers] = np.arange(len(numbers))
+    first, second = _halves(codes)
+    return positions[first] << _HALF | positions[second]
 
 
 def _halves(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

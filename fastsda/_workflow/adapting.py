@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from sklearn.preprocessing import normalize
 
-from fastsda._classifier import Diagnostic, TransferClassifier
+from fastsda._classifier import TransferClassifier
 from fastsda._files import Documents, Label, label_key
 from fastsda._input.documents import count_documents, take_documents
+from fastsda._model import Diagnostic
 from fastsda._workflow.corpus import Corpus
 from fastsda._workflow.doubts import caught
 from fastsda._workflow.inputs import Texts
@@ -23,15 +24,11 @@ _ROUNDING_OF_SHARES = 0.02
 
 @dataclass(frozen=True)
 class Adaptation:
-    """`distance` is the proxy A-distance between the domains, or None if either has too few rows.
-
-    `n_taught` is the number of target texts that a teacher labelled.
-    """
+    """`distance` is the proxy A-distance between the domains, or None if either has too few rows."""
 
     model: TransferClassifier
     n_texts: int
     distance: float | None
-    n_taught: int
     warnings: list[Diagnostic]
 
 
@@ -51,7 +48,7 @@ def adapt(
     model = TransferClassifier(
         target_prior=None if prior is None else _by_class(prior, list(corpus.counts)),
         teacher=teacher,
-        n_taught=n_taught or TransferClassifier.n_taught,
+        n_taught=n_taught or TransferClassifier().n_taught,
         defer=defer or 0.0,
         device=device,
         n_threads=n_threads,
@@ -64,13 +61,12 @@ def adapt(
         model.fit(corpus.X, corpus.y, X_target=target, X_unlabeled=others or None)
         if corpus.checked is not None:
             model.calibrate(corpus.checked.X, corpus.checked.y)
-    model._text_columns = corpus.target.file.text_columns
+    model.text_columns_ = tuple(corpus.target.file.text_columns)
 
     rows = np.random.default_rng(seed).permutation(len(corpus.y))[:_DISTANCE_ROWS]
     distance = _distance(model, take_documents(corpus.X, rows), target.sample, seed)
     model.set_params(verbose=False)  # or the teacher would draw a bar for each batch of a file
-    n_answers = 0 if model._deferral is None else model._deferral.n_taught
-    return Adaptation(model, target.n_texts, distance, n_answers, warnings)
+    return Adaptation(model, target.n_texts, distance, warnings)
 
 
 class _Stream:

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
-from fastsda._classifier import Diagnostic, Share, TransferClassifier
+from fastsda._classifier import TransferClassifier
 from fastsda._files import Label
+from fastsda._model import Diagnostic
+from fastsda._shares import Share
 from fastsda._workflow.doubts import caught, distinct
 from fastsda._workflow.scoring import wilson_interval
 from fastsda._workflow.sources import Labelled

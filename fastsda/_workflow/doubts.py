@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from fastsda._classifier import Diagnostic, TransferWarning
+from fastsda._model import Diagnostic, TransferWarning
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from fastsda._classifier import TransferClassifier
+from fastsda._classifier import TransferClassifier, judge
 from fastsda._files import Documents, Label
 
 _TERMS_OF_A_TEXT = 5
@@ -19,12 +19,14 @@ class Example(NamedTuple):
 
 
 def explained(model: TransferClassifier, X: Documents) -> list[Example]:
-    judgement, classes, examples = model._judge(X), model.classes_.tolist(), []
+    fitted, scored = judge(model, X)
+    decisions, probabilities = fitted.decisions(scored), fitted.probabilities(scored.scores)
+    classes, examples = model.classes_.tolist(), []
     for row, terms in enumerate(model.explain(X, top=_TERMS_OF_A_TEXT)):
-        chosen = judgement.classes[row]
+        chosen = decisions[row]
         sign = -1 if len(classes) == 2 and chosen == 0 else 1  # of two classes, `explain` favours the second
         text = X[row] if isinstance(X, list) and isinstance(X[row], str) else None
         least = _NEGLIGIBLE * max((abs(effect) for _, effect in terms), default=0)
         effects = [(term, sign * effect) for term, effect in terms if abs(effect) > least]
-        examples.append(Example(text, classes[chosen], float(judgement.probabilities[row, chosen]), effects))
+        examples.append(Example(text, classes[chosen], float(probabilities[row, chosen]), effects))
     return examples

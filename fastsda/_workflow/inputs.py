@@ -63,5 +63,5 @@ def open_for(
     model: TransferClassifier, file: Input, reading: Reading, *, labelled: bool, checked: bool = False
 ) -> Texts:
     """The text is looked for first in the columns that `adapt` took it from."""
-    opened = ReviewFile(file, reading, labelled=labelled, text_hint=model._text_columns, checked=checked)
+    opened = ReviewFile(file, reading, labelled=labelled, text_hint=model.text_columns_, checked=checked)
     return Texts(opened, getattr(model, "n_features_in_", None))

@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from fastsda._classifier import Diagnostic, Share, TransferClassifier
+from fastsda._classifier import TransferClassifier, judge, set_aside_stale_calibration
 from fastsda._files import Batch, Label
 from fastsda._input.documents import count_documents
+from fastsda._model import Diagnostic
+from fastsda._shares import Share, ShareTally
 from fastsda._workflow.doubts import caught, distinct
 from fastsda._workflow.highlights import Highlighter, Highlights
 from fastsda._workflow.inputs import Texts
@@ -67,8 +69,8 @@ class Survey:
     def __init__(self, model: TransferClassifier, texts: Texts, *, highlights: bool, verbose: bool) -> None:
         self.texts, self.classes = texts, model.classes_.tolist()
         self._model, self._verbose = model, verbose
-        self._stale = model._drop_stale_calibration()
-        self._shares = model._share_tally() if model._is_calibrated else None
+        self._stale = set_aside_stale_calibration(model)
+        self._shares: ShareTally | None = None
         self._highlighter = Highlighter(model, texts) if highlights else None
         self._counts = np.zeros(len(self.classes), np.int64)
         self._n_rows = self._n_given = self._n_no_known_term = self._n_deferred = 0
@@ -83,7 +85,7 @@ class Survey:
             pass
         n_texts = int(self._counts.sum())
         with caught("unlike_checked_sample") as mismatches:
-            shares = self._shares.shares() if self._shares is not None and n_texts else None
+            shares = self._shares.shares() if self._shares is not None else None
         return Findings(
             file=self.texts.file.name,
             n_rows=self._n_rows,
@@ -110,14 +112,18 @@ class Survey:
         if not (n_texts := count_documents(batch.X)):
             return Verdicts(np.empty(0, np.intp), np.empty(0), np.empty((0, len(self.classes))))
         with self.texts.file.naming_errors():
-            judgement = self._model._judge(batch.X)
-        classes, probabilities = judgement.classes, judgement.probabilities.astype(np.float64, copy=False)
+            fitted, scored = judge(self._model, batch.X)
+        classes, probabilities = (
+            fitted.decisions(scored),
+            fitted.probabilities(scored.scores).astype(np.float64),
+        )
         confidences = probabilities[np.arange(n_texts), classes]
         self._counts += np.bincount(classes, minlength=len(self.classes))
-        self._n_no_known_term += n_texts - int(judgement.known.sum())
-        self._n_deferred += judgement.n_deferred
-        if self._shares is not None:
-            self._shares.add(judgement)
+        self._n_no_known_term += n_texts - int(scored.known.sum())
+        self._n_deferred += scored.n_deferred
+        if fitted.checked is not None:
+            self._shares = self._shares or ShareTally(fitted)
+            self._shares.add(scored)
         if self._highlighter is not None:
-            self._highlighter.add(batch.rows_with_documents, classes, confidences, judgement.known)
+            self._highlighter.add(batch.rows_with_documents, classes, confidences, scored.known)
         return Verdicts(classes, confidences, probabilities)

@@ -21,7 +21,8 @@ from fastsda._input.documents import count_documents, join_documents
 from fastsda._input.labels import encode_labels, read_weights, split_by_domain
 from fastsda._input.matrix import as_sparse, canonical
 from fastsda._input.parameters import draw_seed
-from fastsda._linear import LinearClassifier, assign_folds, check_C, duplicate_groups, predicted_classes
+from fastsda._linear import LinearClassifier, assign_folds, check_C, duplicate_groups
+from fastsda._model import predicted_classes
 from fastsda._text import papers_vectorizer_for
 from fastsda._utils.fitting import all_or_nothing
 from fastsda._utils.types import Block, CLike, Documents, DocumentsLike, RandomStateLike, UnlabeledLike

@@ -5,7 +5,7 @@ from copy import copy
 import numpy as np
 
 from fastsda._input.parameters import check_count
-from fastsda._linear import predicted_classes
+from fastsda._model import predicted_classes
 from fastsda._utils.types import CLike, RandomStateLike
 from fastsda.baselines._base import Task
 from fastsda.baselines._projection import augmented, input_weights

@@ -12,7 +12,8 @@ from fastsda._classifier import Unlabeled
 from fastsda._input.documents import count_documents, join_documents, take_documents
 from fastsda._input.labels import encode_labels
 from fastsda._input.matrix import canonical
-from fastsda._linear import LinearClassifier, assign_folds, duplicate_groups, predicted_classes
+from fastsda._linear import LinearClassifier, assign_folds, duplicate_groups
+from fastsda._model import predicted_classes
 from fastsda._utils.fitting import fit_transform
 from fastsda._utils.types import Block, Documents
 from fastsda.datasets import Domain

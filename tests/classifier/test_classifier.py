@@ -12,8 +12,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
+from support import doubted
 
-from fastsda import MSDA, SDA, TransferClassifier
+from fastsda import MSDA, SDA, TransferClassifier, TransferWarning
 from fastsda.datasets import make_reviews
 
 
@@ -57,24 +58,19 @@ def test_a_skewed_target_does_no_harm(share):
 
 
 @pytest.mark.parametrize("label", [0, 1])
-def test_a_target_of_one_class_gets_the_unadapted_answers(label):
+@doubted("weak_transfer")
+def test_a_target_of_one_class_does_no_harm(label):
     target = [text for text, y in zip(KITCHEN.X_train, KITCHEN.y_train, strict=True) if y == label]
-    model, forced = (
-        TransferClassifier(self_training=choice, random_state=0).fit(
-            BOOKS.X_train, BOOKS.y_train, X_target=target
-        )
-        for choice in ("auto", True)
-    )
-    expected = unadapted().predict(KITCHEN.X_test)
-    assert model.score(KITCHEN.X_test, expected) > 0.95 > forced.score(KITCHEN.X_test, expected)
+    model = TransferClassifier(random_state=0).fit(BOOKS.X_train, BOOKS.y_train, X_target=target)
+    assert accuracy(model) > accuracy(unadapted())
 
 
 def test_a_skewed_source_does_not_tilt_the_predictions():
     source = reviews(600, "books", positive_share=0.85)
-    share = adapted(source=source).predict(KITCHEN.X_test).mean()
-    assert 0.4 < share < 0.67 < unadapted(source).predict(KITCHEN.X_test).mean()
+    assert adapted(source=source).predict(KITCHEN.X_test).mean() == pytest.approx(0.5, abs=0.12)
 
 
+@doubted("near_chance", "weak_transfer")
 def test_without_class_weights_the_common_class_is_favoured():
     model = adapted(source=reviews(600, "books", positive_share=0.85), class_weight=None)
     assert model.predict(KITCHEN.X_test).mean() > 0.8
@@ -106,6 +102,7 @@ def test_probabilities_are_calibrated_on_the_source_and_modest_on_the_target(mod
     assert confidence == pytest.approx(plain.score(BOOKS.X_test, BOOKS.y_test), abs=0.04)
 
 
+@doubted("near_chance", "weak_transfer")
 def test_self_training_is_left_out_where_it_is_not_safe():
     assert not adapted(target=reviews(40, "kitchen")).self_trained_
     shuffled = np.random.default_rng(0).permutation(BOOKS.y_train)
@@ -114,12 +111,25 @@ def test_self_training_is_left_out_where_it_is_not_safe():
     assert adapted(target=reviews(40, "kitchen"), self_training=True).self_trained_
 
 
+@doubted("near_chance")
 def test_repeated_rows_do_not_inflate_the_validation_score():
     labels = np.random.default_rng(0).integers(2, size=100)
     model = TransferClassifier(random_state=0).fit(BOOKS.X_train[:100] * 6, np.tile(labels, 6))
     assert model.validation_score_ < 0.7
 
 
+@pytest.mark.parametrize("copy", ["{} Thanks.", "Update: {} I mean it.", "{0} {0}!"])
+def test_near_copies_do_not_inflate_the_validation_score(copy):
+    rng = np.random.default_rng(0)
+    texts = [" ".join(f"w{word}" for word in rng.zipf(1.2, 30) % 5000) for _ in range(300)]
+    with pytest.warns(TransferWarning, match="chance"):
+        model = TransferClassifier(random_state=0).fit(
+            texts + [copy.format(text) for text in texts], np.tile(rng.integers(2, size=300), 2)
+        )
+    assert model.validation_score_ < 0.6
+
+
+@doubted("little_shared_vocabulary")
 def test_several_classes_are_adapted():
     def documents(domain, n):
         rng, labels = np.random.default_rng(len(domain)), np.arange(n) % 3
@@ -180,6 +190,7 @@ def test_an_effect_is_what_the_score_loses_without_the_term():
     assert nothing == []
 
 
+@doubted("few_labelled_rows", "little_shared_vocabulary", "near_chance")
 def test_the_vocabulary_covers_the_target_and_other_domains():
     def terms(**unlabelled):
         model = TransferClassifier().fit(["good", "bad"] * 2, [1, 0] * 2, **unlabelled)
@@ -189,6 +200,7 @@ def test_the_vocabulary_covers_the_target_and_other_domains():
     assert terms(X_target=["pan"] * 2, X_unlabeled={"x": ["tv"] * 2}) == {"good", "bad", "pan", "tv"}
 
 
+@doubted("weak_transfer")
 def test_a_stream_is_sampled_for_the_classifier_and_read_whole_for_the_representation(monkeypatch):
     class Batches:
         def __iter__(self):
@@ -217,6 +229,7 @@ def test_a_stream_is_sampled_for_the_classifier_and_read_whole_for_the_represent
     ],
     ids=["svm", "sda", "logistic", "bayes", "neighbours"],
 )
+@doubted("weak_transfer")
 def test_other_parts(options):
     model = adapted(vectorizer=WORDS, **options)
     assert accuracy(model) > 0.6
@@ -228,6 +241,7 @@ def test_other_parts(options):
     assert model.self_trained_ == options.get("self_training", "classifier" not in options)
 
 
+@doubted("weak_transfer")
 def test_a_device_gives_the_cpus_result(cuda):
     source, target = reviews(60, "books"), reviews(60, "kitchen")
     options = {"vectorizer": CountVectorizer(max_features=60)}

@@ -17,7 +17,7 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import check_estimator
-from support import run_python
+from support import doubted, run_python
 
 from fastsda import MSDA, TransferClassifier, Unlabeled
 from fastsda.datasets import make_reviews
@@ -43,6 +43,7 @@ def assert_same(found, model):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize("classifier", ["auto", "svm"])
+@doubted("few_labelled_rows", "near_chance", "small_class")
 def test_check_estimator(classifier):
     reason = "a weight applies to a row's label; the unsupervised steps count each row once"
     expected = {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
@@ -67,6 +68,7 @@ def test_containers(model, container):
 
 
 @pytest.mark.parametrize("classes", [(-1, 1), (False, True), ("", "yes"), (0.0, 2.0)])
+@doubted("empty_label")
 def test_no_label_means_unlabelled(model, classes):
     found = small().fit(X, [classes[label] for label in Y], X_target=TARGET)
     assert found.predict(TEST).tolist() == [classes[label] for label in model.predict(TEST)]
@@ -96,6 +98,7 @@ def test_in_a_pipeline(model):
     assert_same(pipeline.fit(X, Y, transferclassifier__X_target=TARGET), model)
 
 
+@doubted("weak_transfer")
 def test_a_search_passes_an_unlabeled_target_whole():
     assert len(TARGET) == len(X)  # so that scikit-learn would cut it up
 
@@ -141,7 +144,8 @@ def test_frozen_parts_are_reused(model):
     assert_same(TransferClassifier(random_state=0, **frozen).fit(X, Y, X_target=TARGET), model)
 
 
-def test_a_matrix_gives_what_its_texts_give(model):
+def test_a_matrix_gives_what_its_texts_give():
+    model = TransferClassifier(vectorizer=CountVectorizer(), random_state=0).fit(X, Y, X_target=TARGET)
     matrix = model.vectorizer_.transform
     found = TransferClassifier(representation=FrozenEstimator(model.representation_), random_state=0)
     found.fit(matrix(X), Y, X_target=matrix(TARGET).toarray())

@@ -47,6 +47,13 @@ def test_a_doubt_is_recorded_and_raised(code, arguments, words, tmp_path):
     assert load(tmp_path / "model.fsda").diagnostics_ == model.diagnostics_
 
 
+def test_a_target_that_the_sources_words_say_little_about_is_a_weak_transfer():
+    rng, dull = np.random.default_rng(0), "The it was is I this and to for me on a of".split()  # noqa: SIM905
+    model, messages = fit(target=[" ".join(rng.choice(dull, 20)) for _ in range(300)])
+    assert dict(model.diagnostics_)["weak_transfer"] in messages
+    assert "Check some random rows" in dict(model.diagnostics_)["weak_transfer"]
+
+
 def test_overlap_is_recorded_and_not_raised():
     model, messages = fit(target=TARGET[:300] + X[:100])
     assert [code for code, _ in model.diagnostics_] == ["source_overlaps_target"]

@@ -25,6 +25,7 @@ from sklearn.preprocessing import KBinsDiscretizer, MinMaxScaler, PolynomialFeat
 from sklearn.svm import SVC, LinearSVC, NuSVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.class_weight import compute_sample_weight
+from support import doubted
 
 from fastsda import TransferClassifier
 from fastsda.datasets import make_reviews
@@ -75,6 +76,7 @@ def name(part):
 
 @pytest.mark.parametrize("n_classes", [2, 3, 4])
 @pytest.mark.parametrize("classifier", CLASSIFIERS, ids=name)
+@doubted("near_chance", "weak_transfer")
 def test_a_classifier_predicts_as_by_hand(classifier, n_classes):
     X, y, target = blobs(n_classes)
     model, expected = (
@@ -126,6 +128,7 @@ def test_a_representation_is_fitted_on_both_domains_as_by_hand(representation):
     ],
     ids=name,
 )
+@doubted("near_chance", "weak_transfer")
 def test_a_vectorizer_is_fitted_on_both_domains_as_by_hand(vectorizer):
     classifier = LogisticRegression(tol=1e-6)
     model = alone(classifier, vectorizer=vectorizer).fit(
@@ -136,6 +139,7 @@ def test_a_vectorizer_is_fitted_on_both_domains_as_by_hand(vectorizer):
     assert_allclose(model.decision_function(KITCHEN.X_test), expected, atol=0.02)
 
 
+@doubted("near_chance")
 def test_the_users_threshold_holds_until_something_moves_it():
     X, y, target = blobs()
     strict = FixedThresholdClassifier(LogisticRegression(), threshold=0.97, response_method="predict_proba")
@@ -156,6 +160,7 @@ def test_a_classifier_that_names_classes_by_position_still_works():
     assert_array_equal(alone(classifier).fit(X, y).predict(target), expected)
 
 
+@doubted("near_chance")
 def test_class_weight_reaches_the_last_step_of_a_pipeline():
     X, y, target = blobs()
     pipeline, weights = make_pipeline(StandardScaler(), RidgeClassifier()), {"a": 1, "b": 9}
@@ -164,6 +169,7 @@ def test_class_weight_reaches_the_last_step_of_a_pipeline():
     assert_allclose(model.decision_function(target), by_hand.decision_function(target), atol=0.01)
 
 
+@doubted("near_chance")
 def test_class_weight_that_cannot_reach_the_classifier_is_a_warning():
     X, y, _ = blobs()
     with pytest.warns(UserWarning, match="KNeighborsClassifier takes no sample_weight"):
@@ -189,6 +195,7 @@ def test_pandas_output_changes_nothing(options):
     assert_array_equal(found, scores())
 
 
+@doubted("weak_transfer")
 def test_a_column_transformer_reads_a_frame_of_title_and_body():
     def frame(texts):
         return pd.DataFrame({"title": [text[:30] for text in texts], "body": texts})

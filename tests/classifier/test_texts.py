@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
+from support import doubted
 
 from fastsda import TransferClassifier
-from fastsda._classifier.scoring import OnePass
+from fastsda._classifier.features import folded
+from fastsda._model import TermTable
 from fastsda.datasets import make_reviews
 
 BOOKS, KITCHEN = make_reviews(300, domains=["books", "kitchen"], random_state=0).values()
@@ -22,15 +24,25 @@ def marked_by(bad, good):
 
 @pytest.mark.parametrize("representation", ["auto", None])
 @pytest.mark.parametrize("labels", [BOOKS.y_train, BOOKS.y_train + 2 * (np.arange(300) % 2)], ids=["2", "4"])
-def test_the_one_pass_gives_what_the_steps_give(labels, representation):
-    one_pass, texts = adapted(labels, representation=representation)._scoring(), ["", *KITCHEN.X_test[:30]]
-    assert isinstance(one_pass, OnePass)
-    fused, stepwise = one_pass.score(texts, None), one_pass.steps.score(texts, None)
-    assert_allclose(fused.scores, stepwise.scores, atol=1e-5)
-    assert_array_equal(fused.known, stepwise.known)
-    for fused, stepwise in zip(one_pass.omissions(texts), one_pass.steps.omissions(texts), strict=True):
-        assert_array_equal(fused.columns, stepwise.columns)
-        assert_allclose(fused.scores, stepwise.scores, atol=1e-4)
+@doubted("weak_transfer")
+def test_the_model_is_a_table_and_its_explanations_add_up(labels, representation):
+    model, texts = adapted(labels, representation=representation), KITCHEN.X_test[:30]
+    assert isinstance(model._model.scorer, TermTable)
+    scores = model.decision_function(texts).reshape(len(texts), -1)
+    totals = [sum(effect for _, effect in terms) for terms in model.explain(texts, top=10_000)]
+    assert_allclose(
+        totals + model.classifier_.intercept_[scores.argmax(axis=1)], scores.max(axis=1), atol=1e-4
+    )
+
+
+def test_folding_the_code_into_the_weights_changes_no_score():
+    rng, model = np.random.default_rng(0), adapted()
+    terms = model._model.steps.parts(model.vectorizer_.transform(KITCHEN.X_test))[0]
+    view = model._model.steps.features.view
+    features = np.hstack([terms.toarray(), view.code(terms), np.ones((terms.shape[0], 1))])
+    weights = rng.normal(size=(3, features.shape[1]))
+    by_term = folded(weights, [view])
+    assert_allclose(terms @ by_term[:, :-1].T + by_term[:, -1], features @ weights.T, atol=1e-4)
 
 
 def test_emoticons_decide():
@@ -49,11 +61,22 @@ def test_turkish_capitals_match_their_small_letters():
         ({"target_prior": {0: 0.9, 1: 0.1}}, [0.9, 0.1]),
     ],
 )
-def test_a_text_without_a_known_term_gets_the_assumed_shares(options, shares):
+@doubted("near_chance", "weak_transfer")
+def test_a_text_without_a_known_word_gets_the_assumed_shares(options, shares):
     model = adapted(np.arange(300) % 4 > 0, **options)
-    assert_allclose(model.predict_proba(["qwzx zzzz", "", "\ud800"]), [shares] * 3, atol=1e-6)
+    texts = [
+        "qwzx zzzz",
+        "",
+        "\ud800",
+        "Очень плохо, ужасно.",
+        "非常好，很喜欢。",
+        "سيء جدا، لا أنصح به.",
+        ". , .",
+    ]
+    assert_allclose(model.predict_proba(texts), [shares] * len(texts), atol=1e-6)
 
 
+@doubted("few_labelled_rows", "near_chance")
 def test_an_explanation_shows_terms_as_the_text_has_them():
     text = "It isn't good and NOT cheap :-)"
     model = TransferClassifier(random_state=0).fit([text, "It is good and cheap"] * 30, [0, 1] * 30)

@@ -25,8 +25,8 @@ from cli_support import (  # noqa: F401
 )
 
 from fastsda import TransferClassifier, load
-from fastsda._classifier import TransferWarning
 from fastsda._cli.printing import command, table
+from fastsda._model import TransferWarning
 
 pytestmark = pytest.mark.usefixtures("folder")
 

@@ -50,7 +50,7 @@ def test_labels_stay_the_users_own_strings(labels):
 def test_many_decimal_codes_are_no_measurements():
     labels = [f"{chapter}.{section}" for chapter in range(1, 7) for section in range(1, 11)]
     write_csv("a.csv", ["text", "label"], [(f"topic t{n}", label) for n, label in enumerate(labels)] * 3)
-    assert len(fastsda("adapt a.csv a.csv --model m --json").json["source"]["labels"]) == 60
+    assert len(fastsda("adapt a.csv a.csv --model m --json").json["sources"][0]["labels"]) == 60
 
 
 @pytest.mark.parametrize(("labels", "n_blank"), [(("-", "+"), 1), (("bad", "good"), 2)])

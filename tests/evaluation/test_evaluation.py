@@ -21,6 +21,7 @@ from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Binarizer, FunctionTransformer, StandardScaler
 from sklearn.svm import LinearSVC
+from support import doubted
 
 from fastsda import MSDA, TransferClassifier
 from fastsda._input.parameters import draw_seed
@@ -137,6 +138,7 @@ def test_a_classifier_of_matrices_gets_the_vectorisers_output():
 
 
 @pytest.mark.parametrize("model", [TransferClassifier(random_state=0), SCL(n_components=3, random_state=0)])
+@doubted("few_labelled_rows")
 def test_our_classifiers_adapt_to_each_target(model):
     books, kitchen = PAIR.values()
     target = kitchen.X_train + kitchen.X_unlabeled
@@ -209,6 +211,7 @@ def test_a_method_that_cannot_be_measured_is_refused(method, options, message):
         transfer_matrix(PAIR, method, **options)
 
 
+@doubted("near_chance", "weak_transfer")
 def test_reverse_validation_prefers_what_works():
     books, kitchen = DOMAINS["books"], DOMAINS["kitchen"]
 

@@ -8,6 +8,7 @@ from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.svm import LinearSVC
+from support import doubted
 
 from fastsda import TransferClassifier
 from fastsda._linear import LinearClassifier, assign_folds, duplicate_groups
@@ -29,6 +30,7 @@ def fitted(X, y, **options):
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_array], ids=["dense", "sparse"])
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize("C", [0.01, 1])
+@doubted("near_chance")
 def test_svm_reaches_the_objective_of_linear_svc(shape, form, n_classes, C):
     X, y = problem(*shape, n_classes)
     weights = np.random.default_rng(0).uniform(0.5, 2, len(y))

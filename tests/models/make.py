@@ -85,7 +85,7 @@ def refined():
     model, X = on_texts()
     texts, labels = (list(column) * 10 for column in KITCHEN)
     labels[:: len(KITCHEN[1])] = [labels[1]] * 10  # a text that the model has wrong
-    assert model.calibrate(texts, labels)._unrefined is not None
+    assert model.calibrate(texts, labels)._model.checked.fitted_scorer is not None
     return model, X
 
 
@@ -114,7 +114,7 @@ def with_settings():
 def taught():
     """The teacher has a name, so that the file holds a fingerprint. With defer=0 it is never loaded."""
     teacher = SimpleNamespace(fingerprint=np.array([0.6, 0.8]), encode=lambda texts, *_: opinions_in(texts))
-    with patch("fastsda._classifier.teacher.embedders.Pretrained", lambda name, device: teacher):
+    with patch("fastsda._pretrained.embedders.Pretrained", lambda name, device: teacher):
         return on_texts(teacher="a/teacher", n_taught=20)
 
 

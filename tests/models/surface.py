@@ -97,8 +97,7 @@ def names():
 
 
 def attributes(model):
-    keys = getattr(model, "__dict__", ())  # a named tuple has none
-    return sorted(key for key in keys if key.endswith("_") and not key.startswith("_"))
+    return sorted(key for key in dir(model) if key.endswith("_") and key[0] != "_" and hasattr(model, key))
 
 
 def flags():

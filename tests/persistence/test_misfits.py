@@ -2,7 +2,7 @@
 
 import copy
 import json
-from dataclasses import is_dataclass
+from dataclasses import is_dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -31,11 +31,13 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Binarizer, MaxAbsScaler, Normalizer, StandardScaler
 from sklearn.svm import LinearSVC
-from support import write_model
+from support import doubted, write_model
 
 from fastsda import MSDA, load, save
 from fastsda._persistence.parts import PARTS, part_class
 from fastsda._persistence.tree import Encoder
+
+pytestmark = doubted("few_labelled_rows", "near_chance", "small_class", "weak_transfer")
 
 BAGS = [dict.fromkeys(text.split(), 1) for text in BOOKS[0]]
 
@@ -64,20 +66,7 @@ MODELS = KINDS | {
 
 #: A part works as well without these: records of a fit, second copies, and attributes with a default.
 MAY_BE_MISSING = {
-    *("fixed_vocabulary_", "n_samples_", "noise_variance_", "t_", "_text_columns"),
-    *(
-        "_conventions",
-        "_empty_scores",
-        "_in_source",
-        "_posterior",
-        "_unrefined",
-        "_diagnostics",
-        "_deferral",
-        "_calibrated_defer",
-        "_code_scale",
-        "_roundings",
-        "LinearClassifier.classes_",
-    ),
+    *("fixed_vocabulary_", "n_samples_", "noise_variance_", "t_", "_code_scale", "_roundings"),
     *("MaxAbsScaler.n_samples_seen_", "TfidfVectorizer._tfidf", "TfidfVectorizer.idf_"),
     "LogisticRegression.solver_",
     *(f"{name}.n_iter_" for name in ("LogisticRegression", "SGDClassifier", "LinearSVC")),
@@ -125,7 +114,7 @@ def damaged_arrays(array, name):
         if axis or name not in ("Posterior.draws", "Posterior.margins"):  # samples, of any size
             yield f"half of axis {axis}", array.take(range(length // 2), axis)
     yield "another axis", array[None]
-    if name.endswith("classes_"):  # labels can be anything
+    if name.endswith(("classes_", ".classes")):  # labels can be anything
         return
     if array.dtype.kind == "f":
         yield "integers", np.ones(array.shape, np.int32)
@@ -136,7 +125,10 @@ def damaged_arrays(array, name):
             yield "infinity", with_last(array, np.inf)
     else:
         yield "floats", array.astype(np.float64)
-    if array.dtype.kind in "iu" and name != "Posterior.favoured":  # positions, where those are counts
+    if array.dtype.kind in "iu" and name not in (
+        "Posterior.favoured",
+        "Posterior.counts",
+    ):  # positions, where those are counts
         yield "too high", with_last(array, np.iinfo(array.dtype).max)
         yield "negative", with_last(array, -1)
         if array.size > 1:
@@ -184,7 +176,7 @@ def damaged_files(kind):
         is_copy = route[-3:] == ("_tfidf", "state", "idf_")  # the vectoriser has it too
         if route[-2] == "state" and not is_optional and not is_copy:
             yield f"{name}: missing", changed(tree, route, ...), arrays
-        if name.endswith(("n_iter_", "_diagnostics")) and is_optional:  # lists of any length
+        if (name.endswith("n_iter_") and is_optional) or name == "Record.diagnostics":  # lists of any length
             continue
         for damage, value in damaged_values(node, name, arrays):
             if isinstance(value, np.ndarray):  # wherever the file uses this array
@@ -219,18 +211,19 @@ def test_the_models_above_hold_every_part():
 @pytest.mark.parametrize(
     ("attribute", "kind", "donor"),
     [
-        ("vectorizer_", "classifier-texts", "classifier-three-classes"),
-        ("representation_", "classifier-texts", "classifier-bag-matrix"),
-        ("classifier_", "classifier-svm", "classifier-dense-matrix"),
-        ("classifier_", "classifier-foreign-head", "counts-and-bayes"),
-        ("_calibration", "classifier-texts", "classifier-three-classes"),
-        ("classes_", "classifier-texts", "classifier-three-classes"),
-        ("classes_", "counts-and-bayes", "classifier-texts"),
+        ("steps", "classifier-texts", "classifier-three-classes"),
+        ("steps", "classifier-term-counts", "classifier-frozen"),
+        ("scorer", "classifier-svm", "classifier-dense-matrix"),
+        ("scorer", "classifier-foreign-head", "counts-and-bayes"),
+        ("scorer", "classifier-texts", "classifier-three-classes"),
+        ("checked", "classifier-texts", "classifier-calibrated-three-classes"),
+        ("classes", "classifier-texts", "classifier-three-classes"),
+        ("classes", "counts-and-bayes", "classifier-texts"),
     ],
 )
 def test_a_sound_part_of_another_model_is_refused(attribute, kind, donor, tmp_path):
     model = MODELS[kind]()[0]
-    setattr(model, attribute, getattr(MODELS[donor]()[0], attribute))
+    model._model = replace(model._model, **{attribute: getattr(MODELS[donor]()[0]._model, attribute)})
     encoder = Encoder()
     write_model(tmp_path / "model.fsda", encoder.encode(model, kind), encoder.arrays)
     with pytest.raises(ValueError, match=r"model\.fsda does not describe a valid model: \S+ has \d+ "):

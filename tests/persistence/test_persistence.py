@@ -29,12 +29,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Binarizer, MaxAbsScaler, Normalizer, StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
-from support import run_python, write_model
+from support import doubted, run_python, write_model
 
 from fastsda import MSDA, SDA, TransferClassifier, load, save
 from fastsda._layer import FactoredWeights, Layer
-from fastsda._persistence import container
+from fastsda._persistence import container, upgrade
 from fastsda._persistence.parts import PARTS
+
+pytestmark = doubted("few_labelled_rows", "near_chance", "small_class", "weak_transfer")
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 
@@ -165,15 +167,12 @@ class TestRoundTrip:
         for other in [copy, *others]:
             assert outputs(other, X) == outputs(model, X)
 
-    def test_an_argument_that_is_newer_than_the_model_takes_its_class_default(self, path, monkeypatch):
-        model = KINDS["msda-exact"]()[0]
-        del model.combine, model.alpha  # as in a pickle from before they existed
-        monkeypatch.setattr(MSDA, "combine", "sum", raising=False)
-        with monkeypatch.context() as patch:  # get_params reads attributes, so it needs every class default
-            patch.setattr(MSDA, "alpha", 0.5, raising=False)
-            assert clone(model).get_params().items() >= {"combine": "sum", "alpha": 0.5}.items()
-        save(model, path)
-        assert (load(path).combine, load(path).alpha) == ("sum", MSDA().alpha)
+    def test_an_argument_that_is_newer_than_the_file_takes_the_value_that_upgrade_gives(
+        self, path, monkeypatch
+    ):
+        monkeypatch.setitem(upgrade._ADDED, "MSDA", {"combine": "sum"})
+        save(KINDS["msda-exact"]()[0], path)
+        assert load(path).combine == "mean"
 
         arrays = container.read_arrays(path, mmap=False)
         tree = json.loads(arrays["model"].tobytes())

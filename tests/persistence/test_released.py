@@ -13,12 +13,15 @@ from models.make_pickles import contents
 from numpy.testing import assert_allclose
 from packaging.version import Version
 from sklearn.base import clone
-from support import run_python
+from support import doubted, run_python
 
 from fastsda import load, save
 from fastsda._persistence import container
 
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+pytestmark = [
+    doubted("few_labelled_rows", "small_class", "weak_transfer"),
+    pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning"),
+]
 
 
 def record(file):
@@ -49,6 +52,16 @@ ONLY_FOR_PICKLES = (
 )
 
 
+#: Constructor arguments, which were class attributes too so that older pickles had them.
+ARGUMENTS = {"precision", "recipe", "teacher", "n_taught", "defer"}
+
+#: 0.2.0 gave nearly every term of a calibrated model of three classes an effect of zero.
+WRONGLY_EXPLAINED = "calibrated-three-classes", "calibrated-foreign-head"
+
+#: The changelog gives the upgrade step of each.
+DROPPED_JSON_KEYS = {"source"}
+
+
 def opened(file):
     return load(file) if file.suffix == ".fsda" else joblib.load(file)
 
@@ -75,7 +88,14 @@ def test_a_model_gives_the_outputs_that_it_gave(file):
 def test_a_classifier_gives_the_shares_and_the_explanations_that_it_gave(file):
     expected, actual = record(file)["answers"], answers(opened(file), record(file)["X"])
     assert (actual["diagnostics"], actual["attributes"]) == (expected["diagnostics"], expected["attributes"])
-    assert actual["explain"] == [pytest.approx(terms, rel=1e-4, abs=1e-4) for terms in expected["explain"]]
+    if file.stem.startswith(("format2", "0.2.0")) and file.stem.endswith(WRONGLY_EXPLAINED):
+        assert [terms.keys() for terms in actual["explain"]] == [
+            terms.keys() for terms in expected["explain"]
+        ]
+    else:
+        assert actual["explain"] == [
+            pytest.approx(terms, rel=1e-4, abs=1e-4) for terms in expected["explain"]
+        ]
     assert_allclose(np.array(actual["shares"], float), np.array(expected["shares"], float), atol=1e-4)
 
 
@@ -133,7 +153,7 @@ class TestPrograms:
     def test_names_and_arguments(self, file):
         today = surface.names()
         for name, released in record(file)["names"].items():
-            assert name in today
+            assert name in today or name.rpartition(".")[2] in ARGUMENTS
             if released is not None:
                 assert [new for new in released if new not in today[name]] == [], name
                 assert all(
@@ -159,7 +179,8 @@ class TestPrograms:
     def test_json_keys(self, file):
         today = surface.json_keys()
         for command, keys in record(file)["json"].items():
-            assert set(keys) <= set(today[command]), command
+            kept = {key for key in keys if key.partition(".")[0] not in DROPPED_JSON_KEYS}
+            assert kept <= set(today[command]), command
 
     @pytest.mark.slow
     def test_the_demos_json_keys(self, file):

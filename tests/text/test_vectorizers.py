@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
+from support import doubted
 from text_oracle import TOKENIZERS, fitted, listed, rows_of
 
 from fastsda import TransferClassifier, load, save
@@ -95,7 +96,7 @@ def test_rows_are_the_oracles(seen, unseen, max_features, version):
 def test_a_vectorizer_from_the_release_keeps_its_rules_until_it_is_fitted_again():
     old = ReviewVectorizer.__new__(ReviewVectorizer)
     state = vars(fitted([["kırık"]], 1))
-    vars(old).update({key: state[key] for key in ("max_features", "min_df", "words_", "terms_")})
+    old.__setstate__({key: state[key] for key in ("max_features", "min_df", "words_", "terms_")})
     assert listed(old.transform(["kırık :(", "KIRIK"])) == [[0], []]
     assert listed(old.fit(["kırık"]).transform(["kırık :(", "KIRIK"])) == [[0], [0]]
 
@@ -117,6 +118,7 @@ def test_the_rules_and_the_threads_survive_pickling(version):
     ],
     ids=["emoticons", "turkish"],
 )
+@doubted("few_labelled_rows", "near_chance", "repeated_target", "weak_transfer")
 def test_a_saved_classifier_reads_what_rules_2_added(words, source, target, tmp_path):
     source, target = ([f"{words} {word}" for word in each] * 10 for each in (source, target))
     labels, path = ["good", "bad"] * 20, tmp_path / "model.fsda"

@@ -47,7 +47,9 @@ def terms_of(tokens, version):
 
 def fitted(documents, version, max_features=None, min_df=1):
     """A vectoriser for these lists of tokens, made without the kernel."""
-    words = dict.fromkeys([*RULES[version].reserved, *(token for tokens in documents for token in tokens)])
+    n_rows, documents = len(documents), set(map(tuple, documents))
+    min_df = 1 if len(documents) <= min(20, n_rows / 5) else min_df
+    words = dict.fromkeys([*RULES[version].reserved, *sorted(token for each in documents for token in each)])
     numbers = {word: number for number, word in enumerate(words)}
     counts = Counter(term for tokens in documents for term in terms_of(tokens, version))
     common = [term for term in counts if counts[term] >= min_df] or counts

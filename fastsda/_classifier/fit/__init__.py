@@ -1,0 +1,37 @@
+"""The steps of a fit, in their order. Each is a function from values to a value."""
+
+from fastsda._classifier.fit import diagnostics
+from fastsda._classifier.fit.adaptation import adapt, train_on_source
+from fastsda._classifier.fit.scorer import final_scorer
+from fastsda._classifier.fit.source import Source
+from fastsda._classifier.fit.task import pose_task, read_corpus
+from fastsda._classifier.fit.teaching import teach
+from fastsda._classifier.pool import Pool
+from fastsda._classifier.recipe import Recipe
+from fastsda._model import Model, Record
+from fastsda._pretrained import Encodings
+from fastsda._utils.progress import progress_bar
+
+
+def fit_model(recipe: Recipe, source: Source, target: Pool, others: Pool, teacher: Encodings | None) -> Model:
+    corpus = read_corpus(recipe, source, target, others)
+    steps, task = pose_task(recipe, source, corpus)
+    doubts = list(diagnostics.about_target(corpus))
+    with progress_bar(recipe.verbose, "classifier", 2) as bar:
+        first = train_on_source(recipe.new_head(source.classes, task.n_classes, is_bag=corpus.is_bag), task)
+        bar.update()
+        trained = adapt(first, task, recipe.self_training)
+        bar.update()
+    if teacher is not None:
+        trained = teach(trained, task, teacher, recipe, corpus, is_foreign=diagnostics.is_foreign(doubts))
+    scorer, deferral = final_scorer(trained, steps, source, is_bag=corpus.is_bag)
+
+    found = [*diagnostics.about_labels(source, corpus), *diagnostics.about_training(first, trained), *doubts]
+    record = Record(
+        trained.head.C_,
+        trained.held_out.accuracy,
+        trained.self_trained,
+        [(code, message) for code, message in (*found, *trained.notes)],
+        corpus.in_source,
+    )
+    return Model(source.classes, steps, scorer, trained.sharpness, record, deferral)

@@ -1,0 +1,101 @@
+"""The teacher's part in a fit: its answers become the soft labels of some target rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fastsda._classifier.fit.adaptation import ENOUGH_ROWS_A_CLASS, Trained, self_train
+from fastsda._classifier.fit.task import Corpus, Task
+from fastsda._classifier.recipe import Recipe
+from fastsda._classifier.steps import thawed
+from fastsda._input.documents import take_documents
+from fastsda._input.matrix import as_sparse
+from fastsda._input.parameters import is_auto
+from fastsda._linear import assign_folds, duplicate_groups
+from fastsda._model import margins_of, softmax
+from fastsda._pretrained import (
+    Deferral,
+    Encodings,
+    rows_to_teach,
+    shift_to_valley,
+    try_teacher,
+    word_leanings,
+)
+from fastsda._shares import fit_sharpness, offsets_for_shares, scores_of_shares
+from fastsda._text import ReviewVectorizer
+
+_SOURCE_WEIGHT, _TAUGHT_WEIGHT = 0.4, 2  # of a row, against a source row in an untaught fit
+_LEXICON_LENGTH = 0.3  # against the terms' 1
+
+
+def teach(
+    untaught: Trained, task: Task, teacher: Encodings, recipe: Recipe, corpus: Corpus, *, is_foreign: bool
+) -> Trained:
+    """`is_foreign` says that the untaught model will fail on the target."""
+    source, target = (
+        take_documents(corpus.documents, rows) for rows in (corpus.source_rows, corpus.target_rows)
+    )
+    rows = rows_to_teach(target, recipe.n_taught, recipe.seed)
+    verdict = try_teacher(
+        teacher, source, task.labels, task.weights, untaught.held_out, recipe.seed, is_foreign
+    )
+    if verdict.reader is None:
+        return replace(untaught, notes=verdict.diagnostics)
+
+    logits = verdict.reader.logits(teacher.embed(take_documents(target, rows), "target texts"))
+    logits += verdict.own * untaught.sharpness * (untaught.target_scores + untaught.offsets)[rows]
+    shift = _shift(logits, task, verdict.teacher)
+    reader, logits = replace(verdict.reader, intercept=verdict.reader.intercept + shift), logits + shift
+
+    # The user's own object may charge for each text, or know only theirs, so it is not asked about words.
+    words = thawed(corpus.vectorizer)
+    if task.is_ours and teacher.embedder.fingerprint is not None and type(words) is ReviewVectorizer:
+        names, terms = words.get_feature_names_out().tolist(), as_sparse(task.parts[0][task.n_source :])
+        leanings = word_leanings(names, terms, lambda asked: reader.logits(teacher.embed(asked, "words")))
+        task = task.with_view(*leanings, _LEXICON_LENGTH)
+
+    self_training = task.is_ours if is_auto(recipe.self_training) else bool(recipe.self_training)
+    groups = duplicate_groups(target)
+    folds = assign_folds(np.isin(groups, groups[rows]), groups, recipe.seed)
+    student = _student(untaught, task, rows, logits, folds, self_training and len(rows) < len(target))
+    known = np.diff(as_sparse(corpus.matrix[corpus.target_rows]).indptr) > 0
+    margins = student.sharpness * margins_of(student.target_scores + student.offsets) * known
+    deferral = Deferral.of(reader, verdict.own, margins, teacher.embedder.fingerprint, len(rows))
+    return replace(student, deferral=deferral, notes=verdict.diagnostics)
+
+
+def _student(
+    untaught: Trained,
+    task: Task,
+    rows: np.ndarray,
+    logits: np.ndarray,
+    folds: np.ndarray,
+    self_training: bool,
+) -> Trained:
+    """Its scores for the target come from students that had not seen the row."""
+    n, weight = task.n_source, task.weights.mean()
+    costs = np.vstack([_SOURCE_WEIGHT * task.costs, np.zeros((task.n_target, task.n_classes))])
+    # Softened answers keep degrees of certainty apart, which teach more than verdicts do. Among many
+    # classes, the same softening would drown the right one.
+    costs[n + rows] = _TAUGHT_WEIGHT * weight * softmax((1 - 1 / task.n_classes) * logits)
+    refit = untaught.head.refitter(task.parts, weight)
+    head, scores = refit(costs)
+    if self_training:
+        head = self_train(head, task, costs, scores[n:], lambda scores: np.zeros(scores.shape[1]))[0]
+
+    unseen = np.empty_like(scores[n:])
+    for fold in np.unique(folds):
+        unseen[folds == fold] = refit(costs * np.r_[np.ones(n), folds != fold][:, None])[1][n:][folds == fold]
+    offsets = np.zeros(unseen.shape[1])
+    if task.prior is not None and task.n_target >= ENOUGH_ROWS_A_CLASS * task.n_classes:
+        offsets = offsets_for_shares(head.scores(task.target_parts), task.prior)
+    sharpness = fit_sharpness(unseen[rows] + offsets, softmax(logits), np.ones(len(rows)))
+    return Trained(head, task.views, offsets, sharpness, untaught.held_out, unseen, self_training)
+
+
+def _shift(logits: np.ndarray, task: Task, teachers_part: float) -> np.ndarray:
+    if task.prior is None:
+        return shift_to_valley(logits)
+    if len(logits) >= ENOUGH_ROWS_A_CLASS * task.n_classes:
+        return offsets_for_shares(logits, task.prior)
+    return teachers_part * scores_of_shares(task.prior / task.shares)  # our own logits hold the prior already

@@ -1,0 +1,69 @@
+"""The default model for texts: one weight for each term and class, read by one compiled loop."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from fastsda._kernels.scoring import Table
+from fastsda._model.scores import Scored
+
+if TYPE_CHECKING:
+    from fastsda._classifier.steps import Steps
+
+_LARGEST = 1e14  # a sum of 2**31 products of two such numbers is still a float32
+
+
+@dataclass(frozen=True, eq=False)
+class TermTable:
+    """For the set T of a text's known terms:
+
+        scores = sum over T of weights[t] / sqrt(padding + sum over T of sizes[t]^2) + intercept
+
+    A text without a term that `is_word` gets `empty_scores`. A text's scores are the same, to the bit, in any
+    batch, on any processor and on any number of threads. Threads may share a table.
+    """
+
+    weights: np.ndarray
+    sizes: np.ndarray
+    is_word: np.ndarray
+    padding: float
+    intercept: np.ndarray
+    empty_scores: np.ndarray
+
+    _kernel: Table = field(init=False, repr=False)
+    n_quick: ClassVar = 5000
+
+    def __post_init__(self) -> None:
+        for name in ("weights", "sizes", "is_word", "intercept", "empty_scores"):
+            array = np.require(getattr(self, name), requirements=["C", "A", "E"])
+            array.flags.writeable = False  # the kernel keeps a copy, which must not fall behind
+            object.__setattr__(self, name, array)
+            if array.size and not -_LARGEST < float(array.min()) <= float(array.max()) < _LARGEST:
+                raise ValueError(f"The model is damaged: its {name} hold NaN or a huge number. Fit it again.")
+        object.__setattr__(self, "_kernel", Table(*self._arguments))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._arguments
+
+    def score(self, steps: "Steps", documents: list[str], n_threads: int | None) -> Scored:
+        return Scored(*self._kernel.score(*steps.vectorizer.for_kernel(documents, n_threads)))
+
+    def effects(self, steps: "Steps", documents: list[str]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """They add up to the scores less the intercept. A text without a word has none."""
+        for rows in steps.matrices(documents):
+            for columns in np.split(rows.indices, rows.indptr[1:-1]):  # type: ignore[union-attr]
+                columns = columns if self.is_word[columns].any() else columns[:0]
+                length = np.sqrt(self.padding + np.square(self.sizes[columns], dtype=np.float64).sum())
+                yield columns, self.weights[columns] / length
+
+    def moved(self, slope: float, change: np.ndarray) -> Self:
+        weights = slope * self.weights + (change[:, :-1] * self.sizes).T
+        return replace(
+            self, weights=weights.astype(np.float32), intercept=slope * self.intercept + change[:, -1]
+        )
+
+    @property
+    def _arguments(self) -> tuple[Any, ...]:
+        return tuple(getattr(self, each.name) for each in fields(self) if each.init)

@@ -1,0 +1,139 @@
+"""What may stand as `teacher`, and the one way in which the rest of the code asks it for embeddings."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.exceptions import NotFittedError
+
+from fastsda._pretrained.sentence_model import Pretrained
+from fastsda._utils.progress import progress_bar
+from fastsda._utils.types import is_sparse
+
+_TEXTS_AT_ONCE = 256
+
+
+class Embedder(Protocol):
+    @property
+    def fingerprint(self) -> np.ndarray | None:
+        """None for the user's own object, which is never asked about a text of ours."""
+
+    def encode(self, texts: list[str], n_threads: int | None, advance: Callable[[float], object]) -> Any:
+        """A row for each text. `advance` is told each further share of the work that is done."""
+
+
+@dataclass(frozen=True)
+class Own:
+    """The user's object with `encode`, or their fitted transformer."""
+
+    teacher: Any
+    fingerprint: np.ndarray | None = None
+
+    def encode(self, texts: list[str], n_threads: int | None, advance: Callable[[float], object]) -> Any:
+        order, blocks = np.argsort([-len(text) for text in texts], kind="stable"), []
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            batch = [texts[row] for row in order[start : start + _TEXTS_AT_ONCE]]
+            blocks.append(_as_rows(self._call(batch), len(batch)))
+            check_width(blocks[-1], blocks[0].shape[1])
+            advance(len(batch) / len(texts))
+        return _stack(blocks)[np.argsort(order)]
+
+    def _call(self, texts: list[str]) -> Any:
+        try:
+            return (getattr(self.teacher, "encode", None) or self.teacher.transform)(texts)
+        except NotFittedError as error:
+            raise ValueError(
+                "The teacher is not fitted. Fit it first and, since cross-validation and `clone` would undo "
+                "that, pass teacher=FrozenEstimator(the fitted one)."
+            ) from error
+
+
+class Running(NamedTuple):
+    """The settings that say how to run, and may change after a fit."""
+
+    device: str
+    n_threads: int | None
+    verbose: bool
+
+
+class Encodings:
+    """Asks an embedder, and keeps its answers, so that no text is encoded twice."""
+
+    def __init__(self, embedder: Embedder, running: Running) -> None:
+        self.embedder, self.running = embedder, running
+        self.texts: dict[str, int] = {}
+        self.embeddings: Any = None
+
+    def embed(self, texts: list[str], what: str) -> Any:
+        """A finite row for each text. `what` names them beside the progress bar."""
+        if new := [text for text in dict.fromkeys(texts) if text not in self.texts]:
+            with progress_bar(self.running.verbose, f"teacher, {len(new):,} {what}", 1) as bar:
+                rows = self.embedder.encode(new, self.running.n_threads, bar.update)
+            _check_finite(rows)
+            if self.texts:
+                check_width(rows, self.embeddings.shape[1])
+            self.embeddings = _stack([self.embeddings, rows]) if self.texts else rows
+            self.texts |= {text: row for row, text in enumerate(new, len(self.texts))}
+        return self.embeddings[[self.texts[text] for text in texts]]
+
+
+def is_name(teacher: Any) -> bool:
+    return isinstance(teacher, str | os.PathLike)
+
+
+def check_teacher(teacher: Any) -> None:
+    is_object = not isinstance(teacher, str | bytes | type) and any(
+        callable(getattr(teacher, method, None)) for method in ("encode", "transform")
+    )
+    if not (teacher is None or is_object or (is_name(teacher) and str(teacher).strip())):
+        raise ValueError(
+            "teacher must be None, the name or folder of a sentence-transformers model, an object with "
+            f"encode(texts), or a fitted transformer of texts; got {teacher!r:.80}."
+        )
+
+
+def open_teacher(teacher: Any, device: str) -> Embedder:
+    return Pretrained(os.path.expanduser(teacher), device) if is_name(teacher) else Own(teacher)
+
+
+def check_width(embeddings: Any, width: int) -> None:
+    if embeddings.shape[1] != width:
+        raise ValueError(
+            f"The teacher gave embeddings of {embeddings.shape[1]:,} numbers, and earlier of {width:,}. "
+            "It must always give the same columns, with the same meanings."
+        )
+
+
+def _stack(blocks: list[Any]) -> Any:
+    if any(map(is_sparse, blocks)):
+        return sp.csr_array(sp.vstack(list(map(sp.csr_array, blocks))))
+    return np.vstack(blocks)
+
+
+def _as_rows(answer: Any, n_texts: int) -> Any:
+    if hasattr(answer, "detach"):  # a PyTorch tensor, which may be on a GPU
+        answer = answer.detach().cpu().float()
+    as_rows: Any = sp.csr_array if sp.issparse(answer) else np.asarray
+    try:
+        with np.errstate(over="ignore"):  # what overflows is refused as infinite
+            rows = as_rows(answer, dtype=np.float32)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"The teacher must give a row of numbers for each text: {error}") from error
+    if rows.ndim != 2 or rows.shape[0] != n_texts or rows.shape[1] == 0:
+        raise ValueError(
+            f"The teacher must give one row of numbers for each text. For {n_texts:,} texts it gave an "
+            f"array of shape {rows.shape}."
+        )
+    _check_finite(rows)
+    return rows
+
+
+def _check_finite(rows: Any) -> None:
+    if not np.isfinite(rows.data if is_sparse(rows) else rows).all():
+        raise ValueError(
+            "The teacher gave NaN or infinity in an embedding. Check what it does with empty texts, or use "
+            "another teacher."
+        )

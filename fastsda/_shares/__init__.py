@@ -1,0 +1,16 @@
+"""From scores to probabilities and class shares. This room knows no texts."""
+
+from fastsda._shares.curves import fit_posterior, likeliest_curve
+from fastsda._shares.odds import fit_sharpness, offsets_for_shares, scores_of_shares
+from fastsda._shares.tally import Share, ShareTally, check_level
+
+__all__ = [
+    "Share",
+    "ShareTally",
+    "check_level",
+    "fit_posterior",
+    "fit_sharpness",
+    "likeliest_curve",
+    "offsets_for_shares",
+    "scores_of_shares",
+]

@@ -1,0 +1,35 @@
+"""Where pickle meets what an older release saved. `_persistence/upgrade.py` says what to make of it."""
+
+import sys
+from importlib import import_module
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+
+def _upgrade() -> ModuleType:
+    return import_module("fastsda._persistence.upgrade")  # pickle calls on us from below that room
+
+
+class Upgraded:
+    """For an estimator whose state has changed since a release."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        names = [cls.__name__ for cls in type(self).__mro__ if cls.__module__.startswith("fastsda.")]
+        super().__setstate__(_upgrade().upgraded(names[0], state))  # type: ignore[misc]
+
+
+class _OldModules(MetaPathFinder, Loader):
+    """A pickle names the module of each class in it. Python asks this only about a module that it lacks."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        is_old = name.startswith("fastsda.") and name in _upgrade().MOVED
+        return ModuleSpec(name, self, is_package=True) if is_old else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module).update({cls.__name__: cls for cls in _upgrade().MOVED[module.__name__]})
+
+
+def register_old_modules() -> None:
+    sys.meta_path.append(_OldModules())

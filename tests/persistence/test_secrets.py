@@ -1,0 +1,51 @@
+"""What a model file must not reveal of the texts that it learned from."""
+
+import numpy as np
+import pytest
+from sklearn.feature_extraction.text import CountVectorizer
+
+from fastsda import TransferClassifier, save
+from fastsda._text import ReviewVectorizer, TermVectorizer
+from fastsda.datasets import make_reviews
+
+BOOKS = make_reviews(200, domains=["books"], random_state=0)["books"]
+SECRET = "Zelda Quimby rings from 5550199 about her biopsy"
+
+
+def bags(texts):
+    return [dict.fromkeys(text.lower().split(), 1) for text in texts]
+
+
+def saved(tmp_path, texts, target, form=list, **options):
+    labels = np.r_[np.zeros(len(texts), int), BOOKS.y_train]
+    model = TransferClassifier(random_state=0, **options)
+    model.fit(form(texts + BOOKS.X_train), labels, X_target=form(target + BOOKS.X_test))
+    save(model, tmp_path / "model.fsda")
+    return (tmp_path / "model.fsda").read_bytes()
+
+
+@pytest.mark.parametrize("form", [list, bags])
+@pytest.mark.parametrize(
+    ("texts", "target"),
+    [([SECRET] * 2, []), ([SECRET], [SECRET] * 9), ([SECRET, f" {SECRET.upper()}\n"], [])],
+    ids=["twice", "in both", "in capitals"],
+)
+def test_a_repeated_row_leaves_no_word_of_its_own(tmp_path, texts, target, form):
+    content = saved(tmp_path, texts, target, form)
+    assert [word for word in (b"zelda", b"quimby", b"5550199", b"biopsy") if word in content] == []
+
+
+@pytest.mark.parametrize(("form", "vectorizer"), [(list, "auto"), (bags, "auto"), (list, CountVectorizer())])
+def test_the_words_are_not_in_the_order_of_a_text(tmp_path, form, vectorizer):
+    content = saved(tmp_path, [SECRET, f"{SECRET} again"], [], form, vectorizer=vectorizer)
+    places = [content.index(word) for word in (b'"5550199"', b"biopsy", b"quimby", b"rings", b"zelda")]
+    assert places == sorted(places)
+
+
+@pytest.mark.parametrize(("vectorizer", "form"), [(ReviewVectorizer, list), (TermVectorizer, bags)])
+def test_the_vocabulary_does_not_depend_on_the_order_of_the_rows(vectorizer, form):
+    first, second = (
+        vectorizer(max_features=700).fit(form(texts)).get_feature_names_out().tolist()
+        for texts in (BOOKS.X_train, BOOKS.X_train[::-1])
+    )
+    assert first == second
