@@ -137,6 +137,7 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         class_weight: ClassWeight = "balanced",
         target_prior: Mapping[Any, float] | None = None,
         self_training: bool | Literal["auto"] = "auto",
+        vectors: str | os.PathLike[str] | object | None = None,
         teacher: str | os.PathLike[str] | object | None = None,
         n_taught: int = 2000,
         defer: float = 0.0,
@@ -152,6 +153,7 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         self.class_weight = class_weight
         self.target_prior = target_prior
         self.self_training = self_training
+        self.vectors = vectors
         self.teacher = teacher
         self.n_taught = n_taught
         self.defer = defer

@@ -13,17 +13,20 @@ if TYPE_CHECKING:
 
 EXAMPLES = """\
 examples:
+  fastsda adapt --public reviews kitchen.csv -o labelled.csv
   fastsda adapt books.csv kitchen.csv -o labelled.csv --model kitchen.fsda --report kitchen.html
   fastsda adapt books.csv kitchen.csv -o labelled.csv --checked check.xlsx
   fastsda adapt books.csv films.csv kitchen.csv -o labelled.csv --unlabeled garden.txt
   fastsda adapt books.csv kitchen.csv -o labelled.csv --teacher intfloat/e5-small-v2 --defer 0.3
+  fastsda adapt topics.csv tickets.csv -o labelled.csv --vectors intfloat/e5-small-v2
   fastsda adapt partly_labelled.xlsx -o labelled.xlsx --min-confidence 0.8
   fastsda adapt books.jsonl.gz kitchen.xlsx -o labelled.xlsx --text summary --text reviewText
 """
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s SOURCE [SOURCE ...] TARGET [options]\n       %(prog)s PARTLY_LABELLED [options]"
+    forms = "SOURCE [SOURCE ...] TARGET", "--public reviews [SOURCE ...] TARGET", "PARTLY_LABELLED"
+    parser.usage = "\n       ".join(f"%(prog)s {form} [options]" for form in forms)
     parser.add_argument(
         "source", metavar="SOURCE", help="a labelled file; if it is the only file, its blank rows get labels"
     )
@@ -34,6 +37,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="TARGET",
         help="the last file, to be labelled; its own labels are ignored",
     ).required = False
+    parser.add_argument(
+        "--public",
+        choices=["reviews"],
+        help="learn from public English reviews, negative and positive, which are downloaded on first use",
+    )
     parser.add_argument(
         "--checked",
         metavar="FILE",
@@ -54,7 +62,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the share of a class that you expect in the target; repeat for each class",
     )
     options.add_seed(parser)
-    teaching = parser.add_argument_group("a teacher", 'It needs: pip install "fastsda[teacher]"')
+    teaching = parser.add_argument_group(
+        "pretrained models", 'A sentence-transformers model needs: pip install "fastsda[teacher]"'
+    )
+    teaching.add_argument(
+        "--vectors",
+        metavar="NAME",
+        help="a sentence-transformers model, its folder or a .vec file, to give each word a meaning",
+    )
     teaching.add_argument(
         "--teacher",
         metavar="NAME",
@@ -84,20 +99,22 @@ def run(arguments: argparse.Namespace) -> None:
     from fastsda._workflow.survey import Survey
 
     began = perf_counter()
-    *more_sources, target = arguments.target or [None]
-    if [arguments.source, *more_sources, arguments.checked].count("-") > 1:
+    paths = [arguments.source, *(arguments.target or [])]
+    target = paths.pop() if len(paths) > 1 or arguments.public else None
+    if [*paths, arguments.checked].count("-") > 1:
         raise ValueError("Standard input can be read only once. Save all but one of those files.")
+    is_alone = target is None or not paths
     for name in ("text", "encoding", "separator", "quote", "header"):
-        if target is None and getattr(arguments, f"target_{name}") not in (None, "auto"):
+        if is_alone and getattr(arguments, f"target_{name}") not in (None, "auto"):
             raise ValueError(f"--target-{name} is for a second file. With one file, use --{name}.")
     if arguments.teacher is None and (arguments.taught or arguments.defer):
         raise ValueError(
             "--taught and --defer need a teacher. Add one, such as --teacher intfloat/e5-small-v2."
         )
-    sources = [files.input_of(path) for path in (arguments.source, *more_sources)]
+    sources = [files.input_of(path) for path in paths]
     checked = None if arguments.checked is None else files.input_of(arguments.checked)
     inputs = [file for file in (*sources, target, *arguments.unlabeled, checked) if file is not None]
-    inputs += files.teacher_inputs(arguments.teacher)
+    inputs += files.pretrained_inputs(arguments.teacher, arguments.vectors)
     output, rows_file = files.rows_output(arguments, inputs), files.rows_file(arguments)
     files.check_outputs(inputs, rows=rows_file, model=arguments.model, report=arguments.report)
 
@@ -106,14 +123,16 @@ def run(arguments: argparse.Namespace) -> None:
         target,
         arguments.unlabeled,
         checked,
+        public=bool(arguments.public),
         source_reading=files.reading_of(arguments),
-        target_reading=files.reading_of(arguments, "target"),
+        target_reading=files.reading_of(arguments, "" if is_alone else "target"),
         others_reading=files.reading_of(arguments, "unlabeled"),
     )
     _say_read(corpus)
     adapted = adapt(
         corpus,
         prior=arguments.prior,
+        vectors=arguments.vectors,
         teacher=arguments.teacher,
         n_taught=arguments.taught,
         defer=arguments.defer,
@@ -139,7 +158,7 @@ def run(arguments: argparse.Namespace) -> None:
     if written is not None:
         findings.say_written(found, written, least)
         report["output"] = findings.written_json(found, written, least)
-    findings.write_report(arguments.report, found, trained_on=[source.file.name for source in corpus.sources])
+    findings.write_report(arguments.report, found, trained_on=[source.name for source in corpus.sources])
     findings.say_doubts(found)
     findings.say_shares(found, corpus.target, arguments.model)
     if arguments.json and (written is None or rows_file is not None):

@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
     model = load_classifier(
         arguments.model, device=arguments.device, n_threads=arguments.threads, defer=arguments.defer
     )
-    inputs = [arguments.model, file, *files.teacher_inputs(model.teacher)]
+    inputs = [arguments.model, file, *files.pretrained_inputs(model.teacher)]
     files.check_outputs(inputs, model=arguments.calibrated)
     texts = open_for(model, file, reading, labelled=True, checked=True)
     checked = read_checked(texts.file, model.classes_.tolist(), texts.n_features)

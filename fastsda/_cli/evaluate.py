@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> None:
     model = load_classifier(
         arguments.model, device=arguments.device, n_threads=arguments.threads, defer=arguments.defer
     )
-    inputs = [arguments.model, file, *files.teacher_inputs(model.teacher)]
+    inputs = [arguments.model, file, *files.pretrained_inputs(model.teacher)]
     files.check_outputs(inputs, report=arguments.report)
     texts = open_for(model, file, reading, labelled=True)
     survey = Survey(model, texts, highlights=bool(arguments.report), verbose=shows_progress())

@@ -35,9 +35,10 @@ def reading_of(arguments: argparse.Namespace, role: str = "") -> Reading:
     )
 
 
-def teacher_inputs(teacher: object) -> list[Protected]:
-    """A teacher's name may be that of a folder."""
-    return [WholeFolder(teacher)] if isinstance(teacher, str | os.PathLike) and teacher else []
+def pretrained_inputs(*names: object) -> list[Protected]:
+    """The name of a teacher, or of vectors, may be that of a file or folder."""
+    paths = [os.fspath(name) for name in names if isinstance(name, str | os.PathLike) and name]
+    return [path if os.path.isfile(path) else WholeFolder(path) for path in paths]
 
 
 def rows_file(arguments: argparse.Namespace) -> str | None:

@@ -16,9 +16,7 @@ from fastsda._workflow.survey import Findings
 
 
 def say_labelled(labelled: Labelled, kind: str) -> None:
-    say_read(
-        labelled.file.name, [*labelled.notes, f"{len(labelled.y):,} {kind} rows: {tally(labelled.counts)}."]
-    )
+    say_read(labelled.name, [*labelled.notes, f"{len(labelled.y):,} {kind} rows: {tally(labelled.counts)}."])
 
 
 def say_written(findings: Findings, written: Written, min_confidence: float | None) -> None:
@@ -124,7 +122,7 @@ def write_report(
 
 def labelled_json(labelled: Labelled) -> dict[str, object]:
     return {
-        "file": labelled.file.name,
+        "file": labelled.name,
         "notes": labelled.notes,
         "rows": len(labelled.y),
         "labels": labelled.counts,

@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
     model = load_classifier(
         arguments.model, device=arguments.device, n_threads=arguments.threads, defer=arguments.defer
     )
-    inputs = [arguments.model, file, *files.teacher_inputs(model.teacher)]
+    inputs = [arguments.model, file, *files.pretrained_inputs(model.teacher)]
     output = files.rows_output(arguments, inputs)
     files.check_outputs(inputs, rows=rows_file, report=arguments.report)
     reading = replace(files.reading_of(arguments), live=rows_file is None and arguments.json)

@@ -41,12 +41,12 @@ MOVED: dict[str, list[type]] = {
     "fastsda.datasets._reading._reviews": [Reviews],
 }
 
-#: The arguments that release 0.1.0 lacked, with the values that it behaved as if it had.
+#: The arguments that an older release lacked, with the values that it behaved as if it had.
 _ADDED: dict[str, dict[str, Any]] = {
     "MSDA": {"precision": "full"},
     "SDA": {"precision": "full", "recipe": "tuned"},
     "ReviewVectorizer": {"n_threads": None},
-    "TransferClassifier": {"teacher": None, "n_taught": 2000, "defer": 0.0},
+    "TransferClassifier": {"vectors": None, "teacher": None, "n_taught": 2000, "defer": 0.0},
 }
 
 

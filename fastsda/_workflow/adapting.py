@@ -36,6 +36,7 @@ def adapt(
     corpus: Corpus,
     *,
     prior: Sequence[tuple[str, float]] | None,
+    vectors: str | None,
     teacher: str | None,
     n_taught: int | None,
     defer: float | None,
@@ -47,6 +48,7 @@ def adapt(
     """Fit the default classifier, and calibrate it if there are checked rows."""
     model = TransferClassifier(
         target_prior=None if prior is None else _by_class(prior, list(corpus.counts)),
+        vectors=vectors,
         teacher=teacher,
         n_taught=n_taught or TransferClassifier().n_taught,
         defer=defer or 0.0,

@@ -21,8 +21,11 @@ class Calibration:
 
 def calibrate(model: TransferClassifier, checked: Labelled) -> Calibration:
     """The model is changed in place."""
-    with caught("checked_sample") as warnings, checked.file.naming_errors():
-        model.calibrate(checked.X, checked.y)
+    with caught("checked_sample") as warnings:
+        try:
+            model.calibrate(checked.X, checked.y)
+        except ValueError as error:
+            raise ValueError(f"{checked.name}: {error}") from error
     n_rows, counts = len(checked.y), dict.fromkeys(model.classes_.tolist(), 0) | checked.counts
     shares = {label: Share(n / n_rows, *wilson_interval(n, n_rows)) for label, n in counts.items()}
     return Calibration(shares, distinct([*model.diagnostics_, *warnings]))

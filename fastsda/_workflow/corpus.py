@@ -12,7 +12,14 @@ from fastsda._files import Documents, Label, Reading, ReviewFile
 from fastsda._input.documents import join_documents
 from fastsda._utils.types import Sparse
 from fastsda._workflow.inputs import Input, Texts
-from fastsda._workflow.sources import Labelled, count_labels, pooled_labels, read_checked, read_source
+from fastsda._workflow.sources import (
+    Labelled,
+    count_labels,
+    pooled_labels,
+    public_source,
+    read_checked,
+    read_source,
+)
 
 
 @dataclass(frozen=True)
@@ -37,18 +44,22 @@ def read_corpus(
     others: Sequence[str],
     checked: Input | None,
     *,
+    public: bool = False,
     source_reading: Reading,
     target_reading: Reading,
     others_reading: Reading,
 ) -> Corpus:
-    """Without a target, the rows of the one source that have no label are the target."""
+    """Without a target, the rows of the one source that have no label are the target.
+
+    With `public`, the public reviews come before any other source.
+    """
     for path in [sources[0] if target is None else target, *others]:
         if not isinstance(path, str) or path == "-" or Path(path).is_fifo():
             raise ValueError(
                 "Unlabelled texts are read more than once, so they cannot be a pipe. Save them to a file."
             )
-    files = [ReviewFile(sources[0], source_reading)]
-    hint = files[0].text_columns
+    files = [ReviewFile(source, source_reading) for source in sources[:1]]
+    hint = files[0].text_columns if files else ()
     files += [ReviewFile(source, source_reading, text_hint=hint) for source in sources[1:]]
     target_file = (
         files[0] if target is None else ReviewFile(target, target_reading, labelled=False, text_hint=hint)
@@ -56,7 +67,9 @@ def read_corpus(
     other_files = [ReviewFile(path, others_reading, labelled=False, text_hint=hint) for path in others]
     _check_kinds([*files, target_file, *other_files])
 
-    labelled = list(map(read_source, files))
+    if public and target_file.kind != "text":
+        raise ValueError(f"The public reviews are texts, and {target_file.name} is {target_file.format}.")
+    labelled = [*([public_source()] if public else []), *map(read_source, files)]
     y = pooled_labels(labelled)
     if target is None and not labelled[0].n_blank:
         raise ValueError(

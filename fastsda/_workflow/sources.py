@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import cast
 
 import numpy as np
 
 from fastsda._files import Documents, Label, LabelTally, ReviewFile, collect, label_key, listed, shown
+from fastsda.datasets import fetch_public_reviews
 
 _FRACTION = re.compile(r"[+-]?\d*[.,]\d*[1-9]\d*(e[+-]?\d+)?")
 _MOST_CODES = 50
@@ -18,7 +20,11 @@ _MOST_CODES = 50
 class Labelled:
     """The labelled rows of a file, in memory. `spellings` gives the class of each label cell."""
 
-    file: ReviewFile
+    name: str
+
+    #: How to choose another column of labels.
+    advice: str
+
     X: Documents
     y: np.ndarray
     spellings: Mapping[str, Label | None]
@@ -38,6 +44,11 @@ def read_source(file: ReviewFile) -> Labelled:
     return _read(LabelTally(file), None, f"Put the labelled file first. {file.choose('--label')}")
 
 
+def public_source() -> Labelled:
+    reviews = fetch_public_reviews()
+    return Labelled("the public reviews", "", reviews.X, cast(np.ndarray, reviews.y), {}, 0, [])
+
+
 def read_checked(file: ReviewFile, classes: Sequence[Label], n_features: int | None) -> Labelled:
     """Each label must be one of the classes, in any spelling."""
     column = (
@@ -53,7 +64,8 @@ def _read(labels: LabelTally, n_features: int | None, cure: str) -> Labelled:
     reviews = collect(labels, n_features=n_features)
     if reviews.y is None:
         raise ValueError(f"{labels.file.name} has no labels. {cure}")
-    return Labelled(labels.file, reviews.X, reviews.y, labels.classes, reviews.n_no_label, reviews.notes)
+    name, advice = labels.file.name, labels.file.choose("--label")
+    return Labelled(name, advice, reviews.X, reviews.y, labels.classes, reviews.n_no_label, reviews.notes)
 
 
 def pooled_labels(sources: Sequence[Labelled]) -> np.ndarray:
@@ -75,18 +87,18 @@ def _check_alike(first: Labelled, second: Labelled) -> None:
     is_numeric = [source.y.dtype.kind != "U" for source in (first, second)]
     if keys[0].isdisjoint(keys[1]) and (min(map(len, keys)) > 1 or is_numeric[0] != is_numeric[1]):
         raise ValueError(
-            f"{first.file.name} has the labels {listed(first.counts)}, and {second.file.name} has "
+            f"{first.name} has the labels {listed(first.counts)}, and {second.name} has "
             f"{listed(second.counts)}. Use the same labels in both or, if these are all different classes, "
             "join the files."
         )
 
 
 def _check_classes(sources: Sequence[Labelled], classes: list[Label]) -> None:
-    name = sources[0].file.name if len(sources) == 1 else "The labelled data"
+    name = sources[0].name if len(sources) == 1 else "The labelled data"
     if len(classes) < 2:
         raise ValueError(
             f"{name} has only one label, {classes[0]!r}. Add rows of another, or check the column. "
-            f"{sources[0].file.choose('--label')}"
+            f"{sources[0].advice}"
         )
     # Decimals that recur are codes if they are few, or if there are two such as 1.1 and 1.10.
     fractions = [label for label in classes if _FRACTION.fullmatch(str(label))]
@@ -95,5 +107,5 @@ def _check_classes(sources: Sequence[Labelled], classes: list[Label]) -> None:
     if fractions and (2 * len(classes) > n_rows or (len(classes) > _MOST_CODES and not has_twins)):
         raise ValueError(
             f"{name} has labels such as {fractions[0]}, which are measurements and not classes. Group them "
-            f"into classes, or check --stars and the column. {sources[0].file.choose('--label')}"
+            f"into classes, or check --stars and the column. {sources[0].advice}"
         )

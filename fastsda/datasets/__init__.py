@@ -3,7 +3,7 @@
 from fastsda._files import Reviews, read_reviews
 from fastsda.datasets._domain import Domain
 from fastsda.datasets._fetch_matrices import fetch_amazon4, fetch_amazon4_terms
-from fastsda.datasets._fetch_texts import fetch_amazon25, fetch_mtl16, fetch_sentences
+from fastsda.datasets._fetch_texts import fetch_amazon25, fetch_mtl16, fetch_public_reviews, fetch_sentences
 from fastsda.datasets._generate import make_reviews
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "fetch_amazon4_terms",
     "fetch_amazon25",
     "fetch_mtl16",
+    "fetch_public_reviews",
     "fetch_sentences",
     "make_reviews",
     "read_reviews",

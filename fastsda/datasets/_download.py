@@ -46,16 +46,17 @@ def fetch_files(
             problems[name] = "is corrupt (wrong SHA-256)" if contents[name] else "is missing"
     if problems and not download_if_missing:
         name, problem = next(iter(problems.items()))
-        raise FileNotFoundError(
-            f"{folder / name} {problem}. Pass download_if_missing=True, or {_by_hand(dataset, name, folder)}"
-        )
+        cure = f"Pass download_if_missing=True, or {_by_hand(dataset, problems, folder)}"
+        raise FileNotFoundError(f"{folder / name} {problem}. {cure}")
     if problems:
         _download(dataset, problems, folder)
     return contents | {name: (folder / name).read_bytes() for name in problems}
 
 
-def _by_hand(dataset: str, name: str, folder: Path) -> str:
-    return f"save {registry()[dataset]['url']}{name} in the folder {(folder / name).parent}"
+def _by_hand(dataset: str, names: Iterable[str], folder: Path) -> str:
+    first, *others = names
+    more = f", and likewise {', '.join(others)}" if others else ""
+    return f"save {registry()[dataset]['url']}{first} in the folder {(folder / first).parent}{more}"
 
 
 def _download(dataset: str, problems: dict[str, str], folder: Path) -> None:
@@ -78,11 +79,12 @@ def _download(dataset: str, problems: dict[str, str], folder: Path) -> None:
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)  # pooch's own way is a race
                 shelf.fetch(name, downloader=partial(_save, session))
             except (_NoResponse, RequestException, ValueError) as error:
+                left = list(problems)[list(problems).index(name) :]
                 is_wrong = not isinstance(error, _NoResponse | RequestException)
                 cause = "the server sent something else (wrong SHA-256)" if is_wrong else error
                 raise OSError(
                     f"{dataset}/{name} {problems[name]} and could not be downloaded: {cause}. "
-                    f"Check the connection and try again later, or {_by_hand(dataset, name, folder)}"
+                    f"Check the connection and try again later, or {_by_hand(dataset, left, folder)}"
                 ) from error
             except OSError as error:
                 raise OSError(

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from fastsda._files import Reviews
 from fastsda.datasets._domain import Domain
 from fastsda.datasets._download import DataHome, fetch_files, registry
 from fastsda.datasets._formats import LABEL_TEXT, TEXT_LABEL, TEXT_SIGN, parse_labeled, parse_unlabeled
@@ -147,6 +148,44 @@ def fetch_mtl16(
         return _domain(train, test, parse_unlabeled(unlabeled_file, texts[unlabeled_file]))
 
     return {name: load(name) for name in files}
+
+
+def fetch_public_reviews(*, data_home: DataHome = None, download_if_missing: bool = True) -> Reviews:
+    """Load labelled English reviews of many things, as a source for those who have no labelled texts.
+
+    They are the labelled rows of all 16 domains of `fetch_mtl16`, each text once.
+
+    Parameters
+    ----------
+    data_home : path, optional
+        Where the files are kept. By default ``$FASTSDA_DATA``, else ``~/fastsda_data``.
+    download_if_missing : bool, default=True
+        Whether to download files that are missing or corrupt.
+
+    Returns
+    -------
+    Reviews
+        The labels are "negative" and "positive".
+
+    Raises
+    ------
+    OSError
+        If the files cannot be obtained. It says which to put where.
+
+    Examples
+    --------
+    >>> from fastsda.datasets import fetch_public_reviews
+    >>> sorted(set(fetch_public_reviews().y.tolist()))
+    ['negative', 'positive']
+    """
+    files = [file for file in registry()["mtl16"]["sha256"] if not file.endswith(".unlabel")]
+    rows = {
+        text: label
+        for file, content in fetch_files("mtl16", files, data_home, download_if_missing).items()
+        for text, label in parse_labeled(file, _decode_mtl16(file, content), LABEL_TEXT)
+    }
+    y = np.array(["negative", "positive"])[list(rows.values())]
+    return Reviews(X=list(rows), y=y, notes=[], n_no_text=0, n_no_label=0, n_three_stars=0)
 
 
 def fetch_sentences(
