@@ -18,6 +18,7 @@ if _TYPE_CHECKING:
     from fastsda._model import Diagnostic, TransferWarning
     from fastsda._msda import MSDA
     from fastsda._persistence import load, save
+    from fastsda._predictor import Predictor
     from fastsda._sda import SDA
     from fastsda._shares import Share
     from fastsda._versions import show_versions
@@ -29,6 +30,7 @@ __all__ = [
     "MSDA",
     "SDA",
     "Diagnostic",
+    "Predictor",
     "Share",
     "TransferClassifier",
     "TransferWarning",
@@ -43,6 +45,7 @@ _HOMES = {
     "MSDA": "_msda",
     "SDA": "_sda",
     "Diagnostic": "_model",
+    "Predictor": "_predictor",
     "Share": "_shares",
     "TransferClassifier": "_classifier",
     "TransferWarning": "_model",

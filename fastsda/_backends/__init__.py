@@ -5,7 +5,7 @@ import re
 from fastsda._backends.base import Activation, Backend, Trainer, Weights
 from fastsda._backends.cpu import CpuBackend
 from fastsda._backends.cuda import CudaBackend
-from fastsda._input.parameters import is_integer
+from fastsda._input.parameters import check_threads
 from fastsda._kernels.alignment import aligned_copy, aligned_zeros
 
 __all__ = ["Activation", "Backend", "Trainer", "Weights", "aligned_copy", "aligned_zeros", "get_backend"]
@@ -18,8 +18,7 @@ def get_backend(
 
     A `repeatable` one gives the same bits on any number of threads. Another cuts its products to suit them.
     """
-    if n_threads is not None and not (is_integer(n_threads) and (n_threads >= 1 or n_threads == -1)):
-        raise ValueError(f"n_threads must be a positive integer, or None for every core; got {n_threads!r}.")
+    check_threads(n_threads)
     if not isinstance(device, str) or not (match := re.fullmatch(r"cpu|cuda(?::([0-9]+))?", device)):
         raise ValueError(f"device must be 'cpu', 'cuda', or 'cuda:N' for GPU number N; got {device!r}.")
     if device == "cpu":

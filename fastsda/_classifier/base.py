@@ -12,6 +12,7 @@ from sklearn.utils.validation import validate_data
 from fastsda._input.documents import describe_documents, read_documents
 from fastsda._input.labels import read_labels, read_weights, split_by_domain
 from fastsda._input.table import Table
+from fastsda._kernels.texts import Texts
 from fastsda._utils.types import Documents, DocumentsLike
 
 _BY_DOMAIN = {"sample_domain": True}
@@ -71,7 +72,7 @@ class DocumentClassifier(ClassifierMixin, BaseEstimator):
     def _read(self, X: Any, *, reset: bool) -> Any:
         """The documents, whose kind is recorded or else held to the one recorded."""
         documents = self._door(X)
-        is_matrix = not isinstance(documents, list | Table)
+        is_matrix = not isinstance(documents, list | Texts | Table)
         if reset:
             for name in ("n_features_in_", "feature_names_in_"):
                 self.__dict__.pop(name, None)

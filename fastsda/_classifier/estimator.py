@@ -2,7 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
@@ -13,7 +14,6 @@ from sklearn.exceptions import NotFittedError
 from fastsda._backends import get_backend
 from fastsda._classifier.base import DocumentClassifier
 from fastsda._classifier.checking import checked_model
-from fastsda._classifier.explanation import Explainer, LeadingTerm
 from fastsda._classifier.fit import fit_model
 from fastsda._classifier.fit.diagnostics import NOTES
 from fastsda._classifier.fit.source import ClassWeight, Source
@@ -23,11 +23,12 @@ from fastsda._classifier.representation import AutoRepresentation, CommonTerms
 from fastsda._classifier.scoring import last_estimator
 from fastsda._classifier.steps import plain_settings
 from fastsda._classifier.unlabeled import Unlabeled
-from fastsda._input.documents import TABLE, read_documents
+from fastsda._input.documents import TABLE, is_empty, read_documents
 from fastsda._input.labels import label_positions, split_by_domain
 from fastsda._input.parameters import check_count, draw_seed, is_auto
 from fastsda._input.table import Table, read_table
-from fastsda._model import Diagnostic, Model, Scored, TransferWarning
+from fastsda._input.texts import NotTextsError, arrow_texts, read_texts
+from fastsda._model import Diagnostic, Explainer, LeadingTerm, Model, Scored, TransferWarning
 from fastsda._pretrained import (
     DROPPED,
     Consultant,
@@ -201,7 +202,8 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         Parameters
         ----------
         X : texts, {term: count} mappings, or a matrix
-            Texts may come in a list, a Series or a one-column frame. A frame of several columns needs a
+            Texts may come in a list, a Series, an Arrow column or a one-column frame, and a missing one is
+            empty. A frame of several columns needs a
             `vectorizer` that takes one, such as a `ColumnTransformer`.
         y : labels
             Of two classes or more. Every value counts as a class, -1 and "" too.
@@ -268,7 +270,7 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         >>> model.predict(["Great, excellent.", "Awful, terrible."]).tolist()
         [1, 0]
         """
-        model, scored = judge(self, X)
+        model, scored = self._judge(X)
         return model.classes[model.decisions(scored)]
 
     def predict_proba(self, X: DocumentsLike, *, sample_domain: ArrayLike | None = None) -> np.ndarray:
@@ -286,7 +288,7 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         >>> model.predict_proba(["qwzx"]).tolist()
         [[0.5, 0.5]]
         """
-        model, scored = judge(self, X)
+        model, scored = self._judge(X)
         return model.probabilities(scored.scores)
 
     def decision_function(self, X: DocumentsLike, *, sample_domain: ArrayLike | None = None) -> np.ndarray:
@@ -301,9 +303,8 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         >>> (model.decision_function(["Great, excellent.", "Awful, terrible."]) > 0).tolist()
         [True, False]
         """
-        model, scored = judge(self, X)
-        margins = model.margins(scored.scores)
-        return margins[:, 0] if margins.shape[1] == 1 else margins
+        model, scored = self._judge(X)
+        return model.decision_values(scored.scores)
 
     def calibrate(self, X: DocumentsLike, y: ArrayLike) -> Self:
         """Learn from a few rows of the target that you checked, and fit the probabilities to it.
@@ -335,6 +336,8 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         """
         model, documents = self._fitted.unchecked(), self._read(X, reset=False)
         scored = self._score(model, documents)
+        if len(scored.scores) == 0:
+            raise ValueError("X has no rows. Pass the rows that you checked.")
         labels = label_positions(y, len(scored.scores), model.classes)
         self._model = checked_model(model, documents, scored, labels, self._deferred_share, self.n_threads)
         return self
@@ -412,7 +415,9 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         >>> terms[0][0][0], terms[1][0][0]
         ('awful', 'excellent')
         """
-        return {label: [term[:2] for term in terms] for label, terms in leading_terms(self, X, top).items()}
+        check_count("top", top)
+        found = [[term[:2] for term in terms] for terms in self._leading_terms(X, top)]
+        return dict(zip(self.classes_.tolist(), found, strict=True))
 
     @property
     def classes_(self) -> np.ndarray:  # type: ignore[override]
@@ -491,6 +496,22 @@ class TransferClassifier(Upgraded, DocumentClassifier):
     def _running(self) -> Running:
         return Running(self.device, self.n_threads, self.verbose)
 
+    def _judge(self, X: DocumentsLike) -> tuple[Model, Scored]:
+        model = self._current
+        return model, self._score(model, self._read(X, reset=False))
+
+    def _leading_terms(self, X: _Pooled, top: int) -> list[list[LeadingTerm]]:
+        model, stream = self._current, (self._read(batch, reset=False) for batch in batches(X))
+        return self._explainer(model).leading_terms(sample_of(stream, model.scorer.n_quick, seed=0)[0], top)
+
+    def _read(self, X: Any, *, reset: bool) -> Any:
+        """Once fitted it takes no rows too. What is no column of texts is left for the door to name."""
+        if not reset and self._document_kind == "texts":
+            X = list(X) if isinstance(X, Iterator) else X
+            with suppress(NotTextsError):
+                return read_texts(X)
+        return [] if not reset and is_empty(X) else super()._read(X, reset=reset)
+
     def _score(self, model: Model, documents: Any) -> Scored:
         scored = model.score(documents, self.n_threads)
         if model.deferral is None or not (share := self._deferred_share):
@@ -514,8 +535,12 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         return Encodings(open_teacher(self.teacher, self.device), self._running)
 
     def _door(self, X: Any, name: str = "X") -> Documents | Table:
+        if self._document_kind is not None and self._document_kind.startswith(TABLE):
+            return read_table(X, name)
+        if column := arrow_texts(X):
+            return column
         if self._document_kind is not None:
-            return read_table(X, name) if self._document_kind.startswith(TABLE) else read_documents(X, name)
+            return read_documents(X, name)
         is_ours = is_auto(self.vectorizer) and is_our_representation(self.representation)
         return read_documents(X, name, keep_dense=not (is_ours and isinstance(self.classifier, str)))
 
@@ -531,21 +556,6 @@ class TransferClassifier(Upgraded, DocumentClassifier):
 
     def _explainer(self, model: Model) -> Explainer:
         return Explainer(model, getattr(self, "feature_names_in_", None))
-
-
-def judge(estimator: TransferClassifier, X: DocumentsLike) -> tuple[Model, Scored]:
-    """One pass over the documents, and the model that can derive every answer from it."""
-    model = estimator._current
-    return model, estimator._score(model, estimator._read(X, reset=False))
-
-
-def leading_terms(estimator: TransferClassifier, X: _Pooled, top: int) -> dict[Any, list[LeadingTerm]]:
-    """`top_terms`, telling also which of them the source never had."""
-    check_count("top", top)
-    model = estimator._current
-    stream = (estimator._read(batch, reset=False) for batch in batches(X))
-    terms = estimator._explainer(model).leading_terms(sample_of(stream, model.scorer.n_quick, seed=0)[0], top)
-    return dict(zip(model.classes.tolist(), terms, strict=True))
 
 
 def set_aside_stale_calibration(estimator: TransferClassifier) -> list[Diagnostic]:

@@ -97,13 +97,15 @@ def _pieces(data: Any) -> Iterator[Any]:
 
 def _comes_in_batches(X: Any) -> bool:
     """A list does if it holds matrices or lists of documents, but not if it holds rows of numbers."""
+    if hasattr(X, "__arrow_c_array__"):
+        return False
     if is_stream(X) or not isinstance(X, list | tuple):
         return is_stream(X)
     for item in X:
         if _is_document(item) or _length(item) is None:
             return False
         if _length(item):
-            return _is_document(next(iter(item)))
+            return hasattr(item, "type") or _is_document(next(iter(item)))  # an Arrow column has a type
     return False
 
 

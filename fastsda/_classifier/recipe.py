@@ -15,6 +15,7 @@ from fastsda._classifier.scoring import Head
 from fastsda._classifier.steps import thawed
 from fastsda._input.parameters import check_choice, check_count, is_auto
 from fastsda._input.table import Table, is_table
+from fastsda._kernels.texts import Texts
 from fastsda._linear import LinearClassifier, check_C
 from fastsda._text import PAPERS_VOCABULARY, ReviewVectorizer, TermVectorizer
 from fastsda._utils.types import CLike, Documents
@@ -72,7 +73,7 @@ class Recipe:
                 raise ValueError(f"{type(step).__name__} takes no sample_weight. Leave it out.")
 
     def new_vectorizer(self, documents: Documents | Table) -> Any:
-        has_vectorizer = isinstance(documents, list) or not is_auto(self.vectorizer)
+        has_vectorizer = isinstance(documents, list | Texts) or not is_auto(self.vectorizer)
         if (
             has_vectorizer
             and _has_frozen(self.representation)
@@ -82,14 +83,14 @@ class Recipe:
                 "A frozen representation needs a frozen vectorizer, or its columns would move. Pass "
                 "vectorizer=FrozenEstimator(the one that it was fitted with)."
             )
-        if type(self.vectorizer) is ReviewVectorizer and isinstance(documents, list):  # "auto", tuned
+        if type(self.vectorizer) is ReviewVectorizer and isinstance(documents, list | Texts):  # "auto", tuned
             settings = {"max_features": self.vectorizer.max_features, "min_df": self.vectorizer.min_df}
             if not isinstance(documents[0], str):
                 return TermVectorizer(**settings)
             return ReviewVectorizer(**settings, n_threads=self.vectorizer.n_threads or self.n_threads)
         if not is_auto(self.vectorizer):
             return clone(self.vectorizer)
-        if not isinstance(documents, list):
+        if not isinstance(documents, list | Texts):
             return None
         texts = isinstance(documents[0], str)
         vectorizer = ReviewVectorizer(n_threads=self.n_threads) if texts else TermVectorizer()

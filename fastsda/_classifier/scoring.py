@@ -32,6 +32,8 @@ class HeadScorer:
     def score(self, steps: Steps, documents: Any, n_threads: int | None) -> Scored:
         with plain_settings(documents):
             batches = [self._score(steps, matrix, decide=True) for matrix in steps.matrices(documents)]
+        if not batches:
+            return Scored(np.empty((0, len(self.offsets))), np.empty(0, bool))
         scores, known, decisions, _ = zip(*batches, strict=True)
         decided = None if decisions[0] is None else np.concatenate(decisions)
         return Scored(np.concatenate(scores), np.concatenate(known), decided)

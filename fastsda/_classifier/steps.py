@@ -13,7 +13,9 @@ from fastsda._classifier.features import Features
 from fastsda._input.documents import count_documents
 from fastsda._input.matrix import canonical
 from fastsda._input.table import Table
+from fastsda._kernels.texts import Texts
 from fastsda._text import ReviewVectorizer, TermVectorizer
+from fastsda._tokens import Terms
 from fastsda._utils.fitting import fit_transform
 from fastsda._utils.types import Block, Documents, is_sparse
 
@@ -30,6 +32,11 @@ class Steps:
 
     #: Which columns are more than punctuation, or None if all are.
     is_word: np.ndarray | None
+
+    @property
+    def terms(self) -> Terms | None:
+        vectorizer = thawed(self.vectorizer)
+        return vectorizer.compiled() if isinstance(vectorizer, ReviewVectorizer) else None
 
     def matrices(self, documents: Any) -> Iterator[Block]:
         n_rows = count_documents(documents)
@@ -56,8 +63,9 @@ def vectorise(vectorizer: Any, documents: Documents | Table, *, fit: bool = Fals
     given: Any = documents.frame if isinstance(documents, Table) else documents
     if vectorizer is None:
         return given
-    matrix = fit_transform(vectorizer, given) if fit else vectorizer.transform(given)
     is_canonical = type(thawed(vectorizer)) in (ReviewVectorizer, TermVectorizer)
+    given = list(given) if isinstance(given, Texts) and not is_canonical else given
+    matrix = fit_transform(vectorizer, given) if fit else vectorizer.transform(given)
     return matrix if is_canonical else canonical(matrix, keep_dense=True)
 
 

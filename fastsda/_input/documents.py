@@ -1,6 +1,6 @@
 """The door for documents: texts, bags of terms or a matrix, in whatever container they come."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from itertools import chain
 from typing import Any, TypeVar, cast
 
@@ -9,6 +9,8 @@ import scipy.sparse as sp
 
 from fastsda._input.matrix import canonical, on_host, stack_rows
 from fastsda._input.table import Table, stack_tables
+from fastsda._input.texts import arrow_texts
+from fastsda._kernels.texts import Texts, is_missing
 from fastsda._utils.types import Documents
 
 TABLE = "a table"
@@ -26,8 +28,10 @@ def read_documents(X: Any, name: str = "X", *, keep_dense: bool = False) -> Docu
     if isinstance(X, Iterator):
         X = list(X)
     X = on_host(X)
-    if (isinstance(X, Sequence) and len(X) == 0) or getattr(X, "shape", ())[:1] == (0,):
+    if is_empty(X):
         raise ValueError(f"{name} is empty, with 0 sample(s). Pass at least one document.")
+    if (column := arrow_texts(X)) is not None:
+        return list(column)
     cells = _cells_if_text(X)
     if cells is None:
         try:
@@ -46,14 +50,21 @@ def read_documents(X: Any, name: str = "X", *, keep_dense: bool = False) -> Docu
     documents = cells.tolist()
     kind = Mapping if isinstance(documents[0], Mapping) else str
     for row, document in enumerate(documents):
-        if not isinstance(document, kind):
-            cure = (
-                "Decode it."
-                if isinstance(document, bytes)
-                else "Drop that row, or use '' for a missing text."
-            )
+        if kind is str and is_missing(document):
+            documents[row] = ""
+        elif not isinstance(document, kind):
+            cure = "Decode it." if isinstance(document, bytes) else "Drop that row, or turn it into one."
             raise ValueError(f"Row {row} of {name} is {document!r:.60}, where a text is needed. {cure}")
     return documents
+
+
+def is_empty(X: Any) -> bool:
+    shape = getattr(X, "shape", None)
+    return (
+        isinstance(X, Sized) and not isinstance(X, str | bytes | Mapping) and len(X) == 0
+        if shape is None
+        else shape[:1] == (0,)
+    )
 
 
 def _cells_if_text(X: Any) -> np.ndarray | None:
@@ -73,7 +84,7 @@ def _has_text(cells: np.ndarray, kinds: Any) -> bool:
 
 
 def count_documents(X: Documents | Table) -> int:
-    return len(X) if isinstance(X, list) else X.shape[0]
+    return len(X) if isinstance(X, list | Texts) else X.shape[0]
 
 
 def take_documents(X: D, rows: np.ndarray) -> D:
@@ -84,7 +95,7 @@ def describe_documents(X: Documents | Table) -> str:
     """Equal for two sets of documents only if one model can take both."""
     if isinstance(X, Table):
         return f"{TABLE} of {X.shape[1]} columns"
-    if not isinstance(X, list):
+    if not isinstance(X, list | Texts):
         return f"a matrix of {X.shape[1]} features"
     return "texts" if isinstance(X[0], str) else "bags of terms"
 
@@ -97,6 +108,8 @@ def join_documents(pieces: Sequence[D]) -> D:
             "does not transform X_target, so put such steps in `vectorizer`."
         )
     alike: list[Any] = list(pieces)
+    if any(isinstance(piece, Texts) for piece in alike):
+        return cast(D, Texts.join(piece if isinstance(piece, Texts) else Texts(piece) for piece in alike))
     if isinstance(alike[0], list):
         return cast(D, list(chain.from_iterable(alike)))
     return cast(D, stack_tables(alike) if isinstance(alike[0], Table) else stack_rows(alike))

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Collection, Sequence
 from numbers import Integral, Real
-from typing import Any, TypeGuard
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
-from sklearn.utils import check_random_state
 
-from fastsda._utils.types import RandomStateLike
+if TYPE_CHECKING:
+    from fastsda._utils.types import RandomStateLike
 
 
 def is_integer(value: object) -> bool:
@@ -30,6 +30,11 @@ def check_count(name: str, value: Any, *, optional: bool = False) -> None:
         raise ValueError(f"{name} must be a positive integer{' or None' * optional}; got {value!r}.")
 
 
+def check_threads(n_threads: Any) -> None:
+    if n_threads is not None and not (is_integer(n_threads) and (n_threads >= 1 or n_threads == -1)):
+        raise ValueError(f"n_threads must be a positive integer, or None for every core; got {n_threads!r}.")
+
+
 def check_number(name: str, value: Any, *, positive: bool = False, below: float = math.inf) -> None:
     is_number = isinstance(value, Real) and not isinstance(value, bool)
     if not (is_number and 0 <= value < below and not (positive and value == 0)):
@@ -43,8 +48,10 @@ def check_choice(name: str, value: Any, choices: Collection[object]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
 
 
-def draw_seed(random_state: RandomStateLike) -> int:
+def draw_seed(random_state: "RandomStateLike") -> int:
     """One integer from which everything random in a fit derives."""
+    from sklearn.utils import check_random_state  # a Predictor needs the rest of this module without it
+
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31))
     try:

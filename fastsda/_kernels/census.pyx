@@ -6,8 +6,9 @@ from libc.stdlib cimport calloc, free
 from libc.string cimport memmove
 
 from fastsda._kernels cimport stages
-from fastsda._kernels.reading cimport Desk, Job, Reader, Texts
+from fastsda._kernels.reading cimport Desk, Job, Reader
 from fastsda._kernels.stages cimport Buffer, Dictionary, Token, allocated, checked
+from fastsda._kernels.texts cimport Texts
 from fastsda._kernels.threads cimport end_watch, interrupted, start_watch
 
 import numpy as np

@@ -1,16 +1,7 @@
-from cpython.object cimport PyObject
 from libc.stdint cimport uint32_t
 
-from fastsda._kernels.stages cimport Buffer, ColumnSet, Dictionary, Emoticon, Fold
+from fastsda._kernels.stages cimport Buffer, ColumnSet, Dictionary, Emoticon, Fold, Markup, Span
 from fastsda._kernels.threads cimport Watch
-
-
-cdef class Texts:
-    cdef tuple held
-    cdef PyObject** items
-    cdef readonly Py_ssize_t count, n_characters
-
-    cdef PyObject* item(self, Py_ssize_t row) noexcept nogil
 
 
 cdef class Reader:
@@ -19,10 +10,12 @@ cdef class Reader:
     cdef Emoticon* emoticons
     cdef size_t n_emoticons
     cdef uint32_t last_break
+    cdef Markup markup
+    cdef const uint32_t[::1] meanings
 
     cdef int learn(self, characters) except -1
     cdef int read_with_python(self, text, Buffer* folded) except -1
-    cdef int read(self, PyObject* text, Buffer* folded) except -1 nogil
+    cdef int read(self, Span text, Buffer* folded) except -1 nogil
     cdef int fill(self, Dictionary* dictionary, words) except -1
 
 

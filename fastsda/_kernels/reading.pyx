@@ -1,8 +1,5 @@
-"""Reading Python strings from several threads, without the GIL."""
+"""Reading texts from several threads, without the GIL."""
 
-from cpython.object cimport PyObject
-from cpython.sequence cimport PySequence_Fast_ITEMS
-from cpython.unicode cimport PyUnicode_GetLength
 from cython.parallel cimport prange, threadid
 from libc.stdint cimport uint8_t
 from libc.stdlib cimport calloc, free
@@ -12,32 +9,15 @@ from fastsda._kernels cimport stages
 from fastsda._kernels.stages cimport Buffer, Dictionary, Emoticon, Fold, Seed, Token, allocated, checked
 from fastsda._kernels.threads cimport end_watch, interrupted, start_watch
 
-from secrets import randbits
+from array import array
+from os import urandom
 
 cdef enum:
     BRIEF_JOB = 4096  # characters or entries, which take less time than winning the GIL back would
     LARGEST_CHUNK = 32
 
-cdef Seed seed = Seed(randbits(64), randbits(64), randbits(64))
-
-
-cdef class Texts:
-    """Strings that stay alive and in place, whatever another thread does to the list that they came in."""
-
-    def __cinit__(self, texts):
-        if isinstance(texts, str):
-            raise TypeError("Expected a list of texts, not one str. Put it in a list.")
-        self.held = tuple(texts)
-        self.items = PySequence_Fast_ITEMS(self.held)
-        for text in self.held:
-            if not isinstance(text, str):
-                raise TypeError(f"Row {self.count} is {text!r:.60}, where a text is needed.")
-            self.n_characters += PyUnicode_GetLength(text)
-            self.count += 1
-
-    cdef PyObject* item(self, Py_ssize_t row) noexcept nogil:
-        stages.prefetch_text(self.items[min(row + 1, self.count - 1)])
-        return self.items[row]
+cdef Seed seed
+seed.a, seed.b, seed.c = memoryview(urandom(24)).cast("Q")
 
 
 cdef class Reader:
@@ -57,10 +37,15 @@ cdef class Reader:
             memset(emoticon.mask, 255, emoticon.length)
             emoticon.eyes, emoticon.before, emoticon.after, emoticon.letter = eyes, before, after, letter
             self.n_emoticons += 1
+        if alphabet.markup:
+            self.fill(&self.markup.names, ["", *alphabet.markup])
+            self.meanings = array("I", [0, *alphabet.markup.values()])
+            self.markup.meanings = &self.meanings[0]
 
     def __dealloc__(self):
         free(self.folds)
         free(self.emoticons)
+        stages.close_dictionary(&self.markup.names)
 
     cdef int learn(self, characters) except -1:
         cdef Py_UCS4 character
@@ -68,7 +53,7 @@ cdef class Reader:
         cdef bytes folded
         cdef uint8_t lead, trail
         cdef bint is_tangled
-        for character in str.__str__(characters):
+        for character in characters:
             fold = &self.folds[<size_t> character]
             if fold.state != stages.UNSEEN:
                 continue
@@ -82,20 +67,23 @@ cdef class Reader:
         return 0
 
     cdef int read_with_python(self, text, Buffer* folded) except -1:
-        cdef bytes whole = self.alphabet.encode(str.__str__(text))
+        cdef bytes whole = self.alphabet.encode(text)
+        self.learn(set(self.alphabet.untagged(text)))  # what its entities stand for
         checked(stages.open_text(folded, len(whole)))
         checked(stages.append(folded, <const char*> whole, len(whole)))
         return checked(stages.close_text(folded))
 
-    cdef int read(self, PyObject* text, Buffer* folded) except -1 nogil:
+    cdef int read(self, Span text, Buffer* folded) except -1 nogil:
         cdef int state = checked(stages.fold_text(self.folds, text, folded))
         if state == stages.UNSEEN:
             with gil:
-                self.learn(<object> text)
+                self.learn(stages.string_of(text))
             state = checked(stages.fold_text(self.folds, text, folded))
+        if state == stages.KNOWN and self.markup.meanings:
+            state = checked(stages.untag(&self.markup, self.folds, folded))
         if state != stages.KNOWN:
             with gil:
-                self.read_with_python(<object> text, folded)
+                self.read_with_python(stages.string_of(text), folded)
         stages.mark_emoticons(self.emoticons, self.n_emoticons, folded)
         return 0
 

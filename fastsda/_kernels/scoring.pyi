@@ -1,6 +1,6 @@
 import numpy as np
 
-from fastsda._kernels.reading import Texts
+from fastsda._kernels.texts import Texts
 from fastsda._kernels.vocabulary import Vocabulary
 
 class Table:

@@ -6,8 +6,9 @@ from libc.stdint cimport int32_t, uint8_t
 from libc.stdlib cimport calloc, free
 
 from fastsda._kernels cimport stages
-from fastsda._kernels.reading cimport Desk, Job, Texts
+from fastsda._kernels.reading cimport Desk, Job
 from fastsda._kernels.stages cimport Model, TermEntry, allocated
+from fastsda._kernels.texts cimport Texts
 from fastsda._kernels.vocabulary cimport Vocabulary
 
 import numpy as np

@@ -18,6 +18,15 @@ cdef extern from "text/buffer.h" nogil:
     int append(Buffer*, const void*, size_t)
     void release(Buffer*)
 
+cdef extern from "text/span.h":
+    ctypedef struct Span:
+        Py_ssize_t length
+
+    Span span_of_bytes(const void*, size_t) nogil
+    Span span_of_string(PyObject*)
+    str string_of(Span)
+    void prefetch_text(Span) nogil
+
 cdef extern from "text/folding.h" nogil:
     enum:
         N_CODE_POINTS
@@ -35,8 +44,7 @@ cdef extern from "text/folding.h" nogil:
     uint8_t* start_of(const Buffer*)
     int open_text(Buffer*, size_t)
     int close_text(Buffer*)
-    void prefetch_text(PyObject*)
-    int fold_text(const Fold*, PyObject*, Buffer*)
+    int fold_text(const Fold*, Span, Buffer*)
 
 cdef extern from "text/emoticons.h" nogil:
     enum:
@@ -82,6 +90,13 @@ cdef extern from "text/dictionary.h" nogil:
     Token word_of(const Dictionary*, uint32_t)
     void look_up_words(const Dictionary*, const Token*, int, uint32_t*)
     uint32_t add_word(Dictionary*, Token)
+
+cdef extern from "text/markup.h" nogil:
+    ctypedef struct Markup:
+        Dictionary names
+        const uint32_t* meanings
+
+    int untag(const Markup*, const Fold*, Buffer*)
 
 cdef extern from "text/counting.h" nogil:
     int add_document(Dictionary*, const Buffer*, Buffer*, Watch*)

@@ -1,7 +1,5 @@
-from cpython.object cimport PyObject
-
 from fastsda._kernels.reading cimport Desk, Reader
-from fastsda._kernels.stages cimport Terms
+from fastsda._kernels.stages cimport Span, Terms
 from fastsda._kernels.threads cimport Watch
 
 
@@ -10,4 +8,4 @@ cdef class Vocabulary:
     cdef Terms terms
     cdef readonly Py_ssize_t n_terms
 
-    cdef Py_ssize_t find(self, PyObject* text, Desk* desk, Watch* watch) except -1 nogil
+    cdef Py_ssize_t find(self, Span text, Desk* desk, Watch* watch) except -1 nogil

@@ -1,6 +1,7 @@
 import numpy as np
 
-from fastsda._kernels.reading import Reader, Texts
+from fastsda._kernels.reading import Reader
+from fastsda._kernels.texts import Texts
 
 class Vocabulary:
     n_terms: int

@@ -1,12 +1,12 @@
 """Finding the terms of a fitted vocabulary in texts."""
 
-from cpython.object cimport PyObject
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 
 from fastsda._kernels cimport stages
-from fastsda._kernels.reading cimport Desk, Job, Reader, Texts
-from fastsda._kernels.stages cimport MOST_TOKENS, Buffer, Context, Scanner, Token, checked
+from fastsda._kernels.reading cimport Desk, Job, Reader
+from fastsda._kernels.stages cimport MOST_TOKENS, Buffer, Context, Scanner, Span, Token, checked
+from fastsda._kernels.texts cimport Texts
 from fastsda._kernels.threads cimport Watch
 
 import numpy as np
@@ -35,7 +35,7 @@ cdef class Vocabulary:
     def __dealloc__(self):
         stages.close_terms(&self.terms)
 
-    cdef Py_ssize_t find(self, PyObject* text, Desk* desk, Watch* watch) except -1 nogil:
+    cdef Py_ssize_t find(self, Span text, Desk* desk, Watch* watch) except -1 nogil:
         """List the text's columns in desk.columns, and return their number."""
         self.reader.read(text, &desk.folded)
         stages.find_terms(&self.terms, &desk.folded, &desk.columns, watch)
@@ -60,7 +60,7 @@ cdef class Vocabulary:
         cdef Job job = Job()
         job.open_desks(1, 0)
         cdef Buffer* folded = &job.desks.folded
-        self.reader.read(texts.items[0], folded)
+        self.reader.read(texts.item(0), folded)
         cdef const uint8_t* origin = stages.start_of(folded)
         cdef Scanner scanner = stages.scan(folded)
         cdef Context context = Context(0, 0)

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
+from fastsda._kernels.texts import Texts
 from fastsda._utils.types import Documents, Sparse, is_sparse
 
 _N_FOLDS = 5
@@ -16,8 +17,10 @@ _LEAST_LIKENESS = 0.7  # of near copies: the cosine of their terms, weighted by 
 def duplicate_groups(X: Documents) -> np.ndarray:
     """A number for each text or row of a canonical matrix, shared by equal ones."""
     keys: Iterable[Hashable]
-    if isinstance(X, list):
-        keys = (document if isinstance(document, str) else frozenset(document.items()) for document in X)
+    if isinstance(X, list | Texts):
+        keys = (
+            hash(document if isinstance(document, str) else frozenset(document.items())) for document in X
+        )
     elif is_sparse(X):
         spans = map(slice, X.indptr[:-1], X.indptr[1:])
         keys = (hash((X.indices[span].tobytes(), X.data[span].tobytes())) for span in spans)

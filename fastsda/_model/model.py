@@ -2,16 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, TypeAlias
 
 import numpy as np
 
 from fastsda._model.posterior import Posterior
 from fastsda._model.scores import Scored, as_scores, by_class, predicted_classes, softmax
+from fastsda._tokens import Terms
 
 if TYPE_CHECKING:
-    from fastsda._classifier.steps import Steps
     from fastsda._pretrained import Deferral
+
+#: The fitted steps before the scorer: the estimator's, or a `TextSteps`. Their `terms` may be None.
+Steps: TypeAlias = Any
+
+
+class TextSteps(NamedTuple):
+    terms: Terms
 
 
 class Scorer(Protocol):
@@ -19,9 +26,9 @@ class Scorer(Protocol):
     def n_quick(self) -> int:
         """How many documents' effects take about a second."""
 
-    def score(self, steps: "Steps", documents: Any, n_threads: int | None) -> Scored: ...
+    def score(self, steps: Steps, documents: Any, n_threads: int | None) -> Scored: ...
 
-    def effects(self, steps: "Steps", documents: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def effects(self, steps: Steps, documents: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """For each document, its columns, and a row of what each adds to its scores."""
 
     def moved(self, slope: float, change: np.ndarray) -> Self:
@@ -59,7 +66,7 @@ class Checked:
 @dataclass(frozen=True, eq=False)
 class Model:
     classes: np.ndarray
-    steps: "Steps"
+    steps: Steps
     scorer: Scorer
 
     #: The factor from scores to logits.
@@ -83,10 +90,14 @@ class Model:
         return self.sharpness * by_class(scores)
 
     def margins(self, scores: np.ndarray) -> np.ndarray:
-        """What `decision_function` gives."""
         return (
             scores if self.checked is None else as_scores(self.checked.posterior.logits(self.logits(scores)))
         )
+
+    def decision_values(self, scores: np.ndarray) -> np.ndarray:
+        """What `decision_function` gives."""
+        margins = self.margins(scores)
+        return margins[:, 0] if margins.shape[1] == 1 else margins
 
     @property
     def margin_per_score(self) -> float:

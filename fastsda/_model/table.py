@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from itertools import pairwise
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from fastsda._kernels.cores import threads_for
 from fastsda._kernels.scoring import Table
+from fastsda._kernels.texts import Texts
+from fastsda._model.model import Steps
 from fastsda._model.scores import Scored
 
-if TYPE_CHECKING:
-    from fastsda._classifier.steps import Steps
-
+_TEXTS_AT_ONCE = 2000
 _LARGEST = 1e14  # a sum of 2**31 products of two such numbers is still a float32
 
 
@@ -47,14 +49,18 @@ class TermTable:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self._arguments
 
-    def score(self, steps: "Steps", documents: list[str], n_threads: int | None) -> Scored:
-        return Scored(*self._kernel.score(*steps.vectorizer.for_kernel(documents, n_threads)))
+    def score(self, steps: Steps, documents: Texts | list[str], n_threads: int | None) -> Scored:
+        texts = documents if isinstance(documents, Texts) else Texts(documents)
+        return Scored(
+            *self._kernel.score(steps.terms.kernel, texts, threads_for(texts.n_characters, n_threads))
+        )
 
-    def effects(self, steps: "Steps", documents: list[str]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def effects(self, steps: Steps, documents: Texts | list[str]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """They add up to the scores less the intercept. A text without a word has none."""
-        for rows in steps.matrices(documents):
-            for columns in np.split(rows.indices, rows.indptr[1:-1]):  # type: ignore[union-attr]
-                columns = columns if self.is_word[columns].any() else columns[:0]
+        for first in range(0, len(documents), _TEXTS_AT_ONCE):
+            indices, starts = steps.terms.rows(documents[first : first + _TEXTS_AT_ONCE], 1)
+            for start, end in pairwise(starts.tolist()):
+                columns = indices[start : end if self.is_word[indices[start:end]].any() else start]
                 length = np.sqrt(self.padding + np.square(self.sizes[columns], dtype=np.float64).sum())
                 yield columns, self.weights[columns] / length
 

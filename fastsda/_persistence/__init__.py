@@ -2,27 +2,28 @@
 
 import json
 import os
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import check_is_fitted
 
-from fastsda._backends import get_backend
-from fastsda._persistence.container import read_arrays, write_arrays
+from fastsda._persistence.container import arrays_in, read_arrays, read_content, write_arrays
 from fastsda._persistence.parts import check_fit
 from fastsda._persistence.rules import MisfitError
 from fastsda._persistence.tree import Decoder, Encoder, UnknownPartError
-from fastsda._utils.atomic import atomic_write
 
-__all__ = ["load", "save"]
+# What `save` and `load` alone need, they import, since a Predictor has nothing but NumPy.
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
+__all__ = ["load", "read_content", "read_plain", "save"]
 
 #: To search a larger array for NaN would slow loading by a third. `save` searches them all.
 _MOST_SCANNED = 2**20
 
 
-def save(estimator: BaseEstimator, path: str | os.PathLike[str]) -> None:
+def save(estimator: "BaseEstimator", path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator to one file, which `load` opens in this release and in every later one.
 
     If saving fails, an older file at `path` stays whole.
@@ -52,6 +53,11 @@ def save(estimator: BaseEstimator, path: str | os.PathLike[str]) -> None:
     ...     [file.name for file in Path(folder).iterdir()]
     ['model.fsda']
     """
+    from sklearn.exceptions import NotFittedError
+    from sklearn.utils.validation import check_is_fitted
+
+    from fastsda._utils.atomic import atomic_write
+
     if isinstance(estimator, str | os.PathLike):
         raise TypeError("The estimator comes first: save(estimator, path).")
     encoder = Encoder()
@@ -109,22 +115,40 @@ def load(path: str | os.PathLike[str], *, mmap: bool = True, device: str = "cpu"
     >>> model.transform(X).shape
     (3, 6)
     """
+    from fastsda._backends import get_backend
+
     get_backend(device, None)
     arrays = read_arrays(path, mmap=mmap)
-    try:
+    with _naming_faults(os.fspath(path)):
         model = Decoder(arrays, device).decode(json.loads(arrays["model"].tobytes()))
         check_fit(model, most_scanned=_MOST_SCANNED)
+    return model
+
+
+def read_plain(content: np.ndarray, name: str, refuse: Callable[[Any], None]) -> Any:
+    """As `load`, but with the stand-ins of `plain`. `refuse` must raise for a model beyond them."""
+    arrays = arrays_in(content, name)
+    with _naming_faults(name):
+        model = Decoder(arrays, "cpu", is_plain=True).decode(json.loads(arrays["model"].tobytes()))
+    with _naming_faults(name, ValueError):
+        refuse(model)
+    with _naming_faults(name):
+        check_fit(model, most_scanned=_MOST_SCANNED)
+    return model
+
+
+@contextmanager
+def _naming_faults(name: str, *passed: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except passed:
+        raise
     except MisfitError as error:
-        raise ValueError(
-            f"{os.fspath(path)} does not describe a valid model: {error}. Fit and save it again."
-        ) from None
+        raise ValueError(f"{name} does not describe a valid model: {error}. Fit and save it again.") from None
     except UnknownPartError as error:
         raise ValueError(
-            f"{os.fspath(path)} holds {str(error)!r:.80}, which this fastsda does not know, so it is from a "
-            "newer one. Upgrade fastsda."
+            f"{name} holds {str(error)!r:.80}, which this fastsda does not know, so it is from a newer one. "
+            "Upgrade fastsda."
         ) from None
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
-        raise ValueError(
-            f"{os.fspath(path)} does not describe a valid model ({error!r}). Save it again."
-        ) from error
-    return model
+        raise ValueError(f"{name} does not describe a valid model ({error!r}). Save it again.") from error

@@ -25,6 +25,7 @@ _DTYPES = {
 _DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
 _OPENING = b'{"__metadata__": {"format": "fastsda"'
 _LENGTH_BYTES, _CHECKSUM_BYTES, _ALIGNMENT = 8, 4, 64
+_CURE = "Copy it again, or save the model again."
 
 
 def can_hold(dtype: np.dtype) -> bool:
@@ -55,21 +56,26 @@ def write_arrays(file: BinaryIO, arrays: Mapping[str, np.ndarray]) -> None:
 
 
 def read_arrays(path: str | os.PathLike[str], *, mmap: bool) -> dict[str, np.ndarray]:
+    return arrays_in(read_content(path, mmap=mmap), os.fspath(path))
+
+
+def read_content(path: str | os.PathLike[str], *, mmap: bool) -> np.ndarray:
     name = os.fspath(path)
-    cure = "Copy it again, or save the model again."
     with open(path, "rb") as file:
         size, start = os.fstat(file.fileno()).st_size, file.read(_LENGTH_BYTES + len(_OPENING))
         if size == 0:
-            raise ValueError(f"{name} is empty. {cure}")
+            raise ValueError(f"{name} is empty. {_CURE}")
         if start[_LENGTH_BYTES:] != _OPENING:
             hint = "It looks like a pickle, which joblib.load opens" if start[0] == 0x80 else "Check the path"
             raise ValueError(f"{name} is not a fastsda model file, or its start is damaged. {hint}.")
         file.seek(0)
-        content = np.asarray(np.memmap(file, np.uint8, "r")) if mmap else np.fromfile(file, np.uint8)
+        return np.asarray(np.memmap(file, np.uint8, "r")) if mmap else np.fromfile(file, np.uint8)
 
-    data_start = _LENGTH_BYTES + int.from_bytes(start[:_LENGTH_BYTES], "little")
+
+def arrays_in(content: np.ndarray, name: str) -> dict[str, np.ndarray]:
+    size, data_start = len(content), _LENGTH_BYTES + int.from_bytes(content[:_LENGTH_BYTES].data, "little")
     if data_start > size:
-        raise ValueError(f"{name} is truncated or corrupted: it ends inside its header. {cure}")
+        raise ValueError(f"{name} is truncated or corrupted: it ends inside its header. {_CURE}")
     try:
         header = json.loads(content[_LENGTH_BYTES:data_start].tobytes())
         version = int(header.pop("__metadata__")["version"])
@@ -78,7 +84,7 @@ def read_arrays(path: str | os.PathLike[str], *, mmap: bool) -> dict[str, np.nda
             if size == expected_size:
                 arrays = {key: _array(content[data_start:], entry) for key, entry in header.items()}
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
-        raise ValueError(f"{name} is corrupted: its header cannot be read. {cure}") from None
+        raise ValueError(f"{name} is corrupted: its header cannot be read. {_CURE}") from None
 
     if version > FORMAT_VERSION:
         raise ValueError(
@@ -88,12 +94,12 @@ def read_arrays(path: str | os.PathLike[str], *, mmap: bool) -> dict[str, np.nda
     if size != expected_size:
         fault = "truncated" if size < expected_size else "corrupted"
         raise ValueError(
-            f"{name} is {fault}: it has {size:,} bytes and should have {expected_size:,}. {cure}"
+            f"{name} is {fault}: it has {size:,} bytes and should have {expected_size:,}. {_CURE}"
         )
     if zlib.crc32(content[:-_CHECKSUM_BYTES].data) != int.from_bytes(
         content[-_CHECKSUM_BYTES:].data, "little"
     ):
-        raise ValueError(f"{name} is corrupted: its checksum does not match. {cure}")
+        raise ValueError(f"{name} is corrupted: its checksum does not match. {_CURE}")
     return arrays
 
 

@@ -41,12 +41,11 @@ from fastsda._persistence.rules import (
     positive,
     vocabulary,
 )  # fmt: skip
-from fastsda._pretrained import is_name
 
 
 def _teacher_by_name(model: Any) -> dict[str, Any]:
     """A file never holds a teacher's weights or code."""
-    if is_name(model.teacher):
+    if isinstance(model.teacher, str | os.PathLike):
         return {"teacher": os.fspath(model.teacher)}
     if model.teacher is not None and model.defer:
         raise TypeError(

@@ -7,7 +7,8 @@ import numpy as np
 
 from fastsda._model import TermTable
 from fastsda._persistence.rules import Inspection, Rule, child, expect, floats, indices, or_none
-from fastsda._pretrained.deferral import N_MARGINS
+
+_N_MARGINS = 201
 
 
 def units(depth: int) -> str:
@@ -60,7 +61,10 @@ def factored_weights(weights: Any, inspection: Inspection) -> None:
 
 def model(part: Any, inspection: Inspection) -> None:
     scorers = part.scorer, part.unchecked().scorer
-    has_words, where = hasattr(part.steps.vectorizer, "for_kernel"), f"{inspection.where}.steps.vectorizer"
+    has_words, where = (
+        hasattr(getattr(part.steps.vectorizer, "estimator", part.steps.vectorizer), "compiled"),
+        f"{inspection.where}.steps.vectorizer",
+    )
     expect(
         has_words or not any(isinstance(each, TermTable) for each in scorers),
         None,
@@ -114,8 +118,8 @@ def posterior(part: Any, inspection: Inspection) -> None:
 
 def deferral(part: Any, inspection: Inspection) -> None:
     margins, where = part.margins, f"{inspection.where}.margins"
-    is_sound = len(margins) == N_MARGINS and (np.diff(margins) >= 0).all()
-    expect(is_sound, margins, where, f"{N_MARGINS} ascending quantiles")
+    is_sound = len(margins) == _N_MARGINS and (np.diff(margins) >= 0).all()
+    expect(is_sound, margins, where, f"{_N_MARGINS} ascending quantiles")
 
 
 def review_terms(vectorizer: Any, inspection: Inspection) -> None:

@@ -13,6 +13,7 @@ import numpy as np
 
 from fastsda._persistence.container import can_hold
 from fastsda._persistence.parts import PARTS, part_class
+from fastsda._persistence.plain import plain_arguments, plain_class
 from fastsda._persistence.upgrade import RETIRED, upgraded
 
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
@@ -88,8 +89,8 @@ class Encoder:
 
 
 class Decoder:
-    def __init__(self, arrays: Mapping[str, np.ndarray], device: str) -> None:
-        self._arrays, self._device = arrays, device
+    def __init__(self, arrays: Mapping[str, np.ndarray], device: str, *, is_plain: bool = False) -> None:
+        self._arrays, self._device, self._is_plain = arrays, device, is_plain
 
     def decode(self, node: Any) -> Any:
         if isinstance(node, list):
@@ -128,8 +129,14 @@ class Decoder:
         held = {key: self.decode(value) for key, value in (node["arguments"] | node["state"]).items()}
         if name in RETIRED:
             return RETIRED[name](**held)
-        held, cls = upgraded(name, held), part_class(name)
-        arguments = {key: held.pop(key) for key in inspect.signature(cls).parameters if key in held}
+        class_of = plain_class if self._is_plain else part_class
+        held, cls = upgraded(name, held, class_of), class_of(name)
+        names = (
+            plain_arguments(name, held.keys() - node["state"])
+            if self._is_plain
+            else inspect.signature(cls).parameters
+        )
+        arguments = {key: held.pop(key) for key in names if key in held}
         if not PARTS[name].is_ours:  # scikit-learn drops an argument now and then
             held = {key: value for key, value in held.items() if key in node["state"]}
         for key in held:

@@ -1,4 +1,7 @@
-"""From scores to probabilities and class shares. This room knows no texts."""
+"""From scores to probabilities and class shares. This room knows no texts.
+
+Only fitting imports SciPy, so that `fastsda predict` need not wait for it.
+"""
 
 from fastsda._shares.curves import fit_posterior, likeliest_curve
 from fastsda._shares.odds import fit_sharpness, offsets_for_shares, scores_of_shares

@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
 
 from fastsda._model import Posterior, margins_of
 from fastsda._model.posterior import behind
@@ -95,6 +94,8 @@ class _Belief:
 
     @cached_property
     def mode(self) -> np.ndarray:
+        from scipy.optimize import minimize
+
         def energy(curve: np.ndarray) -> tuple[float, np.ndarray]:
             height, gradient = self.energy(curve[None])
             return height[0], gradient[0]

@@ -1,14 +1,15 @@
 """Scaling and shifting scores, before any row of the target is checked."""
 
 import numpy as np
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
 
 from fastsda._model import as_scores, by_class, softmax
 
 
 def fit_sharpness(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> float:
     """The factor that makes scores the likeliest logits. `targets` has each row's share in each class."""
+    from scipy.optimize import minimize_scalar
+    from scipy.special import log_softmax
+
     table, size = by_class(scores), float(np.abs(scores).mean()) or 1.0
     # As in Platt's method, a label is a little less than certain, so few rows cannot prove certainty.
     doubt = 1 / (np.count_nonzero(weights) + 2)

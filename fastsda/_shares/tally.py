@@ -7,7 +7,6 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.stats import ks_2samp
 
 from fastsda._model import Model, Posterior, Scored, TransferWarning, softmax
 from fastsda._shares.curves import favourites, plausible_probabilities
@@ -131,8 +130,11 @@ def is_unlike(posterior: Posterior, logits: np.ndarray) -> bool:
     favoured, margins = favourites(logits)
     n_checked, n_rows = len(posterior.margins), len(margins)
     if min(n_checked, n_rows) > 1:
-        gap = ks_2samp(posterior.margins, margins, method="asymp")
-        if gap.statistic > _PLAIN_DIFFERENCE and gap.pvalue < 1 / _SHUFFLES:
+        samples = np.sort(posterior.margins), np.sort(margins)
+        below = [np.searchsorted(each, np.concatenate(samples), "right") / len(each) for each in samples]
+        # Kolmogorov and Smirnov's distance, and what chance gives once in so many shuffles.
+        by_chance = math.sqrt(math.log(2 * _SHUFFLES) / 2 * (1 / n_checked + 1 / n_rows))
+        if np.abs(below[0] - below[1]).max() > max(_PLAIN_DIFFERENCE, by_chance):
             return True
     pooled = posterior.favoured + favoured
     shuffled = np.random.default_rng(0).multivariate_hypergeometric(pooled, n_checked, _SHUFFLES)

@@ -1,7 +1,7 @@
 """The default vectoriser for texts."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,26 +10,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastsda._backends import get_backend
 from fastsda._input.parameters import check_count
+from fastsda._input.texts import arrow_texts
 from fastsda._kernels.census import Census
-from fastsda._kernels.reading import Texts
-from fastsda._kernels.vocabulary import Vocabulary
-from fastsda._text.alphabet import alphabet
-from fastsda._text.spellings import find_spellings
-from fastsda._text.threads import threads_for
-from fastsda._text.tokens import LATEST_RULES, PUNCTUATION, RULES
+from fastsda._kernels.cores import threads_for
+from fastsda._kernels.texts import Texts
+from fastsda._tokens import HALF, LATEST_RULES, Terms, alphabet, halves
 from fastsda._utils.older import Upgraded
 
-# A term is a 64-bit code: a word's number in the low half and, for a bigram, the word before in the high.
-_HALF = 32
-
 _MOST_STOCK_TEXTS, _FEWEST_REPEATS = 20, 5
-
-
-class _Compiled(NamedTuple):
-    words: dict[str, int]
-    terms: np.ndarray
-    rules: int
-    vocabulary: Vocabulary
 
 
 class ReviewVectorizer(Upgraded, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -58,7 +46,7 @@ class ReviewVectorizer(Upgraded, TransformerMixin, BaseEstimator, auto_wrap_outp
         The version of the token rules that it was fitted with, and keeps.
     """
 
-    _compiled: _Compiled | None = None
+    _compiled: Terms | None = None
 
     def __init__(self, *, max_features: int = 100_000, min_df: int = 2, n_threads: int | None = None) -> None:
         self.max_features = max_features
@@ -66,56 +54,33 @@ class ReviewVectorizer(Upgraded, TransformerMixin, BaseEstimator, auto_wrap_outp
         self.n_threads = n_threads
 
     def fit(self, X: Iterable[str], y: Any = None) -> Self:
-        self._fit(Texts(X))
+        self._fit(_as_texts(X))
         return self
 
     def fit_transform(self, X: Iterable[str], y: Any = None) -> sp.csr_array:
-        texts = Texts(X)
+        texts = _as_texts(X)
         self._fit(texts)
         return self._transform(texts)
 
     def transform(self, X: Iterable[str]) -> sp.csr_array:
-        return self._transform(Texts(X))
-
-    def spellings(self, text: str) -> dict[int, str]:
-        """For each column that the text holds, the stretch of it where that term first occurs.
-
-        A stretch is in lower case, on one line. Several columns can share one: "do", "not" and
-        "do not" are all "don't".
-        """
-        return find_spellings(text, self.compiled(), self.terms_, alphabet(self.token_rules_))
+        return self._transform(_as_texts(X))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        self.compiled()  # refuses a damaged vocabulary
-        words, (first, second) = np.array(list(self.words_), dtype=object), _halves(self.terms_)
-        return np.where(first == 0, words[second], words[first] + " " + words[second])
+        return self.compiled().names()
 
-    def is_pair(self) -> np.ndarray:
-        """For each column, whether its term has two words."""
-        return _halves(self.terms_)[0] > 0
-
-    def is_word(self) -> np.ndarray:
-        """For each column, whether its term holds more than punctuation."""
-        is_mark = np.zeros(len(self.words_), bool)
-        is_mark[[self.words_[mark] for mark in ("", *PUNCTUATION)]] = True
-        first, second = _halves(self.terms_)
-        return ~(is_mark[first] & is_mark[second])
-
-    def for_kernel(self, X: Iterable[str], n_threads: int | None) -> tuple[Vocabulary, Texts, int]:
-        """What a kernel needs in order to find these texts' terms as it goes."""
-        texts = Texts(X)
-        return self.compiled(), texts, threads_for(texts.n_characters, n_threads)
-
-    def compiled(self) -> Vocabulary:
-        """The kernel's tables, built on first use. Threads that race to build them build equal ones."""
-        if self._compiled is not None:
-            words, terms, rules, vocabulary = self._compiled
-            if words is self.words_ and terms is self.terms_ and rules == self.token_rules_:
-                return vocabulary
+    def compiled(self) -> Terms:
+        """Built on first use. Threads that race to build it build equal ones."""
+        terms = self._compiled
+        if (
+            terms
+            and terms.words is self.words_
+            and terms.codes is self.terms_
+            and terms.rules == self.token_rules_
+        ):
+            return terms
         check_is_fitted(self)
-        vocabulary = self._compile()
-        self._compiled = _Compiled(self.words_, self.terms_, self.token_rules_, vocabulary)
-        return vocabulary
+        self._compiled = terms = Terms(self.words_, self.terms_, self.token_rules_)
+        return terms
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in super().__getstate__().items() if key != "_compiled"}
@@ -126,7 +91,7 @@ class ReviewVectorizer(Upgraded, TransformerMixin, BaseEstimator, auto_wrap_outp
         get_backend("cpu", self.n_threads)  # checks the number
         letters = alphabet(LATEST_RULES)
         census = Census(letters.reader, texts, threads_for(texts.n_characters, self.n_threads))
-        codes, frequencies = census.terms(fewest_holders(self.min_df, texts.count, census.n_distinct))
+        codes, frequencies = census.terms(fewest_holders(self.min_df, len(texts), census.n_distinct))
         if len(codes) == 0:
             codes, frequencies = census.terms(1)
         check_has_terms(len(codes))
@@ -148,27 +113,16 @@ class ReviewVectorizer(Upgraded, TransformerMixin, BaseEstimator, auto_wrap_outp
         self.token_rules_ = LATEST_RULES
 
     def _transform(self, texts: Texts) -> sp.csr_array:
-        vocabulary = self.compiled()
-        indices, starts = vocabulary.rows(texts, threads_for(texts.n_characters, self.n_threads))
+        indices, starts = self.compiled().rows(texts, self.n_threads)
         if len(indices) < 2**31:
             starts = starts.astype(np.int32)
-        values = np.ones(len(indices), np.float32)
-        return sp.csr_array((values, indices, starts), (texts.count, vocabulary.n_terms))
+        return sp.csr_array(
+            (np.ones(len(indices), np.float32), indices, starts), (len(texts), len(self.terms_))
+        )
 
-    def _compile(self) -> Vocabulary:
-        try:
-            if self.token_rules_ not in RULES:
-                raise ValueError(f"this release has no token rules {self.token_rules_!r}")
-            if list(self.words_.values()) != list(range(len(self.words_))):
-                raise ValueError("its words are not numbered in order")
-            codes = np.require(
-                self.terms_.astype(np.int64, casting="equiv", copy=False), requirements=["C", "A"]
-            )
-            return Vocabulary(alphabet(self.token_rules_).reader, list(self.words_), codes)
-        except (AttributeError, TypeError, ValueError) as error:
-            raise ValueError(
-                f"The vocabulary is damaged, or from a later release: {error}. Upgrade fastsda, or fit again."
-            ) from None
+
+def _as_texts(X: Any) -> Texts:
+    return Texts(X) if (column := arrow_texts(X)) is None else column
 
 
 def check_has_terms(n_terms: int) -> None:
@@ -185,7 +139,7 @@ def fewest_holders(min_df: int, n_rows: int, n_distinct: int) -> int:
 
 def _words_of(codes: np.ndarray, n_reserved: int) -> np.ndarray:
     """The numbers of the reserved words and of those that the terms use, ascending."""
-    used = np.concatenate([np.arange(n_reserved), *_halves(codes)])
+    used = np.concatenate([np.arange(n_reserved), *halves(codes)])
     return np.flatnonzero(np.bincount(used)).astype(np.int64)
 
 
@@ -193,9 +147,5 @@ def _renumbered(codes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
     """The codes, once each word has taken its position in `numbers` as its number."""
     positions = np.zeros(numbers.max() + 1, np.int64)
     positions[numbers] = np.arange(len(numbers))
-    first, second = _halves(codes)
-    return positions[first] << _HALF | positions[second]
-
-
-def _halves(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return codes >> _HALF, codes & (2**_HALF - 1)
+    first, second = halves(codes)
+    return positions[first] << HALF | positions[second]

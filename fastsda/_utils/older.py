@@ -28,7 +28,8 @@ class _OldModules(MetaPathFinder, Loader):
         return ModuleSpec(name, self, is_package=True) if is_old else None
 
     def exec_module(self, module: ModuleType) -> None:
-        vars(module).update({cls.__name__: cls for cls in _upgrade().MOVED[module.__name__]})
+        for home, names in _upgrade().MOVED[module.__name__].items():
+            vars(module).update({name: getattr(import_module(home), name) for name in names})
 
 
 def register_old_modules() -> None:

@@ -1,7 +1,7 @@
 """Names for the kinds of array and argument that the code passes around."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Union
 
 import numpy as np
 import scipy.sparse as sp
@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 if TYPE_CHECKING:
     from typing_extensions import TypeIs  # type checkers bring their own copy
+
+    from fastsda._kernels.texts import Texts
 
 #: A dense array in a backend's memory: NumPy's, or CuPy's, which mirrors it.
 Array: TypeAlias = NDArray[Any]
@@ -38,7 +40,7 @@ DocumentsLike: TypeAlias = Iterable[str] | Iterable[Mapping[str, float]] | Matri
 UnlabeledLike: TypeAlias = DocumentsLike | Iterable[DocumentsLike]
 
 #: Documents that have passed the door. The list holds texts or {term: count} mappings.
-Documents: TypeAlias = list[Any] | Block
+Documents: TypeAlias = Union[list[Any], "Texts", Block]
 
 #: What `C` accepts: one value, or some to choose from.
 CLike: TypeAlias = Literal["auto"] | float | Sequence[float]

@@ -21,6 +21,7 @@ from fastsda._input.documents import count_documents, join_documents
 from fastsda._input.labels import encode_labels, read_weights, split_by_domain
 from fastsda._input.matrix import as_sparse, canonical
 from fastsda._input.parameters import draw_seed
+from fastsda._kernels.texts import Texts
 from fastsda._linear import LinearClassifier, assign_folds, check_C, duplicate_groups
 from fastsda._model import predicted_classes
 from fastsda._text import papers_vectorizer_for
@@ -176,7 +177,7 @@ class Baseline(DocumentClassifier, ABC):
 
     def _fit_vectorizer(self, documents: Documents) -> sp.csr_array:
         self.vectorizer_: BaseEstimator | None = None
-        if isinstance(documents, list):
+        if isinstance(documents, list | Texts):
             self.vectorizer_ = papers_vectorizer_for(documents)
             with config_context(transform_output="default"):  # a frame cannot hold a sparse matrix
                 documents = canonical(self.vectorizer_.fit_transform(documents))

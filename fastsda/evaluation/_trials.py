@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import combinations, pairwise
 from time import perf_counter
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
@@ -118,7 +118,7 @@ def _features(
     """Each domain's training and test rows in the representation."""
     pieces = [X for domain in domains for X in (domain.X_train, domain.X_test)]
     if representation is None:
-        blocks = [canonical(X) for X in pieces]
+        blocks = [canonical(cast(Block, X)) for X in pieces]
     else:
         seen, fresh = seen_pieces(domains, fit_on_test), clone(representation)
         if fit_on_test and len(seen) == len(pieces):

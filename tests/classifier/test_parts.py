@@ -221,7 +221,7 @@ def test_a_list_of_batches_is_a_target():
 
 def test_threads_and_device_reach_a_fitted_model(cuda):
     X, y = CountVectorizer(binary=True, max_features=300).fit_transform(BOOKS.X_train), BOOKS.y_train
-    model = TransferClassifier(random_state=0).set_params(representation__rank=8).fit(X, y)
+    model = TransferClassifier(classifier="svm", random_state=0).set_params(representation__rank=8).fit(X, y)
     expected = model.decision_function(X[:20])
     model.set_params(n_threads=1, device=cuda)
     assert (model.classifier_.n_threads, model.representation_.msda_.device) == (1, cuda)
@@ -234,6 +234,8 @@ def test_nullable_labels_keep_their_kind(dtype, kind):
     assert model.predict(KITCHEN.X_test).dtype.kind == kind
 
 
-def test_predicting_nothing_says_so():
-    with pytest.raises(ValueError, match=r"empty|no documents|no rows"):
-        TransferClassifier().fit(BOOKS.X_train, BOOKS.y_train).predict([])
+@pytest.mark.parametrize("classifier", ["auto", LogisticRegression()])
+def test_no_rows_of_a_matrix_give_empty_arrays(classifier):
+    X = CountVectorizer(binary=True, max_features=100).fit_transform(BOOKS.X_train)
+    model = TransferClassifier(classifier=classifier, representation=None).fit(X, BOOKS.y_train)
+    assert (model.predict(X[:0]).shape, model.predict_proba(X[:0]).shape) == ((0,), (0, 2))

@@ -66,7 +66,7 @@ def test_a_parallel_search_does_not_oversubscribe(monkeypatch):
 
 
 def test_threadpoolctl_limits_the_default_thread_count(monkeypatch):
-    monkeypatch.setattr("fastsda._backends.cpu.threads._cores", lambda: 8)
+    monkeypatch.setattr("fastsda._kernels.cores._cores", lambda: 8)
     for limit in (1, 3):
         with ThreadpoolController().limit(limits=limit):
             assert get_backend("cpu", None).n_threads == limit

@@ -18,7 +18,7 @@ WORDS = [f"w{number}" for number in range(300)] + ["not", "don't", ",", ":)", "d
 TEXTS = [" ".join(RNG.choice(WORDS, length)) for length in RNG.integers(0, 120, 200)]
 TEXTS += ["", "unknown", ", мир", "w1"]
 VECTORIZER = ReviewVectorizer().fit(TEXTS)
-STEPS = Steps(VECTORIZER, None, None, VECTORIZER.is_word())
+STEPS = Steps(VECTORIZER, None, None, VECTORIZER.compiled().is_word())
 ROWS = VECTORIZER.transform(TEXTS)
 DOCUMENTS = np.split(ROWS.indices, ROWS.indptr[1:-1])
 

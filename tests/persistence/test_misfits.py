@@ -33,7 +33,7 @@ from sklearn.preprocessing import Binarizer, MaxAbsScaler, Normalizer, StandardS
 from sklearn.svm import LinearSVC
 from support import doubted, write_model
 
-from fastsda import MSDA, load, save
+from fastsda import MSDA, Predictor, load, save
 from fastsda._persistence.parts import PARTS, part_class
 from fastsda._persistence.tree import Encoder
 
@@ -43,6 +43,7 @@ BAGS = [dict.fromkeys(text.split(), 1) for text in BOOKS[0]]
 
 MODELS = KINDS | {
     "msda-rank-pivots": lambda: (MSDA(rank=3, n_pivots=6, random_state=0).fit(MATRIX), MATRIX[:4]),
+    "low-rank-and-svm": lambda: on_matrix(MATRIX, classifier="svm"),
     "counts-and-bayes": lambda: on_texts(
         THREE_BOOKS,
         THREE_KITCHEN,
@@ -201,6 +202,17 @@ def test_every_damage_is_refused(kind, tmp_path):
     assert not accepted, "These need a rule in fastsda/_persistence/parts.py."
     assert len(messages) > 20
     assert all(message.startswith(f"{path} does not describe a valid model") for message in messages)
+
+
+@pytest.mark.parametrize("kind", ["classifier-reviews-checked", "classifier-taught"])
+def test_a_predictor_refuses_the_same(kind, tmp_path):
+    path = tmp_path / "model.fsda"
+    write_model(path, *encoded(kind))
+    Predictor(path)
+    for _, tree, arrays in damaged_files(kind):
+        write_model(path, tree, arrays)
+        with pytest.raises(ValueError, match=r"does not describe a valid model|Use fastsda\.load"):
+            Predictor(path)
 
 
 def test_the_models_above_hold_every_part():

@@ -11,7 +11,7 @@ from fastsda._text import ReviewVectorizer
 def spelled(text):
     vectorizer = ReviewVectorizer().fit([text])
     names = vectorizer.get_feature_names_out()
-    return {names[column]: spelling for column, spelling in vectorizer.spellings(text).items()}
+    return {names[column]: spelling for column, spelling in vectorizer.compiled().spellings(text).items()}
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_each_term_of_the_row_has_a_spelling_that_holds_it(version):
     texts = ["".join(rng.choices([*pieces, *" " * 8], k=rng.randrange(12))) for _ in range(300)]
     vectorizer = fitted(list(map(TOKENIZERS[version], texts)), version)
     for text in texts:
-        spellings = vectorizer.spellings(text)
+        spellings = vectorizer.compiled().spellings(text)
         assert sorted(spellings) == vectorizer.transform([text]).indices.tolist()
         for column, spelling in spellings.items():
             assert spelling in " ".join(text.lower().split())

@@ -10,15 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from text_oracle import STEMS, TOKENIZERS, fitted, released_tokens
 
-from fastsda._text.emoticons import SPELLINGS
-from fastsda._text.tokens import RULES
+from fastsda._tokens.emoticons import SPELLINGS
+from fastsda._tokens.rules import RULES
 
 each_version = pytest.mark.parametrize("version", RULES)
 
 
 def assert_kernel_gives(documents, texts, version):
     vectorizer = fitted([["a"], *documents], version)
-    words, vocabulary = list(vectorizer.words_), vectorizer.compiled()
+    words, vocabulary = list(vectorizer.words_), vectorizer.compiled().kernel
     for text, tokens in zip(texts, documents, strict=True):
         assert [words[number] for _, _, number, _, _ in vocabulary.locate(text)] == tokens, ascii(text)
 

@@ -107,7 +107,7 @@ def test_the_rules_and_the_threads_survive_pickling(version):
     expected = listed(vectorizer.transform(["kırık"]))
     copy = pickle.loads(pickle.dumps(vectorizer))
     assert (copy.token_rules_, copy.n_threads) == (version, 3)
-    assert listed(copy.transform(["kırık"])) == expected == [[0] * (version - 1)]
+    assert listed(copy.transform(["kırık"])) == expected == [[0] * (version > 1)]
 
 
 @pytest.mark.parametrize(
@@ -126,14 +126,14 @@ def test_a_saved_classifier_reads_what_rules_2_added(words, source, target, tmp_
     model.vectorizer_.n_threads = 3
     save(model, path)
     copy = load(path)
-    assert (copy.vectorizer_.token_rules_, copy.vectorizer_.n_threads) == (2, 3)
+    assert (copy.vectorizer_.token_rules_, copy.vectorizer_.n_threads) == (3, 3)
     assert copy.predict(target).tolist() == labels
 
 
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda v: {"token_rules_": 3},
+        lambda v: {"token_rules_": 99},
         lambda v: {"terms_": v.terms_[::-1]},
         lambda v: {"terms_": v.terms_[:0]},
         lambda v: {"terms_": v.terms_ + 100},
@@ -157,8 +157,8 @@ def test_texts_come_in_any_iterable_and_nothing_else_does():
     vectorizer = ReviewVectorizer().fit(iter(["a b"]))
     assert listed(vectorizer.transform(np.array(["a", "é b"]))) == [[0], [1]]
     assert vectorizer.transform([]).shape == (0, 3)
-    with pytest.raises(TypeError, match="Row 1 is None"):
-        vectorizer.transform(["a", None])
+    with pytest.raises(TypeError, match="Row 1 is 7"):
+        vectorizer.transform(["a", 7])
     with pytest.raises(TypeError, match="Put it in a list"):
         vectorizer.transform("a")
 

@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 
 from fastsda._text import ReviewVectorizer
-from fastsda._text.tokens import RULES
+from fastsda._tokens.rules import RULES
 
 _UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
@@ -30,7 +30,7 @@ def released_tokens(text):
     return [part for token in tokens for part in _RUN_TOGETHER.get(token, (token,))]
 
 
-TOKENIZERS = {1: released_tokens, 2: RULES[2].tokenize}
+TOKENIZERS = {1: released_tokens, 2: RULES[2].tokenize, 3: RULES[3].tokenize}
 
 
 def terms_of(tokens, version):

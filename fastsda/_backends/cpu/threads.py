@@ -7,10 +7,10 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any
 
-from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 from fastsda._kernels import machine
+from fastsda._kernels.cores import kernel_threads
 
 
 class _Process:
@@ -19,12 +19,6 @@ class _Process:
     lock = threading.Lock()
     n_callers = 0
     limiter: Any = None
-    forked = False
-
-
-@cache
-def _cores() -> int:
-    return cpu_count(only_physical_cores=True)
 
 
 @cache
@@ -39,15 +33,10 @@ def _leaving_blas_unclaimed() -> AbstractContextManager[object]:
 
 
 def usable_threads(n_threads: int | None) -> int:
-    # GNU OpenMP hangs if a forked child asks for the threads that it believes it still has.
-    if _Process.forked and machine.has_openmp:
-        return 1
-    if n_threads is not None and n_threads > 0:
-        return min(int(n_threads), 4 * _cores())
-    # joblib, Dask and threadpoolctl all prevent oversubscription by lowering these limits.
-    if machine.has_openmp:
-        return min(_cores(), machine.openmp_threads())
-    return min([_cores(), *(pool["num_threads"] for pool in _blas().info())])
+    """Without OpenMP the threads are BLAS's, and so is the limit that others lower."""
+    if machine.has_openmp or (n_threads is not None and n_threads > 0):
+        return kernel_threads(n_threads)
+    return min([kernel_threads(None), *(pool["num_threads"] for pool in _blas().info())])
 
 
 @contextmanager
@@ -70,7 +59,6 @@ def one_thread_pool(n_threads: int) -> Iterator[None]:
 
 def _after_fork() -> None:
     _Process.lock = threading.Lock()
-    _Process.forked = True
 
 
 if hasattr(os, "register_at_fork"):

@@ -9,6 +9,7 @@ from fastsda._classifier.fit.source import FEWEST_ROWS_A_CLASS, Source, is_stray
 from fastsda._classifier.fit.task import Corpus
 from fastsda._input.documents import take_documents
 from fastsda._input.matrix import as_sparse
+from fastsda._kernels.texts import Texts
 from fastsda._linear import duplicate_groups
 from fastsda._model import Diagnostic, softmax
 from fastsda._pretrained import BLENDED, DROPPED
@@ -95,7 +96,7 @@ def about_target(corpus: Corpus) -> Iterator[Diagnostic]:
                 "Check it, and use labelled documents that are more like it, or a teacher that knows both "
                 "languages. Then check some predictions, since validation on the source cannot.",
             )
-    documents = corpus.documents if isinstance(corpus.documents, list) else matrix
+    documents = corpus.documents if isinstance(corpus.documents, list | Texts) else matrix
     groups = duplicate_groups(take_documents(documents, np.r_[np.arange(n_source), rows]))
     n_distinct = len(np.unique(groups[n_source:]))
     if n_distinct <= len(rows) / 5 and n_distinct < 2 * ENOUGH_ROWS_A_CLASS:

@@ -20,6 +20,7 @@ from fastsda._input.parameters import is_auto
 from fastsda._layer import Stack
 from fastsda._linear import assign_folds, duplicate_groups, near_copy_groups
 from fastsda._text import ReviewVectorizer
+from fastsda._tokens import Terms
 from fastsda._utils.fitting import fit_transform
 from fastsda._utils.memory import Need, require_memory
 from fastsda._utils.types import Block, Sparse, is_sparse
@@ -54,6 +55,12 @@ class Corpus:
     @property
     def rows(self) -> np.ndarray:
         return np.r_[self.source_rows, self.target_rows]
+
+    @property
+    def terms(self) -> Terms | None:
+        """None unless the vectoriser is the default one."""
+        vectorizer = thawed(self.vectorizer)
+        return vectorizer.compiled() if type(vectorizer) is ReviewVectorizer else None
 
     @property
     def in_source(self) -> np.ndarray | None:
@@ -133,7 +140,7 @@ def read_corpus(recipe: Recipe, source: Source, target: pool.Pool, others: pool.
 
 def pose_task(recipe: Recipe, source: Source, corpus: Corpus) -> tuple[Steps, Task]:
     X = corpus.matrix if len(corpus.rows) == corpus.matrix.shape[0] else corpus.matrix[corpus.rows]
-    words = thawed(corpus.vectorizer) if type(thawed(corpus.vectorizer)) is ReviewVectorizer else None
+    words = corpus.terms
     representation = recipe.new_representation(
         is_bag=corpus.is_bag, is_vectorised=corpus.vectorizer is not None
     )
@@ -175,7 +182,7 @@ def _fit_representation(representation: Any, corpus: Corpus, X: Block | None) ->
     return None if X is None else as_code(representation.transform(X))
 
 
-def _fit_features(X: Block, code: Block | None, corpus: Corpus, words: ReviewVectorizer | None) -> Features:
+def _fit_features(X: Block, code: Block | None, corpus: Corpus, words: Terms | None) -> Features:
     """Every mean is of source and target together. One for each would assume that their shares are equal."""
     code_mean = None if code is None else as_dense(code).mean(axis=0, dtype=np.float64).astype(np.float32)
     if not corpus.is_bag:

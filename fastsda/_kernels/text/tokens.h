@@ -1,4 +1,4 @@
-/* Cutting a folded text into tokens, as `tokenize` in _text/tokens.py does.
+/* Cutting a folded text into tokens, as `tokenize` in _tokens/rules.py does.
 
    The text is read a window at a time, so the later stages work in the first-level cache on any text. */
 #ifndef FASTSDA_TOKENS_H

@@ -8,10 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastsda._classifier.steps import thawed
-from fastsda._input.documents import count_documents
-from fastsda._model import Model
-from fastsda._text import ReviewVectorizer
+from fastsda._model.model import Model
 
 
 class LeadingTerm(NamedTuple):
@@ -33,7 +30,7 @@ class _Effects(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Explainer:
     model: Model
-    column_names: np.ndarray | None
+    column_names: np.ndarray | None = None
 
     def explain(self, documents: Any, top: int) -> list[list[tuple[str, float]]]:
         explanations = []
@@ -49,14 +46,16 @@ class Explainer:
         numbers: dict[str, int] = defaultdict(lambda: len(numbers))
         n_classes = len(self.model.classes)
         totals, known = np.zeros((1024, n_classes)), set[int]()
+        n_documents = 0
         for found in self._effects(documents):
+            n_documents += 1
             rows = np.array([numbers[term] for term in found.terms], np.intp)
             if len(numbers) > len(totals):
                 totals = np.pad(totals, [(0, len(numbers)), (0, 0)])
             effects = found.effects
             totals[rows] += effects * [-1, 1] if n_classes == 2 else effects - effects.mean(axis=1)[:, None]
             known.update(rows[~found.is_new].tolist())
-        terms, means = list(numbers), totals[: len(numbers)] / count_documents(documents)
+        terms, means = list(numbers), totals[: len(numbers)] / max(n_documents, 1)
         return [
             [
                 LeadingTerm(terms[k], float(column[k]), k not in known)
@@ -79,14 +78,17 @@ class Explainer:
             yield _Effects(list(numbers), effects, n_in_source == 0)
 
     def _names(self, documents: Any, row: int, columns: np.ndarray) -> list[str]:
-        if isinstance(vectorizer := thawed(self.model.steps.vectorizer), ReviewVectorizer):
-            spellings = vectorizer.spellings(documents[row])
-            return [spellings[column] for column in columns.tolist()]
-        names = self._all_names
-        return [f"x{column}" if names is None else str(names[column]) for column in columns.tolist()]
+        terms = self.model.steps.terms
+        spellings = {} if terms is None else terms.spellings(documents[row])
+        return [spellings.get(column) or self._name(column) for column in columns.tolist()]
+
+    def _name(self, column: int) -> str:
+        return f"x{column}" if self._all_names is None else str(self._all_names[column])
 
     @cached_property
     def _all_names(self) -> np.ndarray | None:
+        if self.model.steps.terms is not None:
+            return self.model.steps.terms.names()
         if self.model.steps.vectorizer is None:
             return self.column_names
         try:

@@ -12,7 +12,8 @@ from string import ascii_uppercase
 from typing import NamedTuple
 
 from fastsda._kernels.reading import Reader
-from fastsda._text.tokens import RULES, Rules
+from fastsda._tokens.markup import ENTITIES, TAGS, untagged
+from fastsda._tokens.rules import RULES, Rules
 
 _GAP = "\x7f"
 _INERT = 255
@@ -40,12 +41,17 @@ class Alphabet:
             for text, token, before, after in rules.spellings
         ]
         self.emoticons = sorted(emoticons, key=lambda emoticon: -emoticon[1])  # the leftmost match wins
+        names = {f"&{name}": code for name, code in ENTITIES.items()} | {f"<{name}": 0 for name in TAGS}
+        self.markup = names if rules.reads_html else {}
         self.describe = lru_cache(2**14)(self._describe)
         self._short_clusters = lru_cache(2**12)(self.encode)
         self.reader = Reader(self)
 
     def encode(self, text: str) -> bytes:
-        return self._parts.sub(_spaced, self._rules.fold(text)).encode()
+        return self._parts.sub(_spaced, self._rules.prepare(text)).encode()
+
+    def untagged(self, text: str) -> str:
+        return untagged(text) if self.markup else text
 
     def encode_words(self, words: Iterable[str]) -> list[bytes]:
         return [str.encode(self._letters.get(word, word)) for word in words]

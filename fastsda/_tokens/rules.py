@@ -10,7 +10,8 @@ from functools import cached_property
 from itertools import groupby
 from typing import Literal
 
-from fastsda._text.emoticons import EMOTICONS, SPELLINGS, Beside, Spelling
+from fastsda._tokens.emoticons import EMOTICONS, SPELLINGS, Beside, Spelling
+from fastsda._tokens.markup import untagged
 
 # Thai, Lao, Myanmar, Khmer, kana and Han put no spaces between words. Each character is a token, so the
 # bigrams that are counted anyway stand in for words.
@@ -49,6 +50,7 @@ class Rules:
     variants: dict[str, str]
     emoticons: tuple[str, ...] = ()
     spellings: tuple[Spelling, ...] = ()
+    reads_html: bool = False
 
     @property
     def reserved(self) -> tuple[str, ...]:
@@ -68,9 +70,12 @@ class Rules:
                 text = text.replace(variant, plain)
         return unicodedata.normalize("NFC", _decomposed("NFD", text))
 
+    def prepare(self, text: str) -> str:
+        return untagged(self.fold(text), self.fold) if self.reads_html else self.fold(text)
+
     def tokenize(self, text: str) -> list[str]:
         """Words, punctuation and emoticons. "don't", "do n't" and "dont" all become "do", "not"."""
-        text, tokens = self.fold(text), []
+        text, tokens = self.prepare(text), []
         while self.spellings and (match := self._emoticon.search(text)):
             spelling = next(each for each, found in zip(self.spellings, match.groups(), strict=True) if found)
             tokens += [*self._words(text[: match.start()]), spelling.token]
@@ -120,5 +125,6 @@ _SINGLES = _UNSPACED + _PICTURES + _MORE_PICTURES
 RULES = {
     1: Rules(_UNSPACED + _PICTURES, _UNSPACED, {}),
     2: Rules(_SINGLES, _SINGLES, _VARIANTS, EMOTICONS, SPELLINGS),
+    3: Rules(_SINGLES, _SINGLES, _VARIANTS, EMOTICONS, SPELLINGS, reads_html=True),
 }
-LATEST_RULES = 2
+LATEST_RULES = 3

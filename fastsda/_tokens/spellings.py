@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from fastsda._kernels.vocabulary import Vocabulary
-from fastsda._text.alphabet import Alphabet
-from fastsda._text.tokens import LINE_BREAK_TAG, NEGATIONS
+from fastsda._tokens.alphabet import Alphabet
+from fastsda._tokens.rules import LINE_BREAK_TAG, NEGATIONS
 
 _RULE = re.compile(r"(\W)\1{3,}")
 _CAPITAL_MOUTH = re.compile(r"[:;=][- ]?[DPO]\b")
@@ -15,6 +15,7 @@ _CAPITAL_MOUTH = re.compile(r"[:;=][- ]?[DPO]\b")
 def find_spellings(
     text: str, vocabulary: Vocabulary, codes: np.ndarray, alphabet: Alphabet
 ) -> dict[int, str]:
+    text = alphabet.untagged(text)
     located = vocabulary.locate(text)
     if not located:
         return {}
