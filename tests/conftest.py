@@ -71,6 +71,12 @@ def _device_name(request):
     return "cuda"
 
 
+@pytest.fixture(autouse=True)
+def own_cache(monkeypatch, tmp_path_factory):
+    """No test writes word vectors into the user's cache."""
+    monkeypatch.setenv("FASTSDA_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
+
+
 @pytest.fixture(params=["cpu", *CUDA_DEVICES])
 def device(request):
     """Each backend in turn."""

@@ -2,8 +2,11 @@
 
 import zlib
 from collections import Counter
+from uuid import uuid4
 
 import numpy as np
+
+from fastsda._pretrained.sentence_model import Origin
 
 
 class Knowing:
@@ -29,18 +32,23 @@ class Hub:
     """Stands in for `Pretrained`, with the teachers that it is given by name."""
 
     def __init__(self, monkeypatch, **teachers):
-        self.teachers, self.loaded = teachers, []
+        self.teachers, self.loaded, self.revisions = teachers, [], []
         monkeypatch.setattr("fastsda._pretrained.embedders.Pretrained", self._load)
 
-    def _load(self, name, device):
+    def _load(self, name, device, revision=None):
         self.loaded.append((name, device))
-        return _Loaded(self.teachers[name], device)
+        self.revisions.append(revision)
+        return _Loaded(self.teachers[name], name, device)
 
 
 class _Loaded:
-    def __init__(self, teacher, device):
+    def __init__(self, teacher, name, device):
         self._teacher, self.device = teacher, device
         self.fingerprint = teacher._embedding("a probe")
+        self.origin, self.revision = Origin(name, None, None), uuid4().hex
+
+    def whole_words(self):
+        return []
 
     def encode(self, texts, n_threads, advance):
         advance(1)

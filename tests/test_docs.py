@@ -28,6 +28,7 @@ mpl.use("agg")
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+RUN_APART = [CHECKOUT / "docs" / "pipelines.md"]  # by predictor/test_engines.py
 COMMAND = re.compile(
     r"^(?:cat (\S+) \| )?(?:\.venv/bin/)?fastsda ((?:adapt|sample|calibrate|predict|evaluate) .*)",
     re.MULTILINE,
@@ -82,7 +83,9 @@ def users_folder(tmp_path, monkeypatch):
     )
 
 
-@pytest.mark.parametrize("page", cases(page for page in PAGES if code(page, "python")))
+@pytest.mark.parametrize(
+    "page", cases(page for page in PAGES if code(page, "python") and page not in RUN_APART)
+)
 @pytest.mark.usefixtures("users_folder")
 @doubted("few_labelled_rows", "near_chance")
 def test_python_blocks(page, request):

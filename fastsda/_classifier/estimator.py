@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
@@ -17,6 +18,7 @@ from fastsda._classifier.checking import checked_model
 from fastsda._classifier.fit import fit_model
 from fastsda._classifier.fit.diagnostics import NOTES
 from fastsda._classifier.fit.source import ClassWeight, Source
+from fastsda._classifier.helpers import Helpers, own_device
 from fastsda._classifier.pool import Pool, batches, sample_of
 from fastsda._classifier.recipe import Recipe, is_our_representation, takes_as_table
 from fastsda._classifier.representation import AutoRepresentation, CommonTerms
@@ -32,11 +34,9 @@ from fastsda._model import Diagnostic, Explainer, LeadingTerm, Model, Scored, Tr
 from fastsda._pretrained import (
     DROPPED,
     Consultant,
-    Encodings,
     Running,
     check_defer,
     check_teacher,
-    open_teacher,
 )
 from fastsda._shares import Share, ShareTally, check_level
 from fastsda._text import ReviewVectorizer
@@ -77,6 +77,12 @@ class TransferClassifier(Upgraded, DocumentClassifier):
     self_training : "auto" or bool, default="auto"
         Whether to train further on the model's own labels for the target. "auto" does so for the "auto"
         classifier, where that is safe.
+    vectors : str, path, mapping, object or None, default=None
+        Gives each word a meaning from elsewhere, during `fit` alone: the name or folder of a
+        sentence-transformers model, such as "intfloat/e5-small-v2", a file in word2vec's text format, a
+        mapping from words to vectors, or an object with `encode(texts)`. Validation on the source sets how
+        much they count. A named `teacher` serves as vectors too, unless this is given. With fewer than ten
+        labelled rows a class, a model that reads whole texts serves as the teacher too.
     teacher : str, path, object or None, default=None
         The name or folder of a sentence-transformers model, such as "intfloat/e5-small-v2", or an object with
         `encode(texts)`, or a fitted transformer of texts. It labels some of the target during `fit`, and the
@@ -87,7 +93,8 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         About this share of the target's texts, those of which the model is least sure, go to the teacher when
         predicting. It may be changed after `fit`. With 0, nothing after `fit` needs the teacher.
     device : str, default="cpu"
-        "cpu", "cuda" or "cuda:N", for the representation and the teacher.
+        "cpu", "cuda" or "cuda:N", for the representation and for pretrained models. Without CuPy, it is for
+        those alone.
     n_threads : int or None, default=None
         None uses every core.
     random_state : int, generator or None, default=None
@@ -182,7 +189,8 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         if is_auto(self.vectorizer) and any(name.startswith("vectorizer__") for name in nested):
             self.vectorizer = ReviewVectorizer()
         if self.__sklearn_is_fitted__():
-            self._pass_on({name: own[name] for name in ("device", "n_threads", "verbose") if name in own})
+            settings = {"device": own_device(self), "n_threads": self.n_threads, "verbose": self.verbose}
+            self._pass_on({name: settings[name] for name in settings.keys() & own})
         return super().set_params(**nested)
 
     def fit(
@@ -232,10 +240,10 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         []
         """
         with all_or_nothing(self):
-            get_backend(self.device, self.n_threads)
             check_teacher(self.teacher)
             check_defer(self.defer, has_teacher=self.teacher is not None)
-            recipe = Recipe.of(self, draw_seed(self.random_state))
+            recipe = replace(Recipe.of(self, draw_seed(self.random_state)), device=own_device(self))
+            get_backend(recipe.device, self.n_threads)
             recipe.check(has_sample_weight=sample_weight is not None)
 
             self._document_kind = TABLE if takes_as_table(self.vectorizer, X) else None
@@ -245,9 +253,12 @@ class TransferClassifier(Upgraded, DocumentClassifier):
             target = Pool(X_target, "X_target", recipe.seed, self._read_unlabeled)
             target.pieces[:0] = inline
             others = Pool(X_unlabeled, "X_unlabeled", recipe.seed, self._read_unlabeled)
-            teacher = self._hire(target)
+            has_target = bool(target.pieces)
+            vectors, teacher = Helpers.hire(
+                self, self._document_kind, source, self._running, has_target=has_target
+            )
             with plain_settings(documents):
-                self._model = fit_model(recipe, source, target, others, teacher)
+                self._model = fit_model(recipe, source, target, others, vectors, teacher)
             self.text_columns_: tuple[str, ...] = ()
             self._consultant = Consultant.after_fit(self._model.deferral, self.teacher, teacher, self.defer)
         for code, message in self.diagnostics_:
@@ -519,20 +530,6 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         if self._consultant is None or self._consultant.teacher is not self.teacher:
             self._consultant = Consultant(model.deferral, self.teacher)
         return self._consultant.revise(scored, documents, model.sharpness, share, self._running)
-
-    def _hire(self, target: Pool) -> Encodings | None:
-        if self.teacher is None:
-            return None
-        if self._document_kind != "texts":
-            raise ValueError(
-                f"A teacher reads texts, and X holds {self._document_kind or 'a matrix'}. Pass the texts "
-                "themselves, or set teacher=None."
-            )
-        if not target.pieces:
-            raise ValueError(
-                "A teacher labels target texts, and there are none. Pass X_target, or set teacher=None."
-            )
-        return Encodings(open_teacher(self.teacher, self.device), self._running)
 
     def _door(self, X: Any, name: str = "X") -> Documents | Table:
         if self._document_kind is not None and self._document_kind.startswith(TABLE):

@@ -1,6 +1,6 @@
 """The door for documents: texts, bags of terms or a matrix, in whatever container they come."""
 
-from collections.abc import Iterator, Mapping, Sequence, Sized
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any, TypeVar, cast
 
@@ -59,12 +59,10 @@ def read_documents(X: Any, name: str = "X", *, keep_dense: bool = False) -> Docu
 
 
 def is_empty(X: Any) -> bool:
-    shape = getattr(X, "shape", None)
-    return (
-        isinstance(X, Sized) and not isinstance(X, str | bytes | Mapping) and len(X) == 0
-        if shape is None
-        else shape[:1] == (0,)
-    )
+    if isinstance(X, Sequence):
+        return len(X) == 0 and not isinstance(X, str | bytes)
+    n_rows = next(iter(getattr(X, "shape", ())), None)
+    return isinstance(n_rows, int) and n_rows == 0  # a Dask frame's is not known yet
 
 
 def _cells_if_text(X: Any) -> np.ndarray | None:

@@ -13,7 +13,8 @@ from fastsda._input.documents import count_documents, take_documents
 def encode_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and each row's position among them."""
     y = read_labels(y, n_rows)
-    check_classification_targets(y)
+    if not isinstance(y[0], str):  # it would warn that one row for each named class looks like a regression
+        check_classification_targets(y)
     classes, labels = np.unique(y, return_inverse=True)
     if len(classes) < 2:
         raise ValueError(f"y has only one class, {classes.tolist()[0]!r}. Add examples of another.")

@@ -115,13 +115,18 @@ def load(path: str | os.PathLike[str], *, mmap: bool = True, device: str = "cpu"
     >>> model.transform(X).shape
     (3, 6)
     """
-    from fastsda._backends import get_backend
+    from fastsda._backends import get_backend, lacks_cupy
 
-    get_backend(device, None)
+    ours = "cpu" if lacks_cupy(device) else device
+    get_backend(ours, None)
     arrays = read_arrays(path, mmap=mmap)
     with _naming_faults(os.fspath(path)):
-        model = Decoder(arrays, device).decode(json.loads(arrays["model"].tobytes()))
+        model = Decoder(arrays, ours).decode(json.loads(arrays["model"].tobytes()))
         check_fit(model, most_scanned=_MOST_SCANNED)
+    if ours != device:
+        if getattr(model, "teacher", None) is None:  # which needs only PyTorch
+            get_backend(device, None)
+        model.device = device
     return model
 
 

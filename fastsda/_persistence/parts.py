@@ -43,16 +43,18 @@ from fastsda._persistence.rules import (
 )  # fmt: skip
 
 
-def _teacher_by_name(model: Any) -> dict[str, Any]:
-    """A file never holds a teacher's weights or code."""
-    if isinstance(model.teacher, str | os.PathLike):
-        return {"teacher": os.fspath(model.teacher)}
-    if model.teacher is not None and model.defer:
+def _pretrained_by_name(model: Any) -> dict[str, Any]:
+    """A file never holds the weights or the code of a teacher or of vectors."""
+    given = {"teacher": model.teacher, "vectors": model.vectors}
+    names = {
+        key: os.fspath(each) if isinstance(each, str | os.PathLike) else None for key, each in given.items()
+    }
+    if model.defer and model.teacher is not None and names["teacher"] is None:
         raise TypeError(
             "Cannot save a model that defers to an object of your own: a model file holds only a teacher's "
             "name. Call set_params(defer=0) first, or keep the model with joblib.dump."
         )
-    return {"teacher": None}
+    return names
 
 
 _NAMES = {"feature_names_in_": or_missing(array("inputs", kinds="OU"))}
@@ -125,7 +127,7 @@ _OURS = {
             "text_columns_": instance(list, tuple),
             "_model": child("Model", inputs="inputs"),
         },
-        substitutes=_teacher_by_name,
+        substitutes=_pretrained_by_name,
     ),
     "Model": Part(
         "fastsda._model",
@@ -194,8 +196,13 @@ _OURS = {
             "margins": floats("quantiles"),
             "fingerprint": or_none(floats("embedding numbers")),
             "n_taught": count("taught texts"),
+            "origin": or_none(child("Origin")),
         },
         relations.deferral,
+    ),
+    "Origin": Part(
+        "fastsda._pretrained.sentence_model",
+        {"name": instance(str), **dict.fromkeys(["folder", "revision"], or_none(instance(str)))},
     ),
     "Reader": Part(
         "fastsda._pretrained.reader",

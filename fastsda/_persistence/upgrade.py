@@ -40,6 +40,7 @@ MOVED: dict[str, dict[str, list[str]]] = {
 _ADDED: dict[str, dict[str, Any]] = {
     "MSDA": {"precision": "full"},
     "SDA": {"precision": "full", "recipe": "tuned"},
+    "Deferral": {"origin": None},
     "Features": {"code_length": 0.6, "padding": 0.0, "view": None},
     "ReviewVectorizer": {"n_threads": None},
     "TransferClassifier": {"vectors": None, "teacher": None, "n_taught": 2000, "defer": 0.0},

@@ -18,6 +18,7 @@ from fastsda._pretrained.embedders import (
     open_teacher,
 )
 from fastsda._pretrained.reader import Reader
+from fastsda._pretrained.sentence_model import Origin
 
 N_MARGINS = 201
 _STUDENT_WEIGHT = 0.5  # in a deferred answer, beside a teacher that is the better of the two
@@ -40,13 +41,15 @@ class Deferral:
     #: How many target texts the teacher labelled.
     n_taught: int
 
+    origin: Origin | None = None
+
     @classmethod
-    def of(
-        cls, reader: Reader, own: float, margins: np.ndarray, fingerprint: np.ndarray | None, n_taught: int
-    ) -> Self:
+    def of(cls, reader: Reader, own: float, margins: np.ndarray, teacher: Embedder, n_taught: int) -> Self:
         """`own` is the part that the untaught model had in the labels."""
         quantiles = np.quantile(margins, np.linspace(0, 1, N_MARGINS))
-        return cls(reader, 1.0 if own else _STUDENT_WEIGHT, quantiles, fingerprint, n_taught)
+        return cls(
+            reader, 1.0 if own else _STUDENT_WEIGHT, quantiles, teacher.fingerprint, n_taught, teacher.origin
+        )
 
     def threshold(self, share: float) -> float:
         if share == 1:
@@ -117,7 +120,7 @@ class Consultant:
                     f"{', which was your own object' * (expected is None)}. Call set_params(teacher={cure}), "
                     "or set defer=0."
                 )
-            embedder = open_teacher(self.teacher, device)
+            embedder = open_teacher(self.teacher, device, self.deferral.origin)
             if expected is not None and not _is_same(embedder.fingerprint, expected):
                 raise ValueError(
                     f"The teacher {str(self.teacher)!r} is not the one that this model was fitted with: its "

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.exceptions import NotFittedError
 
-from fastsda._pretrained.sentence_model import Pretrained
+from fastsda._pretrained.sentence_model import Origin, Pretrained
 from fastsda._utils.progress import progress_bar
 from fastsda._utils.types import is_sparse
 
@@ -17,6 +17,9 @@ _TEXTS_AT_ONCE = 256
 
 
 class Embedder(Protocol):
+    @property
+    def origin(self) -> Origin | None: ...
+
     @property
     def fingerprint(self) -> np.ndarray | None:
         """None for the user's own object, which is never asked about a text of ours."""
@@ -30,14 +33,16 @@ class Own:
     """The user's object with `encode`, or their fitted transformer."""
 
     teacher: Any
+    role: str = "teacher"
+    origin: Origin | None = None
     fingerprint: np.ndarray | None = None
 
     def encode(self, texts: list[str], n_threads: int | None, advance: Callable[[float], object]) -> Any:
         order, blocks = np.argsort([-len(text) for text in texts], kind="stable"), []
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
             batch = [texts[row] for row in order[start : start + _TEXTS_AT_ONCE]]
-            blocks.append(_as_rows(self._call(batch), len(batch)))
-            check_width(blocks[-1], blocks[0].shape[1])
+            blocks.append(_as_rows(self._call(batch), len(batch), self.role))
+            check_width(blocks[-1], blocks[0].shape[1], self.role)
             advance(len(batch) / len(texts))
         return _stack(blocks)[np.argsort(order)]
 
@@ -72,7 +77,7 @@ class Encodings:
         if new := [text for text in dict.fromkeys(texts) if text not in self.texts]:
             with progress_bar(self.running.verbose, f"teacher, {len(new):,} {what}", 1) as bar:
                 rows = self.embedder.encode(new, self.running.n_threads, bar.update)
-            _check_finite(rows)
+            check_finite(rows, "teacher")
             if self.texts:
                 check_width(rows, self.embeddings.shape[1])
             self.embeddings = _stack([self.embeddings, rows]) if self.texts else rows
@@ -95,14 +100,26 @@ def check_teacher(teacher: Any) -> None:
         )
 
 
-def open_teacher(teacher: Any, device: str) -> Embedder:
-    return Pretrained(os.path.expanduser(teacher), device) if is_name(teacher) else Own(teacher)
+def open_teacher(teacher: Any, device: str, origin: Origin | None = None) -> Embedder:
+    """`origin` is that of the fit. While the name is the same, it means what it meant then."""
+    if not is_name(teacher):
+        return Own(teacher)
+    name = os.path.expanduser(teacher)
+    if origin is None or origin.name != name:
+        return Pretrained(name, device)
+    if origin.folder is None:
+        return Pretrained(name, device, origin.revision)
+    # The model and the folder may have moved together. It must never turn into a name on the Hub.
+    return Pretrained(
+        os.path.abspath(name) if os.path.isdir(name) and not os.path.isdir(origin.folder) else origin.folder,
+        device,
+    )
 
 
-def check_width(embeddings: Any, width: int) -> None:
+def check_width(embeddings: Any, width: int, role: str = "teacher") -> None:
     if embeddings.shape[1] != width:
         raise ValueError(
-            f"The teacher gave embeddings of {embeddings.shape[1]:,} numbers, and earlier of {width:,}. "
+            f"The {role} gave embeddings of {embeddings.shape[1]:,} numbers, and earlier of {width:,}. "
             "It must always give the same columns, with the same meanings."
         )
 
@@ -113,7 +130,7 @@ def _stack(blocks: list[Any]) -> Any:
     return np.vstack(blocks)
 
 
-def _as_rows(answer: Any, n_texts: int) -> Any:
+def _as_rows(answer: Any, n_texts: int, role: str) -> Any:
     if hasattr(answer, "detach"):  # a PyTorch tensor, which may be on a GPU
         answer = answer.detach().cpu().float()
     as_rows: Any = sp.csr_array if sp.issparse(answer) else np.asarray
@@ -121,19 +138,19 @@ def _as_rows(answer: Any, n_texts: int) -> Any:
         with np.errstate(over="ignore"):  # what overflows is refused as infinite
             rows = as_rows(answer, dtype=np.float32)
     except (TypeError, ValueError) as error:
-        raise ValueError(f"The teacher must give a row of numbers for each text: {error}") from error
+        raise ValueError(f"The {role} must give a row of numbers for each text: {error}") from error
     if rows.ndim != 2 or rows.shape[0] != n_texts or rows.shape[1] == 0:
         raise ValueError(
-            f"The teacher must give one row of numbers for each text. For {n_texts:,} texts it gave an "
+            f"The {role} must give one row of numbers for each text. For {n_texts:,} texts it gave an "
             f"array of shape {rows.shape}."
         )
-    _check_finite(rows)
+    check_finite(rows, role)
     return rows
 
 
-def _check_finite(rows: Any) -> None:
+def check_finite(rows: Any, role: str) -> None:
     if not np.isfinite(rows.data if is_sparse(rows) else rows).all():
         raise ValueError(
-            "The teacher gave NaN or infinity in an embedding. Check what it does with empty texts, or use "
-            "another teacher."
+            f"The {role} gave NaN or infinity in an embedding. Check what it does with empty texts, or use "
+            "another."
         )

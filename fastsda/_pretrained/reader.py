@@ -5,9 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.preprocessing import normalize
 
+from fastsda._input.matrix import as_dense
 from fastsda._linear import HeldOut, LinearClassifier
+from fastsda._model import as_scores, softmax
 from fastsda._shares import fit_sharpness
+
+_N_ROUNDS, _BOLDNESS = 4, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +44,20 @@ class Reader:
         coef = sharpness / scale * model.coef_.astype(np.float64)
         reader = cls(coef, sharpness * model.intercept_ - coef @ mean)
         return reader, held_out._replace(scores=sharpness * held_out.scores)
+
+    @classmethod
+    def of_examples(cls, examples: Any, labels: np.ndarray, target: Any) -> Self:
+        """From too few rows to validate: each class is a direction, which the target's rows refine."""
+        examples, target = as_dense(examples), as_dense(target)
+        mean = target.mean(axis=0, dtype=np.float64)
+        given = np.array([examples[labels == k].mean(axis=0) for k in range(labels.max() + 1)])
+        directions = given = normalize(given - given.mean(axis=0))
+        for _ in range(_N_ROUNDS):
+            scores = (target - mean) @ directions.T
+            coef = _BOLDNESS / (scores.std() or 1) * directions
+            directions = normalize(given + normalize(softmax((target - mean) @ coef.T).T @ (target - mean)))
+        coef = as_scores(coef.T).T
+        return cls(coef, -coef @ mean)
 
     def logits(self, embeddings: Any) -> np.ndarray:
         return embeddings @ self.coef.T + self.intercept

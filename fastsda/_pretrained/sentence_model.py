@@ -1,20 +1,26 @@
 """A sentence-transformers model, loaded by name and used as its card says."""
 
+import hashlib
+import os
 import re
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 
 from fastsda._backends.cpu.threads import usable_threads
+from fastsda._tokens import fold
 
 _MOST_TOKENS = 256
 _MOST_CHARACTERS = 20 * _MOST_TOKENS
 _TOKENS_AT_ONCE = {"cpu": 2048, "cuda": 32768}
 _TEXTS_AT_ONCE = 10_000
+_MOST_PIECES = 60_000
 
 #: What the cards of these families ask for when embeddings serve as features. Their files do not say it.
 _PREFIXES = {r"\be5-(small|base|large)(?!-instruct)": "query: "}
@@ -25,12 +31,27 @@ _PROBE = "Not bad at all: 3 sturdy PANS, und günstig, though the last chapter d
 _LOCK = threading.Lock()
 
 
+@dataclass(frozen=True)
+class Origin:
+    """What a name stood for: a folder, or a commit on the Hub."""
+
+    name: str
+    folder: str | None
+    revision: str | None
+
+
 class Pretrained:
     """`fingerprint` is its embedding of a fixed text, which moves with weights, tokens or pooling."""
 
-    def __init__(self, name: str, device: str) -> None:
+    def __init__(self, name: str, device: str, revision: str | None = None) -> None:
         self.name, self.device = name, device
-        self._model = model = _load(name, device).float()
+        self._model = model = _load(name, device, revision).float()
+        revision = revision or cached_revision(name)
+        self.revision = revision or uuid4().hex
+        is_folder = os.path.isdir(name)
+        self.origin = Origin(name, os.path.abspath(name), None) if is_folder else Origin(name, None, revision)
+        if getattr(model.tokenizer, "pad_token", "") is None:  # GPT-2's, for one; the mask hides the padding
+            model.tokenizer.pad_token = model.tokenizer.eos_token or model.tokenizer.unk_token
         self._prefix = _prefix(name, model)
         self._has_offsets = getattr(model.tokenizer, "is_fast", False)
         if self._has_offsets:
@@ -53,6 +74,17 @@ class Pretrained:
                     embeddings[start + rows] = self._embed([shortened[row] for row in rows])
                     advance(lengths[rows].sum() / lengths.sum() * len(lengths) / len(texts))
         return embeddings
+
+    def whole_words(self) -> list[str]:
+        """The words that have a token to themselves, in the tokeniser's order: the commonest first."""
+        tokenizer = self._model.tokenizer
+        if not self._has_offsets:
+            return []
+        with _LOCK:
+            pieces = tokenizer.batch_decode([[token] for token in range(min(len(tokenizer), _MOST_PIECES))])
+            words = list(dict.fromkeys(word for piece in pieces if (word := fold(piece.strip())).isalpha()))
+            tokens = tokenizer([f" {word}" for word in words], add_special_tokens=False)["input_ids"]
+        return [word for word, own in zip(words, tokens, strict=True) if len(own) == 1]
 
     def _embed(self, texts: list[str]) -> np.ndarray:
         return self._model.encode(texts, prompt=self._prefix, batch_size=len(texts), show_progress_bar=False)
@@ -85,24 +117,48 @@ class Pretrained:
             order = order[len(rows) :]
 
 
-def _load(name: str, device: str) -> Any:
+def cached_revision(name: str) -> str | None:
+    """What tells this model from every other, if it is at hand. It needs neither PyTorch nor a network."""
+    if os.path.isdir(name):
+        files = sorted(file for file in Path(name).absolute().rglob("*") if file.is_file())
+        stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+        return hashlib.sha1(ascii(stamps).encode(), usedforsecurity=False).hexdigest()
+    with suppress(ImportError, ValueError):  # loading it will say what is wrong
+        from huggingface_hub import try_to_load_from_cache
+
+        home = os.environ.get("SENTENCE_TRANSFORMERS_HOME")
+        for repository in [name] if "/" in name else [f"sentence-transformers/{name}", name]:
+            for file in ("modules.json", "config.json"):
+                if isinstance(found := try_to_load_from_cache(repository, file, home), str):
+                    return Path(found).parent.name
+    return None
+
+
+def _load(name: str, device: str, revision: str | None) -> Any:
+    if os.path.isabs(name) and not os.path.isdir(name):
+        raise FileNotFoundError(f"The model's folder {name} does not exist. Give the path that it has now.")
     try:
         from sentence_transformers import SentenceTransformer, __version__
     except ImportError as error:
         raise ImportError(
-            f'The teacher {name!r} needs sentence-transformers. Run: pip install "fastsda[teacher]"'
+            f'The model {name!r} needs sentence-transformers. Run: pip install "fastsda[teacher]"'
         ) from error
     if int(__version__.partition(".")[0]) < 6:
         raise ImportError(
-            f"The teacher {name!r} needs sentence-transformers 6 or later, because {__version__} can run a "
+            f"The model {name!r} needs sentence-transformers 6 or later, because {__version__} can run a "
             'local model\'s own code. Run: pip install --upgrade "sentence-transformers>=6"'
         )
+    options: dict[str, Any] = {"device": device, "revision": revision, "trust_remote_code": False}
+    # Without a network, asking the Hub first takes minutes of retries.
+    if not os.path.isdir(name) and cached_revision(name):
+        with suppress(Exception):  # the cache holds a part of it, or another revision
+            return SentenceTransformer(name, local_files_only=True, **options)
     try:
-        return SentenceTransformer(name, device=device, trust_remote_code=False)
+        return SentenceTransformer(name, **options)
     except Exception as error:  # the hub, the tokeniser and PyTorch each have their own
         reason = str(error).strip().partition("\n")[0]
         raise OSError(
-            f"Cannot load the teacher {name!r}. It must be a folder that holds a sentence-transformers "
+            f"Cannot load the model {name!r}. It must be a folder that holds a sentence-transformers "
             "model, or the name of one on the Hugging Face Hub, whose first use needs a network. Models that "
             f"bring their own code are refused. The cause: {type(error).__name__}: {reason:.300}"
         ) from error

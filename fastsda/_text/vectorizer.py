@@ -65,6 +65,16 @@ class ReviewVectorizer(Upgraded, TransformerMixin, BaseEstimator, auto_wrap_outp
     def transform(self, X: Iterable[str]) -> sp.csr_array:
         return self._transform(_as_texts(X))
 
+    def add_words(self, words: Iterable[str]) -> None:
+        """Give a column to each of these words too, which must be as the token rules leave them."""
+        n_reserved, old = len(alphabet(self.token_rules_).reserved), list(self.words_)
+        words = set(words)
+        joined = [*old[:n_reserved], *sorted(words.union(old).difference(old[:n_reserved]))]
+        numbers = {word: number for number, word in enumerate(joined)}
+        renumbered, (first, second) = np.array([numbers[word] for word in old], np.int64), halves(self.terms_)
+        added = np.array([numbers[word] for word in words], np.int64)
+        self.words_, self.terms_ = numbers, np.union1d(renumbered[first] << HALF | renumbered[second], added)
+
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         return self.compiled().names()
 

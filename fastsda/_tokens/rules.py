@@ -128,3 +128,19 @@ RULES = {
     3: Rules(_SINGLES, _SINGLES, _VARIANTS, EMOTICONS, SPELLINGS, reads_html=True),
 }
 LATEST_RULES = 3
+
+
+def fold(word: str) -> str:
+    """As the latest rules do."""
+    return word.lower() if word.isascii() else RULES[LATEST_RULES].fold(word)
+
+
+def is_plain_word(word: str, version: int) -> bool:
+    """Whether it is letters that these rules would find as one word."""
+    if word.isascii():
+        return word.isalpha() and word.islower() and word not in _RUN_TOGETHER
+    return word.isalpha() and RULES[version].tokenize(word) == [word]
+
+
+def is_unspaced(characters: str) -> bool:
+    return re.fullmatch(f"[{_UNSPACED}]+", characters) is not None

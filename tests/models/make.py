@@ -22,6 +22,7 @@ from sklearn.pipeline import make_pipeline
 
 from fastsda import MSDA, SDA, TransferClassifier, TransferWarning, save
 from fastsda._persistence.container import FORMAT_VERSION
+from fastsda._pretrained.sentence_model import Origin
 from fastsda.datasets import make_reviews
 
 FOLDER = Path(__file__).parent
@@ -114,8 +115,12 @@ def with_settings():
 def taught():
     """The teacher has a name, so that the file holds a fingerprint. With defer=0 it is never loaded."""
     teacher = SimpleNamespace(fingerprint=np.array([0.6, 0.8]), encode=lambda texts, *_: opinions_in(texts))
+    teacher.origin = Origin("a/teacher", None, "0" * 40)
     with patch("fastsda._pretrained.embedders.Pretrained", lambda name, device: teacher):
-        return on_texts(teacher="a/teacher", n_taught=20)
+        return on_texts(teacher="a/teacher", n_taught=20, vectors=WORD_VECTORS)
+
+
+WORD_VECTORS = {"awful": [-1, 0], "poor": [-1, 0.5], "dire": [-1, 0.2], "great": [1, 0], "superb": [1, 0.5]}
 
 
 def opinions_in(texts):

@@ -57,7 +57,7 @@ def test_an_embedding_does_not_depend_on_its_batch(e5):
 
 @pytest.mark.usefixtures("e5")
 def test_a_missing_model_and_one_with_its_own_code_are_refused(tmp_path):
-    with pytest.raises(OSError, match="Cannot load the teacher"):
+    with pytest.raises(OSError, match="missing does not exist"):
         Pretrained(str(tmp_path / "missing"), "cpu")
     own = {"model_type": "own", "auto_map": {"AutoConfig": "own.Config", "AutoModel": "own.Model"}}
     (tmp_path / "config.json").write_text(json.dumps(own))
@@ -96,3 +96,43 @@ def test_real_reviews(real_data, tmp_path):
         "import sys, fastsda; fastsda.load(sys.argv[1]).predict(['a']); assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-P", "-c", program, path], check=True)
+
+
+@pytest.mark.usefixtures("e5")
+def test_a_cached_model_is_loaded_without_asking_the_hub(monkeypatch):
+    asked = []
+    monkeypatch.setattr("socket.socket.connect", lambda _, address: asked.append(address))
+    monkeypatch.setattr("socket.getaddrinfo", lambda *address, **_: asked.append(address))
+    assert len(Pretrained(E5, "cpu").origin.revision) == 40
+    assert asked == []
+
+
+def test_the_common_words_are_whole_ones(e5):
+    words = e5.whole_words()
+    assert {"the", "sturdy"} <= set(words)
+    assert 20_000 < len(words) == len(set(words))
+    assert not {"ingly", "ization"} & set(words)
+
+
+@pytest.mark.usefixtures("e5")
+def test_a_model_without_a_padding_token():
+    gpt = Pretrained("distilbert/distilgpt2", "cpu")
+    gpt._is_halved = False  # so that a batch is padded
+    gpt._model.float()
+    texts = ["Great.", "A pan that leaks from its handle."]
+    assert_allclose(encode(gpt, texts)[0], encode(gpt, texts[:1])[0], rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.usefixtures("e5")
+def test_a_warm_cache_needs_no_pytorch(monkeypatch, tmp_path):
+    monkeypatch.setenv("FASTSDA_CACHE", str(tmp_path))
+    program = f"""if True:
+        import sys, fastsda, fastsda._pretrained.vectors as vectors
+        from fastsda.datasets import make_reviews
+        vectors._COMMON_WORDS = 100
+        books = make_reviews(100, domains=["books"], random_state=0)["books"]
+        model = fastsda.TransferClassifier(vectors={E5!r}, random_state=0).fit(books.X_train, books.y_train)
+        print("torch" in sys.modules, model.decision_function(books.X_test).sum())
+    """
+    cold, warm = (subprocess.check_output([sys.executable, "-P", "-c", program]).split() for _ in range(2))
+    assert (cold[0], warm[0], cold[1]) == (b"True", b"False", warm[1])

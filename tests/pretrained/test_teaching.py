@@ -15,11 +15,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from support import doubted
-from teachers import Hub, Knowing
+from teachers import Knowing
 
 from fastsda import TransferClassifier, TransferWarning
-from fastsda._pretrained import word_leanings
-from fastsda._text import ReviewVectorizer
 from fastsda.datasets import make_reviews
 
 pytestmark = doubted("little_shared_vocabulary", "weak_transfer")
@@ -143,7 +141,7 @@ def test_a_weaker_teacher_is_blended_and_does_no_harm():
 def test_a_weaker_teacher_is_all_that_a_foreign_target_has():
     with pytest.warns(TransferWarning, match="knows both languages"):
         model = fit(knowing(noise=1))
-    assert codes(model) == ["little_shared_vocabulary"]
+    assert not {"teacher_blended", "teacher_dropped"} & set(codes(model))
     assert model.score(TEST, KITCHEN.y_test) > 0.65
 
 
@@ -160,39 +158,6 @@ def test_a_fitted_transformer_may_teach_with_sparse_rows_and_survives_cloning_if
 
     model = clone(TransferClassifier(teacher=FrozenEstimator(Sparse().fit(X)), defer=1, random_state=0))
     assert model.fit(X, Y, X_target=TARGET).score(TEST, KITCHEN.y_test) > 0.95
-
-
-def test_a_pretrained_teacher_is_asked_about_words_and_its_answers_reach_untaught_texts(monkeypatch):
-    rng = np.random.default_rng(0)
-
-    def rows(prefix, n):
-        y = rng.integers(2, size=n)
-        return [" ".join(f"{prefix}{2 * w + k}" for w in rng.integers(300, size=3)) for k in y], y
-
-    (X, y), (target, truth) = rows("s", 200), rows("t", 1000)
-    words = [f"t{number}" for number in range(600)]
-    teacher = Knowing(X + target + words, np.r_[y, truth, np.arange(600) % 2])
-    Hub(monkeypatch, wise=teacher)
-    own, named = (
-        TransferClassifier(
-            teacher=each, n_taught=40, self_training=False, representation=None, random_state=0
-        )
-        .fit(X, y, X_target=target)
-        .score(target, truth)
-        for each in (teacher, "wise")
-    )
-    assert own < 0.8 < 0.9 < named
-
-
-def test_the_lexicon_turns_negated_words_round():
-    vectorizer = ReviewVectorizer(min_df=1)
-    rows = vectorizer.fit_transform(["good pan", "bad pan", "not good", "a pan"])
-    names = vectorizer.get_feature_names_out()
-    columns, leanings = word_leanings(
-        names.tolist(), rows, lambda words: np.array([[(w == "good") - 1.0 * (w == "bad")] for w in words])
-    )
-    leaning = dict(zip(names[columns], leanings[:, 0], strict=True))
-    assert leaning["good"] == -leaning["bad"] == -leaning["not good"] > leaning["pan"] == 0
 
 
 def test_progress_shows_the_time_left(capsys):

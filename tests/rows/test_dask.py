@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from cupy_double import cupy as double
 from numpy.testing import assert_allclose
 from sklearn.base import clone
-from support import bag_of_words, row_blocks, small_sda
+from support import bag_of_words, row_blocks, run_python, small_sda
 
 from fastsda import MSDA
 from fastsda._rows import Rows
@@ -271,3 +271,28 @@ def test_a_worker_killed_with_the_only_copy_of_the_weights_changes_nothing(clien
     model = MSDA(n_layers=2).fit(from_blocks(row_blocks(X, 100)))
     assert len(parcels) == 4
     assert_allclose(model.transform(X), MSDA(n_layers=2).fit_transform(X), atol=1e-4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("plans_arrays", [False, True])
+def test_arrays_and_frames_from_the_query_planner(plans_arrays):
+    result = run_python(
+        """
+        import dask.array as da, dask.dataframe as dd, numpy as np, pandas as pd
+        from distributed import Client
+        from fastsda import MSDA
+
+        X = np.random.default_rng(0).random((90, 6), np.float32)
+        expected = MSDA(n_layers=2).fit_transform(2 * X)
+        frame = dd.from_pandas(pd.DataFrame(X, columns=list("abcdef")), npartitions=3)
+        arrays = [2 * da.from_array(X, (20, 4))]
+        arrays += [] if da.array_expr_enabled() else [(2 * frame).to_dask_array()]
+        for array in arrays:
+            np.testing.assert_allclose(MSDA(n_layers=2).fit_transform(array).compute(), expected, atol=1e-3)
+        with Client(processes=False, protocol="tcp", host="127.0.0.1", dashboard_address="127.0.0.1:0"):
+            found = MSDA(n_layers=2).fit_transform(arrays[0]).compute()
+        np.testing.assert_allclose(found, expected, atol=1e-3)
+        """,
+        env=os.environ | {"DASK_ARRAY__QUERY_PLANNING": str(plans_arrays)},
+    )
+    assert result.returncode == 0, result.stderr[-3000:]

@@ -1,24 +1,36 @@
 """The steps of a fit, in their order. Each is a function from values to a value."""
 
 from fastsda._classifier.fit import diagnostics
-from fastsda._classifier.fit.adaptation import adapt, train_on_source
+from fastsda._classifier.fit.adaptation import adapt
+from fastsda._classifier.fit.corpus import read_corpus, with_meanings
+from fastsda._classifier.fit.meaning import train_with_meanings
 from fastsda._classifier.fit.scorer import final_scorer
 from fastsda._classifier.fit.source import Source
-from fastsda._classifier.fit.task import pose_task, read_corpus
+from fastsda._classifier.fit.task import pose_task
 from fastsda._classifier.fit.teaching import teach
 from fastsda._classifier.pool import Pool
 from fastsda._classifier.recipe import Recipe
 from fastsda._model import Model, Record
-from fastsda._pretrained import Encodings
+from fastsda._pretrained import Encodings, WordVectors
 from fastsda._utils.progress import progress_bar
 
 
-def fit_model(recipe: Recipe, source: Source, target: Pool, others: Pool, teacher: Encodings | None) -> Model:
+def fit_model(
+    recipe: Recipe,
+    source: Source,
+    target: Pool,
+    others: Pool,
+    vectors: WordVectors | None,
+    teacher: Encodings | None,
+) -> Model:
     corpus = read_corpus(recipe, source, target, others)
+    if vectors is not None:
+        corpus = with_meanings(corpus, vectors)
     steps, task = pose_task(recipe, source, corpus)
     doubts = list(diagnostics.about_target(corpus))
     with progress_bar(recipe.verbose, "classifier", 2) as bar:
-        first = train_on_source(recipe.new_head(source.classes, task.n_classes, is_bag=corpus.is_bag), task)
+        head = recipe.new_head(source.classes, task.n_classes, is_bag=corpus.is_bag)
+        task, first = train_with_meanings(head, task, steps.features, corpus)
         bar.update()
         trained = adapt(first, task, recipe.self_training)
         bar.update()

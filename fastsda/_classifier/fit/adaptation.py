@@ -1,6 +1,7 @@
 """Training on the source, and then on the model's own labels for the target. docs/classifier.md says why."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Literal, cast
 
@@ -49,7 +50,7 @@ class Trained:
 
 def train_on_source(head: Head, task: Task) -> Trained:
     n = task.n_source
-    head, held_out = head.fit([part[:n] for part in task.parts], task.labels, task.weights, task.folds)
+    head, held_out = copy(head).fit([part[:n] for part in task.parts], task.labels, task.weights, task.folds)
     sharpness = fit_sharpness(held_out.scores, held_out.targets, held_out.weights)
     scores = head.scores(task.target_parts) if task.n_target else held_out.scores[:0]
     # By Bayes' rule, which needs no target.
@@ -60,7 +61,7 @@ def train_on_source(head: Head, task: Task) -> Trained:
 def adapt(first: Trained, task: Task, self_training: bool | Literal["auto"]) -> Trained:
     """Take out the lean that the change of domain gave the target's scores, and self-train."""
     is_enough = task.n_target >= ENOUGH_ROWS_A_CLASS * task.n_classes
-    is_safe = task.is_ours and is_enough and not first.held_out.is_near_chance
+    is_safe = task.is_ours and is_enough and not (task.has_few_rows or first.held_out.is_near_chance)
     self_trains = task.n_target > 0 and (is_safe if is_auto(self_training) else bool(self_training))
     prior = task.prior if is_enough else None
     if not (self_trains or is_safe or prior is not None):

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from fastsda._classifier.fit.adaptation import ENOUGH_ROWS_A_CLASS, Trained
+from fastsda._classifier.fit.corpus import Corpus
 from fastsda._classifier.fit.source import FEWEST_ROWS_A_CLASS, Source, is_stray
-from fastsda._classifier.fit.task import Corpus
 from fastsda._input.documents import take_documents
 from fastsda._input.matrix import as_sparse
 from fastsda._kernels.texts import Texts
@@ -93,8 +93,8 @@ def about_target(corpus: Corpus) -> Iterator[Diagnostic]:
                 "little_shared_vocabulary",
                 f"The target shares little vocabulary with the source: {familiar:.0%} of its documents' "
                 "terms occur in the labelled ones. It may be in another language, or the wrong column. "
-                "Check it, and use labelled documents that are more like it, or a teacher that knows both "
-                "languages. Then check some predictions, since validation on the source cannot.",
+                "Check it, and use labelled documents that are more like it, or a pretrained model that "
+                "knows both languages. Then check some predictions, since validation on the source cannot.",
             )
     documents = corpus.documents if isinstance(corpus.documents, list | Texts) else matrix
     groups = duplicate_groups(take_documents(documents, np.r_[np.arange(n_source), rows]))

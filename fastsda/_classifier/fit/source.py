@@ -47,6 +47,11 @@ class Source:
         return len(self.labels)
 
 
+def are_few(n_rows: int, n_classes: int) -> bool:
+    """Too few for validation to judge anything, so that a pretrained model is taken on trust."""
+    return n_rows < FEWEST_ROWS_A_CLASS * n_classes
+
+
 def is_stray(counts: np.ndarray) -> np.ndarray:
     return (counts < FEWEST_ROWS_A_CLASS) & (counts < _SMALLEST_SHARE * counts.max())
 

@@ -1,4 +1,4 @@
-"""All that a fit does without the labels: documents become terms, and terms become features."""
+"""Terms become features, without the labels, and with them a task for a classifier."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -7,25 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from fastsda._classifier import pool
 from fastsda._classifier.features import Features, View, beside, is_counts
-from fastsda._classifier.fit.source import Source
+from fastsda._classifier.fit.corpus import Corpus
+from fastsda._classifier.fit.source import Source, are_few
 from fastsda._classifier.fit.spool import spooled
 from fastsda._classifier.recipe import Recipe
 from fastsda._classifier.representation import CommonTerms, FoldedMSDA
 from fastsda._classifier.steps import Steps, as_code, thawed, vectorise
-from fastsda._input.documents import count_documents, join_documents
 from fastsda._input.matrix import as_dense, as_sparse
 from fastsda._input.parameters import is_auto
 from fastsda._layer import Stack
-from fastsda._linear import assign_folds, duplicate_groups, near_copy_groups
-from fastsda._text import ReviewVectorizer
+from fastsda._linear import assign_folds, near_copy_groups
 from fastsda._tokens import Terms
 from fastsda._utils.fitting import fit_transform
-from fastsda._utils.memory import Need, require_memory
-from fastsda._utils.types import Block, Sparse, is_sparse
+from fastsda._utils.types import Block, Sparse
 
-_BAG_DENSITY = 0.25  # a matrix with fewer non-zeros than this is taken for a bag of words
+#: Of a word that is there for its vector. It gets no weight of its own, and adds nothing to a row's length.
+LENT_WEIGHT = 1e-3
+
 _PAIR_WEIGHT = 0.7  # pairs outnumber words, and carry over less well
 _PADDING = 2  # a row is as long as if it held this many more of the rarest terms
 _VIEW_LENGTHS = {
@@ -33,44 +32,6 @@ _VIEW_LENGTHS = {
     128: 0.5,
 }  # by rank, against the terms' 1: few strong directions need little weight
 _DISUSE = 0.36  # a term that the target uses a tenth as often keeps under half its weight
-
-
-@dataclass(frozen=True, eq=False)
-class Corpus:
-    """The documents in memory: the source's, then the target's, then any others."""
-
-    documents: Any
-    vectorizer: Any
-    matrix: Block
-    is_bag: bool
-
-    #: The rows to train on, the rows to adapt to, and a number for each source row that equal ones share.
-    source_rows: np.ndarray
-    target_rows: np.ndarray
-    groups: np.ndarray
-
-    #: The pools that have more documents than these.
-    streams: list[pool.Pool]
-
-    @property
-    def rows(self) -> np.ndarray:
-        return np.r_[self.source_rows, self.target_rows]
-
-    @property
-    def terms(self) -> Terms | None:
-        """None unless the vectoriser is the default one."""
-        vectorizer = thawed(self.vectorizer)
-        return vectorizer.compiled() if type(vectorizer) is ReviewVectorizer else None
-
-    @property
-    def in_source(self) -> np.ndarray | None:
-        """Which terms the labelled rows use."""
-        if not self.is_bag:
-            return None
-        return (
-            np.bincount(as_sparse(self.matrix[: len(self.groups)]).indices, minlength=self.matrix.shape[1])
-            > 0
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +68,10 @@ class Task:
         return int(self.labels.max()) + 1
 
     @property
+    def has_few_rows(self) -> bool:
+        return are_few(self.n_source, self.n_classes)
+
+    @property
     def costs(self) -> np.ndarray:
         """The weight of each source row as an example of each class."""
         return np.eye(self.n_classes)[self.labels] * self.weights[:, None]
@@ -119,23 +84,13 @@ class Task:
         view, code = View.fit(as_sparse(self.parts[0]), columns, vectors, length)
         return replace(self, parts=beside(self.parts, [code]), views=[*self.views, view])
 
-
-def read_corpus(recipe: Recipe, source: Source, target: pool.Pool, others: pool.Pool) -> Corpus:
-    documents = join_documents([source.documents, *target.pieces, *others.pieces])
-    vectorizer = recipe.new_vectorizer(documents)
-    matrix = vectorise(vectorizer, documents, fit=True)
-    sample = np.random.default_rng(recipe.seed).permutation(sum(map(count_documents, target.pieces)))
-    target_rows = len(source) + np.sort(sample[: pool.SAMPLE_SIZE])
-    _require_memory(len(source) + len(target_rows), matrix.shape[1], len(source.classes))
-
-    values = matrix.data if is_sparse(matrix) else matrix
-    is_bag = np.count_nonzero(values) < _BAG_DENSITY * matrix.shape[0] * matrix.shape[1]
-    is_bag = is_bag or (vectorizer is not None and values.min(initial=0) >= 0)
-    # The user's own classifier sees every class, as it would by hand.
-    source_rows = np.flatnonzero(source.is_learned[source.labels] | (not isinstance(recipe.classifier, str)))
-    groups = duplicate_groups(matrix[: len(source)])
-    streams = [each for each in (target, others) if each.has_more]
-    return Corpus(documents, vectorizer, matrix, bool(is_bag), source_rows, target_rows, groups, streams)
+    def with_last_view_scaled(self, factor: float) -> "Task":
+        *others, last = self.views
+        codes = as_dense(self.parts[1]).copy()
+        codes[:, -len(last.mean) :] *= factor
+        return replace(
+            self, parts=[self.parts[0], codes], views=[*others, replace(last, scale=factor * last.scale)]
+        )
 
 
 def pose_task(recipe: Recipe, source: Source, corpus: Corpus) -> tuple[Steps, Task]:
@@ -148,6 +103,8 @@ def pose_task(recipe: Recipe, source: Source, corpus: Corpus) -> tuple[Steps, Ta
     is_linear = is_ours and corpus.is_bag and isinstance(linear, FoldedMSDA)
     code = _fit_representation(representation, corpus, None if is_linear else X)
     features = _fit_features(X, code, corpus, words) if is_ours else None
+    if corpus.lent is not None:
+        X = X + corpus.lent[1][corpus.rows]
 
     classes, labels = np.unique(source.labels[corpus.source_rows], return_inverse=True)
     task = Task(
@@ -194,6 +151,8 @@ def _fit_features(X: Block, code: Block | None, corpus: Corpus, words: Terms | N
     weights = term_weights(X, len(corpus.source_rows))
     if words is not None:
         weights[words.is_pair()] *= _PAIR_WEIGHT
+    if corpus.lent is not None:
+        weights[corpus.lent[0]] *= LENT_WEIGHT
     return Features(weights, None, None, code_mean, padding=_PADDING * float(weights.max()) ** 2)
 
 
@@ -216,10 +175,3 @@ def _folds(source: Source, corpus: Corpus, seed: int) -> np.ndarray:
     folds, is_learned = np.full(len(source), -1), source.is_learned[source.labels]
     folds[is_learned] = assign_folds(source.labels[is_learned], groups[is_learned], seed)
     return folds
-
-
-def _require_memory(n_rows: int, n_columns: int, n_classes: int) -> None:
-    """The solver keeps about a dozen numbers for each column and class."""
-    purpose = f"the weights of {n_columns:,} columns and {n_classes:,} classes"
-    cure = "drop unused columns, or check that the labels are classes"
-    require_memory(Need(100 * (n_columns + n_rows) * (n_classes - 1), purpose, cure))

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from fastsda._classifier.fit.adaptation import ENOUGH_ROWS_A_CLASS, Trained, self_train
-from fastsda._classifier.fit.task import Corpus, Task
+from fastsda._classifier.fit.corpus import Corpus
+from fastsda._classifier.fit.task import Task
 from fastsda._classifier.recipe import Recipe
-from fastsda._classifier.steps import thawed
 from fastsda._input.documents import take_documents
 from fastsda._input.matrix import as_sparse
 from fastsda._input.parameters import is_auto
@@ -16,16 +16,16 @@ from fastsda._model import margins_of, softmax
 from fastsda._pretrained import (
     Deferral,
     Encodings,
+    Reader,
+    Verdict,
     rows_to_teach,
     shift_to_valley,
     try_teacher,
-    word_leanings,
 )
 from fastsda._shares import fit_sharpness, offsets_for_shares, scores_of_shares
-from fastsda._text import ReviewVectorizer
 
-_SOURCE_WEIGHT, _TAUGHT_WEIGHT = 0.4, 2  # of a row, against a source row in an untaught fit
-_LEXICON_LENGTH = 0.3  # against the terms' 1
+_SOFTENING = 0.6
+_SOURCE_WEIGHT, _TAUGHT_WEIGHT = 0.6, 3  # of a row, against a source row in an untaught fit
 
 
 def teach(
@@ -36,31 +36,36 @@ def teach(
         take_documents(corpus.documents, rows) for rows in (corpus.source_rows, corpus.target_rows)
     )
     rows = rows_to_teach(target, recipe.n_taught, recipe.seed)
-    verdict = try_teacher(
-        teacher, source, task.labels, task.weights, untaught.held_out, recipe.seed, is_foreign
-    )
+    if task.has_few_rows:
+        embeddings = (
+            teacher.embed(source, "source texts"),
+            teacher.embed(take_documents(target, rows), "target texts"),
+        )
+        verdict = Verdict(1.0, 0.0, [], Reader.of_examples(embeddings[0], task.labels, embeddings[1]))
+    else:
+        verdict = try_teacher(
+            teacher, source, task.labels, task.weights, untaught.held_out, recipe.seed, is_foreign
+        )
     if verdict.reader is None:
         return replace(untaught, notes=verdict.diagnostics)
 
     logits = verdict.reader.logits(teacher.embed(take_documents(target, rows), "target texts"))
-    logits += verdict.own * untaught.sharpness * (untaught.target_scores + untaught.offsets)[rows]
+    # The blend was weighed on the source's held-out scores, so ours take their sharpness.
+    held_out = untaught.held_out
+    own = verdict.own * fit_sharpness(held_out.scores, held_out.targets, held_out.weights)
+    logits += own * (untaught.target_scores + untaught.offsets)[rows]
     shift = _shift(logits, task, verdict.teacher)
     reader, logits = replace(verdict.reader, intercept=verdict.reader.intercept + shift), logits + shift
 
-    # The user's own object may charge for each text, or know only theirs, so it is not asked about words.
-    words = thawed(corpus.vectorizer)
-    if task.is_ours and teacher.embedder.fingerprint is not None and type(words) is ReviewVectorizer:
-        names, terms = words.get_feature_names_out().tolist(), as_sparse(task.parts[0][task.n_source :])
-        leanings = word_leanings(names, terms, lambda asked: reader.logits(teacher.embed(asked, "words")))
-        task = task.with_view(*leanings, _LEXICON_LENGTH)
-
-    self_training = task.is_ours if is_auto(recipe.self_training) else bool(recipe.self_training)
+    self_training = not is_auto(recipe.self_training) and bool(
+        recipe.self_training
+    )  # it seldom helps a student
     groups = duplicate_groups(target)
     folds = assign_folds(np.isin(groups, groups[rows]), groups, recipe.seed)
     student = _student(untaught, task, rows, logits, folds, self_training and len(rows) < len(target))
     known = np.diff(as_sparse(corpus.matrix[corpus.target_rows]).indptr) > 0
     margins = student.sharpness * margins_of(student.target_scores + student.offsets) * known
-    deferral = Deferral.of(reader, verdict.own, margins, teacher.embedder.fingerprint, len(rows))
+    deferral = Deferral.of(reader, verdict.own, margins, teacher.embedder, len(rows))
     return replace(student, deferral=deferral, notes=verdict.diagnostics)
 
 
@@ -77,7 +82,7 @@ def _student(
     costs = np.vstack([_SOURCE_WEIGHT * task.costs, np.zeros((task.n_target, task.n_classes))])
     # Softened answers keep degrees of certainty apart, which teach more than verdicts do. Among many
     # classes, the same softening would drown the right one.
-    costs[n + rows] = _TAUGHT_WEIGHT * weight * softmax((1 - 1 / task.n_classes) * logits)
+    costs[n + rows] = _TAUGHT_WEIGHT * weight * softmax((1 - _SOFTENING / task.n_classes) * logits)
     refit = untaught.head.refitter(task.parts, weight)
     head, scores = refit(costs)
     if self_training:

@@ -10,6 +10,7 @@ import dask
 import dask.array as da
 import numpy as np
 import scipy.sparse as sp
+from dask.core import flatten
 from dask.delayed import Delayed
 from dask.system import CPU_COUNT
 
@@ -48,7 +49,7 @@ class DaskRows(Rows):
         if array.numblocks[1] > 1:
             array = array.rechunk({1: -1})
         self._array, self._steps = array, steps
-        self._chunks = list(array.to_delayed().ravel())
+        self._chunks = _chunks_of(array)
         self.n_features = steps[-1].width if steps else array.shape[1]
 
     @cached_property
@@ -89,14 +90,29 @@ class DaskRows(Rows):
 
     def collect(self, transform: Transform) -> da.Array:
         empty = np.empty((0, 0), transform.dtype)
+        # The query planner loses a delayed argument, so there the model travels in the graph.
+        share = _job if _is_planned(self._array) else _shared
         return da.map_blocks(
             _transform_chunk,
             self._array,
-            _shared(transform.backend, transform),
+            share(transform.backend, transform),
             self._array.shape[1],
             chunks=(self._array.chunks[0], (transform.width,)),
             meta=sp.csr_array(empty) if transform.sparse else empty,
         )
+
+
+def _is_planned(array: da.Array) -> bool:
+    """Whether it is an expression, as arrays are when Dask's `array.query-planning` is on."""
+    return hasattr(array, "expr")
+
+
+def _chunks_of(array: da.Array) -> list[Delayed]:
+    if not _is_planned(array):
+        return list(array.to_delayed().ravel())
+    planned = array.optimize()  # which renames the keys as it fuses tasks
+    graph = dict(planned.__dask_graph__())
+    return [Delayed(key, graph) for key in flatten(planned.__dask_keys__())]
 
 
 def _client() -> "Client | None":
@@ -112,9 +128,13 @@ def _threads_by_worker() -> list[int]:
     return list(client.nthreads().values()) or [1]  # an adaptive cluster may have no worker yet
 
 
+def _job(backend: Backend, content: T) -> _Job[T]:
+    return Parcel((backend, Parcel(content)))
+
+
 def _shared(backend: Backend, content: object) -> Delayed:
     """A `_Job`, as a task argument that travels to each worker once, outside the graph."""
-    client, job = _client(), Parcel((backend, Parcel(content)))
+    client, job = _client(), _job(backend, content)
     if client is None:
         return dask.delayed(job, traverse=False, pure=False)
     return dask.delayed(client.scatter(job, hash=False))
