@@ -47,7 +47,9 @@ class Given(BaseEstimator):
         return probabilities
 
 
-def quapy_shares(labelled: np.ndarray, y: np.ndarray, unlabelled: np.ndarray) -> dict[str, np.ndarray]:
+def quapy_shares(
+    labelled: np.ndarray, y: np.ndarray, unlabelled: np.ndarray, *only: str
+) -> dict[str, np.ndarray]:
     """By each method, which learns its correction from the labelled rows' probabilities."""
     n_classes = labelled.shape[1]
     if quapy is None or n_classes > 3:  # its methods need rows of every class
@@ -58,6 +60,7 @@ def quapy_shares(labelled: np.ndarray, y: np.ndarray, unlabelled: np.ndarray) ->
         "EMQ": (quapy.EMQ, {"calib": "bcts", "exact_train_prev": False, "on_calib_error": "backup"}),
         **({"DyS": (quapy.DyS, {})} if n_classes == 2 else {}),
     }
+    methods = {name: methods[name] for name in only or methods}
     if len(set(y)) < n_classes:
         return dict.fromkeys(methods, np.bincount(y, minlength=n_classes) / len(y))
     shares = {}
@@ -91,9 +94,11 @@ class Task:
             self.model = TransferClassifier(random_state=0, **options).fit(*source, X_target=target.X)
         self.target, self.probabilities = target, self.model.predict_proba(target.X)
         rivals = quapy_shares(self.model.predict_proba(held_out.X), held_out.y, self.probabilities)
-        estimates = [share.estimate for share in self.model.shares(target.X).values()]
+        estimates = np.bincount(self.probabilities.argmax(axis=1), minlength=len(self.model.classes_)) / len(
+            target.y
+        )
         self.unchecked = {
-            "error": misplaced(np.array(estimates), target.y),
+            "error": misplaced(estimates, target.y),
             "accuracy": self.model.score(*target),
             "calibration error": calibration_error(self.probabilities, target.y),
         } | {f"QuaPy {name}": misplaced(shares, target.y) for name, shares in rivals.items()}

@@ -54,8 +54,9 @@ class DocumentClassifier(ClassifierMixin, BaseEstimator):
         0.5
         """
         predictions, labels, weights, _ = split_by_domain(self.predict(X), y, sample_weight, sample_domain)
-        truth = read_labels(labels, len(predictions))
-        if isinstance(truth[0], str) != isinstance(self.classes_[0], str):
+        is_mixed = len({isinstance(label, str) for label in self.classes_}) > 1  # a name has joined numbers
+        truth = np.array(labels, dtype=object) if is_mixed else read_labels(labels, len(predictions))
+        if not is_mixed and isinstance(truth[0], str) != isinstance(self.classes_[0], str):
             raise ValueError(
                 f"y has labels such as {truth.tolist()[0]!r}, and the classes are {self.classes_.tolist()}."
             )

@@ -19,7 +19,7 @@ from fastsda._classifier.steps import plain_settings, vectorise
 from fastsda._input.documents import take_documents
 from fastsda._input.matrix import as_sparse
 from fastsda._linear import FeatureSpace
-from fastsda._model import Checked, Model, Scored, as_scores, softmax
+from fastsda._model import Checked, Model, Sample, Scored, as_scores, by_class, softmax, widening
 from fastsda._shares import fit_posterior, likeliest_curve
 
 _MOST_ROWS = 3000  # the work grows as their cube
@@ -29,30 +29,42 @@ _CS, _EVIDENCE = (10, 2, 0.4), 3
 
 
 def checked_model(
-    model: Model, documents: Any, scored: Scored, labels: np.ndarray, defer: float, n_threads: int | None
+    model: Model,
+    documents: Any,
+    scored: Scored,
+    classes: np.ndarray,
+    labels: np.ndarray,
+    defer: float,
+    n_threads: int | None,
 ) -> Model:
     """`model` is as `fit` built it, and `scored` is what it makes of the documents, with this `defer`."""
+    widen = widening(model.classes, classes)
+    logits, marks, scorer = model.logits(scored.scores) @ widen, scored.scores[:, 0], None
     rows = np.random.default_rng(0).permutation(np.flatnonzero(scored.known))[:_MOST_ROWS]
     # The margins by which a model defers must keep their meaning.
-    if model.steps.features is None or defer or len(rows) == 0:
-        return replace(
-            model, checked=Checked(fit_posterior(model.logits(scored.scores), labels), defer, None)
-        )
+    if model.steps.features is not None and not defer and len(rows):
+        curve = likeliest_curve(logits, labels)
+        before, truth = curve[0] * logits[rows], np.eye(len(classes))[labels[rows]]
+        change, unseen = _step(model, take_documents(documents, rows), before + curve[1:], truth, n_threads)
+        mixing = curve[0] * as_scores(by_class(np.eye(scored.scores.shape[1])) @ widen)
+        scorer = model.scorer.moved(mixing, change, classes)
+        scores = scorer.score(model.steps, documents, n_threads).scores
+        logits, marks = model.sharpness * by_class(scores), scores[:, 0]
+        logits[rows] = before + unseen
+    sample = Sample(logits, labels, marks.astype(np.float64))
+    return replace(model, checked=Checked(classes, fit_posterior(logits, labels), defer, scorer, sample))
 
-    logits = model.logits(scored.scores)
-    curve, truth = likeliest_curve(logits, labels), np.eye(len(model.classes))[labels[rows]]
-    before = curve[0] * logits[rows] + curve[1:]
-    residuals = as_scores(truth - softmax(before)) / model.sharpness
-    curvature = np.mean(1 - np.square(softmax(before)).sum(axis=1))
-    ridge = _ridge(model, take_documents(documents, rows), n_threads)
+
+def _step(
+    model: Model, documents: Any, logits: np.ndarray, truth: np.ndarray, n_threads: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The change of the weights, and that of each row's logits had it been left out."""
+    chances, ridge = softmax(logits), _ridge(model, documents, n_threads)
+    residuals, curvature = as_scores(truth - chances), np.mean(1 - np.square(chances).sum(axis=1))
     steps = [ridge(C * residuals, C * curvature) for C in _CS]
-    fits = [np.sum(truth * log_softmax(before + model.logits(unseen), axis=1)) for _, unseen in steps]
+    fits = [np.sum(truth * log_softmax(logits + by_class(unseen), axis=1)) for _, unseen in steps]
     change, unseen = steps[np.argmax(fits - _EVIDENCE * np.arange(len(steps)))]
-
-    moved = replace(model, scorer=model.scorer.moved(curve[0], change))
-    scores = moved.score(documents, n_threads).scores
-    scores[rows] = curve[0] * scored.scores[rows] + unseen
-    return replace(moved, checked=Checked(fit_posterior(model.logits(scores), labels), defer, model.scorer))
+    return change / model.sharpness, by_class(unseen)
 
 
 def _ridge(

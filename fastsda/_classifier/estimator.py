@@ -25,12 +25,15 @@ from fastsda._classifier.representation import AutoRepresentation, CommonTerms
 from fastsda._classifier.scoring import last_estimator
 from fastsda._classifier.steps import plain_settings
 from fastsda._classifier.unlabeled import Unlabeled
-from fastsda._input.documents import TABLE, is_empty, read_documents
-from fastsda._input.labels import label_positions, split_by_domain
-from fastsda._input.parameters import check_count, draw_seed, is_auto
+from fastsda._input.checked_labels import read_checked_labels
+from fastsda._input.documents import TABLE, count_documents, is_empty, read_documents, take_documents
+from fastsda._input.groups import Groups
+from fastsda._input.labels import split_by_domain
+from fastsda._input.parameters import check_choice, check_count, draw_seed, is_auto
 from fastsda._input.table import Table, read_table
 from fastsda._input.texts import NotTextsError, arrow_texts, read_texts
-from fastsda._model import Diagnostic, Explainer, LeadingTerm, Model, Scored, TransferWarning
+from fastsda._kernels.texts import Texts
+from fastsda._model import DECISIONS, Diagnostic, Explainer, LeadingTerm, Model, Scored, TransferWarning
 from fastsda._pretrained import (
     DROPPED,
     Consultant,
@@ -38,8 +41,9 @@ from fastsda._pretrained import (
     check_defer,
     check_teacher,
 )
-from fastsda._shares import Share, ShareTally, check_level
+from fastsda._shares import ShareTally, check_level
 from fastsda._text import ReviewVectorizer
+from fastsda._tokens import MOST_TEXTS, Contrast
 from fastsda._utils.fitting import all_or_nothing
 from fastsda._utils.older import Upgraded
 from fastsda._utils.types import CLike, Documents, DocumentsLike, RandomStateLike, UnlabeledLike
@@ -92,6 +96,10 @@ class TransferClassifier(Upgraded, DocumentClassifier):
     defer : float, default=0.0
         About this share of the target's texts, those of which the model is least sure, go to the teacher when
         predicting. It may be changed after `fit`. With 0, nothing after `fit` needs the teacher.
+    decision : "likeliest" or "balanced", default="likeliest"
+        How `predict` chooses from the probabilities. "likeliest" makes the fewest mistakes. "balanced"
+        divides by the class shares first, and so finds more of a rare class. It may be changed after `fit`,
+        and moves no probability or share.
     device : str, default="cpu"
         "cpu", "cuda" or "cuda:N", for the representation and for pretrained models. Without CuPy, it is for
         those alone.
@@ -149,6 +157,7 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         teacher: str | os.PathLike[str] | object | None = None,
         n_taught: int = 2000,
         defer: float = 0.0,
+        decision: Literal["likeliest", "balanced"] = "likeliest",
         device: str = "cpu",
         n_threads: int | None = None,
         random_state: RandomStateLike = None,
@@ -165,6 +174,7 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         self.teacher = teacher
         self.n_taught = n_taught
         self.defer = defer
+        self.decision = decision
         self.device = device
         self.n_threads = n_threads
         self.random_state = random_state
@@ -173,7 +183,7 @@ class TransferClassifier(Upgraded, DocumentClassifier):
     def set_params(self, **params: Any) -> Self:
         """Set parameters. One such as `representation__noise` tunes whatever "auto" would have built.
 
-        `defer`, `device`, `n_threads` and `verbose` take effect at once, on a fitted model too.
+        `defer`, `decision`, `device`, `n_threads` and `verbose` take effect at once, on a fitted model too.
 
         Examples
         --------
@@ -240,6 +250,7 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         []
         """
         with all_or_nothing(self):
+            check_choice("decision", self.decision, DECISIONS)
             check_teacher(self.teacher)
             check_defer(self.defer, has_teacher=self.teacher is not None)
             recipe = replace(Recipe.of(self, draw_seed(self.random_state)), device=own_device(self))
@@ -267,7 +278,7 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         return self
 
     def predict(self, X: DocumentsLike, *, sample_domain: ArrayLike | None = None) -> np.ndarray:
-        """The most probable class of each document.
+        """The class of each document, as `decision` chooses it.
 
         With a classifier of your own, this is its `predict`, unless `target_prior`, self-training or
         `calibrate` has moved the threshold.
@@ -330,7 +341,9 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         Parameters
         ----------
         X : documents
-        y : their true labels, each one of `classes_`
+        y : their true labels
+            One that the source lacks becomes a class, unless it looks like a slip for another. Blanks after
+            the last label are rows that you did not reach. Blanks before it form the class "(unnamed)".
 
         Examples
         --------
@@ -346,29 +359,30 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         True
         """
         model, documents = self._fitted.unchecked(), self._read(X, reset=False)
-        scored = self._score(model, documents)
-        if len(scored.scores) == 0:
-            raise ValueError("X has no rows. Pass the rows that you checked.")
-        labels = label_positions(y, len(scored.scores), model.classes)
-        self._model = checked_model(model, documents, scored, labels, self._deferred_share, self.n_threads)
+        classes, labels = read_checked_labels(y, count_documents(documents), model.classes)
+        documents = take_documents(documents, np.arange(len(labels)))
+        scored, defer = self._score(model, documents), self._deferred_share
+        self._model = checked_model(model, documents, scored, classes, labels, defer, self.n_threads)
         return self
 
-    def shares(self, X: _Pooled, *, level: float = 0.95) -> dict[Any, Share]:
-        """Estimate how common each class is in X.
+    def shares(self, X: _Pooled, *, by: Any = None, level: float = 0.95) -> dict[Any, Any]:
+        """Estimate how common each class is in X, or in each group of it. It needs `calibrate` first.
 
-        Before `calibrate` the estimate is the share of the predictions, which leans toward the shares that
-        the model assumes, and there is no interval. After it, the interval holds for documents like the ones
-        that were checked, and a `TransferWarning` says when those of X plainly differ.
+        X may be all the documents that the checked rows were drawn from, any part of them that was not chosen
+        by its scores, or later ones. A `TransferWarning` says when they are plainly of another kind.
 
         Parameters
         ----------
         X : documents, or batches of them
+        by : the group of each document, optional
+            Such as its product or its month, in one sequence or in batches. Rows with a missing value form
+            the group None. There may be up to 10,000 groups.
         level : float, default=0.95
             How often the interval should hold the true share.
 
         Returns
         -------
-        {label: Share}
+        {label: Share} or, with `by`, {group: {label: Share}}
 
         Examples
         --------
@@ -383,10 +397,14 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         True
         """
         check_level(level)
-        tally = ShareTally(model := self._current)
+        tally, groups = ShareTally(model := self._current), None if by is None else Groups(by)
         for batch in batches(X):
-            tally.add(self._score(model, self._read(batch, reset=False)))
-        return tally.shares(level)
+            scored = self._score(model, self._read(batch, reset=False))
+            tally.add(scored) if groups is None else tally.add(scored, *groups.take(len(scored.scores)))
+        if groups is None:
+            return tally.shares(level)
+        groups.finish()
+        return tally.by_group(level)
 
     def explain(self, X: DocumentsLike, top: int = 10) -> list[list[tuple[str, float]]]:
         """For each document, the terms that moved its score most, as (term, effect), largest first.
@@ -409,12 +427,16 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         check_count("top", top)
         return self._explainer(self._current).explain(self._read(X, reset=False), top)
 
-    def top_terms(self, X: _Pooled, top: int = 20) -> dict[Any, list[tuple[str, float]]]:
-        """For each class, the terms that move the documents of X toward it most, as (term, effect).
+    def top_terms(self, X: _Pooled, top: int = 20, *, against: _Pooled | None = None) -> dict[Any, list[Any]]:
+        """For each class, the words and phrases that move the documents of X toward it, as (term, effect).
 
         An effect is the term's effect in `explain`, averaged over all the documents, so a term ranks high
-        if it is both strong and common. Of a large X, a random sample is read: 5,000 texts with the default
+        if it is both strong and common. Of a large X, a random sample is read: 2,000 texts with the default
         parts, and otherwise 200 documents.
+
+        With `against`, they are the phrases that X uses more than those texts do, by more than chance
+        explains, as (phrase, count in X, count in `against`). Each stands under the class that its texts lean
+        to. A count is of different texts, among up to 20,000 on each side.
 
         Examples
         --------
@@ -427,12 +449,25 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         ('awful', 'excellent')
         """
         check_count("top", top)
-        found = [[term[:2] for term in terms] for terms in self._leading_terms(X, top)]
+        if against is None:
+            found: list[list[Any]] = [[term[:2] for term in terms] for terms in self._leading_terms(X, top)]
+        elif self._fitted and self._document_kind != "texts":
+            raise ValueError("against compares the phrases of texts, and this model does not read texts.")
+        else:
+            ours, theirs = (Texts(self._sample(each, MOST_TEXTS)) for each in (X, against))
+            model, scored = self._judge(texts := Texts.join([ours, theirs]))
+            contrast = Contrast(texts, np.arange(len(texts)) >= len(ours), model.decisions(scored))
+            phrases = contrast.phrases(0)
+            found = [
+                [each[:3] for each in phrases if each.leaning == k][:top] for k in range(len(model.classes))
+            ]
         return dict(zip(self.classes_.tolist(), found, strict=True))
 
     @property
     def classes_(self) -> np.ndarray:  # type: ignore[override]
-        return self._fitted.classes
+        checked = self._fitted.checked
+        is_in_use = checked is not None and checked.defer == (self.defer if self.n_taught_ else 0)
+        return self._model.classes if is_in_use else self._model.fitted_classes
 
     @property
     def vectorizer_(self) -> Any:
@@ -484,7 +519,7 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         """The model that suits the present `defer`."""
         if stale := self._stale_calibration():
             warnings.warn(stale[0].message, TransferWarning, stacklevel=4)
-        return self._model.unchecked() if stale else self._model
+        return (self._model.unchecked() if stale else self._model).deciding(self.decision)
 
     def _stale_calibration(self) -> list[Diagnostic]:
         checked, now = self._fitted.checked, self._deferred_share
@@ -512,8 +547,11 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         return model, self._score(model, self._read(X, reset=False))
 
     def _leading_terms(self, X: _Pooled, top: int) -> list[list[LeadingTerm]]:
-        model, stream = self._current, (self._read(batch, reset=False) for batch in batches(X))
-        return self._explainer(model).leading_terms(sample_of(stream, model.scorer.n_quick, seed=0)[0], top)
+        model = self._current
+        return self._explainer(model).leading_terms(self._sample(X, model.scorer.n_quick), top)
+
+    def _sample(self, X: _Pooled, size: int) -> Any:
+        return sample_of((self._read(batch, reset=False) for batch in batches(X)), size, seed=0)[0]
 
     def _read(self, X: Any, *, reset: bool) -> Any:
         """Once fitted it takes no rows too. What is no column of texts is left for the door to name."""

@@ -44,11 +44,12 @@ class HeadScorer:
             rows = (X[row : row + 1] for X in steps.matrices(documents) for row in range(X.shape[0]))
             return iter([self._omissions(steps, row) for row in rows])
 
-    def moved(self, slope: float, change: np.ndarray) -> Self:
+    def moved(self, mixing: np.ndarray, change: np.ndarray, classes: np.ndarray) -> Self:
         head = cast(LinearClassifier, self.head)
-        return replace(
-            self, head=head.with_weights(slope * head.weights + change), offsets=slope * self.offsets
-        )
+        head = head.with_weights(mixing.T @ head.weights + change)
+        head.classes_ = classes
+        empty_scores = None if self.empty_scores is None else self.empty_scores @ mixing
+        return replace(self, head=head, offsets=self.offsets @ mixing, empty_scores=empty_scores)
 
     def _score(self, steps: Steps, matrix: Block, *, decide: bool = False) -> Scored:
         parts = steps.parts(matrix)

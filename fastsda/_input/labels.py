@@ -21,19 +21,6 @@ def encode_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     return classes, labels
 
 
-def label_positions(y: Any, n_rows: int, classes: np.ndarray) -> np.ndarray:
-    """Each row's position among classes that are known already."""
-    positions = {label: position for position, label in enumerate(classes.tolist())}
-    labels = read_labels(y, n_rows).tolist()
-    for row, label in enumerate(labels):
-        if label not in positions:
-            raise ValueError(
-                f"Row {row} has the label {label!r:.60}, and the classes are {classes.tolist()!r:.300}. "
-                "Correct it, or leave that row out."
-            )
-    return np.array([positions[label] for label in labels])
-
-
 def read_labels(y: Any, n_rows: int) -> np.ndarray:
     given = y
     if _is_nullable(y):  # NumPy would make floats of its integers and booleans

@@ -2,13 +2,22 @@
 
 from fastsda._model.diagnostic import Diagnostic, TransferWarning
 from fastsda._model.explanation import Explainer, LeadingTerm
-from fastsda._model.model import Checked, Model, Record, Scorer, Steps, TextSteps
+from fastsda._model.model import DECISIONS, Checked, Model, Record, Sample, Scorer, Steps, TextSteps
 from fastsda._model.posterior import Posterior
-from fastsda._model.scores import Scored, as_scores, by_class, margins_of, predicted_classes, softmax
+from fastsda._model.scores import (
+    Scored,
+    as_scores,
+    by_class,
+    margins_of,
+    predicted_classes,
+    softmax,
+    widening,
+)
 from fastsda._model.serving import Server, judge, leading_terms
 from fastsda._model.table import TermTable
 
 __all__ = [
+    "DECISIONS",
     "Checked",
     "Diagnostic",
     "Explainer",
@@ -16,6 +25,7 @@ __all__ = [
     "Model",
     "Posterior",
     "Record",
+    "Sample",
     "Scored",
     "Scorer",
     "Server",
@@ -30,4 +40,5 @@ __all__ = [
     "margins_of",
     "predicted_classes",
     "softmax",
+    "widening",
 ]

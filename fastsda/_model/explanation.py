@@ -1,6 +1,5 @@
 """Which terms moved the scores."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastsda._model.model import Model
+from fastsda._model.table import TermTable
+from fastsda._tokens import is_quotable
+
+_WEAK_SHARE = 0.75  # of all the words in the texts
 
 
 class LeadingTerm(NamedTuple):
@@ -42,38 +45,50 @@ class Explainer:
         return explanations
 
     def leading_terms(self, documents: Any, top: int) -> list[list[LeadingTerm]]:
-        """For each class, the terms of the greatest mean effect toward it."""
-        numbers: dict[str, int] = defaultdict(lambda: len(numbers))
-        n_classes = len(self.model.classes)
-        totals, known = np.zeros((1024, n_classes)), set[int]()
-        n_documents = 0
-        for found in self._effects(documents):
-            n_documents += 1
-            rows = np.array([numbers[term] for term in found.terms], np.intp)
-            if len(numbers) > len(totals):
-                totals = np.pad(totals, [(0, len(numbers)), (0, 0)])
-            effects = found.effects
-            totals[rows] += effects * [-1, 1] if n_classes == 2 else effects - effects.mean(axis=1)[:, None]
-            known.update(rows[~found.is_new].tolist())
-        terms, means = list(numbers), totals[: len(numbers)] / max(n_documents, 1)
+        """For each class, the terms of the greatest mean effect toward it, among those that are strong."""
+        found, n_classes = list(self._effects(documents)), len(self.model.classes)
+        numbers: dict[str, int] = {}
+        rows = np.array(
+            [numbers.setdefault(term, len(numbers)) for each in found for term in each.terms], np.intp
+        )
+        if len(rows) == 0:
+            return [[] for _ in range(n_classes)]
+        effects, is_new = (np.concatenate(arrays) for arrays in list(zip(*found, strict=True))[1:])
+        effects = effects * [-1, 1] if n_classes == 2 else effects - effects.mean(axis=1, keepdims=True)
+        terms, totals = list(numbers), np.column_stack([np.bincount(rows, column) for column in effects.T])
+        if self._is_additive:
+            # Weak words add up only because they are everywhere.
+            least = np.quantile(effects.max(axis=1), _WEAK_SHARE, method="lower")
+            totals *= (totals / np.bincount(rows)[:, None] >= least) & [[is_quotable(term)] for term in terms]
+        is_new = np.bincount(rows, ~is_new) == 0
         return [
             [
-                LeadingTerm(terms[k], float(column[k]), k not in known)
+                LeadingTerm(terms[k], float(column[k]), bool(is_new[k]))
                 for k in np.argsort(-column, kind="stable")[:top].tolist()
                 if column[k] > 0
             ]
-            for column in means.T
+            for column in totals.T / len(found)
         ]
 
+    @property
+    def _is_additive(self) -> bool:
+        return isinstance(self.model.scorer, TermTable)
+
     def _effects(self, documents: Any) -> Iterator[_Effects]:
-        """Columns that a text spells alike, such as "do" and "not" in "don't", count as one term."""
+        """What a text spells alike counts as one term."""
         model, in_source = self.model, self.model.record.in_source
-        for row, (columns, by_column) in enumerate(model.scorer.effects(model.steps, documents)):
+        for row, (columns, parts) in enumerate(model.scorer.effects(model.steps, documents)):
+            parts = model.margin_changes(parts)
+            if not self._is_additive:
+                names = self._names(documents, row, columns)
+            elif credits := model.steps.terms.credit(documents[row], columns, parts):
+                names, columns, parts = (list(each) for each in zip(*credits, strict=True))
+            else:
+                names, columns, parts = [], columns[:0], parts[:0]
             numbers = dict[str, int]()
-            names = self._names(documents, row, columns)
             places = np.array([numbers.setdefault(name, len(numbers)) for name in names], np.intp)
-            effects = np.zeros((len(numbers), by_column.shape[1]))
-            np.add.at(effects, places, model.margin_per_score * by_column)
+            effects = np.zeros((len(numbers), np.shape(parts)[1]))
+            np.add.at(effects, places, parts)
             n_in_source = np.bincount(places, None if in_source is None else in_source[columns], len(numbers))
             yield _Effects(list(numbers), effects, n_in_source == 0)
 

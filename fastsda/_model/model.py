@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, TypeAlias
 import numpy as np
 
 from fastsda._model.posterior import Posterior
-from fastsda._model.scores import Scored, as_scores, by_class, predicted_classes, softmax
+from fastsda._model.scores import Scored, as_scores, by_class, predicted_classes, softmax, widening
 from fastsda._tokens import Terms
 
 if TYPE_CHECKING:
     from fastsda._pretrained import Deferral
+
+DECISIONS = ("likeliest", "balanced")
 
 #: The fitted steps before the scorer: the estimator's, or a `TextSteps`. Their `terms` may be None.
 Steps: TypeAlias = Any
@@ -31,8 +33,8 @@ class Scorer(Protocol):
     def effects(self, steps: Steps, documents: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """For each document, its columns, and a row of what each adds to its scores."""
 
-    def moved(self, slope: float, change: np.ndarray) -> Self:
-        """For a linear scorer: its weights times a slope, plus these of the steps' features and of a one."""
+    def moved(self, mixing: np.ndarray, change: np.ndarray, classes: np.ndarray) -> Self:
+        """For a linear scorer: its scores times a matrix, plus these weights of its features and of a one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,25 +51,46 @@ class Record:
     #: Which columns the source's rows use, if the input is a bag of words.
     in_source: np.ndarray | None
 
+    #: The class shares that the probabilities assume.
+    shares: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The checked rows, without their texts."""
+
+    #: By the weights that the other rows would have given, before the curve.
+    logits: np.ndarray
+    labels: np.ndarray
+
+    #: Each row's first score by the final weights, to the bit. By that it is found again among others.
+    marks: np.ndarray
+
 
 @dataclass(frozen=True, eq=False)
 class Checked:
     """What `calibrate` adds."""
+
+    #: Those of the fit, and any that only the checked rows have.
+    classes: np.ndarray
 
     posterior: Posterior
 
     #: The share that was deferred to the teacher. The posterior suits no other.
     defer: float
 
-    #: The scorer as `fit` left it, if the checked rows have moved its weights.
-    fitted_scorer: Scorer | None
+    #: None unless the checked rows have moved the weights.
+    scorer: Scorer | None
+
+    #: None in a model of format 2.
+    sample: Sample | None
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    classes: np.ndarray
+    fitted_classes: np.ndarray
     steps: Steps
-    scorer: Scorer
+    fitted_scorer: Scorer
 
     #: The factor from scores to logits.
     sharpness: float
@@ -76,22 +99,64 @@ class Model:
     deferral: "Deferral | None" = None
     checked: Checked | None = None
 
+    #: Whether decisions divide the probabilities by the class shares.
+    is_balanced: bool = False
+
+    @property
+    def classes(self) -> np.ndarray:
+        return self.fitted_classes if self.checked is None else self.checked.classes
+
+    @property
+    def scorer(self) -> Scorer:
+        return (self.checked and self.checked.scorer) or self.fitted_scorer
+
+    @property
+    def shares(self) -> np.ndarray:
+        if self.checked is None:
+            return self.record.shares
+        counts = self.checked.posterior.counts + 1 / len(self.classes)  # so that none is zero
+        return counts / counts.sum()
+
     def unchecked(self) -> Self:
         """The model as `fit` built it."""
-        if self.checked is None:
-            return self
-        return replace(self, scorer=self.checked.fitted_scorer or self.scorer, checked=None)
+        return replace(self, checked=None)
+
+    def deciding(self, decision: object) -> Self:
+        if not (isinstance(decision, str) and decision in DECISIONS):
+            raise ValueError(f"decision must be 'likeliest' or 'balanced'; got {decision!r}.")
+        is_balanced = decision == "balanced"
+        return self if is_balanced == self.is_balanced else replace(self, is_balanced=is_balanced)
 
     def score(self, documents: Any, n_threads: int | None) -> Scored:
         return self.scorer.score(self.steps, documents, n_threads)
 
     def logits(self, scores: np.ndarray) -> np.ndarray:
         """A column for each class, before the posterior's curve."""
-        return self.sharpness * by_class(scores)
+        logits = self.sharpness * by_class(scores)
+        if logits.shape[1] == len(self.classes):
+            return logits
+        return logits @ widening(self.fitted_classes, self.classes)
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        logits = self.logits(scores)
+        return softmax(logits if self.checked is None else self.checked.posterior.logits(logits))
 
     def margins(self, scores: np.ndarray) -> np.ndarray:
+        """The scores by which it decides."""
+        if self.checked is not None:
+            return self.checked_margins(self.logits(scores))
+        return scores - as_scores(np.log(self.shares)) / self.sharpness if self.is_balanced else scores
+
+    def checked_margins(self, logits: np.ndarray) -> np.ndarray:
+        assert self.checked is not None
+        return as_scores(self.checked.posterior.logits(logits) - self.is_balanced * np.log(self.shares))
+
+    def margin_changes(self, changes: np.ndarray) -> np.ndarray:
+        """From changes of the scores."""
         return (
-            scores if self.checked is None else as_scores(self.checked.posterior.logits(self.logits(scores)))
+            changes
+            if self.checked is None
+            else self.checked.posterior.curve[0] * as_scores(self.logits(changes))
         )
 
     def decision_values(self, scores: np.ndarray) -> np.ndarray:
@@ -99,15 +164,8 @@ class Model:
         margins = self.margins(scores)
         return margins[:, 0] if margins.shape[1] == 1 else margins
 
-    @property
-    def margin_per_score(self) -> float:
-        return 1.0 if self.checked is None else self.checked.posterior.curve[0] * self.sharpness
-
-    def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        return softmax(self.logits(scores) if self.checked is None else self.margins(scores))
-
     def decisions(self, scored: Scored) -> np.ndarray:
         """Positions in `classes`."""
-        if scored.decisions is not None and self.checked is None:
+        if scored.decisions is not None and self.checked is None and not self.is_balanced:
             return scored.decisions
         return predicted_classes(self.margins(scored.scores))

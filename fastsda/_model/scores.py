@@ -41,3 +41,9 @@ def margins_of(logits: np.ndarray) -> np.ndarray:
     """How far each row's favourite class leads its second."""
     second, first = np.partition(by_class(logits), -2, axis=1)[:, -2:].T
     return first - second
+
+
+def widening(known: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """From logits of the known classes to those of all. A new class starts midway between the others."""
+    matrix = np.array([[old == new for new in classes.tolist()] for old in known.tolist()], np.float64)
+    return np.where(matrix.any(axis=0), matrix, 1 / len(known))

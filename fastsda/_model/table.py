@@ -35,7 +35,7 @@ class TermTable:
     empty_scores: np.ndarray
 
     _kernel: Table = field(init=False, repr=False)
-    n_quick: ClassVar = 5000
+    n_quick: ClassVar = 2000
 
     def __post_init__(self) -> None:
         for name in ("weights", "sizes", "is_word", "intercept", "empty_scores"):
@@ -64,10 +64,11 @@ class TermTable:
                 length = np.sqrt(self.padding + np.square(self.sizes[columns], dtype=np.float64).sum())
                 yield columns, self.weights[columns] / length
 
-    def moved(self, slope: float, change: np.ndarray) -> Self:
-        weights = slope * self.weights + (change[:, :-1] * self.sizes).T
+    def moved(self, mixing: np.ndarray, change: np.ndarray, classes: np.ndarray) -> Self:
+        weights = self.weights @ mixing + (change[:, :-1] * self.sizes).T
+        intercept, empty_scores = self.intercept @ mixing + change[:, -1], self.empty_scores @ mixing
         return replace(
-            self, weights=weights.astype(np.float32), intercept=slope * self.intercept + change[:, -1]
+            self, weights=weights.astype(np.float32), intercept=intercept, empty_scores=empty_scores
         )
 
     @property

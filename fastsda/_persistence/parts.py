@@ -132,13 +132,14 @@ _OURS = {
     "Model": Part(
         "fastsda._model",
         {
-            "classes": labels,
+            "fitted_classes": labels,
             "steps": child("Steps", inputs="inputs", terms="terms", outputs="features"),
-            "scorer": _SCORER,
+            "fitted_scorer": _SCORER,
             "sharpness": number,
-            "record": child("Record", terms="terms"),
+            "record": child("Record", terms="terms", classes="classes"),
             "deferral": or_none(child("Deferral", scores="scores")),
-            "checked": or_none(child("Checked", features="features", classes="classes", scores="scores")),
+            "checked": or_none(child("Checked", features="features")),
+            "is_balanced": flag,
         },
         relations.model,
     ),
@@ -178,15 +179,23 @@ _OURS = {
             "self_trained": flag,
             "diagnostics": relations.diagnostics,
             "in_source": or_none(array("terms", kinds="b")),
+            "shares": floats("classes"),
         },
     ),
     "Checked": Part(
         "fastsda._model",
         {
+            "classes": labels,
             "posterior": child("Posterior", classes="classes"),
             "defer": number,
-            "fitted_scorer": or_none(_SCORER),
+            "scorer": or_none(_SCORER),
+            "sample": or_none(child("Sample", classes="classes")),
         },
+        relations.checked,
+    ),
+    "Sample": Part(
+        "fastsda._model",
+        {"logits": floats("rows", "classes"), "labels": array("rows", kinds="i"), "marks": floats("rows")},
     ),
     "Deferral": Part(
         "fastsda._pretrained.deferral",

@@ -17,7 +17,7 @@ _REPRESENTING = ("max_features", "noise", "n_layers", "rank", "alpha", *_RUNNING
 ARGUMENTS = {
     "TransferClassifier": (
         *("representation", "vectorizer", "classifier", "C", "class_weight", "target_prior", "self_training"),
-        *("vectors", "teacher", "n_taught", "defer", *_RUNNING),
+        *("vectors", "teacher", "n_taught", "defer", "decision", *_RUNNING),
     ),
     "ReviewVectorizer": ("max_features", "min_df", "n_threads"),
     "LinearClassifier": ("loss", "C", "cautious", "n_threads"),

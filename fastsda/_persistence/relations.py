@@ -60,7 +60,10 @@ def factored_weights(weights: Any, inspection: Inspection) -> None:
 
 
 def model(part: Any, inspection: Inspection) -> None:
-    scorers = part.scorer, part.unchecked().scorer
+    is_kept = set(part.fitted_classes.tolist()) <= set(part.classes.tolist())
+    expect(is_kept, None, f"{inspection.where}.checked.classes", "the fitted classes, and any new ones")
+    expect(part.record.shares.min() > 0, None, f"{inspection.where}.record.shares", "positive")
+    scorers = part.scorer, part.fitted_scorer
     has_words, where = (
         hasattr(getattr(part.steps.vectorizer, "estimator", part.steps.vectorizer), "compiled"),
         f"{inspection.where}.steps.vectorizer",
@@ -114,6 +117,14 @@ def posterior(part: Any, inspection: Inspection) -> None:
         counts, where = getattr(part, name), f"{inspection.where}.{name}"
         is_sound = counts.min() >= 0 and sum(counts.tolist()) == n_rows
         expect(is_sound, counts, where, f"counts of the {n_rows:,} checked rows")
+
+
+def checked(part: Any, inspection: Inspection) -> None:
+    if part.sample is not None:
+        labels, counts = part.sample.labels, part.posterior.counts
+        is_sound = 0 <= labels.min() <= labels.max() < len(counts)
+        is_sound = is_sound and (np.bincount(labels, minlength=len(counts)) == counts).all()
+        expect(is_sound, labels, f"{inspection.where}.sample.labels", "those that the posterior counts")
 
 
 def deferral(part: Any, inspection: Inspection) -> None:

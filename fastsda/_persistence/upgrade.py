@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastsda._model import Checked, Model, Record
+from fastsda._model import Checked, Model, Record, softmax
 from fastsda._persistence.parts import part_class
 
 
@@ -43,7 +43,13 @@ _ADDED: dict[str, dict[str, Any]] = {
     "Deferral": {"origin": None},
     "Features": {"code_length": 0.6, "padding": 0.0, "view": None},
     "ReviewVectorizer": {"n_threads": None},
-    "TransferClassifier": {"vectors": None, "teacher": None, "n_taught": 2000, "defer": 0.0},
+    "TransferClassifier": {
+        "decision": "likeliest",
+        "vectors": None,
+        "teacher": None,
+        "n_taught": 2000,
+        "defer": 0.0,
+    },
 }
 
 
@@ -69,21 +75,28 @@ def _take_model(attributes: dict[str, Any], class_of: Callable[[str], type]) -> 
         classifier = class_of("UsersHead")(estimator=classifier, classes=classes, **vars(conventions))
     elif not hasattr(classifier, "classes_"):
         classifier.classes_ = np.arange(len(classes))
-    scorer = partial(
-        class_of("HeadScorer"), offsets=calibration.offsets, empty_scores=take("_empty_scores", None)
-    )
+    empty_scores = take("_empty_scores", None)
+    scorer = partial(class_of("HeadScorer"), offsets=calibration.offsets, empty_scores=empty_scores)
     steps = {name: take(f"{name}_") for name in ("vectorizer", "representation")}
 
     posterior, defer = take("_posterior", None), take("_calibrated_defer", 0.0)
     unrefined = take("_unrefined", None)
-    fitted_scorer = None if unrefined is None else scorer(head=unrefined)
+    fitted, refined = (classifier, None) if unrefined is None else (unrefined, scorer(head=classifier))
+    assumed = (
+        np.zeros(len(calibration.offsets)) if empty_scores is None else calibration.sharpness * empty_scores
+    )
     found = take("C_"), take("validation_score_"), take("self_trained_")
     return Model(
         classes,
         class_of("Steps")(**steps, features=take("_features"), is_word=None),
-        scorer(head=classifier),
+        scorer(head=fitted),
         calibration.sharpness,
-        Record(*found, diagnostics=take("_diagnostics", []), in_source=take("_in_source", None)),
+        Record(
+            *found,
+            diagnostics=take("_diagnostics", []),
+            in_source=take("_in_source", None),
+            shares=softmax(assumed[None])[0],
+        ),
         take("_deferral", None),
-        None if posterior is None else Checked(posterior, defer, fitted_scorer),
+        None if posterior is None else Checked(classes, posterior, defer, refined, sample=None),
     )

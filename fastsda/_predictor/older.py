@@ -62,7 +62,7 @@ class CodedScorer:
                 without.append(self._score(columns[kept], np.arange(len(left_out) + 1) * (n - 1))[0])
             yield columns, whole - np.concatenate(without)
 
-    def moved(self, slope: float, change: np.ndarray) -> NoReturn:
+    def moved(self, mixing: np.ndarray, change: np.ndarray, classes: np.ndarray) -> NoReturn:
         raise TypeError("Only the estimator can be calibrated. Use fastsda.load.")
 
     def _score(self, indices: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -38,6 +38,8 @@ class Predictor:
     Attributes
     ----------
     classes_ : ndarray
+    decision : "likeliest" or "balanced"
+        That of the saved model. You may change it.
     diagnostics_ : list of Diagnostic
     text_columns_ : tuple of str
 
@@ -59,7 +61,7 @@ class Predictor:
 
     def __init__(self, path: str | os.PathLike[str], *, n_threads: int | None = None) -> None:
         check_threads(n_threads)
-        self.__setstate__((read_content(path, mmap=False), os.fspath(path), n_threads))
+        self.__setstate__((read_content(path, mmap=False), os.fspath(path), n_threads, None))
 
     def predict(self, X: Any) -> np.ndarray:
         """The class of each text, as `TransferClassifier.predict` gives it."""
@@ -79,24 +81,26 @@ class Predictor:
     def explain(self, X: Any, top: int = 10) -> list[list[tuple[str, float]]]:
         """For each text, the terms that moved its score most, as `TransferClassifier.explain` gives them."""
         check_count("top", top)
-        return Explainer(self._model).explain(read_texts(X), top)
+        return Explainer(self._model.deciding(self.decision)).explain(read_texts(X), top)
 
     def __repr__(self) -> str:
         return f"Predictor({self._name!r})"
 
-    def __getstate__(self) -> tuple[bytes, str, int | None]:
+    def __getstate__(self) -> tuple[bytes, str, int | None, str]:
         """The file itself, which every later release can read."""
-        return self._content.tobytes(), os.path.basename(self._name), self.n_threads
+        return self._content.tobytes(), os.path.basename(self._name), self.n_threads, self.decision
 
-    def __setstate__(self, state: tuple[Any, str, int | None]) -> None:
-        content, self._name, self.n_threads = state
+    def __setstate__(self, state: tuple[Any, str, int | None, str | None]) -> None:
+        content, self._name, self.n_threads, decision = state
         self._content = np.frombuffer(content, np.uint8)
         saved = read_plain(self._content, self._name, self._refuse_others)
         model, steps = saved._model, saved._model.steps
         scorer = model.scorer if isinstance(model.scorer, TermTable) else CodedScorer(steps, model.scorer)
-        self._model: Model = replace(
-            model, steps=TextSteps(thawed(steps.vectorizer).compiled()), scorer=scorer
-        )
+        steps, checked = TextSteps(thawed(steps.vectorizer).compiled()), model.checked
+        if checked and checked.scorer:
+            checked = replace(checked, scorer=scorer)
+        self._model: Model = replace(model, steps=steps, fitted_scorer=scorer, checked=checked)
+        self.decision = decision or saved.decision
         self.classes_: np.ndarray = model.classes
         self.diagnostics_ = [Diagnostic(*found) for found in model.record.diagnostics]
         self.text_columns_ = tuple(saved.text_columns_)
@@ -115,7 +119,7 @@ class Predictor:
         raise NeedsEstimatorError(f"{self._name} {reason}, so a Predictor cannot serve it. Use fastsda.load.")
 
     def _judge(self, X: Any) -> tuple[Model, Scored]:
-        return self._model, self._model.score(read_texts(X), self.n_threads)
+        return self._model.deciding(self.decision), self._model.score(read_texts(X), self.n_threads)
 
     def _leading_terms(self, X: Any, top: int) -> list[list[LeadingTerm]]:
         texts = read_texts(X)

@@ -5,9 +5,10 @@ Only fitting imports SciPy, so that `fastsda predict` need not wait for it.
 
 from fastsda._shares.curves import fit_posterior, likeliest_curve
 from fastsda._shares.odds import fit_sharpness, offsets_for_shares, scores_of_shares
-from fastsda._shares.tally import Share, ShareTally, check_level
+from fastsda._shares.tally import MOST_GROUPS, Share, ShareTally, check_level
 
 __all__ = [
+    "MOST_GROUPS",
     "Share",
     "ShareTally",
     "check_level",

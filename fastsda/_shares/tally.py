@@ -1,24 +1,22 @@
-"""How common each class is among documents that come in batches."""
+"""How common each class is among documents that come in batches, and in each group of them."""
 
-import math
 import warnings
-from itertools import accumulate
+from collections.abc import Hashable, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastsda._model import Model, Posterior, Scored, TransferWarning, softmax
-from fastsda._shares.curves import favourites, plausible_probabilities
+from fastsda._model import Model, Scored, TransferWarning
+from fastsda._shares.groups import Group, Offsets
+from fastsda._shares.intervals import intervals, is_unlike
+from fastsda._shares.lottery import Lottery
 
-_KEPT_ROWS = 2000
-_SEED = 0x5EED_5A7E  # not one with which the user may have drawn or shuffled the rows
-_UNIT = 2**24  # probabilities are summed as integers, whose sum is the same in any order
-_THINNEST_TAIL = 0.005  # that the draws can show
+MOST_GROUPS = 10_000
 
-# Two sets of scores differ plainly if chance seldom parts them so far, and this share of rows would move.
-_PLAIN_DIFFERENCE = 0.1
-_SHUFFLES = 500
+_KEPT_ROWS, _KEPT_ROWS_A_GROUP = 2000, 250
+_UNIT = 2**24  # probabilities are summed as whole numbers, whose sum is the same in any order
+_FEWEST_FOUND = 0.02  # of the checked rows, to show that the documents are among those that were sampled
 
 _UNLIKE = (
     "The model scores these documents plainly unlike the checked ones, so the shares and their intervals may "
@@ -29,8 +27,6 @@ _UNLIKE = (
 class Share(NamedTuple):
     """A class's share of some documents, from 0 to 1, and an interval that should hold the true share.
 
-    `low` and `high` are None until the model is calibrated.
-
     Examples
     --------
     >>> from fastsda import Share
@@ -40,8 +36,8 @@ class Share(NamedTuple):
     """
 
     estimate: float
-    low: float | None
-    high: float | None
+    low: float
+    high: float
 
 
 def check_level(level: Any) -> None:
@@ -50,101 +46,126 @@ def check_level(level: Any) -> None:
 
 
 class ShareTally:
-    """Sums every row's probabilities for the estimate, and keeps a random few rows for the interval."""
+    """Sums every row's probabilities, and keeps a random few rows. Its memory grows with the groups alone."""
 
     def __init__(self, model: Model) -> None:
-        self._model, classes = model, model.classes
-        self._posterior = None if model.checked is None else model.checked.posterior
-        self._n_rows = 0
-        self._sums = np.zeros(len(classes), dtype=np.int64)
-        self._lottery = np.random.default_rng(_SEED)
-        self._tickets, self._kept = np.empty(0), np.empty((0, len(classes)))
+        if model.checked is None:
+            raise ValueError(
+                "Class shares need checked rows: without them, an estimate is about 19 points off. Label 50 "
+                "random rows of these documents, and call calibrate. To count the predictions, use predict."
+            )
+        self._model, self._posterior, self._sample = model, model.checked.posterior, model.checked.sample
+        self._numbers: dict[Hashable, int] = {}
+        self._sums, self._sizes = np.zeros((0, len(model.classes))), np.zeros(0, np.int64)
+        self._all, self._by_group = Lottery(_KEPT_ROWS), Lottery(_KEPT_ROWS_A_GROUP)
+        # For each text among the checked rows, the groups of some of its occurrences.
+        self._marks, self._homes = np.unique([] if self._sample is None else self._sample.marks), Lottery(8)
 
-    def add(self, scored: Scored) -> None:
-        self._n_rows += len(scored.scores)
-        if self._posterior is None:  # the probabilities would lean further toward the assumed shares
-            self._sums += np.bincount(self._model.decisions(scored), minlength=len(self._sums))
-        else:
-            probabilities = self._model.probabilities(scored.scores)
-            self._sums += np.rint(probabilities * _UNIT).astype(np.int64).sum(axis=0)
-            self._keep(self._model.logits(scored.scores))
+    @property
+    def sizes(self) -> dict[Hashable, int]:
+        """The rows of each group."""
+        return dict(zip(self._numbers, self._sizes.tolist(), strict=True))
+
+    def add(
+        self, scored: Scored, names: Sequence[Hashable] = (None,), places: np.ndarray | None = None
+    ) -> None:
+        """`places` gives each row's group, as a position in `names`. Without it they are all of the first."""
+        n_rows, logits = len(scored.scores), self._model.logits(scored.scores)
+        if n_rows == 0:
+            return
+        numbers = np.array([self._numbers.setdefault(name, len(self._numbers)) for name in names])
+        if len(self._numbers) > MOST_GROUPS:
+            raise ValueError(f"There are more than {MOST_GROUPS:,} groups. Group by something coarser.")
+        groups, n_new = (
+            numbers[np.zeros(n_rows, int) if places is None else places],
+            len(self._numbers) - len(self._sizes),
+        )
+        self._sums, self._sizes = np.pad(self._sums, [(0, n_new), (0, 0)]), np.pad(self._sizes, (0, n_new))
+        self._sizes += np.bincount(groups, minlength=len(self._sizes))
+        for sums, chances in zip(self._sums.T, self._model.probabilities(scored.scores).T, strict=True):
+            sums += np.bincount(groups, np.rint(chances * _UNIT), len(sums))
+        self._all.add(np.zeros(n_rows, int), logits)
+        if places is not None:
+            self._by_group.add(groups, logits)
+        if len(self._marks):
+            marks = scored.scores[:, 0]
+            found = np.searchsorted(self._marks, marks).clip(max=len(self._marks) - 1)
+            self._homes.add(found[is_found := self._marks[found] == marks], groups[is_found])
 
     def shares(self, level: float = 0.95) -> dict[Any, Share]:
-        check_level(level)
-        if self._n_rows == 0:
-            raise ValueError("X has no rows, so it has no class shares.")
-        estimates = self._sums / self._sums.sum()
-        lows = highs = [None] * len(estimates)
-        if self._posterior is not None:
-            if is_unlike(self._posterior, self._kept):
-                warnings.warn(_UNLIKE, TransferWarning, stacklevel=3)
-            lows, highs = self._intervals(self._posterior, estimates, float(level)).tolist()
-        return dict(
-            zip(self._model.classes.tolist(), map(Share, estimates.tolist(), lows, highs), strict=True)
+        """Of all the rows together."""
+        self._check(level)
+        homes, kept = self._checked_homes(), self._all.samples()
+        return self._shares(
+            self._sizes.sum(keepdims=True),
+            self._sums.sum(axis=0)[None],
+            kept,
+            np.where(homes < 0, 1, 0),
+            level,
+        )[0]
+
+    def by_group(self, level: float = 0.95) -> dict[Any, dict[Any, Share]]:
+        """In the groups' order if they have one, with None last. A group of no rows is left out."""
+        self._check(level)
+        if self._sample is None:
+            raise ValueError("This model's calibration is too old to tell groups apart. Calibrate it again.")
+        filled, homes, kept = np.flatnonzero(self._sizes), self._checked_homes(), self._by_group.samples()
+        homes = np.where(homes < 0, len(filled), np.searchsorted(filled, homes))
+        shares = self._shares(
+            self._sizes[filled], self._sums[filled], [kept[k] for k in filled], homes, level
         )
+        names = list(self._numbers)
+        found = {names[k]: each for k, each in zip(filled, shares, strict=True)}
+        try:
+            return {name: found[name] for name in sorted(found, key=lambda name: (name is None, name))}
+        except TypeError:
+            return found
 
-    def _keep(self, logits: np.ndarray) -> None:
-        """The rows with the lowest tickets are a random sample, and the same one in any batching."""
-        tickets = self._lottery.random(len(logits))
-        wins = tickets < (self._tickets[-1] if len(self._tickets) == _KEPT_ROWS else 1)
-        if wins.any():
-            tickets = np.concatenate([self._tickets, tickets[wins]])
-            lowest = np.argsort(tickets, kind="stable")[:_KEPT_ROWS]
-            self._tickets, self._kept = tickets[lowest], np.concatenate([self._kept, logits[wins]])[lowest]
+    def _check(self, level: float) -> None:
+        check_level(level)
+        if not self._sizes.any():
+            raise ValueError("X has no rows, so it has no class shares.")
+        is_apart = self._sample is None or np.mean(self._checked_homes() >= 0) < _FEWEST_FOUND
+        if is_apart and is_unlike(self._posterior, self._all.samples()[0]):
+            warnings.warn(_UNLIKE, TransferWarning, stacklevel=4)
 
-    def _intervals(self, posterior: Posterior, estimates: np.ndarray, level: float) -> np.ndarray:
-        """A row of low ends, and one of high ends."""
-        tail = (1 - level) / 2
-        shown = max(tail, _THINNEST_TAIL)
-        ends = np.quantile(self._plausible_counts(posterior, estimates), [shown, 1 - shown], axis=1)
-        # Further out, a log-concave tail falls at least exponentially.
-        ends += (ends - self._n_rows * estimates) * (math.log(tail) / math.log(shown) - 1)
-        low = (np.floor(ends[0]) / self._n_rows).clip(0, estimates)
-        high = (np.ceil(ends[1]) / self._n_rows).clip(estimates, 1)
-        counts = posterior.counts
-        if (unseen := counts == 0).any():
-            # Classes that the sample lacks may be absent, or the model may be blind to them: no curve says
-            # either. Between them, they could hold as many rows as a sample of this size can miss.
-            missed = (1 - (1 - level) ** (1 / counts.sum())) / unseen.sum()
-            low = np.where(unseen, 0, np.minimum(low, 1 - missed))
-            high = np.where(counts == counts.sum(), 1, np.maximum(high, missed * unseen))
-        return np.array([low, high])
+    def _checked_homes(self) -> np.ndarray:
+        """Each checked row's group, or -1 if it is not among these rows."""
+        if self._sample is None:
+            return np.zeros(0, int)
+        rng, found = np.random.default_rng(0), self._homes.samples()
+        seen = [found[k] if k < len(found) else [] for k in np.searchsorted(self._marks, self._sample.marks)]
+        counts = np.array(list(map(len, seen)))
+        # A text such as "good" is everywhere. Its checked row is here as often as those of rarer texts are.
+        is_here = (counts == 1) | (
+            (counts > 1) & (rng.random(len(seen)) * np.sum(counts < 2) <= np.sum(counts == 1))
+        )
+        return np.array([rng.choice(each) if here else -1 for each, here in zip(seen, is_here, strict=True)])
 
-    def _plausible_counts(self, posterior: Posterior, estimates: np.ndarray) -> np.ndarray:
-        """By class and curve: how many rows are of the class, when each row's is drawn by the curve."""
-        rng, expected, drawn = np.random.default_rng(_SEED), [], []
-        for probabilities in plausible_probabilities(posterior, self._kept):
-            expected.append(probabilities.sum(axis=2))
-            drawn.append(_draw_counts(probabilities, rng))
-        means, counts = np.hstack(expected).astype(np.float64), np.hstack(drawn)
-        if len(self._kept) == self._n_rows:
-            return counts
-        # The kept rows stand for all. Doubt about the curve grows as the rows do, and chance as their root.
-        factor = self._n_rows / len(self._kept)
-        doubt = means - softmax(posterior.logits(self._kept)).sum(axis=0)[:, None]
-        return self._n_rows * estimates[:, None] + factor * doubt + math.sqrt(factor) * (counts - means)
-
-
-def is_unlike(posterior: Posterior, logits: np.ndarray) -> bool:
-    """Whether these rows' scores plainly differ from the checked rows'."""
-    favoured, margins = favourites(logits)
-    n_checked, n_rows = len(posterior.margins), len(margins)
-    if min(n_checked, n_rows) > 1:
-        samples = np.sort(posterior.margins), np.sort(margins)
-        below = [np.searchsorted(each, np.concatenate(samples), "right") / len(each) for each in samples]
-        # Kolmogorov and Smirnov's distance, and what chance gives once in so many shuffles.
-        by_chance = math.sqrt(math.log(2 * _SHUFFLES) / 2 * (1 / n_checked + 1 / n_rows))
-        if np.abs(below[0] - below[1]).max() > max(_PLAIN_DIFFERENCE, by_chance):
-            return True
-    pooled = posterior.favoured + favoured
-    shuffled = np.random.default_rng(0).multivariate_hypergeometric(pooled, n_checked, _SHUFFLES)
-    checked = np.vstack([posterior.favoured, shuffled])
-    moved = np.abs(checked / n_checked - (pooled - checked) / n_rows).sum(axis=1) / 2
-    return bool(moved[0] > max(_PLAIN_DIFFERENCE, moved[1:].max()))
-
-
-def _draw_counts(probabilities: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Draw a class for each curve and row, and count the rows by class and curve."""
-    darts = rng.random(probabilities.shape[1:], dtype=np.float32)
-    up_to = [np.count_nonzero(darts < edge, axis=1) for edge in accumulate(probabilities[:-1])]
-    return np.diff(up_to, axis=0, prepend=0, append=darts.shape[1])
+    def _shares(
+        self, sizes: np.ndarray, sums: np.ndarray, kept: list[np.ndarray], homes: np.ndarray, level: float
+    ) -> list[dict[Any, Share]]:
+        posterior, sample, labels = self._posterior, self._sample, self._model.classes.tolist()
+        means = sums / sums.sum(axis=1, keepdims=True)
+        groups = list(map(Group, sizes.tolist(), means, map(posterior.logits, kept)))
+        likeliest, draws = np.zeros_like(means), lambda _: np.zeros_like(posterior.offsets)
+        if sample is not None and (len(groups) > 1 or homes.any()):
+            offsets = Offsets(groups, posterior.logits(sample.logits), sample.labels, homes)
+            likeliest, draws = (
+                offsets.likeliest,
+                offsets.draws(len(posterior.slopes), np.random.default_rng(0)),
+            )
+        found = []
+        for number, group in enumerate(groups):
+            estimates = group.mean_with(likeliest[number])
+            ends = intervals(
+                posterior,
+                kept[number],
+                group.n_rows,
+                estimates,
+                likeliest[number],
+                draws(number),
+                float(level),
+            )
+            found.append(dict(zip(labels, map(Share, estimates.tolist(), *ends.tolist()), strict=True)))
+        return found

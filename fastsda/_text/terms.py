@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fastsda._input.parameters import check_count
-from fastsda._text.vectorizer import check_has_terms, fewest_holders
+from fastsda._tokens import check_has_terms, fewest_holders
 
 
 class TermVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]

@@ -8,16 +8,11 @@ import scipy.sparse as sp
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fastsda._backends import get_backend
-from fastsda._input.parameters import check_count
+from fastsda._input.parameters import check_count, check_threads
 from fastsda._input.texts import arrow_texts
-from fastsda._kernels.census import Census
-from fastsda._kernels.cores import threads_for
 from fastsda._kernels.texts import Texts
-from fastsda._tokens import HALF, LATEST_RULES, Terms, alphabet, halves
+from fastsda._tokens import HALF, LATEST_RULES, Terms, alphabet, commonest_terms, halves
 from fastsda._utils.older import Upgraded
-
-_MOST_STOCK_TEXTS, _FEWEST_REPEATS = 20, 5
 
 
 class ReviewVectorizer(Upgraded, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -98,28 +93,8 @@ class ReviewVectorizer(Upgraded, TransformerMixin, BaseEstimator, auto_wrap_outp
     def _fit(self, texts: Texts) -> None:
         check_count("max_features", self.max_features)
         check_count("min_df", self.min_df)
-        get_backend("cpu", self.n_threads)  # checks the number
-        letters = alphabet(LATEST_RULES)
-        census = Census(letters.reader, texts, threads_for(texts.n_characters, self.n_threads))
-        codes, frequencies = census.terms(fewest_holders(self.min_df, len(texts), census.n_distinct))
-        if len(codes) == 0:
-            codes, frequencies = census.terms(1)
-        check_has_terms(len(codes))
-        n_kept, n_reserved = min(self.max_features, len(codes)), len(letters.reserved)
-        cut = np.partition(frequencies, -n_kept)[-n_kept]
-        codes, frequencies = codes[frequencies >= cut], frequencies[frequencies >= cut]
-
-        # In the order of the census, the words would spell out the texts.
-        numbers = _words_of(codes, n_reserved)
-        words = np.array(["", *census.words(numbers[1:])], dtype=object)
-        order = [*range(n_reserved), *sorted(range(n_reserved, len(words)), key=words.tolist().__getitem__)]
-        words, codes = words[order], _renumbered(codes, numbers[order])
-
-        tied = np.sort(codes[frequencies == cut])[: n_kept - np.count_nonzero(frequencies > cut)]
-        kept = np.sort(np.r_[codes[frequencies > cut], tied])
-        numbers = _words_of(kept, n_reserved)
-        self.words_ = {word: number for number, word in enumerate(words[numbers].tolist())}
-        self.terms_ = _renumbered(kept, numbers)
+        check_threads(self.n_threads)
+        self.words_, self.terms_ = commonest_terms(texts, self.max_features, self.min_df, self.n_threads)
         self.token_rules_ = LATEST_RULES
 
     def _transform(self, texts: Texts) -> sp.csr_array:
@@ -133,29 +108,3 @@ class ReviewVectorizer(Upgraded, TransformerMixin, BaseEstimator, auto_wrap_outp
 
 def _as_texts(X: Any) -> Texts:
     return Texts(X) if (column := arrow_texts(X)) is None else column
-
-
-def check_has_terms(n_terms: int) -> None:
-    if n_terms == 0:
-        raise ValueError("The documents hold no words. Check that this is the right column.")
-
-
-def fewest_holders(min_df: int, n_rows: int, n_distinct: int) -> int:
-    """Rows that only repeat a few stock answers are told apart by the terms that each has to itself."""
-    return (
-        1 if n_distinct <= min(_MOST_STOCK_TEXTS, n_rows / _FEWEST_REPEATS) else min(min_df, n_distinct + 1)
-    )
-
-
-def _words_of(codes: np.ndarray, n_reserved: int) -> np.ndarray:
-    """The numbers of the reserved words and of those that the terms use, ascending."""
-    used = np.concatenate([np.arange(n_reserved), *halves(codes)])
-    return np.flatnonzero(np.bincount(used)).astype(np.int64)
-
-
-def _renumbered(codes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-    """The codes, once each word has taken its position in `numbers` as its number."""
-    positions = np.zeros(numbers.max() + 1, np.int64)
-    positions[numbers] = np.arange(len(numbers))
-    first, second = halves(codes)
-    return positions[first] << HALF | positions[second]

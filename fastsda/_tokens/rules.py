@@ -24,6 +24,8 @@ _MORE_PICTURES = "\u2190-\u21ff\u2300-\u23ff\u25a0-\u25ff\u2b00-\u2bff\U0001f000
 PUNCTUATION = ".,;!?"
 NEGATIONS = ("not", "no", "never", "nothing", "without", "hardly")
 
+NEGATION_REACH = 5  # words, as text/negation.h has it
+
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad]")  # Hebrew and Arabic points too
 LINE_BREAK_TAG = re.compile(r"<br ?/?>")
 _MARKS_AT_ONCE = 128

@@ -9,7 +9,7 @@ from fastsda._kernels.texts import Texts
 from fastsda._kernels.vocabulary import Vocabulary
 from fastsda._tokens.alphabet import alphabet
 from fastsda._tokens.rules import PUNCTUATION, RULES
-from fastsda._tokens.spellings import find_spellings
+from fastsda._tokens.spellings import credit_words, find_spellings
 
 #: A term is a 64-bit code: a word's number in the low half and, for a pair, the word before in the high.
 HALF = 32
@@ -44,6 +44,11 @@ class Terms:
         "do not" are all "don't".
         """
         return find_spellings(text, self.kernel, self.codes, alphabet(self.rules))
+
+    def credit(
+        self, text: str, columns: np.ndarray, effects: np.ndarray
+    ) -> list[tuple[str, int, np.ndarray]]:
+        return credit_words(text, self.kernel, alphabet(self.rules), columns, effects)
 
     def names(self) -> np.ndarray:
         words, (first, second) = np.array(list(self.words), dtype=object), halves(self.codes)

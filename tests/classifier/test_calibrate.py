@@ -52,13 +52,12 @@ def calibrated(model):
 
 def assert_same(first, second):
     np.testing.assert_array_equal(first.predict_proba(X), second.predict_proba(X))
-    assert first.shares(X) == second.shares(X)
+    assert first._model.checked is None or first.shares(X) == second.shares(X)
 
 
 def test_checked_rows_put_the_shares_and_the_predictions_right(fitted, calibrated):
     truth = np.mean(Y == "negative")
-    before, after = (model.shares(X)["negative"] for model in (fitted, calibrated))
-    assert before == (np.mean(fitted.predict(X) == "negative"), None, None)
+    after = calibrated.shares(X)["negative"]
     assert after.low < truth < after.high < after.low + 0.2
     assert after.estimate == pytest.approx(truth, abs=0.05)
     assert calibrated.score(X[50:], Y[50:]) > fitted.score(X[50:], Y[50:]) + 0.04
@@ -107,8 +106,13 @@ def test_a_second_calibration_replaces_the_first(fitted, calibrated):
     [
         (X[:3], ["positive", "postive", "negative"], "Row 1 has the label 'postive'"),
         (X[:3], [0, 1, 1], "Row 0 has the label 0"),
-        (X[:3], ["positive", None, "negative"], "missing labels"),
-        (X[:3], ["positive", np.nan, "negative"], "missing labels"),
+        *(
+            (X[:2], ["negative", slip], "Row 1 .*very like 'positive'")
+            for slip in ("Positive", "pos", "psoitive ")
+        ),
+        (X[:4], ["negative", "neutral", "neutral", "nuetral"], "Row 3 .*very like 'neutral'"),
+        (X[:3], ["good", "bad", "bad"], "Row 0 has the label 'good', and the classes are"),
+        (X[:3], [None, "", np.nan], "no rows with a label"),
         (X[:3], Y[:2], "3 rows and 2 labels"),
         ([], [], "no rows|no documents|empty"),
     ],
@@ -127,10 +131,13 @@ def test_both_need_a_fitted_model():
         TransferClassifier().shares(X)
 
 
-@pytest.mark.parametrize("is_calibrated", [False, True])
-def test_x_may_be_streamed(fitted, calibrated, is_calibrated):
-    model, batches = calibrated if is_calibrated else fitted, np.split(X, [1, 300])
-    assert model.shares(batch.tolist() for batch in batches) == model.shares(X)
+def test_shares_need_checked_rows(fitted):
+    with pytest.raises(ValueError, match=r"Label 50 random rows .* call calibrate"):
+        fitted.shares(X)
+
+
+def test_x_may_be_streamed(calibrated):
+    assert calibrated.shares(batch.tolist() for batch in np.split(X, [1, 300])) == calibrated.shares(X)
 
 
 def test_a_bad_level_is_refused_before_a_stream_is_spent(calibrated):

@@ -42,8 +42,9 @@ def ranking(model, rows=X[400:]):
 def test_unseen_rows_are_ranked_better_and_their_share_is_covered(fitted, refined):
     assert ranking(refined) > ranking(fitted) + 0.03
     with warnings.catch_warnings(action="error"):
-        share, _ = refined.shares(X[400:])[1], refined.shares(X)
-    assert share.low < Y[400:].mean() < share.high < share.low + 0.1
+        rest, share = refined.shares(X[400:])[1], refined.shares(X)[1]
+    assert rest.low < Y[400:].mean() < rest.high
+    assert share.low < Y.mean() < share.high < share.low + 0.1
 
 
 def test_a_matrix_gains_too():
@@ -99,6 +100,6 @@ def test_the_next_calibration_starts_from_the_fit_even_after_saving(fitted, refi
 
 def test_a_failed_calibration_keeps_the_improved_weights(refined):
     before = refined.predict_proba(X)
-    with pytest.raises(ValueError, match="7"):
-        refined.calibrate(X[:2], [0, 7])
+    with pytest.raises(ValueError, match="very like"):
+        refined.calibrate(X[:2], [0, "1 "])
     assert_array_equal(refined.predict_proba(X), before)

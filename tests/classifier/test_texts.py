@@ -90,6 +90,7 @@ def test_top_terms_average_the_explanations():
     for explanation in model.explain(texts, top=10_000):
         for term, effect in explanation:
             totals[term] = totals.get(term, 0) + effect / len(texts)
-    ranked, found = sorted(totals, key=totals.get), model.top_terms(texts, top=5)
-    assert dict(found[0]) == pytest.approx({term: -totals[term] for term in ranked[:5]})
-    assert dict(found[1]) == pytest.approx({term: totals[term] for term in ranked[-5:]})
+    for sign, found in zip((-1, 1), model.top_terms(texts, top=5).values(), strict=True):
+        assert found == [(term, pytest.approx(sign * totals[term])) for term, _ in found]
+        assert [effect for _, effect in found] == sorted((effect for _, effect in found), reverse=True)
+        assert len(found) == 5

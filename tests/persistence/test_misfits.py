@@ -115,7 +115,7 @@ def damaged_arrays(array, name):
         if axis or name not in ("Posterior.draws", "Posterior.margins"):  # samples, of any size
             yield f"half of axis {axis}", array.take(range(length // 2), axis)
     yield "another axis", array[None]
-    if name.endswith(("classes_", ".classes")):  # labels can be anything
+    if name.endswith(("classes_", "classes")):  # labels can be anything
         return
     if array.dtype.kind == "f":
         yield "integers", np.ones(array.shape, np.int32)
@@ -132,7 +132,7 @@ def damaged_arrays(array, name):
     ):  # positions, where those are counts
         yield "too high", with_last(array, np.iinfo(array.dtype).max)
         yield "negative", with_last(array, -1)
-        if array.size > 1:
+        if array.flat[0] != array.flat[-1]:
             yield "repeated", with_last(array, array.flat[0])
 
 
@@ -225,12 +225,12 @@ def test_the_models_above_hold_every_part():
     [
         ("steps", "classifier-texts", "classifier-three-classes"),
         ("steps", "classifier-term-counts", "classifier-frozen"),
-        ("scorer", "classifier-svm", "classifier-dense-matrix"),
-        ("scorer", "classifier-foreign-head", "counts-and-bayes"),
-        ("scorer", "classifier-texts", "classifier-three-classes"),
-        ("checked", "classifier-texts", "classifier-calibrated-three-classes"),
-        ("classes", "classifier-texts", "classifier-three-classes"),
-        ("classes", "counts-and-bayes", "classifier-texts"),
+        ("fitted_scorer", "classifier-svm", "classifier-dense-matrix"),
+        ("fitted_scorer", "classifier-foreign-head", "counts-and-bayes"),
+        ("fitted_scorer", "classifier-texts", "classifier-three-classes"),
+        ("checked", "classifier-texts", "classifier-reviews-checked"),
+        ("fitted_classes", "classifier-texts", "classifier-three-classes"),
+        ("fitted_classes", "counts-and-bayes", "classifier-texts"),
     ],
 )
 def test_a_sound_part_of_another_model_is_refused(attribute, kind, donor, tmp_path):

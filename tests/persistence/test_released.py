@@ -96,7 +96,8 @@ def test_a_classifier_gives_the_shares_and_the_explanations_that_it_gave(file):
         assert actual["explain"] == [
             pytest.approx(terms, rel=1e-4, abs=1e-4) for terms in expected["explain"]
         ]
-    assert_allclose(np.array(actual["shares"], float), np.array(expected["shares"], float), atol=1e-4)
+    if expected["shares"] and expected["shares"][0][1] is not None:  # without checked rows it is an error now
+        assert_allclose(np.array(actual["shares"], float), np.array(expected["shares"], float), atol=1e-4)
 
 
 @each(MODELS)

@@ -87,11 +87,14 @@ def test_a_calibration_serves_only_the_share_that_it_was_made_with(hub, reopen):
     model = reopen(model.set_params(defer=0))
     with pytest.warns(TransferWarning, match=r"calibrated with defer=0\.3"):
         assert_array_equal(model.predict_proba(TEST), uncalibrated)
-    with pytest.warns(TransferWarning, match=r"calibrated with defer=0\.3"):
-        assert model.shares(TEST)[1].low is None
+    with (
+        pytest.warns(TransferWarning, match=r"calibrated with defer=0\.3"),
+        pytest.raises(ValueError, match="checked"),
+    ):
+        model.shares(TEST)
     with warnings.catch_warnings(action="error"):
         assert_allclose(model.set_params(defer=0.3).predict_proba(TEST), calibrated)
-        assert model.set_params(defer=0.6).calibrate(TEST[:50], TRUTH[:50]).shares(TEST)[1].low is not None
+        assert model.set_params(defer=0.6).calibrate(TEST[:50], TRUTH[:50]).shares(TEST)[1].low > 0.3
 
 
 @pytest.mark.parametrize(("teacher", "defer"), [(None, 0.3), (knowing(), -1), (knowing(), "all")])

@@ -12,8 +12,8 @@ from scipy.stats import loggamma
 from fastsda import TransferWarning
 from fastsda._model import Checked, Model, Scored, as_scores
 from fastsda._shares import ShareTally, fit_posterior
+from fastsda._shares.intervals import is_unlike
 from fastsda._shares.sampling import draw
-from fastsda._shares.tally import is_unlike
 
 
 def target(n_rows, shares, seed=0, separation=2.0):
@@ -25,8 +25,10 @@ def target(n_rows, shares, seed=0, separation=2.0):
 
 
 def tally(posterior, *batches):
-    checked = None if posterior is None else Checked(posterior, 0.0, None)
-    counted = ShareTally(Model(np.arange(batches[0].shape[1]), None, None, 1.0, None, checked=checked))
+    classes = np.arange(batches[0].shape[1])
+    counted = ShareTally(
+        Model(classes, None, None, 1.0, None, checked=Checked(classes, posterior, 0.0, None, None))
+    )
     for batch in batches:
         counted.add(Scored(as_scores(batch), np.ones(len(batch), bool)))
     return counted
@@ -190,8 +192,7 @@ def test_nothing_depends_on_the_batches(n_classes):
     posterior, again = (fit_posterior(logits[:40], labels[:40]) for _ in range(2))
     batches = np.split(logits, [0, 1, 2, 700, 700, 4001])
     np.testing.assert_array_equal(posterior.logits(logits), np.vstack(list(map(again.logits, batches))))
-    for given in (posterior, None):
-        assert tally(given, logits).shares() == tally(given, *batches).shares()
+    assert tally(posterior, logits).shares() == tally(posterior, *batches).shares()
 
 
 def test_memory_does_not_grow_with_the_rows(checked):

@@ -45,5 +45,6 @@ def fit_model(
         trained.self_trained,
         [(code, message) for code, message in (*found, *trained.notes)],
         corpus.in_source,
+        source.assumed_shares,
     )
     return Model(source.classes, steps, scorer, trained.sharpness, record, deferral)

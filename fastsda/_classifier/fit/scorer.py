@@ -19,8 +19,7 @@ def final_scorer(
     trained: Trained, steps: Steps, source: Source, *, is_bag: bool
 ) -> tuple[Scorer, Deferral | None]:
     head, deferral, features = trained.head, trained.deferral, steps.features
-    shares = np.bincount(source.labels, source.weights) if source.prior is None else source.prior
-    empty_scores = scores_of_shares(shares / shares.sum()) / trained.sharpness
+    empty_scores = scores_of_shares(source.assumed_shares) / trained.sharpness
     can_be_empty = is_bag and (steps.vectorizer is not None or features is not None)
     if isinstance(head, UsersHead):
         head = replace(head, decides=source.prior is None and not trained.self_trained and deferral is None)

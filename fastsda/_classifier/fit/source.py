@@ -43,6 +43,13 @@ class Source:
         )
         return cls(documents, classes, labels, weights, counts, is_learned, _read_prior(prior, classes))
 
+    @property
+    def assumed_shares(self) -> np.ndarray:
+        shares = (
+            np.maximum(np.bincount(self.labels, self.weights), 1e-12) if self.prior is None else self.prior
+        )
+        return shares / shares.sum()
+
     def __len__(self) -> int:
         return len(self.labels)
 
