@@ -1,6 +1,6 @@
 """How well `calibrate` and `shares` find a target's class shares, beside counting and QuaPy.
 
-Each trial checks some random rows of the target, and asks for the shares of the other rows. The tables are
+Each trial checks some random rows of the target, and asks for the shares of all of it. The tables are
 those of docs/shares.md. QuaPy's columns need `pip install quapy`.
 """
 
@@ -107,22 +107,24 @@ class Task:
         first, others = np.split(rng.permutation(len(self.target.y)), [n_checked])
         checked, rest = self.target.take(first), self.target.take(others)
         with warnings.catch_warnings(record=True, action="always") as caught:
-            estimate, low, high = np.array(list(self.model.calibrate(*checked).shares(rest.X).values())).T
-        counts, truth = (np.bincount(rows.y, minlength=len(low)) for rows in (checked, rest))
-        truth = truth / len(others)
+            estimate, low, high = np.array(
+                list(self.model.calibrate(*checked).shares(self.target.X).values())
+            ).T
+        counts, truth = (np.bincount(rows.y, minlength=len(low)) for rows in (checked, self.target))
+        truth = truth / len(self.target.y)
         probabilities = self.model.predict_proba(rest.X)
-        rivals = quapy_shares(self.probabilities[first], checked.y, self.probabilities[others])
+        rivals = quapy_shares(self.probabilities[first], checked.y, self.probabilities)
         # Weighting the classes by their shares keeps many rare ones from hiding a miss on a common one.
         return {
-            "error": misplaced(estimate, rest.y),
-            "counting": misplaced(counts / n_checked, rest.y),
+            "error": misplaced(estimate, self.target.y),
+            "counting": misplaced(counts / n_checked, self.target.y),
             "covers": truth @ ((low <= truth) & (truth <= high)),
             "width": truth @ (high - low),
             "Wilson's width": truth @ [wilson_width(count, n_checked) for count in counts.tolist()],
             "accuracy": np.mean(probabilities.argmax(axis=1) == rest.y),
             "calibration error": calibration_error(probabilities, rest.y),
             "false alarms": any(warning.category is TransferWarning for warning in caught),
-        } | {f"QuaPy {name}": misplaced(shares, rest.y) for name, shares in rivals.items()}
+        } | {f"QuaPy {name}": misplaced(shares, self.target.y) for name, shares in rivals.items()}
 
 
 @cache
@@ -161,7 +163,7 @@ def product_pairs() -> Iterator[tuple[Rows, Rows]]:
 def products() -> None:
     """Six kinds of product with their own shares, 77 to 80% positive, from reviews of books or films."""
     header()
-    report("products", [Task(*pair) for pair in product_pairs()], 240, (5, *SIZES))
+    report("products", [Task(*pair) for pair in product_pairs()], 120, (5, *SIZES))
 
 
 def skews() -> None:
@@ -171,7 +173,7 @@ def skews() -> None:
     for share in (0.05, 0.2, 0.5, 0.8, 0.95):
         counts = [1000 * (1 - share), 1000 * share]
         tasks = [Task(domains[source], domains[target].with_counts(counts)) for source, target in PAIRS]
-        report(f"{share:.0%} positive", tasks, 80)
+        report(f"{share:.0%} positive", tasks, 80, [50])
 
 
 def other_models() -> None:
@@ -179,10 +181,10 @@ def other_models() -> None:
     header()
     pairs, plain = list(product_pairs()), {"representation": None, "self_training": False}
     for name, classifier in [("tree", DecisionTreeClassifier(max_depth=3)), ("naive Bayes", MultinomialNB())]:
-        report(name, [Task(*pair, classifier=classifier, **plain) for pair in pairs], 120, [50])
+        report(name, [Task(*pair, classifier=classifier, **plain) for pair in pairs], 60, [50])
     for name, spoil in [("useless", np.random.default_rng(0).permutation), ("reversed", np.logical_not)]:
         tasks = [Task(Rows(X, spoil(y).astype(int)), target, **plain) for (X, y), target in pairs]
-        report(name, tasks, 120, [50])
+        report(name, tasks, 60, [50])
 
 
 def more_classes() -> None:
@@ -192,10 +194,10 @@ def more_classes() -> None:
     header()
     skewed = {"arabic": (600, 300, 100), "english": (100, 600, 300), "spanish": (300, 100, 600)}
     tasks = [Task(tweets(name, "test"), tweets(name, "train").with_counts(n)) for name, n in skewed.items()]
-    report("3 classes", tasks, 60)
+    report("3 classes", tasks, 60, [50])
     source, target = questions("train").split(2500, np.random.default_rng(0))[0], questions("test")
-    report("77 classes, even", [Task(source, target)], 10)
-    report("77 classes, 20 of them present", [Task(source, target.with_counts([40, 0, 0, 0] * 20))], 10)
+    report("77 classes, even", [Task(source, target)], 10, [50])
+    report("77 classes, 20 of them present", [Task(source, target.with_counts([40, 0, 0, 0] * 20))], 10, [50])
 
 
 if __name__ == "__main__":

@@ -82,12 +82,13 @@ class Explainer:
             if not self._is_additive:
                 names = self._names(documents, row, columns)
             elif credits := model.steps.terms.credit(documents[row], columns, parts):
-                names, columns, parts = (list(each) for each in zip(*credits, strict=True))
+                names = [name for name, _, _ in credits]
+                columns, parts = (np.array([each[k] for each in credits]) for k in (1, 2))
             else:
                 names, columns, parts = [], columns[:0], parts[:0]
             numbers = dict[str, int]()
             places = np.array([numbers.setdefault(name, len(numbers)) for name in names], np.intp)
-            effects = np.zeros((len(numbers), np.shape(parts)[1]))
+            effects = np.zeros((len(numbers), parts.shape[1]))
             np.add.at(effects, places, parts)
             n_in_source = np.bincount(places, None if in_source is None else in_source[columns], len(numbers))
             yield _Effects(list(numbers), effects, n_in_source == 0)

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import ClassVar
 from uuid import uuid4
 
 import numpy as np
@@ -25,7 +26,7 @@ _MOST_FILES = 16
 
 
 class CachedModel:
-    reads_texts = True
+    reads_texts: ClassVar = True
 
     def __init__(self, name: str, running: embedders.Running) -> None:
         self._name, self._running = name, running

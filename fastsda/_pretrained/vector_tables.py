@@ -47,7 +47,7 @@ class VectorFile:
         if n_words is not None and n_found != n_words:
             raise self._error(f"has {n_found:,} words, and its first line promises {n_words:,}")
 
-    def vector(self, word: str, numbers: bytes) -> np.ndarray:
+    def vector(self, word: str, numbers: Any) -> np.ndarray:
         try:
             return np.array(numbers.split(b" "), np.float64)
         except ValueError:
@@ -79,7 +79,7 @@ class VectorMapping:
         keys = self._mapping.index_to_key if hasattr(self._mapping, "index_to_key") else self._mapping.keys()
         return ((key, key) for key in keys if isinstance(key, str))
 
-    def vector(self, word: str, key: str) -> np.ndarray:
+    def vector(self, word: str, key: Any) -> np.ndarray:
         try:
             return np.asarray(self._mapping[key], np.float64)
         except (TypeError, ValueError):

@@ -74,7 +74,9 @@ class Offsets:
             return self._kept[group] * trusts * self._shifts[group] + np.sqrt(variances) * own
 
         # The curve's own draws hold the doubt that all the groups share.
-        shared = sum(self._weights[group] * deviations(group) for group in np.flatnonzero(self._weights))
+        shared = sum(
+            self._weights[group] * deviations(group) for group in np.flatnonzero(self._weights).tolist()
+        )
         return lambda group: self.likeliest[group] + deviations(group) - shared
 
     def _fit(self, logits: np.ndarray, truth: np.ndarray, homes: np.ndarray) -> None:

@@ -19,7 +19,7 @@ class Lottery:
         self._highest = np.r_[self._highest, np.ones(max(n_new, 0))]
         wins = tickets < self._highest[groups]
         self._held.append((groups[wins], tickets[wins], rows[wins]))
-        self._n_held += np.count_nonzero(wins)
+        self._n_held += int(np.count_nonzero(wins))
         if self._n_held > 2 * self._n_kept + self._size or len(self._held) > self._size:
             self._discard()
 

@@ -134,7 +134,10 @@ class ShareTally:
         if self._sample is None:
             return np.zeros(0, int)
         rng, found = np.random.default_rng(0), self._homes.samples()
-        seen = [found[k] if k < len(found) else [] for k in np.searchsorted(self._marks, self._sample.marks)]
+        seen = [
+            found[k] if k < len(found) else np.zeros(0, int)
+            for k in np.searchsorted(self._marks, self._sample.marks)
+        ]
         counts = np.array(list(map(len, seen)))
         # A text such as "good" is everywhere. Its checked row is here as often as those of rarer texts are.
         is_here = (counts == 1) | (

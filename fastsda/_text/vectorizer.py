@@ -41,6 +41,9 @@ class ReviewVectorizer(Upgraded, TransformerMixin, BaseEstimator, auto_wrap_outp
         The version of the token rules that it was fitted with, and keeps.
     """
 
+    words_: dict[str, int]
+    terms_: np.ndarray
+    token_rules_: int
     _compiled: Terms | None = None
 
     def __init__(self, *, max_features: int = 100_000, min_df: int = 2, n_threads: int | None = None) -> None:

@@ -93,10 +93,8 @@ class Contrast:
     def _beyond_chance(self, inside: np.ndarray, share: float) -> np.ndarray:
         """By Chernoff's bound on a binomial tail, with Bonferroni's allowance for the number of terms."""
         outside, total = self._holders - inside, np.maximum(self._holders, 1)
-        evidence = sum(
-            counts * np.log(np.maximum(counts, 1) / (total * part))
-            for counts, part in [(inside, share), (outside, 1 - share)]
-        )
+        counts, expected = np.array([inside, outside]), np.outer([share, 1 - share], total)
+        evidence = np.sum(counts * np.log(np.maximum(counts, 1) / expected), axis=0)
         is_large = inside / share >= _LEAST_RATIO * outside / (1 - share)
         is_real = (
             self._has_no_mark & is_large & (evidence > np.log(max(self._has_no_mark.sum(), 1) / _CHANCE))

@@ -178,7 +178,7 @@ class Baseline(DocumentClassifier, ABC):
     def _fit_vectorizer(self, documents: Documents) -> sp.csr_array:
         self.vectorizer_: BaseEstimator | None = None
         if isinstance(documents, list | Texts):
-            self.vectorizer_ = papers_vectorizer_for(documents)
+            self.vectorizer_ = papers_vectorizer_for(list(documents))
             with config_context(transform_output="default"):  # a frame cannot hold a sparse matrix
                 documents = canonical(self.vectorizer_.fit_transform(documents))
         # In the solvers' own type, or SciPy would convert the matrix for every product.

@@ -26,7 +26,7 @@ from fastsda._utils.types import Block, Sparse
 LENT_WEIGHT = 1e-3
 
 _PAIR_WEIGHT = 0.7  # pairs outnumber words, and carry over less well
-_PADDING = 2  # a row is as long as if it held this many more of the rarest terms
+_PADDING = 1  # a row is as long as if it held this many more of the rarest terms
 _VIEW_LENGTHS = {
     64: 0.35,
     128: 0.5,

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 
 import dask
 import dask.array as da
@@ -110,7 +110,7 @@ def _is_planned(array: da.Array) -> bool:
 def _chunks_of(array: da.Array) -> list[Delayed]:
     if not _is_planned(array):
         return list(array.to_delayed().ravel())
-    planned = array.optimize()  # which renames the keys as it fuses tasks
+    planned = cast(Any, array).optimize()  # which renames the keys as it fuses tasks
     graph = dict(planned.__dask_graph__())
     return [Delayed(key, graph) for key in flatten(planned.__dask_keys__())]
 
