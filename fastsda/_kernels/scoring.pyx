@@ -78,7 +78,8 @@ cdef class Scoring(Job):
     cdef uint8_t* has_word
 
     cdef int step(self, Py_ssize_t row, Desk* desk) except -1 nogil:
-        cdef int32_t n = self.vocabulary.find(self.texts.item(row), desk, &self.watch)
+        self.vocabulary.find(self.texts.item(row), desk, &self.watch)
+        cdef int32_t n = stages.take_columns(&desk.columns)
         cdef const Model* model = &self.table.model
         cdef double* scores = self.scores + row * model.n_scores
         self.has_word[row] = stages.score_document(model, <int32_t*> desk.columns.list.data, n, scores)

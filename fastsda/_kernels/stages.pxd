@@ -109,8 +109,8 @@ cdef extern from "text/columns.h" nogil:
 
     int open_columns(ColumnSet*, size_t)
     void close_columns(ColumnSet*)
-    void add_columns(ColumnSet*, const uint32_t*, size_t)
-    Py_ssize_t list_columns(ColumnSet*)
+    Py_ssize_t take_columns(ColumnSet*)
+    Py_ssize_t take_ordered_columns(ColumnSet*)
 
 cdef extern from "text/terms.h" nogil:
     ctypedef struct Terms:
@@ -123,7 +123,7 @@ cdef extern from "text/terms.h" nogil:
     int set_terms(Terms*, const int64_t*, uint32_t)
     void close_terms(Terms*)
     void look_up_terms(const Terms*, const uint32_t*, int, Context*, uint32_t*, uint32_t*)
-    void find_terms(const Terms*, const Buffer*, ColumnSet*, Watch*)
+    int find_terms(const Terms*, const Buffer*, ColumnSet*, Watch*)
 
 cdef extern from "text/scores.h" nogil:
     ctypedef struct TermEntry:

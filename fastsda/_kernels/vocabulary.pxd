@@ -8,4 +8,4 @@ cdef class Vocabulary:
     cdef Terms terms
     cdef readonly Py_ssize_t n_terms
 
-    cdef Py_ssize_t find(self, Span text, Desk* desk, Watch* watch) except -1 nogil
+    cdef int find(self, Span text, Desk* desk, Watch* watch) except -1 nogil

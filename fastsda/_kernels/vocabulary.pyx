@@ -35,11 +35,10 @@ cdef class Vocabulary:
     def __dealloc__(self):
         stages.close_terms(&self.terms)
 
-    cdef Py_ssize_t find(self, Span text, Desk* desk, Watch* watch) except -1 nogil:
-        """List the text's columns in desk.columns, and return their number."""
+    cdef int find(self, Span text, Desk* desk, Watch* watch) except -1 nogil:
+        """Add the text's columns to desk.columns."""
         self.reader.read(text, &desk.folded)
-        stages.find_terms(&self.terms, &desk.folded, &desk.columns, watch)
-        return checked(stages.list_columns(&desk.columns))
+        return checked(stages.find_terms(&self.terms, &desk.folded, &desk.columns, watch))
 
     def rows(self, Texts texts not None, int n_threads):
         """The indices and the row starts of the texts' presence matrix."""
@@ -97,7 +96,8 @@ cdef class Listing(Job):
     cdef int64_t[::1] starts
 
     cdef int step(self, Py_ssize_t row, Desk* desk) except -1 nogil:
-        cdef Py_ssize_t n = self.vocabulary.find(self.texts.item(row), desk, &self.watch)
+        self.vocabulary.find(self.texts.item(row), desk, &self.watch)
+        cdef Py_ssize_t n = checked(stages.take_ordered_columns(&desk.columns))
         self.places[row, 0], self.places[row, 1], self.starts[row + 1] = desk - self.desks, desk.spare.size, n
         return checked(stages.append(&desk.spare, desk.columns.list.data, n * sizeof(int32_t)))
 

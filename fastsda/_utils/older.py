@@ -2,10 +2,9 @@
 
 import sys
 from importlib import import_module
-from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 
 def _upgrade() -> ModuleType:
@@ -20,12 +19,18 @@ class Upgraded:
         super().__setstate__(_upgrade().upgraded(names[0], state))  # type: ignore[misc]
 
 
-class _OldModules(MetaPathFinder, Loader):
-    """A pickle names the module of each class in it. Python asks this only about a module that it lacks."""
+class _OldModules:
+    """A pickle names the module of each class in it. Python asks this only about a module that it lacks.
+
+    It does without the base classes in importlib.abc, which would add a tenth to the start of a Predictor.
+    """
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         is_old = name.startswith("fastsda.") and name in _upgrade().MOVED
-        return ModuleSpec(name, self, is_package=True) if is_old else None
+        return ModuleSpec(name, cast(Any, self), is_package=True) if is_old else None
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        """A plain module will do."""
 
     def exec_module(self, module: ModuleType) -> None:
         for home, names in _upgrade().MOVED[module.__name__].items():

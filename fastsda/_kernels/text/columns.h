@@ -1,4 +1,4 @@
-/* A document's set of columns. Listing it gives each column once and in order, with no sorting. */
+/* A document's set of columns: each once, in the order in which they first occur or else ascending. */
 #ifndef FASTSDA_COLUMNS_H
 #define FASTSDA_COLUMNS_H
 
@@ -8,8 +8,8 @@
 /* Columns are added as column + 1, and 0 stands for none, so that adding needs no branch. */
 typedef struct {
     uint64_t *members;
-    uint64_t *summary; /* a bit for each element of `members` that is not zero */
-    size_t n_summaries, n_added;
+    uint64_t *summary; /* a bit for each element of `members` that is not zero, while they are ordered */
+    size_t n_summaries;
     Buffer list;
 } ColumnSet;
 
@@ -26,33 +26,49 @@ static inline void close_columns(ColumnSet *set) {
     release(&set->list);
 }
 
-static inline void add_columns(ColumnSet *set, const uint32_t *entries, size_t n) {
-    uint64_t *members = set->members, *summary = set->summary;
-    for (size_t i = 0; i < n; i++) {
-        uint32_t entry = entries[i];
-        members[entry / 64] |= (uint64_t)1 << entry % 64;
-        summary[entry / (64 * 64)] |= (uint64_t)1 << entry / 64 % 64;
+static inline int add_columns(ColumnSet *set, const uint32_t *entries, size_t n) {
+    if (reserve(&set->list, (n + 1) * sizeof(int32_t))) return NO_MEMORY;
+    int32_t *first = (int32_t *)(set->list.data + set->list.size), *last = first, *end = first;
+    for (size_t i = 0; i < n; i++) { /* half are none, and would all wait for one word of `members` */
+        *end = (int32_t)entries[i] - 1;
+        end += entries[i] != 0;
     }
-    set->n_added += n;
+    for (const int32_t *at = first; at < end; at++) {
+        uint32_t column = *at;
+        uint64_t *members = &set->members[column / 64], before = *members;
+        *members = before | (uint64_t)1 << column % 64;
+        *last = column;
+        last += !(before >> column % 64 & 1);
+    }
+    set->list.size += (last - first) * sizeof(int32_t);
+    return OK;
 }
 
-/* Move the columns to `list`, as int32_t. Returns their number, or NO_MEMORY. */
-static inline ptrdiff_t list_columns(ColumnSet *set) {
-    size_t n_bits = set->n_summaries * 64 * 64, room = (set->n_added < n_bits ? set->n_added : n_bits) + 1;
-    if (reserve(&set->list, 2 * room * sizeof(int32_t))) return NO_MEMORY;
+/* Empty the set, and leave its columns in `list`, as int32_t. Returns their number. */
+static inline ptrdiff_t take_columns(ColumnSet *set) {
+    size_t n = set->list.size / sizeof(int32_t);
+    for (size_t i = 0; i < n; i++) set->members[((uint32_t *)set->list.data)[i] / 64] = 0;
+    set->list.size = 0;
+    return n;
+}
+
+/* The same in ascending order, which needs no sorting. Or NO_MEMORY. */
+static inline ptrdiff_t take_ordered_columns(ColumnSet *set) {
+    size_t n = set->list.size / sizeof(int32_t);
+    if (reserve(&set->list, (n + 2) * sizeof(int32_t))) return NO_MEMORY;
     int32_t *columns = (int32_t *)set->list.data, *last = columns;
-    int32_t *occupied = columns + room, *last_occupied = occupied;
+    int32_t *occupied = columns + n + 1, *last_occupied = occupied;
+    for (size_t i = 0; i < n; i++) set->summary[columns[i] / (64 * 64)] |= (uint64_t)1 << columns[i] / 64 % 64;
     for (size_t i = 0; i < set->n_summaries; i++) {
         last_occupied = list_bits(set->summary[i], (int32_t)i * 64, 4, last_occupied);
         set->summary[i] = 0;
     }
-    set->members[0] &= ~(uint64_t)1;
     for (; occupied < last_occupied; occupied++) {
-        last = list_bits(set->members[*occupied], *occupied * 64 - 1, 3, last);
+        last = list_bits(set->members[*occupied], *occupied * 64, 3, last);
         set->members[*occupied] = 0;
     }
-    set->n_added = 0;
-    return last - columns;
+    set->list.size = 0;
+    return n;
 }
 
 #endif

@@ -77,7 +77,18 @@ static inline void look_up_words(const Dictionary *dictionary, const Token *word
         keys[i] = key_of(&table, words[i]);
         prefetch(&table.slots[keys[i].home]);
     }
-    for (int i = 0; i < n; i++) numbers[i] = slot_of(dictionary, words[i], keys[i])->value;
+    /* Most words are settled by their first slot. The rest are listed, to spare a branch. */
+    uint16_t unsettled[MOST_TOKENS];
+    int n_unsettled = 0;
+    for (int i = 0; i < n; i++) {
+        Slot slot = table.slots[keys[i].home];
+        int is_other = ((slot.head ^ keys[i].head) | (slot.tail ^ keys[i].tail)) != 0;
+        numbers[i] = slot.value;
+        unsettled[n_unsettled] = (uint16_t)i;
+        n_unsettled += (slot.value != 0) & (is_other | (keys[i].tail == LONG_WORD));
+    }
+    for (const uint16_t *i = unsettled; i < unsettled + n_unsettled; i++)
+        numbers[*i] = slot_of(dictionary, words[*i], keys[*i])->value;
 }
 
 /* The word's number, which is new if the word is. Returns 0 if memory, or the numbers, ran out. */

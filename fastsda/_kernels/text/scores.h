@@ -1,6 +1,6 @@
 /* One document's scores. _model/table.py gives the formula.
 
-   The columns ascend, which fixes the order of every sum. So the scores do not depend on the processor. */
+   The text fixes the order of its columns, and so of every sum. The scores do not depend on the processor. */
 #ifndef FASTSDA_SCORES_H
 #define FASTSDA_SCORES_H
 

@@ -68,7 +68,7 @@ static inline void look_up_terms(const Terms *terms, const uint32_t *words, int 
     *context = (Context){previous, reach};
 }
 
-static inline void find_terms(const Terms *terms, const Buffer *folded, ColumnSet *found, Watch *watch) {
+static inline int find_terms(const Terms *terms, const Buffer *folded, ColumnSet *found, Watch *watch) {
     Token tokens[MOST_TOKENS];
     uint32_t words[MOST_TOKENS], entries[2 * MOST_TOKENS];
     Context context = {0};
@@ -77,8 +77,9 @@ static inline void find_terms(const Terms *terms, const Buffer *folded, ColumnSe
         int n = next_tokens(&scanner, tokens);
         look_up_words(&terms->words, tokens, n, words);
         look_up_terms(terms, words, n, &context, entries, entries + n);
-        add_columns(found, entries, 2 * n);
+        if (add_columns(found, entries, 2 * n)) return NO_MEMORY;
     } while (has_more(&scanner) && !interrupted(watch));
+    return OK;
 }
 
 #endif
