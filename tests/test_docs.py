@@ -46,7 +46,7 @@ def cases(paths):
 
 
 def skip_if_it_would_download(source):
-    for name in re.findall(r"fetch_(\w+)\(", source):
+    for name in re.findall(r"fetch_(\w+)\(", source.replace("fetch_public_reviews", "fetch_mtl16")):
         try:
             fetch_files(name, registry()[name]["sha256"], data_home=None, download_if_missing=False)
         except OSError:

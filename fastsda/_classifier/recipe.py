@@ -23,8 +23,8 @@ from fastsda._utils.types import CLike, Documents
 #: For two classes on unit rows of words. Validation on the source asks for more than suits another domain.
 _C = 0.25
 
-#: A ready matrix has lost its rare terms as a rule, and a longer code makes up for them.
-_MATRIX_RANK = 128
+#: A ready matrix has lost its rare terms as a rule. A longer code makes up for them, and needs less C.
+_MATRIX_RANK, _MATRIX_C = 128, 0.15
 
 _WORDS: dict[str, tuple[list[str | None], str]] = {
     "vectorizer": (["auto"], "transform"),
@@ -114,12 +114,13 @@ class Recipe:
             settings["rank"] = _MATRIX_RANK
         return wanted.build(folded=folded, random_state=self.seed, **settings)
 
-    def new_head(self, classes: np.ndarray, n_learned: int, *, is_bag: bool) -> Head:
+    def new_head(self, classes: np.ndarray, n_learned: int, *, is_bag: bool, is_vectorised: bool) -> Head:
         if not isinstance(self.classifier, str):
             return UsersHead(self.classifier, classes, C=self.C)
         is_ours = is_auto(self.classifier)
         # Each class stands against the rest, and the more there are, the fewer rows it has to pull with.
-        C = _C * float(np.sqrt(n_learned / 2)) if is_ours and is_bag and is_auto(self.C) else self.C
+        fixed = (_C if is_vectorised else _MATRIX_C) * float(np.sqrt(n_learned / 2))
+        C = fixed if is_ours and is_bag and is_auto(self.C) else self.C
         return LinearClassifier(C=C, cautious=is_ours, n_threads=self.n_threads)
 
 

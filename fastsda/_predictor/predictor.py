@@ -42,6 +42,8 @@ class Predictor:
         That of the saved model. You may change it.
     diagnostics_ : list of Diagnostic
     text_columns_ : tuple of str
+    teacher : str or None
+        The name that the model was fitted with. It is never loaded.
 
     Raises
     ------
@@ -103,7 +105,7 @@ class Predictor:
         self.decision = decision or saved.decision
         self.classes_: np.ndarray = model.classes
         self.diagnostics_ = [Diagnostic(*found) for found in model.record.diagnostics]
-        self.text_columns_ = tuple(saved.text_columns_)
+        self.text_columns_, self.teacher = tuple(saved.text_columns_), saved.teacher
 
     def _refuse_others(self, saved: Any) -> None:
         if kind_of(saved) != "TransferClassifier":

@@ -29,7 +29,9 @@ def fit_model(
     steps, task = pose_task(recipe, source, corpus)
     doubts = list(diagnostics.about_target(corpus))
     with progress_bar(recipe.verbose, "classifier", 2) as bar:
-        head = recipe.new_head(source.classes, task.n_classes, is_bag=corpus.is_bag)
+        head = recipe.new_head(
+            source.classes, task.n_classes, is_bag=corpus.is_bag, is_vectorised=corpus.vectorizer is not None
+        )
         task, first = train_with_meanings(head, task, steps.features, corpus)
         bar.update()
         trained = adapt(first, task, recipe.self_training)
