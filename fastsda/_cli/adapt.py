@@ -96,6 +96,7 @@ def run(arguments: argparse.Namespace) -> None:
     from fastsda._workflow.adapting import adapt
     from fastsda._workflow.corpus import read_corpus
     from fastsda._workflow.labelling import write_labels
+    from fastsda._workflow.models import serve
     from fastsda._workflow.survey import Survey
 
     began = perf_counter()
@@ -149,7 +150,9 @@ def run(arguments: argparse.Namespace) -> None:
         save(adapted.model, arguments.model)
         say(f"Saved the model as {arguments.model}.")
 
-    survey = Survey(adapted.model, corpus.target, highlights=bool(arguments.report), verbose=shows_progress())
+    survey = Survey(
+        serve(adapted.model), corpus.target, highlights=bool(arguments.report), verbose=shows_progress()
+    )
     least, written = arguments.min_confidence, None
     if arguments.output is not None or arguments.model is None:
         written = write_labels(survey, output, probabilities=arguments.probabilities, min_confidence=least)

@@ -27,7 +27,8 @@ def run(arguments: argparse.Namespace) -> None:
     from fastsda._cli import files, findings
     from fastsda._persistence import save
     from fastsda._workflow.calibrating import calibrate
-    from fastsda._workflow.inputs import load_classifier, open_for
+    from fastsda._workflow.inputs import open_for
+    from fastsda._workflow.models import load_classifier
     from fastsda._workflow.sources import read_checked
 
     file, reading = files.input_of(arguments.file), files.reading_of(arguments)

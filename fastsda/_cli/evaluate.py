@@ -27,18 +27,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from fastsda._cli import files, findings
-    from fastsda._workflow.inputs import load_classifier, open_for
+    from fastsda._workflow.inputs import open_for
+    from fastsda._workflow.models import open_model
     from fastsda._workflow.scoring import score
     from fastsda._workflow.survey import Survey
 
     file, reading = files.input_of(arguments.file), files.reading_of(arguments)
-    model = load_classifier(
+    served = open_model(
         arguments.model, device=arguments.device, n_threads=arguments.threads, defer=arguments.defer
     )
-    inputs = [arguments.model, file, *files.pretrained_inputs(model.teacher)]
+    inputs = [arguments.model, file, *files.pretrained_inputs(served.teacher)]
     files.check_outputs(inputs, report=arguments.report)
-    texts = open_for(model, file, reading, labelled=True)
-    survey = Survey(model, texts, highlights=bool(arguments.report), verbose=shows_progress())
+    texts = open_for(served.model, file, reading, labelled=True)
+    survey = Survey(served, texts, highlights=bool(arguments.report), verbose=shows_progress())
     scores, notes = score(survey)
     found = survey.findings()
 

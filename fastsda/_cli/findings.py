@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from itertools import count
+from typing import TYPE_CHECKING
 
 from fastsda._cli.printing import command, say, say_read, table, tally
 from fastsda._files import Label, listed
@@ -10,12 +11,14 @@ from fastsda._model import Diagnostic
 from fastsda._shares import Share
 from fastsda._workflow.inputs import Texts
 from fastsda._workflow.labelling import Written
-from fastsda._workflow.scoring import Scores
-from fastsda._workflow.sources import Labelled
 from fastsda._workflow.survey import Findings
 
+if TYPE_CHECKING:  # these import SciPy, which `predict` does without
+    from fastsda._workflow.scoring import Scores
+    from fastsda._workflow.sources import Labelled
 
-def say_labelled(labelled: Labelled, kind: str) -> None:
+
+def say_labelled(labelled: "Labelled", kind: str) -> None:
     say_read(labelled.name, [*labelled.notes, f"{len(labelled.y):,} {kind} rows: {tally(labelled.counts)}."])
 
 
@@ -71,7 +74,7 @@ def _way_to_shares(texts: Texts, model_file: str | None) -> list[str]:
     if file.kind != "text":
         check, lines = "CHECKED", ["To get the shares, put some 50 random rows with their labels in a file."]
     else:
-        is_file = os.path.isfile(path := os.path.expanduser(file.name)) or os.path.isdir(path)
+        is_file = not file.is_pipe
         words = [as_path(file.name) if is_file else "FILE", "-n", "50", "-o", check]
         if len(file.columns) > 1:
             words += [word for name in file.text_columns for word in _option("--text", name)]
@@ -111,7 +114,7 @@ def write_report(
     *,
     trained_on: Sequence[str] = (),
     model_file: str | None = None,
-    scores: Scores | None = None,
+    scores: "Scores | None" = None,
 ) -> None:
     if path is not None:
         from fastsda._report import write_page
@@ -120,7 +123,7 @@ def write_report(
         say(f"Wrote the report to {path}.")
 
 
-def labelled_json(labelled: Labelled) -> dict[str, object]:
+def labelled_json(labelled: "Labelled") -> dict[str, object]:
     return {
         "file": labelled.name,
         "notes": labelled.notes,

@@ -45,7 +45,8 @@ def add_output(parser: "argparse._ActionsContainer", rows: str) -> None:
         "-o",
         "--output",
         metavar="FILE",
-        help=f"where the {rows} go: .csv, .tsv, .jsonl, .json, .xlsx or .parquet (default: standard output)",
+        help=f"where the {rows} go: .csv, .tsv, .jsonl, .json, .xlsx, .parquet or .arrow "
+        "(default: standard output)",
     )
     parser.add_argument(
         "--raw", action="store_true", help="put no apostrophe before text that a spreadsheet would run"

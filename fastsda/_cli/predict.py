@@ -25,22 +25,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from fastsda._cli import files, findings
-    from fastsda._workflow.inputs import load_classifier, open_for
+    from fastsda._workflow.inputs import open_for
     from fastsda._workflow.labelling import write_labels
+    from fastsda._workflow.models import open_model
     from fastsda._workflow.survey import Survey
 
     file, rows_file = files.input_of(arguments.file), files.rows_file(arguments)
-    model = load_classifier(
+    served = open_model(
         arguments.model, device=arguments.device, n_threads=arguments.threads, defer=arguments.defer
     )
-    inputs = [arguments.model, file, *files.pretrained_inputs(model.teacher)]
+    inputs = [arguments.model, file, *files.pretrained_inputs(served.teacher)]
     output = files.rows_output(arguments, inputs)
     files.check_outputs(inputs, rows=rows_file, report=arguments.report)
     reading = replace(files.reading_of(arguments), live=rows_file is None and arguments.json)
-    texts = open_for(model, file, reading, labelled=False)
+    texts = open_for(served.model, file, reading, labelled=False)
     say_read(texts.file.name, texts.file.told.guesses)
 
-    survey = Survey(model, texts, highlights=bool(arguments.report), verbose=shows_progress())
+    survey = Survey(served, texts, highlights=bool(arguments.report), verbose=shows_progress())
     least = arguments.min_confidence
     written = write_labels(survey, output, probabilities=arguments.probabilities, min_confidence=least)
     found = survey.findings()

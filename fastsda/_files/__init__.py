@@ -1,16 +1,24 @@
 """Users' files: reading reviews from them, and writing their rows again with new columns."""
 
-from fastsda._files.reading.file import Batch, Documents, ReviewFile, Row
-from fastsda._files.reading.labels import Label, has_dash_class, label_key
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from fastsda._files.reading.labels import MARKS, Label, blank_marks, label_key
 from fastsda._files.reading.notes import listed, shown
 from fastsda._files.reading.options import Reading
 from fastsda._files.reading.reviews import Reviews, collect, read_reviews
-from fastsda._files.reading.table import Block, flattened
-from fastsda._files.reading.tally import LabelTally
-from fastsda._files.writing.output import Output, Results, check_output
-from fastsda._files.writing.overlap import Protected, WholeFolder, check_standard_output
+
+if TYPE_CHECKING:
+    from fastsda._files.arrays import as_arrow
+    from fastsda._files.reading.batch import Batch, Documents, Row
+    from fastsda._files.reading.file import ReviewFile
+    from fastsda._files.reading.table import Block, flattened
+    from fastsda._files.reading.tally import LabelTally
+    from fastsda._files.writing.output import Output, Results, check_output
+    from fastsda._files.writing.overlap import Protected, WholeFolder, check_standard_output
 
 __all__ = [
+    "MARKS",
     "Batch",
     "Block",
     "Documents",
@@ -24,13 +32,32 @@ __all__ = [
     "Reviews",
     "Row",
     "WholeFolder",
+    "as_arrow",
+    "blank_marks",
     "check_output",
     "check_standard_output",
     "collect",
     "flattened",
-    "has_dash_class",
     "label_key",
     "listed",
     "read_reviews",
     "shown",
 ]
+
+# These names load on first use, so that only a program that reads a file imports pyarrow.
+_HOMES = {
+    "arrays": ["as_arrow"],
+    "reading.batch": ["Batch", "Documents", "Row"],
+    "reading.file": ["ReviewFile"],
+    "reading.table": ["Block", "flattened"],
+    "reading.tally": ["LabelTally"],
+    "writing.output": ["Output", "Results", "check_output"],
+    "writing.overlap": ["Protected", "WholeFolder", "check_standard_output"],
+}
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

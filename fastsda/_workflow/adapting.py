@@ -82,8 +82,8 @@ class _Stream:
     def __iter__(self) -> Iterator[Documents]:
         file, reservoir = self._texts.file, Reservoir[Any](_DISTANCE_ROWS, self._seed)
         for batch in self._texts.batches():
-            if documents := [document for document in batch.documents if document is not None]:
-                reservoir.add(documents)
+            if len(batch.positions):
+                reservoir.add(len(batch.positions), batch.document)
                 yield batch.X
         if not reservoir.n_seen:
             raise ValueError(f"{file.name}: no row has any text. {file.choose(file.reading.text_option)}")

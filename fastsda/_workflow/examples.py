@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from fastsda._classifier import TransferClassifier, judge
 from fastsda._files import Documents, Label
+from fastsda._model import Server, judge
 
 _TERMS_OF_A_TEXT = 5
 _NEGLIGIBLE = 0.1  # of the largest effect
@@ -18,7 +18,7 @@ class Example(NamedTuple):
     terms: list[tuple[str, float]]
 
 
-def explained(model: TransferClassifier, X: Documents) -> list[Example]:
+def explained(model: Server, X: Documents) -> list[Example]:
     fitted, scored = judge(model, X)
     decisions, probabilities = fitted.decisions(scored), fitted.probabilities(scored.scores)
     classes, examples = model.classes_.tolist(), []

@@ -3,12 +3,12 @@
 from bisect import insort
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastsda._classifier import LeadingTerm, TransferClassifier, leading_terms
-from fastsda._files import Label, Row
+from fastsda._files import Batch, Label
+from fastsda._model import LeadingTerm, Server, leading_terms
 from fastsda._workflow.examples import Example, explained
 from fastsda._workflow.inputs import Texts
 from fastsda._workflow.reservoir import Reservoir
@@ -42,21 +42,26 @@ class Highlights:
     least_sure: dict[str, Example]
 
 
+class _Row(NamedTuple):
+    number: int
+    document: Any
+
+
 class Highlighter:
-    def __init__(self, model: TransferClassifier, texts: Texts) -> None:
+    def __init__(self, model: Server, texts: Texts) -> None:
         self._model, self._texts = model, texts
         self._confidence = np.zeros(_BANDS, np.int64)
         self._sample = Reservoir[Any](_TEXTS_FOR_TERMS, seed=0)
         self._surest = [_Best(max(1, _SUREST // len(model.classes_))) for _ in model.classes_]
         self._least_sure = _Best(_LEAST_SURE)
 
-    def add(self, rows: list[Row], classes: np.ndarray, confidences: np.ndarray, known: np.ndarray) -> None:
+    def add(self, batch: Batch, classes: np.ndarray, confidences: np.ndarray, known: np.ndarray) -> None:
         bands = np.minimum((confidences * _BANDS).astype(np.intp), _BANDS - 1)
         self._confidence += np.bincount(bands, minlength=_BANDS)
-        self._sample.add([row.document for row in rows])
+        self._sample.add(len(classes), batch.document)
         for position, surest in enumerate(self._surest):
-            surest.offer(rows, confidences, known & (classes == position))
-        self._least_sure.offer(rows, -confidences, known)
+            surest.offer(batch, confidences, known & (classes == position))
+        self._least_sure.offer(batch, -confidences, known)
 
     def highlights(self) -> Highlights:
         sample = self._sample.items()
@@ -74,7 +79,7 @@ class Highlighter:
     def _stack(self, documents: list[Any]) -> Any:
         return self._texts.file.stack(documents, self._texts.n_features)
 
-    def _examples(self, rows: list[Row]) -> dict[str, Example]:
+    def _examples(self, rows: list[_Row]) -> dict[str, Example]:
         examples = explained(self._model, self._stack([row.document for row in rows])) if rows else []
         return {self._texts.file.place(row.number): e for row, e in zip(rows, examples, strict=True)}
 
@@ -84,17 +89,18 @@ class _Best:
 
     def __init__(self, size: int) -> None:
         self._size = size
-        self._kept: list[tuple[float, Row]] = []
+        self._kept: list[tuple[float, _Row]] = []
 
     @property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[_Row]:
         return [row for _, row in self._kept]
 
-    def offer(self, rows: list[Row], merits: np.ndarray, eligible: np.ndarray) -> None:
+    def offer(self, batch: Batch, merits: np.ndarray, eligible: np.ndarray) -> None:
         candidates = np.flatnonzero(eligible)
         for k in candidates[np.argsort(-merits[candidates], kind="stable")]:
             if len(self._kept) == self._size and merits[k] <= self._kept[-1][0]:
                 break
-            if all(rows[k].document != row.document for _, row in self._kept):
-                insort(self._kept, (merits[k], rows[k]), key=lambda kept: -kept[0])
+            offered = _Row(batch.number(k), batch.document(k))
+            if all(offered.document != row.document for _, row in self._kept):
+                insort(self._kept, (merits[k], offered), key=lambda kept: -kept[0])
                 del self._kept[self._size :]

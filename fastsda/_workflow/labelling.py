@@ -1,12 +1,11 @@
 """Writing a file's rows again, with a model's labels beside them."""
 
-import gc
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from fastsda._files import Label, Output, Results
+from fastsda._files import Label, Output, Results, as_arrow
 from fastsda._workflow.survey import Survey
 
 _DECIMALS = 4
@@ -30,28 +29,26 @@ def write_labels(
     added = ["prediction", "confidence"]
     if probabilities:
         added += [f"probability_{label}" for label in survey.classes]
-    choices = np.array([*survey.classes, None], dtype=object)  # the last is for unsure rows
-    counts = np.zeros(len(choices), np.int64)
+    names, unsure = as_arrow(np.array(survey.classes)), len(survey.classes)
+    positions = {label: position for position, label in enumerate(survey.classes)}
+    kept = {spelling: positions.get(label, unsure) for spelling, label in (given or {}).items()}
+    counts = np.zeros(unsure + 1, np.int64)
 
     def batches() -> Iterator[Results]:
         for batch, verdicts in survey:
             confidences = verdicts.confidences.round(_DECIMALS)  # first, so the limit holds as written
-            chosen = np.where(confidences >= (min_confidence or 0), verdicts.classes, len(choices) - 1)
-            counts[:] += np.bincount(chosen, minlength=len(choices))
-            by_class = verdicts.probabilities.round(_DECIMALS).T.tolist() if probabilities else []
-            block, (labels, *others) = batch.beside(choices[chosen].tolist(), confidences.tolist(), *by_class)
-            if given is not None:
-                labels = [
-                    given.get(own or "", label) for own, label in zip(batch.labels, labels, strict=True)
-                ]
-            yield block, [labels, *others]
+            chosen = np.where(confidences >= (min_confidence or 0), verdicts.classes, unsure)
+            counts[:] += np.bincount(chosen, minlength=len(counts))
+            rows = np.full(len(batch), unsure)
+            if kept:
+                rows[:] = [kept.get(own or "", unsure) for own in batch.labels]
+            rows[batch.positions] = chosen
+            by_class = list(verdicts.probabilities.round(_DECIMALS).T) if probabilities else []
+            labels = names.take(as_arrow(rows, rows != unsure))
+            yield batch.block, [labels, *map(batch.spread, [confidences, *by_class])]
 
-    gc.freeze()  # or the collector would go through all of scikit-learn every few batches
-    try:
-        columns = output.write(
-            batches(), columns=file.columns, added=added, fixed_columns=file.fixed_columns, schema=file.schema
-        )
-    finally:
-        gc.unfreeze()
+    columns = output.write(
+        batches(), columns=file.columns, added=added, fixed_columns=file.fixed_columns, schema=file.schema
+    )
     *labelled, n_unsure = counts.tolist()
     return Written(columns, dict(zip(survey.classes, labelled, strict=True)), n_unsure, output.notes)

@@ -1,7 +1,7 @@
 """A uniform sample of a stream of any length."""
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -20,13 +20,15 @@ class Reservoir(Generic[T]):
         self._heap: list[tuple[float, int, T]] = []  # the position breaks a tie, as items cannot
         self.n_seen = 0
 
-    def add(self, items: Sequence[T]) -> None:
-        draws = self._rng.random(len(items))
+    def add(self, n_items: int, item: Callable[[int], T]) -> None:
+        """`item` makes the kth of them, and is called only for those that get in."""
+        draws = self._rng.random(n_items)
         lowest = self._heap[0][0] if len(self._heap) == self._size else 0
-        for k in np.flatnonzero(draws >= lowest).tolist():
+        candidates = np.flatnonzero(draws >= lowest)
+        for k in candidates[np.argsort(-draws[candidates])[: self._size]].tolist():
             push = heapq.heappushpop if len(self._heap) == self._size else heapq.heappush
-            push(self._heap, (draws.item(k), self.n_seen + k, items[k]))
-        self.n_seen += len(items)
+            push(self._heap, (draws.item(k), self.n_seen + k, item(k)))
+        self.n_seen += n_items
 
     def items(self) -> list[T]:
         """In random order, so that any first few are a uniform sample too."""

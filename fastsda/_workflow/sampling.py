@@ -1,8 +1,13 @@
 """Drawing the rows that a person is to label."""
 
 from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
 
-from fastsda._files import Block, Output, ReviewFile, Row, flattened, has_dash_class, label_key, shown
+import numpy as np
+import pyarrow as pa
+
+from fastsda._files import MARKS, Batch, Block, Output, ReviewFile, blank_marks, flattened, label_key, shown
 from fastsda._workflow.reservoir import Reservoir
 
 _MOST_SPELLINGS = 1000
@@ -22,26 +27,27 @@ def write_sample(file: ReviewFile, output: Output, size: int, seed: int) -> Samp
     """Draw from the rows that have a text and, if the file was opened with labels, no label."""
     if file.kind != "text":
         raise ValueError(f"{file.name} is {file.format}, which nobody can read to label. Sample the texts.")
-    # Only the whole file tells whether a dash is a class or a blank, so there is a draw for either.
-    blank, blank_or_dash = Reservoir[Row](size, seed), Reservoir[Row](size, seed)
+    # Only the whole file tells whether a dash or NA is a class or a blank, so each answer has a draw.
+    marks = MARKS if file.label_column else ()
+    answers = [frozenset(blanks) for n in range(len(marks) + 1) for blanks in combinations(marks, n)]
+    draws = {blanks: Reservoir[dict[str, Any]](size, seed) for blanks in answers}
     n_no_text, spellings = 0, set[str | None]()
     for batch in file.batches():
-        rows = batch.rows_with_documents
-        blank.add([row for row in rows if row.label is None])
-        blank_or_dash.add([row for row in rows if label_key(row.label) in (None, "-")])
-        n_no_text += len(batch.rows) - len(rows)
+        for blanks, reservoir in draws.items():
+            _offer(reservoir, batch, {None, *blanks})
+        n_no_text += len(batch) - len(batch.positions)
         spellings.update(batch.labels if len(spellings) < _MOST_SPELLINGS else ())
-    reservoir = blank if has_dash_class(spellings) else blank_or_dash
+    reservoir = draws[blank_marks(spellings).intersection(marks)]
     if not reservoir.n_seen:
         wanted = "any text" if file.label_column is None else f"a text and no {shown(file.label_column)}"
         option = file.reading.text_option if file.label_column is None else file.reading.label_option
         raise ValueError(f"{file.name}: no row has {wanted}. {file.choose(option)}")
 
-    drawn, columns = [row.cells for row in reservoir.items()], file.columns
+    drawn, columns = reservoir.items(), file.columns
     if output.is_table and not file.fixed_columns:  # a nested text needs a column of its own
         drawn, columns = list(map(flattened, drawn)), []
     [column] = output.write(
-        [(Block(range(len(drawn)), drawn), [[None] * len(drawn)])],
+        [(Block(range(len(drawn)), drawn), [pa.nulls(len(drawn), pa.string())])],
         columns=columns,
         added=["label"],
         fixed_columns=file.fixed_columns,
@@ -49,3 +55,8 @@ def write_sample(file: ReviewFile, output: Output, size: int, seed: int) -> Samp
         wrap=True,
     )
     return Sample(len(drawn), reservoir.n_seen, n_no_text, column)
+
+
+def _offer(reservoir: Reservoir[dict[str, Any]], batch: Batch, blanks: set[str | None]) -> None:
+    eligible = np.flatnonzero([label_key(label) in blanks for label in batch.labels_of_documents])
+    reservoir.add(len(eligible), lambda k: batch.cells(eligible[k]))

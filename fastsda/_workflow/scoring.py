@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 from scipy.stats import binomtest
@@ -95,8 +94,7 @@ def score(survey: Survey) -> tuple[Scores, list[str]]:
     pairs: Counter[tuple[str | None, int]] = Counter()
     for batch, verdicts in survey:
         labels.add(batch)
-        spellings = compress(batch.labels, (document is not None for document in batch.documents))
-        pairs.update(zip(spellings, verdicts.classes.tolist(), strict=True))
+        pairs.update(zip(batch.labels_of_documents, verdicts.classes.tolist(), strict=True))
     labels.settle()
     if not labels.classes:
         raise ValueError(f"{file.name} has no labels to score against. {file.choose('--label')}")

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from fastsda._classifier import TransferClassifier, judge, set_aside_stale_calibration
 from fastsda._files import Batch, Label
-from fastsda._input.documents import count_documents
-from fastsda._model import Diagnostic
+from fastsda._model import Diagnostic, judge
 from fastsda._shares import Share, ShareTally
+from fastsda._workflow.ahead import ahead
 from fastsda._workflow.doubts import caught, distinct
 from fastsda._workflow.highlights import Highlighter, Highlights
 from fastsda._workflow.inputs import Texts
+from fastsda._workflow.models import Served
 
 
 class Verdicts(NamedTuple):
@@ -66,15 +66,16 @@ class Findings:
 class Survey:
     """Iterate over it for each batch with its verdicts, if you need them, and then ask for the `findings`."""
 
-    def __init__(self, model: TransferClassifier, texts: Texts, *, highlights: bool, verbose: bool) -> None:
-        self.texts, self.classes = texts, model.classes_.tolist()
-        self._model, self._verbose = model, verbose
-        self._stale = set_aside_stale_calibration(model)
+    def __init__(self, served: Served, texts: Texts, *, highlights: bool, verbose: bool) -> None:
+        self.texts, self.classes = texts, served.model.classes_.tolist()
+        self._served, self._model, self._verbose = served, served.model, verbose
         self._shares: ShareTally | None = None
-        self._highlighter = Highlighter(model, texts) if highlights else None
+        self._highlighter = Highlighter(served.model, texts) if highlights else None
         self._counts = np.zeros(len(self.classes), np.int64)
         self._n_rows = self._n_given = self._n_no_known_term = self._n_deferred = 0
-        self._pass = self._run()
+        # A pipe may fall silent for ever, and no signal reaches a thread that waits for it.
+        stage = ahead if served.overlaps and not texts.file.is_pipe else iter
+        self._pass = stage(self._run(stage(texts.batches())))
 
     def __iter__(self) -> Iterator[tuple[Batch, Verdicts]]:
         return self._pass
@@ -92,24 +93,24 @@ class Survey:
             n_no_text=self._n_rows - self._n_given - n_texts,
             n_given=self._n_given,
             n_no_known_term=self._n_no_known_term,
-            n_deferred=self._n_deferred if self._model.defer else None,
+            n_deferred=self._n_deferred if self._served.defers else None,
             predictions=dict(zip(self.classes, self._counts.tolist(), strict=True)),
             shares=shares,
-            diagnostics=distinct([*self._model.diagnostics_, *self._stale, *warnings, *mismatches]),
+            diagnostics=distinct([*self._model.diagnostics_, *self._served.stale, *warnings, *mismatches]),
             highlights=None if self._highlighter is None else self._highlighter.highlights(),
         )
 
-    def _run(self) -> Iterator[tuple[Batch, Verdicts]]:
+    def _run(self, batches: Iterator[Batch]) -> Iterator[tuple[Batch, Verdicts]]:
         with tqdm(desc="labelling", unit=" rows", disable=not self._verbose, leave=False) as bar:
-            for batch in self.texts.batches():
-                self._n_rows += len(batch.documents)
+            for batch in batches:
+                self._n_rows += len(batch)
                 if self.texts.given is not None:
                     self._n_given += sum(label in self.texts.given for label in batch.labels)
                 yield batch, self._judge(batch)
-                bar.update(len(batch.documents))
+                bar.update(len(batch))
 
     def _judge(self, batch: Batch) -> Verdicts:
-        if not (n_texts := count_documents(batch.X)):
+        if not (n_texts := len(batch.positions)):
             return Verdicts(np.empty(0, np.intp), np.empty(0), np.empty((0, len(self.classes))))
         with self.texts.file.naming_errors():
             fitted, scored = judge(self._model, batch.X)
@@ -125,5 +126,5 @@ class Survey:
             self._shares = self._shares or ShareTally(fitted)
             self._shares.add(scored)
         if self._highlighter is not None:
-            self._highlighter.add(batch.rows_with_documents, classes, confidences, scored.known)
+            self._highlighter.add(batch, classes, confidences, scored.known)
         return Verdicts(classes, confidences, probabilities)

@@ -25,7 +25,7 @@ from support import doubted
 
 from fastsda import TransferClassifier, __version__, datasets, load, save
 from fastsda._cli import _parser
-from fastsda._files import ReviewFile
+from fastsda._files import Batch, ReviewFile
 from fastsda.datasets import read_reviews
 
 pytestmark = pytest.mark.usefixtures("folder")
@@ -219,26 +219,27 @@ class TestAdapt:
 
     @pytest.mark.usefixtures("small_batches")
     def test_a_large_target_is_streamed(self, monkeypatch):
-        class Text(str):
-            """Counts those of its kind that are in memory."""
+        class Counted(Batch):
+            """Counts the rows that are in memory."""
 
             n_held = most_held = 0
 
-            def __init__(self, text):
-                Text.n_held += 1
-                Text.most_held = max(Text.most_held, Text.n_held)
+            def __init__(self, *fields):
+                super().__init__(*fields)
+                Counted.n_held += len(self)
+                Counted.most_held = max(Counted.most_held, Counted.n_held)
 
             def __del__(self):
-                Text.n_held -= 1
+                Counted.n_held -= len(self)
 
-        monkeypatch.setattr("fastsda._files.reading.file._normalised", lambda texts: list(map(Text, texts)))
+        monkeypatch.setattr("fastsda._files.reading.file.Batch", Counted)
         monkeypatch.setattr("fastsda._classifier.pool.SAMPLE_SIZE", 100)
         monkeypatch.setattr("fastsda._workflow.adapting._DISTANCE_ROWS", 100)
         write_csv("large.csv", ["text", "label"], plain_reviews(4000))
         report = fastsda("adapt source.csv large.csv -o out.csv --json").json
         assert report["target"]["texts"] == 4000
         assert report["output"]["predictions"] == {"negative": 2000, "positive": 2000}
-        assert 100 <= Text.most_held < 1000
+        assert 100 <= Counted.most_held < 1000
         assert not os.listdir("temp")
 
 
@@ -311,7 +312,8 @@ class TestPredict:
         assert column(fastsda("predict model.fsda gaps.csv").rows) == ["positive"] + [""] * 2099
 
     @pytest.mark.usefixtures("small_batches")
-    def test_standard_input_takes_constant_memory(self):
+    def test_standard_input_takes_constant_memory(self, monkeypatch):
+        monkeypatch.setattr("fastsda._files.reading.source.CHUNK_BYTES", 2**17)
         rows = b"text,attachment\n" + (b"great," + b"x" * 2000 + b"\n") * 10_000
         tracemalloc.start()
         try:

@@ -313,3 +313,15 @@ class TestDiagnostics:
         for name, is_unlike in ("skewed.csv", False), ("angry.csv", True):
             diagnostics = fastsda(f"predict new.fsda {name} -o out.csv --json").json["diagnostics"]
             assert any(each["code"] == "unlike_checked_sample" for each in diagnostics) == is_unlike
+
+
+def test_a_weak_transfer_is_told_in_words_in_json_and_in_the_report():
+    write_csv("far.csv", ["text"], [[f"the thing is on day {n % 7}, as case {n} says"] for n in range(60)])
+    lines = "adapt source.csv far.csv --model m", "predict m far.csv", "evaluate m source.csv"
+    for line, output in zip(lines, ["-o out.csv", "-o out.csv", ""], strict=True):
+        outcome = fastsda(f"{line} {output} --json --report page.html")
+        [message] = [
+            each["message"] for each in outcome.json["diagnostics"] if each["code"] == "weak_transfer"
+        ]
+        assert outcome.err.count(f"Warning: {message}") == 1
+        assert message in Path("page.html").read_text()

@@ -3,11 +3,15 @@
 import datetime
 import decimal
 import json
-import sys
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from cli_support import fastsda, folder, original_folder, plain_reviews, read_csv, write_csv  # noqa: F401
+
+from fastsda._files import ReviewFile
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -72,12 +76,12 @@ def test_the_guard_against_formulas_is_counted_and_can_be_turned_off():
 
 
 def test_a_late_repair_is_told_once():
-    Path("a.csv").write_bytes(b"id,text\n" + b"1,it is great and more words\n" * 6000 + b"2,so\rawful\n")
+    Path("a.csv").write_bytes(b"id,text\n" + b"1,it is great and more words\n" * 6000 + b"2\n")
     assert fastsda("predict model.fsda a.csv -o out.csv").err.count("1 row. The first is at line 6002") == 1
 
 
 def test_no_escape_code_reaches_a_terminal():
-    write_csv("a.csv", [f"text{ESCAPE}", f"label{ESCAPE}"], plain_reviews(20, (f"a{ESCAPE}", "b")))
+    write_csv("a.csv", [f"{ESCAPE} text", "label"], plain_reviews(20, (f"a{ESCAPE}", "b")))
     lines = [
         "adapt a.csv a.csv --model m -o -",
         "evaluate m a.csv",
@@ -113,60 +117,118 @@ def test_a_sample_of_an_export_takes_the_labels_that_are_typed_in():
     assert fastsda("calibrate model.fsda check.csv --model m --json").json["rows"] == 10
 
 
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "xlsx", "parquet"])
+@pytest.mark.parametrize(
+    ("name", "contents", "labels"),
+    [
+        ("a.csv", 'comment\ngreat\n\n""\n \nawful\n', ["positive", None, None, None, "negative"]),
+        ("a.txt", "\nit is great\n\nit is awful\n", [None, "positive", None, "negative"]),
+        ("a.csv", "id,text\n1,great\n,\nid,text\n2,awful\n", ["positive", None, None, "negative"]),
+        (
+            "a.csv",
+            "Respondent ID,Why?\n,Open-Ended Response\n1,great\n2,awful\n",
+            [None, "positive", "negative"],
+        ),
+    ],
+    ids=["a column", "lines", "joined files", "a survey"],
+)
+def test_the_output_has_a_row_for_every_row(name, contents, labels, suffix):
+    Path(name).write_text(contents)
+    fastsda(f"predict model.fsda {name} -o out.{suffix}")
+    written = ReviewFile(f"out.{suffix}", labelled=False, text="prediction")
+    assert [row.cells["prediction"] or None for row in written] == labels
+
+
+def test_an_output_is_refused_where_the_next_run_would_take_it_for_a_part():
+    Path("parts/year=2024").mkdir(parents=True)
+    write_csv("parts/year=2024/a.csv", ["text"], [["it is great"]])
+    for given in "parts", "parts/*/*.csv", "parts/**/*.csv":
+        for output in "parts/year=2024/a.csv", "parts/year=2024/new.csv":
+            assert "an input" in fastsda(f"predict model.fsda {given} -o {output}", status=1).err
+        fastsda(f"predict model.fsda {given} -o out.csv")
+        assert [(row["year"], row["prediction"]) for row in read_csv("out.csv")] == [("2024", "positive")]
+    fastsda("predict model.fsda parts/*/*.csv -o parts/out.csv")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_the_threads_change_nothing(suffix, monkeypatch):
+    monkeypatch.setattr("fastsda._files.reading.source.CHUNK_BYTES", 300)
+    write_csv("a.csv", ["id", "text"], enumerate(text for text, _ in plain_reviews(500)))
+    fastsda(f"predict model.fsda a.csv -o one.{suffix} --threads 1")
+    fastsda(f"predict model.fsda a.csv -o all.{suffix}")
+    assert Path(f"one.{suffix}").read_bytes() == Path(f"all.{suffix}").read_bytes()
+
+
 class TestParquet:
     @pytest.fixture
-    def arrow(self):
-        pytest.importorskip("pyarrow.parquet")
-        return sys.modules["pyarrow"]
-
-    @pytest.fixture
-    def table(self, arrow):
+    def table(self):
         moment = datetime.datetime(2024, 3, 1, tzinfo=datetime.UTC)
-        sizes = arrow.DictionaryArray.from_arrays(
-            arrow.array([2, 0, 2], "int8"), ["S", "M", "L"], ordered=True
-        )
+        sizes = pa.DictionaryArray.from_arrays(pa.array([2, 0, 2], "int8"), ["S", "M", "L"], ordered=True)
         columns = {
-            "id": arrow.array([1, None, 3], "int16"),
+            "id": pa.array([1, None, 3], "int16"),
             "review": [{"text": "it is great"}, {"text": None}, {"text": "it is awful"}],
-            "when": arrow.array([moment] * 3, arrow.timestamp("ms", "UTC")),
+            "when": pa.array([moment] * 3, pa.timestamp("ms", "UTC")),
             "price": [decimal.Decimal("1.50")] * 3,
-            "weight": arrow.array([0.5, float("nan"), 2], "float32"),
+            "weight": pa.array([0.5, float("nan"), 2], "float32"),
             "size": sizes,
             "tags": [["a"], [], None],
         }
-        arrow.parquet.write_table(arrow.table(columns), "a.parquet")
-        return arrow.parquet.read_table("a.parquet")
+        pq.write_table(pa.table(columns), "a.parquet")
+        return pq.read_table("a.parquet")
 
-    def test_types_are_kept(self, arrow, table):
+    def test_types_are_kept(self, table):
         fastsda("predict model.fsda a.parquet -o out.parquet")
-        written = arrow.parquet.read_table("out.parquet")
+        written = pq.read_table("out.parquet")
         assert written.select(table.column_names).schema == table.schema
         assert written.drop_columns(["weight", "prediction", "confidence"]) == table.drop_columns(["weight"])
         assert written["prediction"].to_pylist() == ["positive", None, "negative"]
-        assert written["confidence"].type == arrow.float64()
+        assert written["confidence"].type == pa.float64()
 
         fastsda("sample a.parquet -o check.parquet")
-        assert arrow.parquet.read_schema("check.parquet") == table.schema.append(
-            arrow.field("label", "string")
-        )
+        assert pq.read_schema("check.parquet") == table.schema.append(pa.field("label", "string"))
 
     @pytest.mark.parametrize("suffix", ["csv", "jsonl", "xlsx"])
     def test_every_type_can_be_written_otherwise(self, table, suffix):
         assert fastsda(f"predict model.fsda a.parquet -o out.{suffix} --json").json["rows"] == 3
         assert b"NaN" not in Path(f"out.{suffix}").read_bytes()
 
-    def test_cells_that_python_or_json_cannot_hold(self, arrow):
+    def test_cells_that_python_or_json_cannot_hold(self):
         columns = {
             "text": ["it is great"],
-            "weight": arrow.array([0.1], "float32"),
+            "weight": pa.array([0.1], "float32"),
             "limits": [[float("inf"), float("nan")]],
-            "ends": arrow.array([3 * 10**14], arrow.timestamp("ms")),
+            "ends": pa.array([3 * 10**14], pa.timestamp("ms")),
         }
-        arrow.parquet.write_table(arrow.table(columns), "a.parquet")
+        pq.write_table(pa.table(columns), "a.parquet")
         row = fastsda("predict model.fsda a.parquet --json").json
         assert (row["weight"], row["limits"], row["ends"][:6]) == (0.1, [None, None], "11476-")
         fastsda("predict model.fsda a.parquet -o out.parquet")
-        assert arrow.parquet.read_table("out.parquet")["ends"].chunk(0) == columns["ends"]
+        assert pq.read_table("out.parquet")["ends"].chunk(0) == columns["ends"]
+
+    @pytest.mark.parametrize("suffix", ["csv", "jsonl", "xlsx", "parquet", "arrow"])
+    def test_a_column_of_any_type_stops_nothing(self, suffix):
+        far = pa.array([3 * 10**14], pa.timestamp("ms"))
+        columns = {
+            "text": pa.array(["it is great"], pa.string_view()),
+            "nested": pa.ListArray.from_arrays([0, 1], pa.StructArray.from_arrays([far], ["ends"])),
+            "early": pa.array([-(10**6)], pa.date32()),
+            "zone": pa.array([0], pa.timestamp("s", "No/Where")),
+            "nanoseconds": pa.array([1], pa.time64("ns")),
+            "image": [b"\xff\xd8\x00"],
+            "map": pa.array([[("a", 1), ("a", 2)]], pa.map_(pa.string(), pa.int8())),
+            "half": pa.array([np.float16(0.5)]),
+            "nothing": [None],
+            "union": pa.UnionArray.from_sparse(pa.array([0], "int8"), [pa.array([1]), pa.array(["a"])]),
+            "runs": pa.RunEndEncodedArray.from_arrays([1], ["a"]),
+            "uuid": pa.array([bytes(16)], pa.uuid()),
+            "tags": pa.ListArray.from_arrays([0, 1], pa.array(["a"]).dictionary_encode()),
+        }
+        with pa.ipc.new_file("a.arrow", (table := pa.table(columns)).schema) as writer:
+            writer.write_table(table)
+        fastsda(f"predict model.fsda a.arrow -o out.{suffix}")
+        [row] = ReviewFile(f"out.{suffix}", labelled=False)
+        assert (list(row.cells)[:-2], row.cells["prediction"]) == (list(columns), "positive")
+        assert fastsda(f"sample a.arrow -o check.{suffix} --json").json["rows"] == 1
 
     def test_from_a_pipe(self, table):
         assert predictions(fastsda("predict model.fsda", stdin=Path("a.parquet").read_bytes())) == [
@@ -175,16 +237,10 @@ class TestParquet:
             "negative",
         ]
 
-    def test_types_are_found_on_all_rows(self, arrow):
+    def test_types_are_found_on_all_rows(self):
         last = {"text": "great", "count": 0.5, "mixed": "a", "late": [1], "empty": {}}
         Path("a.jsonl").write_text('{"text": "great", "count": 1, "mixed": 1}\n' * 2500 + json.dumps(last))
         fastsda("predict model.fsda a.jsonl -o out.parquet")
-        first, *_, written = arrow.parquet.read_table("out.parquet").to_pylist()
+        first, *_, written = pq.read_table("out.parquet").to_pylist()
         assert written.items() >= (last | {"empty": "{}"}).items()
         assert (first["count"], first["mixed"], first["late"]) == (1.0, "1", None)
-
-    @pytest.mark.parametrize("files", ["a.parquet", "target.csv -o out.parquet"])
-    def test_without_the_extra(self, files, monkeypatch):
-        Path("a.parquet").write_bytes(b"PAR1\x15")
-        monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
-        assert 'pip install "fastsda[parquet]"' in fastsda(f"predict model.fsda {files}", status=1).err

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from cli_support import COMMAND, fastsda, folder, original_folder, plain_reviews  # noqa: F401
 
-from fastsda import load
+from fastsda import load, save
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX links")
 
@@ -62,9 +62,8 @@ def test_an_output_in_an_input_folder(line):
         "calibrate model.fsda source.csv --model teacher/pooling/config.json",
     ],
 )
-def test_the_folder_of_a_saved_models_teacher(monkeypatch, line):
-    model = load("model.fsda").set_params(teacher="teacher")
-    monkeypatch.setattr("fastsda._workflow.inputs.load", lambda path, device: model)
+def test_the_folder_of_a_saved_models_teacher(line):
+    save(load("model.fsda", mmap=False).set_params(teacher="teacher"), "model.fsda")
     assert_refused(line)
 
 

@@ -77,22 +77,57 @@ def test_a_closed_pipe_that_takes_the_messages_too():
 
 @posix_only
 @pytest.mark.parametrize(
-    ("line", "rows"),
+    ("header", "rows"),
     [
-        ("", [b'{"text": "great"}', b'{"text": "awful"}']),
-        ("", [b"great", b"awful"]),
-        ("id,text", [b"1,great", b"2,awful"]),
+        (b"", [b'{"text": "great"}', b'{"text": "awful"}']),
+        (b"", [b"great", b"awful"]),
+        (b"id,text\n", [b"1,great", b"2,awful"]),
     ],
     ids=["jsonl", "lines", "csv"],
 )
-def test_as_a_coprocess_each_line_is_answered_before_the_next_comes(line, rows):
+def test_as_a_coprocess_each_line_is_answered_before_the_next_comes(header, rows):
     with started("predict model.fsda --json", stdin=PIPE, stdout=PIPE, bufsize=0) as process:
-        process.stdin.write(line.encode() + b"\n")
-        for row, label in zip(rows * 2, ["positive", "negative"] * 2, strict=True):
+        process.stdin.write(header)
+        for row, label in zip([*rows, b""] * 2, ["positive", "negative", None] * 2, strict=True):
             process.stdin.write(row + b"\n")
             assert json.loads(process.stdout.readline())["prediction"] == label
         process.stdin.close()
         assert process.wait() == 0
+
+
+@posix_only
+@pytest.mark.parametrize(
+    "first",
+    [
+        "Feedback",
+        "text",
+        "so\tgreat",
+        "great\t1",
+        "good,bad",
+        "Overall, great",
+        '"Never closed',
+        "12:30",
+        "<html>",
+        "",
+    ],
+)
+def test_a_coprocess_takes_any_first_line_for_a_text(first):
+    with started("predict model.fsda --json", stdin=PIPE, stdout=PIPE, bufsize=0) as process:
+        for line in first, "très great", "a\tb,c\td", first:
+            process.stdin.write(line.encode() + b"\n")
+            assert json.loads(process.stdout.readline())["text"] == line
+
+
+@pytest.mark.parametrize("output", ["-o out.csv", "-o out.parquet", "--json", "-o out.csv --report a.html"])
+def test_predict_imports_nothing_heavy(output):
+    process = run_python(f"""
+        import sys
+        from fastsda._cli import main
+
+        status = main("predict model.fsda target.csv {output}".split())
+        print(status, *{{"pandas", "scipy", "sklearn"}} & sys.modules.keys())
+    """)
+    assert process.stdout.splitlines()[-1] == "0", process.stderr
 
 
 @posix_only

@@ -3,6 +3,7 @@
 For a longer run: FASTSDA_FUZZ_ROUNDS=2000 python -m pytest tests/files/test_fuzz.py
 """
 
+import bz2
 import gzip
 import io
 import json
@@ -13,6 +14,8 @@ from random import Random
 
 import numpy as np
 import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from models.make import FOLDER
 from support import run_python
@@ -37,16 +40,31 @@ VALUES = [None, True, -1, 2**70, 1e999, "", "x", "0", [], [[]], [-1], [2**62, 2*
 RUNS = [
     *(
         ("text,label\n", pattern)
-        for pattern in ['"', '"a,', 'a","b\n', 'a","b\nc\n', '"a\n', "a,b\r", "a\r", ",", " "]
+        for pattern in [
+            '"',
+            '"a,',
+            'a","b\n',
+            'a","b\nc\n',
+            '"a\n',
+            "a,b\r",
+            "a\r",
+            ",",
+            " ",
+            '\\"',
+            '"\n",',
+            '"a\\\n',
+        ]
     ),
     *(
         ("", pattern)
-        for pattern in ["1", "1:1 ", "a:", "#", "\n", "{}", '"a" ', "\ufeff", "a\t", "__label__a "]
+        for pattern in ["1", "1:1 ", "a:", "#", "\n", "{}", '"a" ', "\ufeff", "a\t", "__label__a ", "a ", "?"]
     ),
     *(("text,label\na,", pattern) for pattern in ["1", "a#", "("]),
     *(("<review>\n", pattern) for pattern in ["<a>", "<a></a>\n", "&"]),
     ('{"', "'"),
     ("__label__a", " "),
+    ("1 a", " "),
+    ("text\tlabel\n", '"a\tb\n'),
 ]
 
 
@@ -67,6 +85,13 @@ def workbook_parts():
         return {name: archive.read(name) for name in archive.namelist() if name != "docProps/core.xml"}
 
 
+def columnar(open_writer):
+    table = pa.Table.from_pylist(OBJECTS)
+    with open_writer(buffer := io.BytesIO(), table.schema) as writer:
+        writer.write_table(table)
+    return buffer.getvalue()
+
+
 SAMPLES = {
     "a.csv": CSV.encode(),
     "utf16.csv": CSV.encode("utf-16"),
@@ -82,6 +107,15 @@ SAMPLES = {
     "raw.review": b"<review>\n<rating>\n5.0\n</rating>\n<review_text>\nGreat pan\n</review_text>\n</review>\n"
     * 2,
     "stray.tsv": b'text\tlabel\n"Great" pan\t1\nA 5" lid\t0\n"Never closed\t1\n',
+    "spark.csv": b'text,label\n"A \\"great\\" pan,\nreally",1\n"An "awful" lid",0\nShort\n',
+    "survey.csv": b'Id,Q1\nID,Why?\n"{""ImportId"":""a""}",\n1,A great pan\n2,An awful lid\n',
+    "labelled.txt": b"1 A great pan\n0 An awful lid\n" * 4,
+    "spacy.jsonl": b'{"text": "Great", "cats": {"a": 1.0, "b": 0}}\n' * 2,
+    "a.csv.bz2": bz2.compress(CSV.encode()),
+    "a.csv.zst": pa.compress(CSV.encode(), "zstd", asbytes=True),
+    "a.parquet": columnar(pq.ParquetWriter),
+    "a.arrow": columnar(pa.ipc.new_file),
+    "a.arrows": columnar(pa.ipc.new_stream),
     "fasttext.txt": b'__label__a A great pan\n"__label__b An awful, awful lid"\n',
     "prodigy.jsonl": b'{"text": "Great", "accept": ["a"], "answer": "accept"}\n' * 2,
     "tasks.json": json.dumps([TASK, TASK]).encode(),
@@ -144,7 +178,7 @@ def unclear(messages, path):
 
 def read_and_write_back(path):
     file = ReviewFile(path, labelled=False)
-    batches = (batch.beside() for batch in file.batches())
+    batches = ((batch.block, []) for batch in file.batches())
     output = Output(path.with_name("out.csv"))
     output.write(batches, columns=file.columns, added=[], fixed_columns=file.fixed_columns)
     read_reviews(path)
@@ -168,22 +202,13 @@ def test_a_wrong_value_in_an_export(tmp_path):
     assert not unclear(refusals(read_and_write_back, path, write), path)
 
 
-def test_parquet(tmp_path):
-    path, arrow = tmp_path / "a.parquet", pytest.importorskip("pyarrow")
-    pytest.importorskip("pyarrow.parquet").write_table(arrow.Table.from_pylist(OBJECTS), path)
-    content = path.read_bytes()
-    assert not unclear(
-        refusals(read_and_write_back, path, lambda rng: path.write_bytes(damaged(content, rng))), path
-    )
-
-
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits on a process")
 def test_long_runs_of_one_pattern_under_a_cap_on_time_and_memory(tmp_path):
     """Work that grew as the square of these inputs would pass the cap, which ends the process."""
     process = run_python(f"""
         import itertools, pathlib, resource, psutil
-        from fastsda.datasets import read_reviews
+        from fastsda._files import ReviewFile, read_reviews
 
         room = psutil.Process().memory_info().vms + 2**30
         resource.setrlimit(resource.RLIMIT_AS, (room, room))

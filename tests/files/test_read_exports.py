@@ -154,10 +154,11 @@ def test_doccano(read, write):
         f"__label__a {GOOD}\n{OTHER}\n__label__b {BAD}\n",
         f"__label__a\t{GOOD}\r\n__label__b\t{BAD}\r\n",
         f"__label__a , {GOOD}\n__label__b , {BAD}\n",
+        f" __label__a {GOOD}\n\t__label__b {BAD}\n",
         f"{GOOD} __label__a\n{BAD} __label__b\n",
         f' {OTHER} \n"__label__a {GOOD} __comment__Not sure"\n__label__b {BAD} \n',
     ],
-    ids=["plain", "tabs", "commas", "last", "doccano"],
+    ids=["plain", "tabs", "commas", "indented", "last", "doccano"],
 )
 def test_fasttext(read, contents):
     assert pairs(read(contents)) == [(GOOD, "a"), (BAD, "b")]
@@ -203,6 +204,42 @@ def test_the_label_of_doccano_outranks_an_imported_rating(read):
     assert pairs(read(as_lines([row]))) == [(GOOD, "a")]
 
 
+@pytest.mark.parametrize(
+    ("scores", "labels"),
+    [
+        ([{"a": 1.0, "b": 0.0}, {"a": 0.0, "b": 0.0}, {"a": False, "b": True}], ["a", "b"]),
+        ([{"PRAISE": 1.0}, {}, {"PRAISE": 0}], [1, 0]),
+    ],
+)
+def test_the_categories_of_spacy(read, scores, labels):
+    rows = [{"text": text, "cats": cats} for text, cats in zip([GOOD, OTHER, BAD], scores, strict=True)]
+    assert pairs(read(as_lines(rows))) == list(zip([GOOD, BAD], labels, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("template", "labels"),
+    [
+        ("{label} {text}", [0, 1]),
+        ("{label}  {text}\r", [-1, 1]),
+        ("{label}: {text}", ["Positive", "Negative"]),
+        ("{label} {text}", ["spam", "ham"]),
+        ("{text} {label}", [0, 1]),
+    ],
+)
+def test_a_word_for_the_label_at_one_end_of_each_line(read, template, labels):
+    rows = list(zip([GOOD, BAD], labels, strict=True)) * 5
+    lines = [template.format(text=text, label=label) for text, label in rows]
+    assert pairs(read("\n".join(lines) + "\n")) == rows
+    assert [line.rstrip("\r") for line in lines] == read("\n".join(lines) + "\n", separator="none").X
+
+
+@pytest.mark.parametrize(
+    "texts", [["Good pan", "Bad lid"], ["the pan is fine", "a lid broke"], ["I Like", "A Pan"]]
+)
+def test_a_few_first_words_are_not_labels_for_that_alone(read, texts):
+    assert texts * 5 == read("\n".join(texts * 5) + "\n").X
+
+
 class TestFolders:
     @pytest.fixture
     def make(self, tmp_path):
@@ -236,7 +273,7 @@ class TestFolders:
             "unsup/1.txt": b"x",
         }
         reviews = read_reviews(make(files | clutter))
-        assert pairs(reviews) == [("Mine", "licence"), ("A café", "neg"), ("Two\nlines", "pos")]
+        assert pairs(reviews) == [("Mine", "licence"), ("A café\n", "neg"), ("Two\r\nlines", "pos")]
         assert "Skipped 1 file outside the folders of the classes." in reviews.notes
 
     def test_a_folder_of_unlabelled_documents(self, make):
@@ -250,10 +287,10 @@ class TestFolders:
         ("name", "contents", "message"),
         [
             ("train/pos/1.txt", b"Good", "holds 'train/pos'"),
-            ("reviews.csv", b"text\nGood\n", "holds 'reviews.csv'"),
+            ("reviews.zip", b"text\nGood\n", "holds 'reviews.zip'"),
             ("pos/1.bin", bytes(range(256)) * 20, "'pos/1.bin': this is a binary file"),
         ],
-        ids=["nested", "table", "binary"],
+        ids=["nested", "archive", "binary"],
     )
     def test_what_is_no_document(self, make, name, contents, message):
         with pytest.raises(ValueError, match=message):

@@ -1,10 +1,13 @@
 """JSON, svmlight, Blitzer's two formats and archives."""
 
+import bz2
 import gzip
 import json
 import zipfile
+from functools import partial
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from scipy.sparse import csr_array
 
@@ -70,7 +73,7 @@ def test_json_oddities(write):
         '{"text": "cut \\ud83d", "a": 1, "a": 2}\n{"text": NaN}\n{"text": ["One\\u00a0x", "Two"]}\n{}\n'
     )
     rows = list(ReviewFile(write(contents), labelled=False))
-    assert [row.document for row in rows] == ["cut \ufffd", None, "One x\nTwo", None]
+    assert [row.document for row in rows] == ["cut \ufffd", None, "One\xa0x\nTwo", None]
     assert (rows[0].cells["a"], rows[0].cells["a_2"]) == (1, 2)
 
 
@@ -150,8 +153,15 @@ def zipped(path, members):
     return path
 
 
-def test_gzip_is_recognised_without_its_extension(write):
-    assert read_reviews(write(gzip.compress(CSV.encode("utf-16")))).X == ["Good one", "Bad one"]
+@pytest.mark.parametrize(
+    "compress", [gzip.compress, bz2.compress, partial(pa.compress, codec="zstd", asbytes=True)]
+)
+def test_compression_is_recognised_without_its_extension(write, compress):
+    contents = CSV.encode("utf-16")
+    packed = compress(contents[:30]) + compress(contents[30:])
+    assert read_reviews(write(packed)).X == ["Good one", "Bad one"]
+    with pytest.raises(ValueError, match="damaged or cut short"):
+        read_reviews(write(packed[:-6]))
 
 
 def test_zip_with_clutter(tmp_path):
@@ -170,7 +180,7 @@ def test_unusable_zip(tmp_path, members, message):
 
 def test_archives_that_expand_too_far(write, tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "EXPANSION_ALLOWANCE_BYTES", 2**21)
-    contents = b"\n" * 2**25
+    contents = (b"word " * 200 + b"\n") * 2**15
     for path in write(gzip.compress(b"text\n" + contents)), zipped(tmp_path / "a.zip", {"a.txt": contents}):
         with pytest.raises(ValueError, match="expands more than 200 times"):
             read_reviews(path)

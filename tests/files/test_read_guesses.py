@@ -222,3 +222,87 @@ def test_the_endings_of_a_merge_say_nothing(write):
     with pytest.raises(ValueError, match=r"'rating_x' and 'rating_y' could each.*--label.*'text', .*'shop'"):
         read_reviews(write({"text": TEXTS, "rating_x": [1, 5], "shop": "aa", "rating_y": [2, 2]}))
     assert read_reviews(write({"text": TEXTS, "shop_x": "ab", "shop_y": "ba"})).y is None
+
+
+PROSE = [
+    f"The {thing} was {word} on that day" for thing in ("lamp", "desk", "rug") for word in ("poor", "fine")
+]
+REPLIES = [
+    f"Thank you for taking the time to write to us, which we have passed on as case {n}" for n in range(6)
+]
+
+
+@pytest.mark.parametrize("name", ["review", "Feedback", "comments"])
+def test_a_few_verdicts_are_no_text_whatever_their_name(write, name):
+    verdicts = ["rotten", "quite fresh"] * 3
+    reviews = read_reviews(write({"quote": PROSE, name: verdicts}))
+    assert (reviews.X, reviews.y.tolist()) == (PROSE, verdicts)
+
+
+@pytest.mark.parametrize("name", ["Owner reply", "response_text", "seller_comment", "Antwort"])
+def test_a_longer_reply_is_not_taken_for_the_review(write, name):
+    with pytest.raises(ValueError, match=f"'Opinion' and '{name}' could each be the text.*--text"):
+        read_reviews(write({"Opinion": PROSE, name: REPLIES}))
+    assert read_reviews(write({"Review": PROSE, name: REPLIES})).X == PROSE
+
+
+def test_a_title_does_not_rival_a_longer_text(write):
+    assert read_reviews(write({"Headline": PROSE, "Story": REPLIES})).X == REPLIES
+
+
+@pytest.mark.parametrize(
+    ("name", "numbers"),
+    [("score", [1, 4, 2, 5, 212]), ("Score", [1, 4, 2, 5, -7]), ("helpful_score", [1, 1, 2, 5, 5])],
+)
+def test_counts_of_votes_are_no_ratings(read_labels, name, numbers):
+    reviews = read_labels(name, numbers * 20)
+    assert (len(reviews.X), reviews.y) == (100, None)
+
+
+def test_a_count_of_votes_far_below_is_no_stray(read_labels):
+    with pytest.raises(ValueError, match="line 1202 has the label '212'"):
+        read_labels("score", [1, 2, 4, 5] * 300 + [212])
+
+
+def test_identifiers_are_no_text_whatever_their_name(write):
+    assert read_reviews(write({"review": [f"R{n}X" for n in range(6)], "quote": PROSE})).X == PROSE
+
+
+def test_counts_of_votes_do_not_rival_the_labels(write):
+    path = write({"text": TEXTS, "score": [3, 212], "label": ["a", "b"]})
+    assert read_reviews(path).y.tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["1/10", "4/10", "5/10", "6/10", "7/10", "10/10"],
+        ["0/100", "3.5 out of 10", "12/20", "3/5", "6,5/10", "95/100"],
+    ],
+)
+def test_ratings_on_a_longer_scale(read_labels, labels):
+    reviews = read_labels("rating", labels)
+    assert (reviews.y.tolist(), reviews.n_three_stars) == (["negative"] * 2 + ["positive"] * 2, 2)
+
+
+def test_a_few_high_numbers_show_a_longer_scale(read_labels):
+    with pytest.raises(ValueError, match=r"'7', which is not a rating of 1 to 5.*8/10.*--stars no"):
+        read_labels("rating", [1, 2, 4, 5] * 50 + [7, 9])
+
+
+@pytest.mark.parametrize(
+    ("others", "is_class"),
+    [
+        (["EMEA", "APAC"], True),
+        (["EU"], True),
+        (["POS", "NEG"], False),
+        (["spam", "ham"], False),
+        ([0, 1], False),
+    ],
+)
+def test_na_is_a_class_among_codes_and_either_way_is_noted(read_labels, others, is_class):
+    reviews = read_labels("label", [*others, "NA"])
+    assert reviews.y.tolist() == others + ["NA"] * is_class
+    assert any(
+        f"for a {'class' if is_class else 'blank'}" in note and "'NA'" in note for note in reviews.notes
+    )

@@ -35,13 +35,13 @@ def lines_of(name, encoding="utf-8"):
 def test_labelled_text(name, encoding, text_column):
     rows = [line.split("\t") for line in lines_of(name, encoding)]
     reviews = read_reviews(real(name))
-    assert [row[text_column].strip() for row in rows] == reviews.X
+    assert [row[text_column].removesuffix("\r") for row in rows] == reviews.X
     assert [int(row[1 - text_column]) for row in rows] == reviews.y.tolist()
 
 
 def test_unlabelled_text():
     reviews = read_reviews(real("mtl16/books.task.unlabel"))
-    assert [line.strip() for line in lines_of("mtl16/books.task.unlabel")] == reviews.X
+    assert [line.removesuffix("\r") for line in lines_of("mtl16/books.task.unlabel")] == reviews.X
     assert reviews.y is None
 
 

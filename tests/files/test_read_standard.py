@@ -54,35 +54,63 @@ def test_quoted_line_breaks_whose_lines_resemble_rows(read, header, name, option
 def test_a_stray_quote_far_below_shows_that_the_first_ones_were_strays(read):
     rows = ['"Opened here', 'A screen of 15"', *["Plain words " * 20] * 1500, '"Great" is the word']
     reviews = read("text\tlabel\n" + "".join(f"{text}\t1\n" for text in rows), "a.tsv")
-    assert [text.strip() for text in rows] == reviews.X
-    assert has_note(reviews, "quotes in 3 rows .* line 2")
+    assert rows == reviews.X
+    assert has_note(reviews, "quotes for ordinary characters.*--quote")
 
 
 @pytest.mark.parametrize(
     ("row", "text", "note"),
     [
-        ('"A "big" pan, really",pos', 'A "big" pan, really', "Repaired 2 rows"),
-        ('"A \\"big\\" pan, really",pos', 'A "big" pan, really', "Repaired 2 rows"),
-        ("A big\rpan,pos", "A big\npan", "carriage return .* 2 rows"),
-        (",", None, "2 rows with empty cells"),
-        ("text,label", None, "2 rows .* the header again"),
+        ('"A "big" pan, really",pos', 'A "big" pan, really', "2 rows whose quotes"),
+        ('"A \\"big\\" pan, really",pos', 'A "big" pan, really', "2 rows whose quotes"),
+        ('"Big" is the word,pos', '"Big" is the word', "2 rows whose quotes"),
+        ('"Never closed,pos', '"Never closed', "2 rows whose quotes"),
+        ("text,label", None, "the header again in 2 rows"),
     ],
 )
 def test_each_repair_is_counted_with_its_first_line(read, row, text, note):
-    reviews = read(f'text,label\n"Two,\nlines",neg\n{row}\nPlain,neg\n{row}\n')
-    assert [each for each in ("Two,\nlines", text, "Plain", text) if each] == reviews.X
+    reviews = read(f'text,label\n"Two\nlines",neg\n{row}\nPlain,neg\n{row}\n')
+    assert [each for each in ("Two\nlines", text, "Plain", text) if each] == reviews.X
     assert has_note(reviews, note + ".* line 4")
 
 
 def test_a_repair_counts_once_however_often_the_file_is_read(tmp_path):
-    (tmp_path / "a.csv").write_bytes(b"text,label\nA big\rpan,pos\n")
+    (tmp_path / "a.csv").write_bytes(b"text,label\nA big pan\nA lid,pos\n")
     file = ReviewFile(tmp_path / "a.csv")
     assert list(file) == list(file)
-    assert file.notes[-1] == "Kept a lone carriage return inside the text of 1 row. The first is at line 2."
+    assert (
+        file.notes[-1] == "Took the cells that short rows lack to be empty, in 1 row. The first is at line 2."
+    )
 
 
 def test_line_ends_may_be_mixed(read):
-    assert read("label,text\npos,One\rneg,Two\r\npos,Three\nneg,Four\r").X == ["One", "Two", "Three", "Four"]
+    assert read("label,text\npos,One\nneg,Two\r\npos,Three\r\r\nneg,Four\r").X == [
+        "One",
+        "Two",
+        "Three",
+        "Four",
+    ]
+
+
+def test_a_lone_carriage_return_stays_in_its_text(read):
+    assert read("text,label\nA big\rpan,pos\nA lid,neg\n").X == ["A big\rpan", "A lid"]
+    assert read('text\nA big\rpan\n"Two\nlines"\n').X == ["A big\rpan", "Two\nlines"]
+    with pytest.raises(ValueError, match="line 2 has 3 cells"):
+        read("label,text\npos,One\rneg,Two\npos,Three\n")
+
+
+def test_a_backslash_escapes_a_quote_as_spark_writes_it(read):
+    rows = ['"A 5\\", flat pan",pos', '"It said \\"new\\",\nand was not",neg', "C:\\temp is full,neg"]
+    assert read("\n".join(["text,label", *rows])).X == [
+        'A 5", flat pan',
+        'It said "new",\nand was not',
+        "C:\\temp is full",
+    ]
+
+
+def test_a_quote_that_no_rule_explains_names_its_line_and_the_option(read):
+    with pytest.raises(ValueError, match=r"line 3 has a quote.*--quote none"):
+        read('text,label\n"Good, yes",pos\n"Big" and, well,"cheap,pos\n')
 
 
 @pytest.mark.parametrize(
@@ -101,7 +129,7 @@ def test_line_ends_may_be_mixed(read):
 )
 def test_one_review_a_line_whatever_commas_it_holds(read, texts):
     reviews = read("\n".join(texts) + "\n", "reviews.txt")
-    assert ([text.replace("\r", "\n").strip() for text in texts], None) == (reviews.X, reviews.y)
+    assert (texts, None) == (reviews.X, reviews.y)
 
 
 @pytest.mark.parametrize(
@@ -146,9 +174,11 @@ def test_a_name_that_ends_in_y_is_no_label(read, names):
     assert read(f"text,{names}\n" + lines("{text},{stars},{stars}")).y is None
 
 
-def test_quotes_that_pair_up_across_the_rows_of_a_tsv_file_are_noted(read):
+def test_quotes_that_pair_up_across_the_rows_of_a_tsv_file_need_a_choice(read):
     contents = 'label\ttext\npos\t"Great pan\nneg\tAwful\npos\tA lid of 5"\nneg\tBad\n'
-    assert has_note(read(contents, "a.tsv"), "Joined lines .* 1 row .* --quote none.* line 2")
+    with pytest.raises(ValueError, match=r"line 2 joins 3 lines.*--quote none"):
+        read(contents, "a.tsv")
+    assert len(read(contents, "a.tsv", quote='"').X) == 2
     assert read(contents, "a.tsv", quote="none").X == ['"Great pan', "Awful", 'A lid of 5"', "Bad"]
 
 
@@ -156,13 +186,14 @@ def test_quotes_that_pair_up_across_the_rows_of_a_tsv_file_are_noted(read):
 @pytest.mark.parametrize(
     "text", ["It’s fine", "It’s great – don’t buy “that”", "A nice café pan", "Il libro è bello"]
 )
-def test_a_tiny_file_from_a_mac_or_from_windows(tmp_path, encoding, text):
+def test_a_tiny_file_from_a_mac_or_from_windows_names_the_option(tmp_path, encoding, text):
     (tmp_path / "a.txt").write_bytes(text.encode(encoding))
-    assert [text] == read_reviews(tmp_path / "a.txt").X
+    assert has_note(read_reviews(tmp_path / "a.txt"), "Decoded as .* --encoding")
+    assert [text] == read_reviews(tmp_path / "a.txt", encoding=encoding).X
 
 
 def test_a_dash_that_is_taken_for_a_blank_is_named(read):
-    assert has_note(read("text,label\nOne,a\nTwo,-\nThree,b\n"), "dashes for blanks.* line 3")
+    assert has_note(read("text,label\nOne,a\nTwo,-\nThree,b\n"), "'-' on line 3.* for a blank")
 
 
 def test_a_long_spill_does_not_rival_the_text(read):
@@ -240,25 +271,28 @@ def test_the_escapes_of_a_workbook(tmp_path):
         for name in set(old.namelist()) - {"xl/sharedStrings.xml"}:
             part = old.read(name).decode().replace('t="n"><v>1', 't="s"><v>0')
             new.writestr(
-                name, part.replace("</Types>", f'<Override PartName="/s.xml" ContentType="{kind}"/></Types>')
+                name,
+                part.replace(
+                    "</Types>", f'<Override PartName="/xl/sharedStrings.xml" ContentType="{kind}"/></Types>'
+                ),
             )
         new.writestr(
-            "s.xml", f'<sst xmlns="{main}"><si><t>_xD83D__xDE00_ img_x005F_x1080_a x005F_</t></si></sst>'
+            "xl/sharedStrings.xml",
+            f'<sst xmlns="{main}"><si><t>_xD83D__xDE00_ img_x005F_x1080_a x005F_</t></si></sst>',
         )
     texts = read_reviews(tmp_path / "a.xlsx").X
     assert texts == ["😀 img_x1080_a x005F_"]
 
     Output(tmp_path / "b.xlsx").write(
-        [(Block([1], {"text": texts}), [])], columns=["text"], added=[], fixed_columns=True
+        [(Block([1], [{"text": texts[0]}]), [])], columns=["text"], added=[], fixed_columns=True
     )
     assert texts == read_reviews(tmp_path / "b.xlsx").X
 
 
-def test_openpyxl_reads_our_workbooks_and_we_read_its(tmp_path):
+def test_we_and_openpyxl_both_read_our_workbooks(tmp_path):
     texts = ["img_x1080_a", "a _x1080_x0720_ b", "res_x1920.png", "snake_case", "two\nlines", "=1_x0041_"]
-    block = Block(range(7), {"text": [*texts, "two\r\nlines"]})
+    block = Block(range(7), [{"text": text} for text in [*texts, "two\r\nlines"]])
     Output(tmp_path / "a.xlsx").write([(block, [])], columns=["text"], added=[], fixed_columns=True)
     book = openpyxl.load_workbook(tmp_path / "a.xlsx")
     assert [cell.value for cell in book.active["A"]] == ["text", *texts, "two\nlines"]
-    book.save(tmp_path / "b.xlsx")
-    assert read_reviews(tmp_path / "a.xlsx").X[:6] == read_reviews(tmp_path / "b.xlsx").X[:6] == texts
+    assert read_reviews(tmp_path / "a.xlsx").X[:6] == texts

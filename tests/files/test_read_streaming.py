@@ -6,7 +6,10 @@ import re
 import tracemalloc
 from itertools import chain, repeat
 
+import numpy as np
+import pyarrow as pa
 import pytest
+from support import run_python
 
 from fastsda._files import LabelTally, ReviewFile, collect, read_reviews
 
@@ -34,16 +37,19 @@ class Pipe(io.RawIOBase):
     ids=["csv", "lines", "jsonl", "svmlight"],
 )
 @pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["plain", "gzip"])
-def test_memory_is_constant(header, line, pack):
+def test_memory_is_constant(header, line, pack, monkeypatch):
+    monkeypatch.setattr("fastsda._files.reading.source.CHUNK_BYTES", 2**17)
     file = ReviewFile(Pipe(chain([pack(header)], repeat(pack(line * 50), 200))))
     tracemalloc.start()
     try:
-        count = sum(len(batch.rows) for batch in file.batches(100))
-        peak = tracemalloc.get_traced_memory()[1]
+        held = pa.total_allocated_bytes()
+        sizes = [(len(batch), pa.total_allocated_bytes() - held) for batch in file.batches(100)]
+        count, peak = sum(n for n, _ in sizes), tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
     assert count >= 10_000
     assert peak < 3_000_000  # Of 12 MB.
+    assert max(size for _, size in sizes) < 3_000_000
 
 
 def test_a_pipe_that_gives_a_byte_at_a_time():
@@ -67,27 +73,67 @@ def test_a_path_is_read_again_but_a_pipe_is_not(tmp_path):
 
 @pytest.mark.parametrize(
     ("fault", "message"),
-    [(b"a,b,1\n", "has 3 cells"), (b"a\n", "has 1 cell")],
+    [(b"a,b,1\n", "has 3 cells"), (b'"a"b,"c,1\n', "has a quote")],
 )
 def test_late_fault_names_its_line(fault, message):
-    file = ReviewFile(Pipe([b"text,label\n", *[TEXT + b",1\n"] * 2000, fault, TEXT + b",1\n"]))
-    with pytest.raises(ValueError, match=f"standard input: line 2002 {message}"):
+    file = ReviewFile(Pipe([b"text,label\n", *[TEXT + b",1\n"] * 5000, fault, TEXT + b",1\n"]))
+    with pytest.raises(ValueError, match=f"standard input: line 5002 {message}"):
         list(file)
 
 
-def test_a_late_byte_that_a_pipe_cannot_decode_is_counted():
-    reviews = read_reviews(Pipe([b"text,label\n", *[TEXT + b",1\n"] * 2000, b"caf\xe9,1\n"]))
-    assert reviews.X[-1] == "caf\ufffd"
-    assert any(re.search("1 byte .*--encoding.*line 2002", note) for note in reviews.notes)
+@pytest.mark.parametrize(
+    ("row", "text", "note"),
+    [
+        (b"A short row\n", "A short row", "short rows .* 1 row.* line 2002"),
+        (b'"Great" is the word,1\n', '"Great" is the word', "1 row whose quotes.* line 2002"),
+        (b'"Never closed,1\n', '"Never closed', "1 row whose quotes.* line 2002"),
+        (b"A nice caf\xe9,1\n", "A nice café", "Decoded as cp1252.*--encoding"),
+    ],
+)
+def test_a_late_oddity_is_read_as_an_early_one_is(row, text, note):
+    file = ReviewFile(Pipe([b"text,label\n", *[TEXT + b",1\n"] * 2000, row, *[TEXT + b",1\n"] * 1000]))
+    documents = [row.document for row in file]
+    assert (documents[2000], len(documents)) == (text, 3001)
+    assert re.search(note, file.told.repairs[0])
+
+
+@pytest.mark.parametrize("chunk", [1, 50, 2**20])
+def test_each_row_knows_its_line_wherever_the_pieces_end(chunk, tmp_path, monkeypatch):
+    monkeypatch.setattr("fastsda._files.reading.source.CHUNK_BYTES", chunk)
+    rows = b'"a\nb","c\r\n\nd"\nplain,row\n'
+    (tmp_path / "a.csv").write_bytes(b'Title\n"the\nid",text\n' + rows * 5 + b"\n" + rows)
+    assert [row.number for row in ReviewFile(tmp_path / "a.csv")] == [
+        4,
+        8,
+        9,
+        13,
+        14,
+        18,
+        19,
+        23,
+        24,
+        28,
+        30,
+        34,
+    ]
+
+
+def test_only_reading_a_file_imports_pyarrow():
+    process = run_python("""
+        import sys
+        from fastsda._files import Reviews, read_reviews
+
+        print("pyarrow" in sys.modules)
+    """)
+    assert process.stdout == "False\n", process.stderr
 
 
 def test_batches_keep_rows_without_text():
     file = ReviewFile(io.BytesIO(b"id,text,id,\n1,Good,a,x\n2,,b,\n3,Bad,c,\n"), labelled=False)
     first, second = file.batches(2)
     assert file.columns == ["id", "text", "id_2", "column 4"]
-    assert (first.X, second.X) == (["Good"], ["Bad"])
-    block, values = first.beside(["pos"])
-    assert (list(block.column("id")), values) == (["1", "2"], [["pos", None]])
+    assert (first.X.to_pylist(), second.X.to_pylist()) == (["Good"], ["Bad"])
+    assert (first.block.column("id"), first.spread(np.array([7])).to_pylist()) == (["1", "2"], [7, None])
 
 
 @pytest.mark.parametrize("name", ["missing.csv", "."])

@@ -4,6 +4,7 @@ import csv
 import datetime
 import io
 import re
+import zipfile
 
 import openpyxl
 import pytest
@@ -39,10 +40,8 @@ VARIANTS = {
     "semicolons": table(delimiter=";"),
     "pipes": table(delimiter="|"),
     "all quoted": table(quoting=csv.QUOTE_ALL),
-    "crlf": table().replace("\n", "\r\n"),
+    "crlf": table(lineterminator="\r\n"),
     "cr": table().replace("\n", "\r"),
-    "decomposed accents": table().replace("é", "e\u0301"),
-    "no-break spaces": table().replace(" ", "\xa0"),
     "no last line end": table().rstrip(),
     "dos end of file": table() + "\x1a",
     "excel hint": "sep=;\n" + table(delimiter=";"),
@@ -69,6 +68,13 @@ def test_variant_gives_the_clean_result(read, variant):
 
 
 @pytest.mark.parametrize(
+    "text", ["Two\r\nlines", "cafe\u0301", "no\xa0break", "  spaced ", "A<br />&amp;", "N\0"]
+)
+def test_a_text_is_handed_over_as_it_is_written(read, text):
+    assert read(table([*ROWS, [0, text, "positive"]])).X[-1] == text
+
+
+@pytest.mark.parametrize(
     "encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be", "cp1252"]
 )
 @pytest.mark.parametrize("told", [False, True])
@@ -82,6 +88,8 @@ def test_encodings(read, encoding, told):
         ("cp1252", ["It’s a cliché – and costs £5", "Größe und Qualität sind schön", "Très déçu, à éviter"]),
         ("cp1250", ["Książka była świetna, polecam każdemu", "Słaba jakość, żałuję że kupiłem ten sprzęt"]),
         ("cp1251", ["Отличная книга, прочитал за один вечер", "Плохое качество, сломалось на второй день"]),
+        ("iso8859-2", ["Czajnik śmierdzi plastikiem, a rączka pękła", "Świetny sprzęt, działa cicho"]),
+        ("cp866", ["Отличная книга, прочитал за один вечер", "Плохое качество, сломалось на второй день"]),
         ("cp932", ["とても面白い本でした。おすすめです。", "二日で壊れてしまいました。残念です。"]),
         ("gb18030", ["这本书非常好看，我推荐给大家。", "质量很差，用了两天就坏了，不会再买。"]),
     ],
@@ -97,9 +105,12 @@ def test_a_file_is_checked_for_utf8_to_its_end(read):
     assert reviews.X[-1] == "café"
 
 
-def test_damaged_utf8_keeps_its_accents(read):
-    reviews = read("text\nnaïve café\n".encode() + b"cut \xe2\x80 short\n")
-    assert reviews.X == ["naïve café", "cut \ufffd short"]
+@pytest.mark.parametrize(("n_sound", "encoding"), [(1, "utf-8"), (5000, None)])
+def test_damaged_utf8_keeps_its_accents(read, n_sound, encoding):
+    reviews = read(
+        ("text\n" + "naïve café\n" * n_sound).encode() + b"cut \xe2\x80 short\n", encoding=encoding
+    )
+    assert reviews.X[-2:] == ["naïve café", "cut \ufffd short"]
     assert any("U+FFFD" in note for note in reviews.notes)
 
 
@@ -138,7 +149,7 @@ def test_quoted_lines_that_resemble_rows_stay_one_text(read):
 @given(st.lists(st.text('ab ,;\t"\n\\', max_size=12), min_size=1, max_size=6), st.sampled_from(",;\t"))
 def test_valid_csv_is_read_as_the_csv_module_wrote_it(texts, separator):
     contents = table([["text", "label"], *([text, "pos"] for text in texts)], delimiter=separator)
-    assert [row.cells["text"] for row in ReviewFile(io.BytesIO(contents.encode()))] == texts
+    assert [row.cells["text"] for row in ReviewFile(io.BytesIO(contents.encode()), quote='"')] == texts
 
 
 def test_label_first_without_a_header(read):
@@ -194,7 +205,7 @@ def test_rows_may_leave_out_their_last_cells(read):
         (",,,\n,,,\n", "no rows"),
         ("text,label\n", "no rows"),
         (bytes(range(256)) * 20, "binary"),
-        (b"\xd0\xcf\x11\xe0" + bytes(100), r"\.xls"),
+        (b"\xd0\xcf\x11\xe0" + bytes(100), "workbook is damaged"),
         (b"PAR1\x15\x04", "Parquet"),
         ("<!DOCTYPE html><html></html>", "HTML"),
     ],
@@ -224,10 +235,32 @@ def test_workbook_with_a_cover_sheet_and_titles(read):
 
 
 def test_workbook_cells_keep_their_types():
-    day = datetime.datetime(2024, 3, 1)
+    day = datetime.datetime(2024, 3, 1, 12)
     [row] = ReviewFile(io.BytesIO(workbook(Data=[["text", "day", "stars"], [1984, day, 5]])), text="text")
     assert row.cells == {"text": 1984, "day": day, "stars": 5}
     assert (row.document, row.label) == ("1984", "5")
+
+
+def test_a_date_out_of_range_and_an_error_cell_are_kept():
+    book = openpyxl.Workbook()
+    for row in ["text", "day"], ["A lovely book", 10**7], [], ["A dull book", "#N/A"]:
+        book.active.append(row)
+    book.active["B2"].number_format = "yyyy-mm-dd"
+    book.save(buffer := io.BytesIO())
+    rows = ReviewFile(io.BytesIO(buffer.getvalue()), labelled=False)
+    assert [(row.number, row.cells["day"]) for row in rows] == [(2, 10**7), (3, None), (4, "#N/A")]
+
+
+def test_a_workbook_of_libreoffice(read):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = [("text", "label"), ("A lovely book", "pos"), ("A dull book", "neg")]
+    sheet = "".join(f"<table:table-row>{''.join(map(cell.format, row))}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="Data">{sheet}</table:table>')
+    reviews = read(buffer.getvalue(), "reviews.ods")
+    assert list(zip(reviews.X, reviews.y, strict=True)) == rows[1:]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,6 @@ For a longer run: FASTSDA_FUZZ_ROUNDS=2000 python -m pytest tests/files/test_rou
 
 import csv
 import os
-import unicodedata
 from random import Random
 
 import pandas as pd
@@ -94,14 +93,18 @@ def by_pandas(path, header, rows, rng):
 
 
 def by_us(path, header, rows, rng):
-    block = Block(range(len(rows)), dict(zip(header, zip(*rows, strict=True), strict=True)))
+    block = Block(range(len(rows)), [dict(zip(header, row, strict=True)) for row in rows])
     Output(path, raw=True).write([(block, [])], columns=header, added=[], fixed_columns=True)
 
 
-def normalised(text):
-    return unicodedata.normalize(
-        "NFC", text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ").strip()
-    )
+def read_back(path, **options):
+    """A quoted text with a tab on each of its lines could be rows of a file that quotes nothing."""
+    try:
+        return (file := ReviewFile(path, labelled=False, **options)), list(file)
+    except ValueError as error:
+        if path.suffix != ".tsv" or "each look like a whole row" not in str(error):
+            raise
+    return (file := ReviewFile(path, labelled=False, quote='"', **options)), list(file)
 
 
 @pytest.mark.parametrize(
@@ -109,7 +112,7 @@ def normalised(text):
     [
         *((by_csv, suffix) for suffix in (".csv", ".tsv", ".txt")),
         *((by_pandas, suffix) for suffix in (".csv", ".tsv", ".json", ".jsonl", ".parquet")),
-        *((by_us, suffix) for suffix in (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".csv.gz")),
+        *((by_us, suffix) for suffix in (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".arrow", ".csv.gz")),
         pytest.param(by_us, ".xlsx", marks=pytest.mark.slow),
     ],
 )
@@ -121,14 +124,13 @@ def test_cells_and_documents_come_back(write, suffix, tmp_path, monkeypatch):
         header, rows = random_table(rng)
         write(path, header, rows, rng)
         text = next(name for name in header if name in ("text", "Review", "Meinung"))
-        file = ReviewFile(path, labelled=False, text=text if "note" in header else None)
-        read = list(file)
+        file, read = read_back(path, text=text if "note" in header else None)
         if suffix == ".xlsx":
             rows = [[cell.replace("\r\n", "\n").replace("\r", "\n") for cell in row] for row in rows]
         assert file.columns == header, seed
         assert [[str(cell) for cell in row.cells.values()] for row in read] == rows, seed
-        assert [row.document for row in read] == [normalised(row[header.index(text)]) for row in rows], seed
-        assert not [note for note in file.told.repairs if not note.startswith(("Kept", "Joined"))], seed
+        assert [row.document for row in read] == [row[header.index(text)] for row in rows], seed
+        assert not file.told.repairs, seed
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv"])
@@ -139,5 +141,27 @@ def test_a_table_without_a_header_comes_back(suffix, tmp_path):
         header, rows = random_table(rng)
         if len(header) > 1 and len(rows) > 1:
             by_csv(path, rows[0], rows[1:], rng)
-            file = ReviewFile(path, labelled=False, text="1")
-            assert [list(row.cells.values()) for row in file] == rows, seed
+            _, read = read_back(path, text="1")
+            assert [list(row.cells.values()) for row in read] == rows, seed
+
+
+def test_pyarrow_and_the_csv_module_agree_on_any_lines(tmp_path, monkeypatch):
+    """Which of them reads a row depends on where the pieces of the file happen to end."""
+
+    def rows():
+        try:
+            return list(ReviewFile(path, labelled=False, separator=",", quote='"', header=True, text="text"))
+        except ValueError:
+            return None
+
+    path, marks = tmp_path / "a.csv", [*'",\n\r\\ ', '""', "\r\n", "\n\n", ',"', '",', '"\n', "é"]
+    for seed in range(8 * ROUNDS):
+        rng = Random(seed)
+        lines = rng.choices(['a b,"c\n"\n', "d,e\r\n", '"f,""",\n'], k=5)
+        lines.insert(rng.randrange(6), "{}g{},{}h\n".format(*rng.choices([*marks, *[""] * 9], k=3)))
+        path.write_text("id,text\n" + "".join(lines), "utf-8", newline="")
+        monkeypatch.setattr("fastsda._files.reading.source.CHUNK_BYTES", rng.choice([7, 30, 2**17]))
+        by_both = rows()
+        with monkeypatch.context() as patch:
+            patch.setattr("fastsda._files.reading.delimited._Reader._by_arrow", lambda *_: (None, 0))
+            assert rows() == by_both, seed

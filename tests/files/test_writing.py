@@ -1,31 +1,43 @@
 """The output: every row and column of the input, and the new columns."""
 
 import csv
+import datetime
 import io
 import json
 import os
 
 import numpy as np
 import openpyxl
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fastsda._files import Block, Output, ReviewFile
-from fastsda._files.writing.formats import delimited_lines
+from fastsda._files.writing.text import delimited_lines
 
 CSV = 'id,text\n007,"Good, ""very""\ncafé"\nx2,\nx3,"Bad\rone"\n'
-FORMULAS = ["=1+1", "+A1", "-A1", "@SUM(A1)", " =1", "\t=1", "-1+2"]
+FORMULAS = ["=1+1", "+A1", "-A1", "@SUM(A1)", " =1", "\t=1", "-1+2", "\xa0\n@A", "\uff1d1", "-1\n+A1"]
 
 
 def label(contents, output, batch_size=2):
     file = ReviewFile(io.BytesIO(contents.encode()), labelled=False)
     batches = (
-        batch.beside(np.full(len(batch.X), "pos"), np.full(len(batch.X), 0.9))
+        (
+            batch.block,
+            [
+                pa.array(["pos"]).take(batch.spread(np.zeros(len(batch.X), int))),
+                batch.spread(np.full(len(batch.X), 0.9)),
+            ],
+        )
         for batch in file.batches(batch_size)
     )
     return output.write(
-        batches, columns=file.columns, added=["prediction", "confidence"], fixed_columns=file.fixed_columns
+        batches,
+        columns=file.columns,
+        added=["prediction", "confidence"],
+        fixed_columns=file.fixed_columns,
+        schema=file.schema,
     )
 
 
@@ -35,13 +47,13 @@ def csv_rows(path):
 
 
 def write_cells(path, name, values, **options):
-    output, block = Output(path, **options), Block(range(len(values)), {name: values})
+    output, block = Output(path, **options), Block(range(len(values)), [{name: value} for value in values])
     output.write([(block, [])], columns=[name], added=[], fixed_columns=True)
     return output.notes
 
 
 @pytest.mark.parametrize(
-    "suffix", [".csv", ".tsv", ".jsonl", ".json", ".xlsx", ".parquet", ".CSV.GZ", ".jsonl.gz"]
+    "suffix", [".csv", ".tsv", ".jsonl", ".json", ".xlsx", ".parquet", ".feather", ".CSV.GZ", ".jsonl.gz"]
 )
 def test_every_row_and_column_is_kept(tmp_path, suffix):
     path = tmp_path / f"out{suffix}"
@@ -53,7 +65,11 @@ def test_every_row_and_column_is_kept(tmp_path, suffix):
         ["x2", "", ""],
         ["x3", "pos", "0.9"],
     ]
-    assert [row.document for row in file] == ['Good, "very"\ncafé', None, "Bad\none"]
+    assert [row.document for row in file] == [
+        'Good, "very"\ncafé',
+        None,
+        "Bad\none" if suffix == ".xlsx" else "Bad\rone",
+    ]
 
 
 def test_standard_output(capsysbinary):
@@ -67,9 +83,9 @@ def test_standard_output(capsysbinary):
 
 def test_json_lines_reach_standard_output_batch_by_batch(capsys):
     def batches():
-        yield Block([1], [{"text": "a"}]), [[1]]
+        yield Block([1], [{"text": "a"}]), [pa.array([1])]
         assert json.loads(capsys.readouterr().out) == {"text": "a", "new": 1}
-        yield Block([2], [{"new": "mine"}]), [[2]]
+        yield Block([2], [{"new": "mine"}]), [pa.array([2])]
 
     Output(None, stdout_format="jsonl").write(batches(), columns=["text"], added=["new"], fixed_columns=False)
     assert json.loads(capsys.readouterr().out) == {"new": "mine", "new_2": 2}
@@ -101,7 +117,7 @@ def test_json_keys_that_come_late_are_kept(tmp_path):
 def test_formulas_stay_text_in_csv(tmp_path):
     plain = ["-1", "+1", "-0.5", "-1,5", "-1e-3", "a=b", "-", "+"]
     [note] = write_cells(tmp_path / "out.csv", "=name", [*FORMULAS, *plain, -2])
-    assert "before 8 cells" in note
+    assert "before 11 cells" in note
     assert "--raw" in note
     cells = [cell for [cell] in csv_rows(tmp_path / "out.csv")]
     assert cells == ["'=name", *(f"'{formula}" for formula in FORMULAS), *plain, "-2"]
@@ -118,7 +134,7 @@ def test_raw_output_has_no_apostrophe(tmp_path):
 def test_the_csv_module_reads_back_what_was_written(rows, width):
     names, rows = ["a", "b"][:width], [row[:width] for row in rows]
     block = Block(range(len(rows)), [dict(zip(names, row, strict=True)) for row in rows])
-    text = "".join(line + "\n" for lines in delimited_lines(names, [block], ",", list) for line in lines)
+    text = "".join(line for lines in delimited_lines(names, [block], ",", None) for line in lines.to_pylist())
     assert list(csv.reader(io.StringIO(text, newline=""), strict=True)) == [names, *rows]
 
 
@@ -130,10 +146,23 @@ def test_formulas_stay_text_in_a_workbook(tmp_path):
     assert {cell.data_type for cell in cells[:-2]} == {"s"}
 
 
-def test_a_workbook_never_cuts_a_text(tmp_path):
+@pytest.mark.parametrize("text", ["x" * 40_000, "😀" * 16_384], ids=["letters", "emoji"])
+def test_a_workbook_never_cuts_a_text(tmp_path, text):
     with pytest.raises(ValueError, match=r"Row 2.*32,767.*\.csv"):
-        write_cells(tmp_path / "out.xlsx", "text", ["x" * 40_000])
+        write_cells(tmp_path / "out.xlsx", "text", [text])
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("text", ["😀" * 16_383 + "x", "x" + "\x1b" * 32_766], ids=["emoji", "escapes"])
+def test_a_workbook_holds_as_much_as_excel_does(tmp_path, text):
+    write_cells(tmp_path / "out.xlsx", "text", [text])
+    assert [row.document for row in ReviewFile(tmp_path / "out.xlsx")] == [text]
+
+
+def test_a_date_that_excel_lacks_is_written_as_text(tmp_path):
+    write_cells(tmp_path / "out.xlsx", "day", [datetime.date(1850, 1, 2), datetime.date(2024, 1, 2)])
+    cells = [cell.value for [cell] in openpyxl.load_workbook(tmp_path / "out.xlsx").active]
+    assert cells == ["day", "1850-01-02", datetime.datetime(2024, 1, 2)]
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.json.gz", "out.xlsx", "out.parquet"])

@@ -74,11 +74,13 @@ def test_diagnostics_are_shown():
 
 
 def test_terms_that_the_source_never_had_are_marked():
-    write_csv(
-        "new.csv",
-        ["text"],
-        [[f"great and sturdy {k}"] for k in range(60)] + [[f"awful and flimsy {k}"] for k in range(60)],
-    )
+    # Only the strongest quarter of the words is listed, so the texts need weak ones too.
+    texts = [
+        f"{words}, the thing is on day {k} of the year"
+        for words in ("great sturdy", "awful flimsy")
+        for k in range(60)
+    ]
+    write_csv("new.csv", ["text"], zip(texts))
     fastsda("adapt source.csv new.csv --model new.fsda --report page.html")
     terms = dict(
         re.findall(

@@ -9,7 +9,8 @@ from fastsda._workflow.reservoir import Reservoir
 def drawn(size, seed, n_items, step):
     reservoir = Reservoir(size, seed)
     for start in range(0, n_items, step):
-        reservoir.add(range(n_items)[start : start + step])
+        items = range(n_items)[start : start + step]
+        reservoir.add(len(items), items.__getitem__)
     assert reservoir.n_seen == n_items
     return reservoir.items()
 

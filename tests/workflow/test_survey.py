@@ -9,6 +9,7 @@ import pytest
 from fastsda import TransferClassifier
 from fastsda._files import ReviewFile
 from fastsda._workflow.inputs import Texts
+from fastsda._workflow.models import serve
 from fastsda._workflow.survey import Survey
 from fastsda.datasets import make_reviews
 
@@ -23,7 +24,7 @@ def fitted():
 def surveyed(fitted, monkeypatch):
     def findings(texts):
         file = ReviewFile(io.BytesIO("\n".join(["text", *texts]).encode()), labelled=False)
-        return Survey(fitted[0], Texts(file), highlights=True, verbose=False).findings()
+        return Survey(serve(fitted[0]), Texts(file), highlights=True, verbose=False).findings()
 
     monkeypatch.setattr(ReviewFile, "batches", partialmethod(ReviewFile.batches, 16))
     return findings

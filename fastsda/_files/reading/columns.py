@@ -4,8 +4,9 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from fastsda._files.reading.labels import is_typical_label, label_key
-from fastsda._files.reading.names import LABEL, TEXT, Fit, fit, name_key, words_of
+from fastsda._files.reading.header import is_short
+from fastsda._files.reading.labels import MARKS, POLES, is_number, is_typical_label, label_key, rating
+from fastsda._files.reading.names import LABEL, REPLIES, TEXT, TITLES, Fit, fit, name_key, words_of
 from fastsda._files.reading.notes import listed, shown
 from fastsda._files.reading.table import Cells, flattened, is_blank, names_in
 
@@ -14,9 +15,11 @@ _ADDED_LABEL = re.compile(r"label(\d{0,5})")
 _PARENTS = re.compile(r"^.*\.(?!(\d+|x|y)$)", re.DOTALL)
 _UNNAMED = re.compile(r"(column|Unnamed:) \d+")
 _MIN_PROSE_CHARS = 10
-_MAX_CLASSES = 50
+_MAX_CLASSES, _MAX_VERDICTS = 50, 10
 _MAX_LABEL_CHARS = 40
 _NEARLY_EMPTY = 0.2
+_SENTENCE_CHARS = 25
+_VOTES = {"vote", "votes", "upvote", "helpful", "helpfulness", "like", "likes", "karma", "confidence"}
 
 
 class Columns:
@@ -57,11 +60,15 @@ class Columns:
         if len(names) == 1:
             return names[0]
         worded = [name for name in names if any(map(_is_wording, self._values[name]))]
+        sentences = [name for name in worded if self._holds_sentences(name)]
+        if sentences:  # Then a `review` that is "fresh" or "rotten" is no text.
+            worded = [name for name in worded if not self._holds_codes(name)]
+        unlike_replies = [name for name in worded if sentences == [name] or not REPLIES & {*words_of(name)}]
         candidates = (
             _with_fit(worded, TEXT, Fit.PLAIN)
             or _with_fit([name for name in names if not self._values[name]], TEXT, Fit.PLAIN)
-            or _with_fit([name for name in worded if self._is_prose(name)], TEXT, Fit.QUALIFIED)
-            or self._longest([name for name in worded if fit(name, LABEL) != Fit.PLAIN])
+            or _with_fit([name for name in unlike_replies if self._is_prose(name)], TEXT, Fit.QUALIFIED)
+            or self._wordiest([name for name in worded if fit(name, LABEL) != Fit.PLAIN])
             or _with_fit(names, TEXT, Fit.PLAIN)
         )
         if not candidates:
@@ -74,6 +81,9 @@ class Columns:
         classes = [name for name in filled if self._holds_classes(name)]
         # Among many named columns, one with few values is more often a brand or a country.
         rivals = [name for name in filled if not self._is_sparse(name)] or filled
+        names, filled, classes = (
+            [name for name in some if not self._holds_votes(name)] for some in (names, filled, classes)
+        )
         candidates = (
             questions
             or _with_fit(filled, LABEL, Fit.PLAIN)
@@ -98,13 +108,18 @@ class Columns:
     def _is_sparse(self, name: str) -> bool:
         return len(self._values[name]) < _NEARLY_EMPTY * self._n_rows
 
-    def _longest(self, names: list[str]) -> list[str]:
-        """Return the columns that hold at least half as much prose as the one with the most."""
+    def _wordiest(self, names: list[str]) -> list[str]:
+        """Return the column with the most prose, and any that rival it. Length alone settles nothing."""
         names = [name for name in names if self._is_prose(name)] or names
         if self._has_header:  # A text may have spilled into a column without a name.
             names = [n for n in names if not (_UNNAMED.fullmatch(n) and self._is_sparse(n))] or names
         most = max(map(self._size, names), default=0)
-        return [name for name in names if 2 * self._size(name) >= most]
+        return [
+            name
+            for name in names
+            if 2 * self._size(name) >= most
+            or (self._holds_sentences(name) and not self._is_sparse(name) and not fit(name, TITLES))
+        ]
 
     def _size(self, name: str) -> int:
         return sum(len(str(cell)) for cell in self._values[name])
@@ -116,8 +131,27 @@ class Columns:
             " " in c or not c.isascii() for c in cells
         )
 
+    def _holds_sentences(self, name: str) -> bool:
+        cells = [str(cell) for cell in self._values[name]]
+        is_long = self._size(name) >= _SENTENCE_CHARS * len(cells) or any(len(c.split()) > 5 for c in cells)
+        return is_long and self._is_prose(name) and 2 * len(set(cells)) > min(len(cells), _MAX_CLASSES)
+
+    def _holds_codes(self, name: str) -> bool:
+        """Whether a column has a few verdicts, or identifiers."""
+        keys = [str(key) for key in self._keys(name)]
+        if all(" " not in key and key.isascii() and any(map(str.isdigit, key)) for key in keys):
+            return True
+        return all(map(is_short, keys)) and len(set(keys)) <= min(_MAX_VERDICTS, len(keys) / 2)
+
+    def _holds_votes(self, name: str) -> bool:
+        """A `score` is a rating in some exports, and in others a count of votes, which has no ceiling."""
+        if (words := words_of(name))[-1:] != ["score"]:
+            return False
+        numbers = [rating(cell) or 0 for cell in self._values[name] if is_number(cell)]
+        return bool(_VOTES & set(words)) or any(not -2 <= number <= 5 for number in numbers)
+
     def _keys(self, name: str) -> list[Any]:
-        return [key for key in map(label_key, self._values[name]) if key not in (None, "-")]
+        return [key for key in map(label_key, self._values[name]) if key not in {None, *MARKS}]
 
     def _holds_classes(self, name: str) -> bool:
         keys, is_long = self._keys(name), self._size(name) > _MAX_LABEL_CHARS * len(self._values[name])
@@ -131,7 +165,7 @@ class Columns:
 
     def _holds_sentiments(self, name: str) -> bool:
         keys = set(self._keys(name))
-        return bool(keys & {"positive", "negative", "pos", "neg"}) and all(map(is_typical_label, keys))
+        return bool(keys & POLES) and all(map(is_typical_label, keys))
 
 
 def _with_fit(names: list[str], vocabulary: Collection[str], level: Fit) -> list[str]:

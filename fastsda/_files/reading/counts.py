@@ -5,14 +5,17 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from fastsda._files.reading.limits import MAX_COUNT_DIGITS, MAX_FEATURE_INDEX
 from fastsda._files.reading.notes import shown
 from fastsda._files.reading.table import Cells, Table
 from fastsda._files.reading.text import Text
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 COUNTS, LABEL = "counts", "label"
 
@@ -27,7 +30,8 @@ def is_svmlight(text: Text) -> bool:
     if text.source.suffix in (".svmlight", ".svm", ".libsvm"):
         return True
     lines = [line for line in _first_lines(text.head) if not re.fullmatch(rf"#.*|{_NUMBER}", line)]
-    return 2 * sum(bool(_SVMLIGHT_LINE.fullmatch(line)) for line in lines) > len(lines)
+    is_pairs = [bool(_SVMLIGHT_LINE.fullmatch(line)) for line in lines]
+    return 2 * sum(is_pairs) > len(lines) and any(line.split()[1:] for line in lines)  # Not a lone "12:30".
 
 
 def is_terms(head: str) -> bool:
@@ -88,8 +92,10 @@ def parse_terms(counts: str, place: str) -> dict[str, int] | None:
     return terms or None
 
 
-def to_matrix(rows: Sequence[dict[int, float]], n_features: int | None = None) -> csr_array:
+def to_matrix(rows: Sequence[dict[int, float]], n_features: int | None = None) -> "csr_array":
     """Stack svmlight rows. Index i is always column i, so that any two files agree."""
+    from scipy.sparse import csr_array
+
     indptr = np.cumsum([0, *map(len, rows)])
     indices = np.fromiter(chain.from_iterable(rows), np.int32, indptr[-1])
     values = np.fromiter(chain.from_iterable(row.values() for row in rows), np.float64, indptr[-1])

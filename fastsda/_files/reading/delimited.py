@@ -1,140 +1,213 @@
-"""Tell CSV, TSV and their relatives from each other, and from files of one document a line."""
+"""CSV, its relatives, and plain lines. pyarrow reads each piece that it can, and the csv module the rest."""
 
+import csv
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, compress
-from typing import NamedTuple
+from itertools import pairwise
 
-from fastsda._files.reading.dialect import KEPT_CR, Dialect, Parser, hide_cr
-from fastsda._files.reading.grid import (
-    MAX_TITLE_ROWS,
-    Rows,
-    find_header,
-    find_known_header,
-    grid_table,
-    is_short,
-)
-from fastsda._files.reading.labels import is_typical_label
-from fastsda._files.reading.limits import SAMPLE_ROWS
-from fastsda._files.reading.names import is_known
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from fastsda._files.arrays import TEXT, as_mask, count_in, strings
+from fastsda._files.reading.dialect import HIDDEN_CR, Dialect
+from fastsda._files.reading.grid import Grid, Record, padded
+from fastsda._files.reading.header import count_filled
+from fastsda._files.reading.limits import MAX_FIELD_CHARS
+from fastsda._files.reading.notes import counted, listed
 from fastsda._files.reading.options import NONE, SEPARATORS
-from fastsda._files.reading.source import Source
+from fastsda._files.reading.source import first_rows
 from fastsda._files.reading.table import Block, Table
-from fastsda._files.reading.text import Text
+from fastsda._files.reading.text import Text, count_lines, lines_in
 
-_BY_SUFFIX = {".csv": ",", ".tsv": "\t"}
-_NAMES = {separator: name for name, separator in SEPARATORS.items()}
-_EXCEL_HINT = re.compile(r'"?sep=([^\w\r\n"])"?[\r\n]')
-_MOST, _NEARLY_ALL = 0.7, 0.9
-
-
-class _Evidence(NamedTuple):
-    """For one separator, the weightiest first."""
-
-    is_table: bool
-    is_standard: bool  # It parses strictly, with one width.
-    known_names: int
-    agreement: float  # The share of rows that have the commonest width.
-    has_labels: bool
-    is_strict: bool
-    fits_suffix: bool
+_NAMES = {separator: name for name, separator in SEPARATORS.items()} | {" ": "space"}
+_UNUSED = "\x1f"  # pyarrow needs a separator. A piece that holds this one goes to the csv module.
+_TOO_LONG = f"opens a quote that does not close within the limit of {MAX_FIELD_CHARS:,} characters"
 
 
-def read_delimited(text: Text) -> Table:
-    source, reading, hint = text.source, text.source.reading, _EXCEL_HINT.match(text.head)
-    n_hints = int(bool(hint))
-    if not (lines := source.sample(filter(str.strip, block) for _, block in text.blocks())[n_hints:]):
-        raise ValueError("the file is empty.")
-    quote, given = reading.character("quote") or '"', reading.character("separator") or (hint and hint[1])
-    is_declared = bool(given) or source.suffix in _BY_SUFFIX or reading.header is True
-    separators = [given] if given else [separator for separator in _NAMES if separator != quote]
-    trials = [_trial(Dialect(separator, quote), lines, source, is_declared) for separator in separators]
-    evidence, dialect = max(trials, key=lambda trial: trial[0])
-
-    if given != NONE and (given or evidence.is_table):
-        name = f"{_NAMES.get(dialect.separator, repr(dialect.separator))}-separated text"
-        is_declared = is_declared or find_header(list(map(dialect.split, lines)), source) is not None
-    else:
-        is_named = reading.header == "auto" and is_known(lines[0].strip().strip(quote), reading.wanted)
-        if not (is_named or reading.header is True or (is_declared and not given)):
-            return Table("one document a line", lambda: _documents(text), ["text"], has_header=False)
-        name, dialect, is_declared = "a single column", Dialect(NONE, quote), True
-    return grid_table(name, lambda: iter(Parser(text, dialect, is_declared, skip=n_hints)), source)
+def read_delimited(text: Text, dialect: Dialect, plain: bool = False) -> Table:
+    """If the text is `plain`, each of its rows is a document, and none is a header."""
+    name = f"{_NAMES.get(dialect.separator, repr(dialect.separator))}-separated text"
+    if dialect.separator == NONE:
+        name = "one document a line" if plain else "a single column"
+    reader = _Reader(text, dialect, plain)
+    has_header = bool(reader.grid.header)
+    options = {"header": has_header} | ({} if dialect.separator == NONE else {"separator": dialect.separator})
+    return Table(name, reader.blocks, reader.grid.columns, has_header, schema=reader.schema, options=options)
 
 
-def _documents(text: Text) -> Iterator[Block]:
-    for first, lines in text.blocks():
-        numbers = [number for number, line in enumerate(lines, first) if line.strip()]
-        texts = [lines[number - first].rstrip("\r\n") for number in numbers]
-        for number in compress(numbers, ("\r" in line for line in texts)):
-            text.source.notes.repair(KEPT_CR, number)
-        yield Block(numbers, {"text": texts})
+class _Reader:
+    def __init__(self, text: Text, dialect: Dialect, plain: bool) -> None:
+        self._text, self._dialect, self._source = text, dialect, text.source
+        parts = () if plain else self._parts(by_arrow=False)
+        sample = first_rows((records for _, records in parts), self._source.paused)
+        self.grid = grid = Grid(sample, self._source, plain=plain)
+        self.schema = pa.schema([(name, pa.string()) for name in grid.columns])
+        after_header = grid.header_number + 1 + "".join(grid.header).count("\n")
+        first_line = max(dialect.first_line, after_header)
+        self._dialect = replace(dialect, width=len(grid.columns), first_line=first_line)
+
+    def blocks(self) -> Iterator[Block]:
+        marks = (self._dialect.separator + self._dialect.quote).replace(NONE, "")
+        for block, records in self._parts(by_arrow=marks.isascii() and not self._dialect.padded):
+            yield from filter(None, [block, self._of_records(records)])
+
+    def _parts(self, by_arrow: bool) -> Iterator[tuple[Block | None, list[Record]]]:
+        """For each piece of the text, what pyarrow read of it, and the rows that follow that."""
+        first, rest = self._dialect.first_line, b""  # The lines of a row whose quote is still open.
+        for number, piece in self._text.pieces():
+            if not rest and (n_skipped := max(0, first - number)):
+                piece = b"".join(piece.split(b"\n", n_skipped)[n_skipped:])
+            first, piece = (first if rest else max(first, number)), rest + piece
+            block, end = self._by_arrow(piece, first) if by_arrow else (None, 0)
+            if piece[end:]:
+                first += count_lines(piece[:end])
+            records, n_read, rest = self._by_csv(piece[end:], first, is_last=False)
+            first += n_read
+            yield block, records
+        yield None, self._by_csv(rest, first, is_last=True)[0]
+
+    def _by_arrow(self, piece: bytes, first: int) -> tuple[Block | None, int]:
+        """Read the first bytes, as far as their quotes follow the rules. pyarrow would not check that."""
+        dialect, end = self._dialect, self._regular_end(piece)
+        separator, quote = dialect.separator.replace(NONE, _UNUSED), dialect.quote.replace(NONE, "")
+        lines = {"newlines_in_values": True, "ignore_empty_lines": False}
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.py_buffer(piece)[:end],
+                pyarrow.csv.ReadOptions(
+                    use_threads=False, block_size=end + 1, column_names=self.schema.names
+                ),
+                pyarrow.csv.ParseOptions(delimiter=separator, quote_char=quote or False, **lines),
+                pyarrow.csv.ConvertOptions(check_utf8=False, column_types=self.schema),
+            )
+        except pa.ArrowInvalid:  # There are no rows, or they are of uneven length.
+            return None, 0
+        [batch] = table.combine_chunks().to_batches()
+        if dialect.width > 1 and _are_equal(batch, [""] * dialect.width).any():  # Perhaps a blank line.
+            return None, 0
+        spans = 1 + sum(count_in(column.cast(TEXT), b"\n") for column in batch.columns)
+        n_lines = count_lines(memoryview(piece)[:end]) + (piece[end - 1] != ord("\n"))
+        if n_lines != np.sum(spans):  # pyarrow ends a row at a lone carriage return.
+            return None, 0
+        if n_lines == len(batch):
+            return self._block(range(first, first + n_lines), batch), end
+        if separator == "\t":  # Stray quotes may have paired up.
+            return None, 0
+        return self._block((first + np.cumsum(spans) - spans).tolist(), batch), end
+
+    def _regular_end(self, piece: bytes) -> int:
+        """Where the last whole row ends before a quote that is still open, or that breaks the rules."""
+        if self._dialect.quote == NONE:
+            return len(piece)
+        q, s = re.escape(self._dialect.quote), re.escape(self._dialect.separator.replace(NONE, _UNUSED))
+        inside_a_cell, quoted_cell = rf"(?<=[^{s}\n]){q}", rf"{q}[^{q}]*+(?:{q}{q}[^{q}]*+)*+{q}(?={s}|\r?$)"
+        pattern = rf"(?m)[^{q}]*+(?:(?:{inside_a_cell}|{quoted_cell})[^{q}]*+)*+"
+        regular, end = re.compile(pattern.encode()), len(piece)
+        for _ in range(3):  # The line on which it stops may begin inside another cell of the row.
+            if (stop := regular.match(piece, 0, end).end()) == end:  # type: ignore[union-attr]
+                return end
+            end = piece.rfind(b"\n", 0, stop) + 1
+        return 0
+
+    def _by_csv(self, piece: bytes, first: int, is_last: bool) -> tuple[list[Record], int, bytes]:
+        """Returns the rows, how many lines they took, and the lines of a row that is not yet whole."""
+        lines, records = lines_in(piece), list[Record]()
+        done = doubted = 0  # Before `doubted`, quotes ran on and came to no good, so none may again.
+        while (start := done) < len(lines):
+            stop = len(lines) if start >= doubted else start + 1
+            reader = self._dialect.reader(map(lines.__getitem__, range(start, stop)))
+            try:
+                for cells in reader:
+                    if "\\" + self._dialect.quote in lines[done] and len(cells) > self._dialect.width:
+                        raise csv.Error  # The quote after the backslash may have closed nothing.
+                    self._check_joined(lines[done : start + reader.line_num], first + done)
+                    records.append((first + done, cells if lines[done].strip() else []))
+                    done = start + reader.line_num
+            except csv.Error as error:
+                if "end of data" in str(error) and stop == len(lines) and not is_last:
+                    if sum(map(len, lines[done:])) > MAX_FIELD_CHARS:
+                        raise self._misquoted(first + done, _TOO_LONG) from None
+                    break
+                cells, n_lines = self._with_other_quotes(lines, done, stop, first + done)
+                records.append((first + done, cells))
+                done, doubted = done + n_lines, max(doubted, start + reader.line_num - 1)
+        if b"\r" in piece:
+            records = [(n, [cell.replace(HIDDEN_CR, "\r") for cell in cells]) for n, cells in records]
+        return records, done, "".join(lines[done:]).encode()
+
+    def _with_other_quotes(self, lines: list[str], row: int, stop: int, number: int) -> tuple[list[str], int]:
+        """Some programs escape a quote with a backslash, some do not escape it, and some quote nothing."""
+        dialect, line = self._dialect, lines[row].rstrip("\r\n")
+        q, s = re.escape(dialect.quote), re.escape(dialect.separator)
+        escaped = dialect.reader(map(lines.__getitem__, range(row, stop)), escapechar="\\")
+        doubled = re.sub(rf"(?<=[^{s}]){q}(?=[^{s}])", lambda quote: 2 * quote[0], line)
+        for reader in escaped, dialect.reader([doubled]), dialect.reader([line], quotechar=None):
+            with suppress(csv.Error):
+                if len(cells := next(reader)) == dialect.width:
+                    self._source.notes.repair("Read {} whose quotes do not follow the rules of CSV.", number)
+                    return cells, reader.line_num
+        raise self._misquoted(number, "has a quote that breaks the rules of CSV")
+
+    def _check_joined(self, lines: list[str], number: int) -> None:
+        """Many programs write TSV without quoting, and there two stray quotes can pair up."""
+        dialect, option = self._dialect, self._source.reading.option("quote")
+        if len(lines) < 2 or dialect.separator != "\t" or self._source.reading.quote is not None:
+            return
+        if all(dialect.fits(line) and line.strip(dialect.quote + "\r\n\t").count("\t") for line in lines):
+            raise ValueError(
+                f"the quote on line {number} joins {len(lines):,} lines that each look like a whole row. "
+                f"Pass {option} none if they are rows, or {option} '\"' if they are not."
+            )
+
+    def _of_records(self, records: list[Record]) -> Block | None:
+        width, repair = self._dialect.width, self._source.notes.repair
+        # A blank line is a row of a single column, and one that a coprocess must answer.
+        records = [record for record in records if record[1] or width == 1 or self._source.paused]
+        for (number, cells), (_, following) in pairwise([*records, (0, [])]):
+            if count_filled(cells[width:]) or _is_broken_in_two(cells, following, width):
+                raise self._misshapen(number, cells)
+            if 0 < len(cells) < width:
+                repair("Took the cells that short rows lack to be empty, in {}.", number)
+        if not records:
+            return None
+        columns = zip(*(padded(cells or [""], width) for _, cells in records), strict=True)
+        batch = pa.record_batch([strings(column).cast(pa.string()) for column in columns], self.schema)
+        return self._block([number for number, _ in records], batch)
+
+    def _block(self, numbers: Sequence[int], batch: pa.RecordBatch) -> Block:
+        repeats = np.flatnonzero(_are_equal(batch, self.grid.header)).tolist() if self.grid.header else []
+        return self.grid.block(numbers, batch, [numbers[row] for row in repeats])
+
+    def _misquoted(self, number: int, fault: str) -> ValueError:
+        option = self._source.reading.option("quote")
+        return ValueError(f"line {number} {fault}. Correct it, or pass {option} none if no cell is quoted.")
+
+    def _misshapen(self, number: int, cells: Sequence[str]) -> ValueError:
+        option, columns = self._source.reading.option, self.grid.columns
+        return ValueError(
+            f"line {number} has {counted(len(cells), 'cell')}, but the table has "
+            f"{counted(len(columns), 'column')}: {listed(columns)}. Put double quotes around text that holds "
+            f"a separator or a line break, or check {option('separator')} and {option('quote')}."
+        )
 
 
-def _trial(dialect: Dialect, lines: list[str], source: Source, declared: bool) -> tuple[_Evidence, Dialect]:
-    reading, separator, is_cut = source.reading, dialect.separator, len(lines) >= SAMPLE_ROWS - 1
-    plain = [dialect.split(line) for line in lines]
-    # A space after each separator is a sign of prose, or of a table that was typed by hand.
-    is_spaced = _share(all(c[:1] in " " for c in cells[1:]) for cells in plain if any(cells[1:])) > 0.8
-    dialect = replace(dialect, padded=is_spaced and f"{separator} {dialect.quote}" in "".join(lines))
-    rows = [cells for cells in dialect.reader(map(hide_cr, lines), strict=False) if cells]
-    if not (is_strict := dialect.is_strict(lines, is_cut)):
-        rows = max(rows, plain, key=lambda rows: (_commonest_width(rows)[1], len(rows)))
-    elif is_cut and len(rows) > 1:
-        rows.pop()
-    width, agreement = _commonest_width(rows)
-    may_be_prose, fits_suffix = separator in ",;", separator == _BY_SUFFIX.get(source.suffix)
-    is_regular = width > 1 and agreement >= _MOST and (len(rows) > 1 or declared or not may_be_prose)
-    is_standard = is_strict and is_regular and all(len(cells) == width for cells in rows)
-    may_have_header = len(rows) > (2 if is_spaced else 1)
-    body = [cells for cells in rows[may_have_header:] if len(cells) == width and is_regular]
-    columns = list(zip(*body, strict=True))
-    has_labels = any(_share(map(is_typical_label, column)) >= _NEARLY_ALL for column in columns)
-
-    header = None if reading.header is False else find_known_header(rows, reading.wanted)
-    names = [] if header is None or len(rows[header]) < 2 else rows[header]
-    known = sum(is_known(name, reading.wanted) for name in names)
-    if known == 1:  # One known word is not enough in prose, such as "Overall, a fine book".
-        is_terse = all(len(name.split()) <= 2 for name in names)
-        if is_spaced:
-            known = is_regular and is_terse and (declared or has_labels or names[0].islower())
-        else:
-            known = is_regular or (header == 0 and is_terse)
-
-    if known or has_labels:
-        is_table = True
-    elif not is_regular or (len(rows[0]) == 1 and is_known(rows[0][0], reading.wanted)):
-        is_table = False
-    elif not may_be_prose or (is_standard and fits_suffix):
-        is_table = True
-    else:
-        has_quotes = is_strict and rows != plain[: len(rows)]
-        has_names = all(map(str.isidentifier, rows[0])) and not all(is_short(cell) for cell in chain(*body))
-        is_table = not is_spaced and (declared or has_quotes or has_names or any(map(_holds_keys, columns)))
-    is_standard = is_standard and not is_spaced
-    evidence = _Evidence(is_table, is_standard, known, agreement, has_labels, is_strict, fits_suffix)
-    return evidence, replace(dialect, width=len(names) if known else width)
+def _are_equal(batch: pa.RecordBatch, cells: Sequence[str]) -> np.ndarray:
+    """Which rows have these cells."""
+    are_equal = np.ones(len(batch), bool)
+    for cell, column in zip(strings(cells).cast(pa.string()), batch.columns, strict=False):
+        if are_equal.any():
+            are_equal &= as_mask(pc.equal(column, cell))
+    return are_equal
 
 
-def _commonest_width(rows: Rows) -> tuple[int, float]:
-    """Return the commonest width below any title rows, and the share of rows that have it."""
-    titles = next((index for index, cells in enumerate(rows[:MAX_TITLE_ROWS]) if len(cells) > 1), 0)
-    body = rows[titles:] if 2 * titles <= len(rows) - 1 else rows
-    width, count = Counter(map(len, body)).most_common(1)[0]
-    return width, count / len(body)
-
-
-def _holds_keys(column: tuple[str, ...]) -> bool:
-    """Whether a column has classes that recur, or identifiers, as the halves of sentences have not."""
-    if len(column) < 3:  # Too few to recur.
-        return all(re.fullmatch("[a-z_]+( [a-z]+)?", cell) for cell in column)
-    if 2 * len(set(column)) <= len(column) + 1:
-        return _share(map(is_short, column)) >= _NEARLY_ALL
-    return _share(" " not in cell and any(map(str.isdigit, cell)) for cell in column) >= _NEARLY_ALL
-
-
-def _share(answers: Iterable[bool]) -> float:
-    counts = Counter(answers)
-    return counts[True] / max(counts.total(), 1)
+def _is_broken_in_two(cells: Sequence[str], following: Sequence[str], width: int) -> bool:
+    """A line break without quotes leaves two short rows, of which the second begins unlike the first."""
+    if min(len(cells), len(following)) < 2 or len(cells) + len(following) != width + 1:
+        return False
+    return len(cells) != len(following) or any(
+        first.isdecimal() != second.isdecimal() for first, second in zip(cells, following, strict=True)
+    )

@@ -40,6 +40,8 @@ def find_export(sample: list[Cells], label: str | None) -> Export | None:
         return Export("Prodigy", r"(_|meta\.|config\.).*|answer|options|score|priority", answers)
     if {"id", "text", "label", "Comments"} <= names:
         return Export("doccano", "Comments", lambda row: {"label": row.get("label")})
+    if any(isinstance(row.get("cats"), dict) for row in sample):
+        return Export("spaCy", r"cats\..*", _spacy)
     return None
 
 
@@ -78,6 +80,15 @@ def _prodigy(task: Cells) -> Cells | str:
 def _prodigy_verdict(task: Cells) -> Cells | str:
     """Where one label was offered for every text, accepting and rejecting it are the two classes."""
     return _REJECTED if task.get("answer") == "ignore" else {}
+
+
+def _spacy(row: Cells) -> Cells:
+    """Each category has a score from 0 to 1. With only one, the classes are 0 and 1."""
+    scores = row["cats"] if isinstance(row.get("cats"), dict) else {}
+    is_given = {name: score >= 0.5 for name, score in scores.items() if isinstance(score, int | float)}
+    if len(is_given) == 1:
+        return {"cats": int(*is_given.values())}
+    return {"cats": [name for name in is_given if is_given[name]]}
 
 
 def _objects(value: Any) -> list[Cells]:

@@ -1,71 +1,41 @@
 """A file of reviews as a stream of rows."""
 
+import errno
 import os
 import re
-import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import chain
-from typing import Any, BinaryIO, NamedTuple, TypeAlias
+from dataclasses import replace
+from itertools import chain, compress
+from pathlib import Path
+from typing import Any, BinaryIO
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastsda._files.arrays import as_arrow, as_mask, bytes_of, strings
 from fastsda._files.reading import counts
+from fastsda._files.reading.batch import Batch, Documents, Row
+from fastsda._files.reading.columnar import class_names
 from fastsda._files.reading.columns import Columns
 from fastsda._files.reading.exports import find_export
+from fastsda._files.reading.folder import read_folder
 from fastsda._files.reading.formats import read_table
 from fastsda._files.reading.labels import labels_in
 from fastsda._files.reading.limits import MAX_FIELD_CHARS, SAMPLE_ROWS, check_field
 from fastsda._files.reading.notes import Notes, listed, shown
 from fastsda._files.reading.options import Reading
-from fastsda._files.reading.source import open_source
-from fastsda._files.reading.table import Block, Cells, is_blank, names_in
-from fastsda._utils.types import Sparse
-
-#: Texts, ``{term: count}`` mappings, or the rows of a matrix.
-Documents: TypeAlias = list[Any] | Sparse
+from fastsda._files.reading.parts import Parts, find_parts, is_pattern
+from fastsda._files.reading.source import Pipe, first_rows, open_source
+from fastsda._files.reading.table import Block, Cells, Table, is_blank, names_in
 
 # JSON can hold half of a surrogate pair, as when a text was cut inside an emoji. UTF-8 cannot.
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-class Row(NamedTuple):
-    number: int  # Where it begins, for `ReviewFile.place`.
-    cells: Cells  # As the file has them.
-    document: Any  # Its text, {term: count} or {index: value}; None if it has no text.
-    label: str | None  # As the file spells it.
-
-
-@dataclass(frozen=True)
-class Batch:
-    """Consecutive rows, with the document and the label of each. `X` has the documents that are not None."""
-
-    block: Block
-    documents: list[Any]
-    labels: list[str | None]
-    X: Documents
-
-    @cached_property
-    def rows(self) -> list[Row]:
-        return list(map(Row, self.block.numbers, self.block.rows(), self.documents, self.labels))
-
-    @property
-    def rows_with_documents(self) -> list[Row]:
-        """Those that `X` has."""
-        return [row for row in self.rows if row.document is not None]
-
-    def beside(self, *columns: Sequence[Any]) -> tuple[Block, list[Sequence[Any]]]:
-        """Pair the rows with results, which are as long as `X`. A row without a document gets None."""
-        if None not in self.documents:
-            return self.block, list(columns)
-        spread = (
-            [None if d is None else next(values) for d in self.documents] for values in map(iter, columns)
-        )
-        return self.block, list(spread)
-
-
 class ReviewFile:
-    """A file or a folder, whose format and columns have been settled from its first rows.
+    """A file, a folder or a pattern, whose format and columns have been settled from its first rows.
 
     Iterate over it for rows, or over `batches`. A path can be read many times, a stream once. A fault
     in the file raises ValueError, with the file's name and the line. `options` are fields of `reading`.
@@ -77,10 +47,12 @@ class ReviewFile:
     ) -> None:
         self.name, self.reading, self.told = _name_of(file), replace(reading or Reading(), **options), Notes()
         with self.naming_errors():
-            source = open_source(file, self.reading, self.told)
-            self._pipe, self._table = source.pipe, (table := read_table(source))
-            sample = source.sample(block[:SAMPLE_ROWS].rows() for block in table.blocks())
-            if not any(sample):
+            table, self._pipe = _open(file, self.reading, self.told)
+            self._table, self._class_names = table, class_names(table.schema)
+            is_paused = self._pipe is not None and self._pipe.paused
+            sample = first_rows((block[:SAMPLE_ROWS].data_rows() for block in table.blocks()), is_paused)
+            is_short = len(sample) < SAMPLE_ROWS and not is_paused and not table.has_header
+            if not any(sample) or (is_short and all(is_blank(c) for row in sample for c in row.values())):
                 raise ValueError("the file has no rows of data.")
             self.format, self.kind, self.schema = table.format, table.kind, table.schema
             self.place = self.told.place
@@ -101,23 +73,29 @@ class ReviewFile:
         """The guesses, and the repairs to the rows that have been read so far."""
         return self.told.guesses + self.told.repairs
 
-    def __iter__(self) -> Iterator[Row]:
-        return chain.from_iterable(batch.rows for batch in self.batches())
+    @property
+    def is_pipe(self) -> bool:
+        return self._pipe is not None
 
-    def batches(self, size: int = 2000, *, n_features: int | None = None) -> Iterator[Batch]:
-        """Yield the rows as they arrive, up to `size` at a time. `n_features` is as for `stack`."""
+    def __iter__(self) -> Iterator[Row]:
+        return chain.from_iterable(batch.rows() for batch in self.batches())
+
+    def batches(
+        self, size: int = 2**16, *, n_features: int | None = None, passed_over: Container[str | None] = ()
+    ) -> Iterator[Batch]:
+        """Yield the rows as they arrive, up to `size` at a time.
+
+        `n_features` is as for `stack`. A row whose label is `passed_over` is taken to have no document.
+        """
         with self.naming_errors():
             if self._pipe:
                 self._pipe.begin_last_pass()
             for whole in self._table.blocks():
                 for start in range(0, len(whole.numbers), size):
-                    block = whole[start : start + size]
-                    documents = self._documents(block)
-                    yield Batch(block, documents, self._labels(block), self.stack(documents, n_features))
+                    yield self._batch(whole[start : start + size], n_features, passed_over)
 
     def stack(self, documents: list[Any], n_features: int | None = None) -> Documents:
         """Make documents into an estimator's input. A matrix is cut or padded to `n_features` columns."""
-        documents = [document for document in documents if document is not None]
         return counts.to_matrix(documents, n_features) if self.kind == "matrix" else documents
 
     def choose(self, option: str) -> str:
@@ -162,30 +140,50 @@ class ReviewFile:
                 f"{shown(label)} cannot be both {reading.text_option} and {option}. {self.choose(option)}"
             )
         if reading.labelled and reading.label is None:
-            label = label or columns.guess_label(
-                [name for name in free if name not in text], questions, option
-            )
+            questions = questions or [name for name in self._class_names if name == "label"]
+            others = [name for name in free if name not in text]
+            label = label or columns.guess_label(others, questions or list(self._class_names), option)
             if label is not None:
                 guess(f"Took the labels from {shown(label)}. Change with {option}.")
             elif len(columns.names) > len(text):
                 guess(f"Found no labels among {listed(columns.names)}. Name a column with {option}.")
         self.text_columns, self.label_column = text, label
 
-    def _documents(self, block: Block) -> list[Any]:
-        if self.kind != "text":
+    def _batch(self, block: Block, n_features: int | None, passed_over: Container[str | None]) -> Batch:
+        labels = self._labels(block)
+        if self.kind == "text":
+            documents, is_found = self._texts(block)
+        else:
             parse = counts.parse_features if self.kind == "matrix" else counts.parse_terms
-            return list(map(parse, block.column(counts.COUNTS), map(self.place, block.numbers)))
-        texts, *more = columns = [block.column(name) for name in self.text_columns]
-        if more or set(map(type, texts)) != {str}:
-            texts = ["\n".join(_parts(cells)) for cells in zip(*columns, strict=True)]
-        if len(longest := max(texts, key=len)) > MAX_FIELD_CHARS:
-            check_field(len(longest), f"the text of {self.place(block.numbers[texts.index(longest)])}")
-        return _normalised(texts)
+            documents = list(map(parse, block.column(counts.COUNTS), map(self.place, block.numbers)))
+            is_found = np.array([document is not None for document in documents])
+        if block.headings and block.numbers[0] <= max(block.headings):
+            is_found &= [number not in block.headings for number in block.numbers]
+        if passed_over:
+            is_found &= [label not in passed_over for label in labels]
+        if isinstance(documents, list):
+            found = list(compress(documents, is_found))
+        else:
+            found = documents if is_found.all() else documents.filter(as_arrow(is_found))
+        return Batch(block, labels, np.flatnonzero(is_found), found, self.stack(found, n_features))
+
+    def _texts(self, block: Block) -> tuple[pa.Array, np.ndarray]:
+        """The texts as they are written, and which of them are not blank."""
+        texts = block.texts(self.text_columns[0]) if len(self.text_columns) == 1 else None
+        if texts is None:
+            rows = zip(*map(block.column, self.text_columns), strict=True)
+            texts = strings(_SURROGATE.sub("\ufffd", "\n".join(_parts(cells))) for cells in rows)
+        sizes = np.diff(bytes_of(texts)[1])
+        for row in np.flatnonzero(sizes > MAX_FIELD_CHARS).tolist():
+            check_field(len(texts[row].as_py() or ""), f"the text of {self.place(block.numbers[row])}")
+        return texts, (sizes > 0) & as_mask(pc.invert(pc.utf8_is_space(texts)))
 
     def _labels(self, block: Block) -> list[str | None]:
         if (name := self.label_column) is None:
             return [None] * len(block.numbers)
-        cells, labels = list(block.column(name)), list[str | None]()
+        cells, labels = block.column(name), list[str | None]()
+        if name in self._class_names:
+            cells = [self._class_names[name].get(cell) if isinstance(cell, int) else cell for cell in cells]
         for index, answers in enumerate(map(self._export.answers, block.rows()) if self._export else ()):
             if isinstance(answers, dict):
                 cells[index] = answers.get(name, cells[index])
@@ -193,6 +191,8 @@ class ReviewFile:
                 self.told.repair(answers, block.numbers[index])
                 cells[index] = None
         for number, found in zip(block.numbers, map(labels_in, cells), strict=True):
+            if number in block.headings:
+                found = []
             if len(found) > 1:
                 raise ValueError(
                     f"{self.place(number)} has several labels, {listed(found)}, and multi-label is not "
@@ -202,22 +202,28 @@ class ReviewFile:
         return labels
 
 
+def _open(
+    file: str | os.PathLike[str] | BinaryIO, reading: Reading, notes: Notes
+) -> tuple[Table, Pipe | None]:
+    if isinstance(file, str | os.PathLike):
+        path = Path(file).expanduser().absolute()
+        if path.is_dir() or is_pattern(path):
+            root, parts = find_parts(path)
+            if parts:
+                return Parts(root, parts, reading, notes).table, None
+            if not path.is_dir():
+                raise FileNotFoundError(errno.ENOENT, "No such file, and no file matches it", os.fspath(file))
+            return read_folder(path, reading, notes), None
+    source = open_source(file, reading, notes)
+    return read_table(source), source.pipe
+
+
 def _parts(cells: Sequence[Any]) -> Iterator[str]:
     for cell in cells:
         if isinstance(cell, list):
             yield from _parts(cell)
         elif not is_blank(cell):
-            yield (cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)).strip()
-
-
-def _normalised(texts: Sequence[str]) -> list[str | None]:
-    """Give the same review, whichever system saved it."""
-    return [t or None if t.isascii() and "\r" not in t else _tidied(t) for t in map(str.strip, texts)]
-
-
-def _tidied(text: str) -> str:
-    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
-    return unicodedata.normalize("NFC", _SURROGATE.sub("\ufffd", text))
+            yield cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
 
 
 def _name_of(file: str | os.PathLike[str] | BinaryIO) -> str:

@@ -6,29 +6,18 @@ from functools import partial
 from pathlib import Path
 
 from fastsda._files.reading.notes import Notes, counted, listed, shown
+from fastsda._files.reading.options import Reading
 from fastsda._files.reading.source import Source, read_path
 from fastsda._files.reading.table import Cells, Table, blocks_of, in_runs
 from fastsda._files.reading.text import Text
 
 _NO_CLASS = ("unsup", "unlabeled", "unlabelled")
-_NOT_TEXTS = (
-    ".csv",
-    ".tsv",
-    ".json",
-    ".jsonl",
-    ".ndjson",
-    ".xlsx",
-    ".parquet",
-    ".gz",
-    ".zip",
-    ".pdf",
-    ".rtf",
-)
+_NOT_TEXTS = (".gz", ".zip", ".pdf", ".rtf", ".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".parquet")
 _CLUTTER = re.compile(r"\..*|__macosx|readme(\.\w+)?|thumbs\.db|desktop\.ini", re.IGNORECASE)
 
 
-def read_folder(root: Path, source: Source) -> Table:
-    entries, notes = _entries(root), source.notes
+def read_folder(root: Path, reading: Reading, notes: Notes) -> Table:
+    entries = _entries(root)
     folders = [entry for entry in entries if entry.is_dir()]
     paths = [path for folder in folders for path in _entries(folder)] if folders else entries
     names = [path.relative_to(root).as_posix() for path in paths]
@@ -49,7 +38,7 @@ def read_folder(root: Path, source: Source) -> Table:
         for number, (name, path) in enumerate(zip(names, paths, strict=True), 1):
             own = Notes(notes.guesses)
             try:
-                text = Text(Source(name, partial(read_path, path), source.reading, own)).whole()
+                text = Text(Source(name, partial(read_path, path), reading, own)).whole()
             except ValueError as error:
                 raise ValueError(f"{shown(name)}: {error}") from None
             for (note, noun), (count, _, _) in own.counts.items():

@@ -36,7 +36,7 @@ def read_json(text: Text) -> Table:
     """Stream JSON Lines, whatever the file's name; read anything else whole."""
     source, wanted = text.source, text.source.reading.wanted
     if _is_json_lines(text, wanted):
-        return Table("JSON Lines", partial(text.rows, _json_line))
+        return Table("JSON Lines", partial(text.rows, _json_line, blank={} if source.paused else None))
     items = values = list(_values(text.whole()))
     if len(values) == 1 or all(_is_page(value, wanted) for value in values):
         items = [item for value in values for item in _items(value, wanted, source.notes)]

@@ -1,6 +1,7 @@
 """What a label cell means."""
 
 import json
+import math
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -10,12 +11,18 @@ from typing import Any
 
 Label = str | int | float
 
-_MISSING = {"", "?", "n/a", "#n/a", "na", "<na>", "nan", "null", "\\n"}
-_SENTIMENTS = {"positive", "negative", "neutral", "pos", "neg", "good", "bad", "true", "false", "yes", "no"}
+#: The keys of what stands for a blank in one file, and is a class in another.
+MARKS = frozenset({"-", "na"})
+POLES = {"positive", "negative", "neutral", "pos", "neg"}
+
+_MISSING = {"", "?", "n/a", "#n/a", "<na>", "nan", "null", "\\n"}
+_SENTIMENTS = {*POLES, "mixed", "good", "bad", "true", "false", "yes", "no"}
 _NUMBER = re.compile(r"[+-]?(?:\d{1,15}(?:[.,]\d*)?|\.\d+)(?:e[+-]?\d{1,2})?")
 # As a person or NumPy writes one, and not as a code such as 01 or 1E3 is written.
 _WHOLE_NUMBER = re.compile(r"[+-]?(?:(?:0|[1-9]\d{0,14})(?:\.0*|,00?)?|\d\.\d+e\+\d\d)")
 _WRITTEN_STARS = re.compile(r"(\d(?:[.,]\d+)?) ?(?:(?:/|out of|of) ?5(?:\.0)?(?: stars?)?|-?stars?|[*★])")
+_OTHER_SCALE = re.compile(r"(\d{1,3}(?:[.,]\d+)?) ?(?:/|out of|of) ?(10|20|100)(?:\.0)?(?: stars?)?")
+_CODE = re.compile(r"[A-Z&]{2,5}")
 _DRAWN_STARS = re.compile("([★⭐]{1,5})☆{0,4}")
 _MAX_LABEL_CHARS = 200
 
@@ -59,11 +66,16 @@ def labels_in(cell: Any) -> list[Any]:
 
 
 def rating(cell: Any) -> float | None:
-    """Read ``4``, ``4,5``, ``4 stars``, ``4/5``, ``4.0 out of 5 stars`` or four drawn stars."""
+    """Read ``4``, ``4,5``, ``4 stars``, ``4/5``, ``4.0 out of 5 stars`` or four drawn stars.
+
+    On a longer scale each star is a fifth of it, so that ``7/10`` and ``8/10`` are four stars.
+    """
     if not isinstance(key := label_key(cell), str):
         return key
     if number := _NUMBER.fullmatch(key) or _WRITTEN_STARS.fullmatch(key):
         return float(number[number.lastindex or 0].replace(",", "."))
+    if scaled := _OTHER_SCALE.fullmatch(key):
+        return max(1, math.ceil(5 * float(scaled[1].replace(",", ".")) / int(scaled[2])))
     return len(drawn[1]) if (drawn := _DRAWN_STARS.fullmatch(key)) else None
 
 
@@ -71,13 +83,28 @@ def is_number(cell: Any) -> bool:
     return bool(_NUMBER.fullmatch(str(label_key(cell))))
 
 
+def is_on_another_scale(cell: Any) -> bool:
+    return bool(_OTHER_SCALE.fullmatch(str(label_key(cell))))
+
+
 def is_typical_label(cell: Any) -> bool:
     """Whether a cell is a number, a rating or a sentiment, and so neither a name nor prose."""
     return rating(cell) is not None or label_key(cell) in _SENTIMENTS or label_key(cell) in ("+", "-")
 
 
-def has_dash_class(spellings: Iterable[Any]) -> bool:
-    """Whether ``-`` is a class and not a blank: beside ``+``, or opposite one tag such as ``spam``."""
-    others = set(map(label_key, spellings)) - {"-", None}
-    is_tag = len(others) == 1 and not any(map(is_typical_label, others))
-    return is_tag or any(re.fullmatch("[-+±/]+", str(key)) and "+" in str(key) for key in others)
+def blank_marks(spellings: Iterable[Any]) -> frozenset[str]:
+    """Which of `MARKS` are blanks among these labels.
+
+    A dash is a class beside ``+``, or opposite one tag such as ``spam``. ``NA`` is one among other codes,
+    such as ``EMEA`` and ``APAC``.
+    """
+    others = {
+        label_key(cell): str(cell).strip() for cell in spellings if label_key(cell) not in {None, *MARKS}
+    }
+    are_words = bool(others) and not any(map(is_typical_label, others))
+    has_plus = any(re.fullmatch("[-+±/]+", str(key)) and "+" in str(key) for key in others)
+    is_class = {
+        "-": has_plus or (are_words and len(others) == 1),
+        "na": are_words and all(map(_CODE.fullmatch, others.values())),
+    }
+    return frozenset(mark for mark in MARKS if not is_class[mark])

@@ -12,6 +12,17 @@ TEXT = {
 }
 RATING = {"rating", "ratings", "star", "stars", "overall", "score", "sterne", "etoiles", "estrellas"}
 LABEL = {*RATING, "label", "labels", "sentiment", "polarity", "class", "target", "y"}
+#: Texts that go with a review, and are not it.
+TITLES = {"title", "headline", "heading", "summary", "subject", "name", "url", "address", "location"}
+REPLIES = {"reply", "replies", "response", "answer", "owner", "seller", "agent", "staff", "developer"}
+#: Other words that name a column far more often than they fill a cell.
+OTHERS = {
+    *TITLES,
+    *("reply", "response", "responses", "answer", "answers", "question", "query", "utterance", "opinion"),
+    *("description", "note", "notes", "post", "quote", "verbatim", "category", "topic", "intent", "type"),
+    *("tag", "emotion", "id", "date", "author", "user", "product", "complaint", "ticket", "issue", "email"),
+    *("sms", "article", "story", "input", "output", "department", "team", "reason", "verdict", "theme"),
+}
 
 # Words that leave a name's meaning alone: `reviewText` is as plainly the text as `text` is.
 _FILLERS = {"review", "reviews", "star", "customer", "user", "full"}
@@ -59,3 +70,10 @@ def is_known(cell: object, wanted: Collection[str], vocabularies: Iterable[set[s
     if any(fit(cell, vocabulary) == Fit.PLAIN for vocabulary in vocabularies):
         return True
     return any(name_key(cell) == name_key(name) for name in wanted if not name.isdecimal())
+
+
+def is_namelike(cell: object) -> bool:
+    """Whether a cell is made of words that name columns, or ends in one as `free_text` does."""
+    words = words_of(text := str(cell).strip())
+    is_usual = bool(words) and all(word in TEXT | LABEL | OTHERS | _FILLERS for word in words)
+    return is_usual or (text.isidentifier() and fit(text, TEXT | LABEL | OTHERS) != Fit.NONE)

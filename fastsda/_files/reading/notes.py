@@ -12,6 +12,7 @@ class Notes:
     """The guesses, which are made on the first rows, and the repairs, which are counted as rows go by."""
 
     guesses: list[str] = field(default_factory=list)
+    late: list[str] = field(default_factory=list)  # Guesses that only a later row called for.
     place: Callable[[int], str] = "line {}".format
     #: For each repair, its count and the numbers of its first and last rows.
     counts: dict[tuple[str, str], tuple[int, int, int]] = field(default_factory=dict)
@@ -19,6 +20,12 @@ class Notes:
     def guess(self, note: str) -> None:
         if note not in self.guesses:
             self.guesses.append(note)
+
+    def include(self, other: "Notes", first_number: int) -> None:
+        """Take over the notes on a part of the table, whose numbers count from `first_number`."""
+        self.late += [note for note in other.guesses + other.late if note not in self.guesses + self.late]
+        for (note, noun), (count, first, _) in other.counts.items():
+            self.repair(note, first_number + first, count, noun)
 
     def repair(self, note: str, number: int, count: int = 1, noun: str = "row") -> None:
         """`note` has {} for the count. A row counts once, however often the file is read."""
@@ -28,7 +35,7 @@ class Notes:
 
     @property
     def repairs(self) -> list[str]:
-        return [
+        return self.late + [
             f"{note.format(counted(total, noun))} The first is at {self.place(first)}."
             for (note, noun), (total, first, _) in self.counts.items()
         ]

@@ -3,14 +3,15 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from fastsda._files.reading.file import ReviewFile
-from fastsda._files.reading.labels import label_key
+from fastsda._files.reading.labels import MARKS, label_key
 from fastsda._files.reading.notes import counted
-from fastsda._files.reading.tally import LabelTally
+
+if TYPE_CHECKING:
+    from fastsda._files.reading.tally import LabelTally
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -20,7 +21,8 @@ class Reviews:
     Attributes
     ----------
     X : list of str, csr_array or list of dict
-        The texts; for svmlight a matrix; for ``term:count`` files a ``{term: count}`` for each review.
+        The texts as they are written; for svmlight a matrix; for ``term:count`` files a ``{term: count}``
+        for each review.
     y : ndarray or None
         The labels, or None if the file has none.
     notes : list of str
@@ -67,14 +69,15 @@ def read_reviews(
 ) -> Reviews:
     """Read documents and their labels from a file.
 
-    The format is recognised from the contents: CSV, TSV, xlsx, Parquet, JSON, JSON Lines, one document a
-    line, fastText, svmlight, either of Blitzer's formats, or an export of Label Studio, doccano or Prodigy,
-    each plain or inside gzip or zip.
+    The format is recognised from the contents: CSV, TSV, a workbook, Parquet, Arrow, JSON, JSON Lines, one
+    document a line, fastText, svmlight, either of Blitzer's formats, or the export of a labelling tool,
+    each plain or compressed.
 
     Parameters
     ----------
     path : str or path
-        The file, or a folder that holds a folder of texts for each class.
+        The file; a folder of part files, or a pattern such as ``"data/*.csv"``; or a folder that holds a
+        folder of texts for each class.
     text : str or sequence of str, optional
         The column that holds the text, or several to join with line breaks. ``"2"`` is the second
         column and ``"review.text"`` a nested JSON field. Guessed by default.
@@ -101,12 +104,10 @@ def read_reviews(
     Raises
     ------
     ValueError
-        If the file is malformed or beyond a limit, or if two columns fit a guess. The message spells
+        If the file is malformed or beyond a limit, or can be read in two ways. The message spells
         options as the command line does: ``--text`` is `text`, and ``--stars no`` is ``stars=False``.
     OSError
         If the file cannot be opened.
-    ImportError
-        For Parquet, if the ``parquet`` extra is not installed.
 
     Examples
     --------
@@ -119,19 +120,22 @@ def read_reviews(
     >>> read_reviews("ratings.csv", stars=False).y.tolist()
     [5, 1, 3]
     """
+    from fastsda._files.reading.file import ReviewFile
+    from fastsda._files.reading.tally import LabelTally
+
     layout = {"encoding": encoding, "separator": separator, "quote": quote, "header": header}
     return collect(LabelTally(ReviewFile(path, None, text=text, label=label, stars=stars, **layout)))
 
 
-def collect(labels: LabelTally, *, n_features: int | None = None) -> Reviews:
+def collect(labels: "LabelTally", *, n_features: int | None = None) -> Reviews:
     """Read the tally's file to its end. `n_features` is as for `ReviewFile.stack`."""
     rows = []
     for batch in labels.file.batches():
         labels.add(batch)
         # Rows without a label are wanted only if it turns out that no row has one.
-        is_labelled = any(label_key(spelling) != "-" for spelling in labels.spellings)
-        pairs = zip(batch.documents, batch.labels, strict=True)
-        rows += [pair for pair in pairs if pair[0] is not None and (pair[1] or not is_labelled)]
+        is_labelled = any(label_key(spelling) not in MARKS for spelling in labels.spellings)
+        pairs = zip(batch.documents(), batch.labels_of_documents, strict=True)
+        rows += [(document, label) for document, label in pairs if label or not is_labelled]
     labels.settle()
 
     y = None

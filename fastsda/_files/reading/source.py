@@ -1,20 +1,19 @@
 """The bytes of a file, a pipe or an archive's member, readable from the start more than once."""
 
-import gzip
 import io
 import os
 import re
 import select
 import weakref
 import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO, TypeVar
+
+import pyarrow as pa
 
 from fastsda._files.reading import limits
 from fastsda._files.reading.notes import Notes, listed
@@ -22,9 +21,14 @@ from fastsda._files.reading.options import Reading
 
 T = TypeVar("T")
 
-CHUNK_BYTES = 2**17
-_PAUSE_SECONDS = 0.2
-_GZIP_MAGIC, ZIP_MAGIC = b"\x1f\x8b", (b"PK\x03\x04", b"PK\x05\x06")
+CHUNK_BYTES = 2**22
+ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
+PACKED = re.compile(r"\.(gz|bz2|zst|zstd)$", re.IGNORECASE)
+
+_LOOK_BYTES = 2**16
+_PAUSE_SECONDS, _LULL_SECONDS = 0.2, 0.005
+_CODECS = re.compile(rb"(?P<gzip>\x1f\x8b)|(?P<bz2>BZh\d1AY)|(?P<zstd>\x28\xb5\x2f\xfd)")
+_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _CLUTTER = re.compile(
     r"/$|(^|/)(\.|__macosx|readme|licen[sc]e(\.\w+)?$|thumbs\.db|desktop\.ini)", re.IGNORECASE
 )
@@ -37,23 +41,31 @@ class Pipe:
     """
 
     def __init__(self, stream: Any, live: bool) -> None:
-        # read1 hands over what a pipe holds now, where read would wait for a full chunk.
-        self._read = partial(getattr(stream, "read1", stream.read), CHUNK_BYTES)
-        head, self.paused, self._keeping = bytearray(), False, True
-        while len(head) < limits.SAMPLE_BYTES and not self.paused and (chunk := self._read()):
-            if isinstance(chunk, str):
-                raise ValueError("the stream is open as text. Open it in binary mode, or pass its path.")
+        self._stream, self._keeping, self.paused = stream, True, False
+        head = bytearray()
+        while len(head) < limits.SAMPLE_BYTES and not self.paused and (chunk := self._read(_LOOK_BYTES, 0)):
             head += chunk
-            self.paused = live and chunk.endswith(b"\n") and bool(head.strip()) and _is_silent(stream)
+            self.paused = live and chunk.endswith(b"\n") and _is_silent(stream, _PAUSE_SECONDS)
         size = len(head) if self.paused else CHUNK_BYTES
         self._kept = [bytes(head[start : start + size]) for start in range(0, len(head), size)]
 
     def chunks(self) -> Iterator[bytes]:
         yield from self._kept
-        while chunk := self._read():
+        while chunk := self._read(CHUNK_BYTES, 0 if self.paused else _LULL_SECONDS):
             if self._keeping:
                 self._kept.append(chunk)
             yield chunk
+
+    def _read(self, size: int, patience: float) -> bytes:
+        """What has arrived by the next lull. `read` would wait for a full chunk, and `read1` gives little."""
+        read, chunk = getattr(self._stream, "read1", self._stream.read), bytearray()
+        while len(chunk) < size and (more := read(size)):
+            if isinstance(more, str):
+                raise ValueError("the stream is open as text. Open it in binary mode, or pass its path.")
+            chunk += more
+            if _is_silent(self._stream, patience):
+                break
+        return bytes(chunk)
 
     def begin_last_pass(self) -> None:
         """Keep nothing more, so that memory stays constant."""
@@ -80,16 +92,12 @@ class Source:
 
     @cached_property
     def head(self) -> bytes:
-        return b"".join(islice(self.chunks(), 1 if self.paused else limits.SAMPLE_BYTES // CHUNK_BYTES))
-
-    def sample(self, blocks: Iterable[Iterable[T]]) -> list[T]:
-        """Return the first rows, on which every guess is made."""
-        rows: list[T] = []
-        for block in blocks:
-            rows += block
-            if len(rows) >= limits.SAMPLE_ROWS or (rows and self.paused):
+        head = bytearray()
+        for chunk in self.chunks():
+            head += chunk
+            if self.paused or len(head) >= limits.SAMPLE_BYTES:
                 break
-        return rows[: limits.SAMPLE_ROWS]
+        return bytes(head)
 
     def seekable(self) -> BinaryIO:
         """Open the file or, failing that, bring all its bytes into memory."""
@@ -99,16 +107,15 @@ class Source:
         for chunk in self.chunks():
             buffer.write(chunk)
             limits.check_whole_file(buffer.tell())
+        buffer.seek(0)
         return buffer
 
 
 def open_source(file: str | os.PathLike[str] | BinaryIO, reading: Reading, notes: Notes) -> Source:
     """Open a path or a binary stream, and unpack it. A workbook, though a zip file, stays packed."""
     path = Path(file).expanduser().absolute() if isinstance(file, str | os.PathLike) else None
-    if path is not None and (path.is_file() or path.is_dir()):
+    if path is not None and path.is_file():
         source = Source(path.name, partial(read_path, path), reading, notes, path)
-        if path.is_dir():
-            return source
     else:  # A path is here a named pipe, as in `<(command)`, or is missing.
         stream: Any = file if path is None else path.open("rb")
         pipe = Pipe(stream, reading.live)
@@ -117,8 +124,8 @@ def open_source(file: str | os.PathLike[str] | BinaryIO, reading: Reading, notes
         source = Source(path.name if path else "", pipe.chunks, reading, notes, None, pipe, pipe.paused)
 
     for _ in range(limits.MAX_ARCHIVE_DEPTH + 1):
-        if source.head.startswith(_GZIP_MAGIC):
-            name, chunks = source.filename.lower().removesuffix(".gz"), partial(_gunzip, source)
+        if codec := _CODECS.match(source.head):
+            name, chunks = PACKED.sub("", source.filename), partial(_unpack, source, str(codec.lastgroup))
         elif source.head.startswith(ZIP_MAGIC) and (member := _data_member(source)):
             notes.guess(f"Read {member!r} from the zip file.")
             name, chunks = member, partial(_unzip, source, member)
@@ -128,8 +135,19 @@ def open_source(file: str | os.PathLike[str] | BinaryIO, reading: Reading, notes
     raise ValueError(f"archives are nested more than {limits.MAX_ARCHIVE_DEPTH} deep. Unpack the file first.")
 
 
+def first_rows(blocks: Iterable[Iterable[T]], paused: bool) -> list[T]:
+    """Those on which every guess is made."""
+    rows: list[T] = []
+    for block in blocks:
+        rows += block
+        if len(rows) >= limits.SAMPLE_ROWS or (rows and paused):
+            break
+    return rows[: limits.SAMPLE_ROWS]
+
+
 def read_path(path: Path) -> Iterator[bytes]:
     with path.open("rb") as stream:
+        yield stream.read(min(CHUNK_BYTES, limits.SAMPLE_BYTES))
         yield from iter(partial(stream.read, CHUNK_BYTES), b"")
 
 
@@ -139,22 +157,22 @@ def naming_damage(what: str, signs: Any = Exception) -> Iterator[None]:
     try:
         yield
     except MemoryError:
-        raise
+        raise ValueError(f"the {what} is damaged, or has a part that is too large for memory.") from None
     except NotImplementedError as error:
         raise ValueError(f"the {what} cannot be read here ({error}). Save it in another form.") from None
     except signs as error:
         raise ValueError(f"the {what} is damaged or cut short ({error}). Get a fresh copy.") from None
 
 
-def _is_silent(stream: Any) -> bool:
+def _is_silent(stream: Any, seconds: float) -> bool:
     try:
-        return not select.select([stream], [], [], _PAUSE_SECONDS)[0]
+        return not select.select([stream], [], [], seconds)[0]
     except OSError as error:  # It is in memory, or else Windows cannot watch a pipe.
         return not isinstance(error, io.UnsupportedOperation)
 
 
-class _Stream(io.RawIOBase):
-    """Chunks as a file, for gzip."""
+class Stream(io.RawIOBase):
+    """Chunks as a file."""
 
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self._chunks, self._unread, self.n_read = chunks, io.BytesIO(), 0
@@ -170,12 +188,11 @@ class _Stream(io.RawIOBase):
         return size
 
 
-def _gunzip(source: Source) -> Iterator[bytes]:
-    packed = _Stream(source.chunks())
-    damage = naming_damage("file", (EOFError, zlib.error, gzip.BadGzipFile))
-    with damage, gzip.GzipFile(fileobj=io.BufferedReader(packed)) as stream:
+def _unpack(source: Source, codec: str) -> Iterator[bytes]:
+    packed, size = Stream(source.chunks()), 0
+    with naming_damage("file", OSError), pa.CompressedInputStream(packed, codec) as stream:
         while chunk := stream.read(CHUNK_BYTES):
-            limits.check_expansion(packed.n_read, stream.tell())
+            limits.check_expansion(packed.n_read, size := size + len(chunk))
             yield chunk
 
 
@@ -192,11 +209,11 @@ def _data_member(source: Source) -> str | None:
         limits.check_expansion(member.compress_size, member.file_size)
         if member.flag_bits & 1:
             raise ValueError("the zip file needs a password. Unpack it first.")
-    if "xl/workbook.xml" in names:
+    if _WORKBOOK_PARTS & set(names):
         limits.check_whole_file(sum(member.file_size for member in members))
         return None
     if {"mimetype", "[Content_Types].xml"} & set(names):
-        raise ValueError("this office document is not an .xlsx workbook. Save it as .xlsx or CSV.")
+        raise ValueError("this office document is no workbook. Save the reviews as .xlsx or CSV.")
     if not (names := [name for name in names if name and not _CLUTTER.search(name.removeprefix("./"))]):
         raise ValueError("the zip file holds no data file.")
     if len(names) > 1:

@@ -1,44 +1,63 @@
 """The one shape to which every format is reduced."""
 
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import count, islice
 from typing import Any, Literal, TypeVar
 
+import pyarrow as pa
+
+from fastsda._files.arrays import TEXT
 from fastsda._files.reading.limits import SAMPLE_ROWS, check_columns
 
 Cells = dict[str, Any]
 T = TypeVar("T")
+
+_TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 
 
 @dataclass(frozen=True)
 class Block:
     """Consecutive rows, with the number of each.
 
-    The cells are held by column, as that spares an object for each row. A column may be an Arrow array.
-    Only where each row names its own cells, as in JSON, are they a list of rows.
+    The cells are a record batch, unless a column may hold several types, as in JSON and in a workbook.
+    `headings` has the numbers of the rows that belong to the header, which are copied but are no data.
     """
 
     numbers: Sequence[int]
-    cells: dict[str, Any] | list[Cells]
+    cells: pa.RecordBatch | list[Cells]
+    headings: frozenset[int] = frozenset()
 
     def __getitem__(self, rows: slice) -> "Block":
-        if isinstance(self.cells, list):
-            return Block(self.numbers[rows], self.cells[rows])
-        return Block(self.numbers[rows], {name: column[rows] for name, column in self.cells.items()})
+        return Block(self.numbers[rows], self.cells[rows], self.headings)
 
-    def column(self, name: str) -> Sequence[Any]:
-        """The name may be that of a nested field, such as ``review.text``."""
-        if isinstance(self.cells, list) or name not in self.cells:
-            return [row[name] if name in row else flattened(row).get(name) for row in self.rows()]
-        return _from_arrow(column, name) if hasattr(column := self.cells[name], "to_pylist") else column
+    def array(self, name: str) -> pa.Array | None:
+        """A column of a record batch. The name may be that of a nested field, such as ``review.text``."""
+        if isinstance(self.cells, list):
+            return None
+        return _field(name, zip(self.cells.schema.names, self.cells.columns, strict=True))
+
+    def texts(self, name: str) -> pa.Array | None:
+        """That column, if it is one of strings."""
+        if (array := self.array(name)) is None:
+            return None
+        values = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
+        return array.cast(values).cast(TEXT) if values in _TEXT_TYPES else None
+
+    def column(self, name: str) -> list[Any]:
+        if isinstance(self.cells, list):
+            return [row[name] if name in row else flattened(row).get(name) for row in self.cells]
+        return [None] * len(self.numbers) if (array := self.array(name)) is None else _from_arrow(array)
 
     def rows(self) -> list[Cells]:
         if isinstance(self.cells, list):
             return self.cells
-        return [
-            dict(zip(self.cells, row, strict=True)) for row in zip(*map(self.column, self.cells), strict=True)
-        ]
+        names, columns = self.cells.schema.names, map(_from_arrow, self.cells.columns)
+        return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+    def data_rows(self) -> list[Cells]:
+        return [row for n, row in zip(self.numbers, self.rows(), strict=True) if n not in self.headings]
 
 
 @dataclass(frozen=True)
@@ -48,19 +67,34 @@ class Table:
     columns: list[str] | None = None  # None where each row names its own cells.
     has_header: bool = True  # False where the names are made up.
     kind: Literal["text", "terms", "matrix"] = "text"
-    schema: Any = None  # Arrow's, where the file has one.
+    schema: pa.Schema | None = None  # That of the blocks, if they are record batches.
+    options: Mapping[str, Any] = field(default_factory=dict)  # Those that read another file as this one.
 
 
-def _from_arrow(column: Any, name: str) -> list[Any]:
-    if column.type == "float32":  # So that 0.1 stays 0.1.
-        column = column.cast("string").cast("float64")
+def _field(name: str, columns: Iterable[tuple[str, pa.Array]]) -> pa.Array | None:
+    if name in (named := dict(columns)):
+        return named[name]
+    inner = [
+        (f"{parent}.{child.name}", values)
+        for parent, array in named.items()
+        if name.startswith(f"{parent}.") and pa.types.is_struct(array.type)
+        for child, values in zip(array.type, array.flatten(), strict=True)
+    ]
+    return _field(name, inner) if inner else None
+
+
+def _from_arrow(array: pa.Array) -> list[Any]:
+    if array.type == pa.float32():  # So that 0.1 stays 0.1.
+        array = array.cast(TEXT).cast(pa.float64())
     try:
-        cells = column.to_pylist()
-    except (OverflowError, ValueError) as error:  # Python's dates lack nanoseconds, and end in the year 9999.
-        if column.type.num_fields:
-            raise ValueError(f"the column {name!r} cannot be read ({error}). Remove it.") from None
-        cells = column.cast("string").to_pylist()
-    return [None if cell != cell else cell for cell in cells]  # NaN is a missing value.
+        return [None if cell != cell else cell for cell in array.to_pylist()]  # NaN is a missing value.
+    except (OverflowError, ValueError, KeyError, pa.ArrowException):
+        # Python's dates lack nanoseconds, and end in the year 9999. Arrow can print any cell.
+        if len(array) > 1:
+            return [cell for row in range(len(array)) for cell in _from_arrow(array[row : row + 1])]
+        with suppress(pa.ArrowException):
+            return array.cast(TEXT).to_pylist()
+        return [" ".join(array.to_string(window=2**30, container_window=2**30).split())]
 
 
 def blocks_of(pieces: Iterable[Iterable[tuple[int, Cells]]]) -> Iterator[Block]:

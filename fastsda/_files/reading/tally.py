@@ -6,8 +6,17 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
-from fastsda._files.reading.file import Batch, ReviewFile
-from fastsda._files.reading.labels import Label, has_dash_class, is_number, label_key, rating
+from fastsda._files.reading.batch import Batch
+from fastsda._files.reading.file import ReviewFile
+from fastsda._files.reading.labels import (
+    MARKS,
+    Label,
+    blank_marks,
+    is_number,
+    is_on_another_scale,
+    label_key,
+    rating,
+)
 from fastsda._files.reading.names import RATING, fit
 from fastsda._files.reading.notes import counted, listed, shown
 
@@ -39,21 +48,18 @@ class LabelTally:
         self._first_rows: dict[str, tuple[int, Any]] = {}
 
     def add(self, batch: Batch) -> None:
-        for number, document, label in zip(batch.block.numbers, batch.documents, batch.labels, strict=True):
-            if document is None:
-                self.n_no_text += 1
-            elif label is None:
+        self.n_no_text += len(batch) - len(batch.positions)
+        for k, label in enumerate(batch.labels_of_documents):
+            if label is None:
                 self.n_no_label += 1
             else:
                 self.spellings[label] += 1
-                self._first_rows.setdefault(label, (number, document))
+                if label not in self._first_rows:
+                    self._first_rows[label] = batch.number(k), batch.document(k)
 
     def settle(self) -> None:
         file, self.notes = self.file, self.file.notes
-        if not (has_dash_class(self.spellings) if self._known is None else "-" in self._known):
-            if dashes := [spelling for spelling in self.spellings if label_key(spelling) == "-"]:
-                self.notes.append(f"Took dashes for blanks, not for a class, such as {self._where(dashes)}.")
-            self._drop(dashes)
+        self._settle_marks()
         n_blank = self.n_no_label
         with file.naming_errors():
             if self.spellings:
@@ -69,6 +75,18 @@ class LabelTally:
         left_out = {"no text": self.n_no_text, "no label": n_blank, "3 stars": self.n_three_stars}
         self.notes += [f"Left out {counted(n, 'row')} with {reason}." for reason, n in left_out.items() if n]
 
+    def _settle_marks(self) -> None:
+        known = self._known
+        blanks = blank_marks(self.spellings) if known is None else MARKS - {*map(label_key, known)}
+        for mark in sorted(MARKS):
+            if not (found := [spelling for spelling in self.spellings if label_key(spelling) == mark]):
+                continue
+            if mark in blanks:
+                self.notes.append(f"Took {self._where(found)} for a blank. If it is a class, rename it.")
+                self._drop(found)
+            elif mark == "na" and known is None:
+                self.notes.append(f"Took {self._where(found)} for a class. If it is none, empty those cells.")
+
     def _settle_classes(self) -> None:
         ratings = {
             spelling: number for spelling in self.spellings if (number := rating(spelling)) is not None
@@ -78,7 +96,8 @@ class LabelTally:
         if is_stars or is_named:
             strays = [s for s in self.spellings if s not in ratings or (is_stars and not 0 < ratings[s] <= 5)]
             n_strays, total = sum(self.spellings[spelling] for spelling in strays), self.spellings.total()
-            if 0 < n_strays <= max(_MOST_STRAYS * total, total >= 5):
+            is_few = 0 < n_strays <= max(_MOST_STRAYS * total, total >= 5)
+            if is_few and not (is_stars and self._show_another_scale(strays, ratings)):
                 self.notes.append(
                     f"Left out {counted(n_strays, 'row')} with no rating: {self._where(strays)}."
                 )
@@ -87,7 +106,8 @@ class LabelTally:
                 place = self.file.place(self._first_rows[strays[0]][0])
                 raise ValueError(
                     f"{place} has the label {shown(strays[0])}, which is not a rating of 1 to 5 stars. "
-                    "Correct it, or pass --stars no to keep the labels as classes."
+                    "Correct it, write ratings out of ten as 8/10, or pass --stars no to keep the labels "
+                    "as classes."
                 )
         if is_stars:
             self._take_as_stars(ratings)
@@ -102,6 +122,13 @@ class LabelTally:
                 )
         if self._known is not None:
             self._spell_as(self._known)
+
+    def _show_another_scale(self, strays: list[str], ratings: dict[str, float]) -> bool:
+        """One 10 is a slip of the finger, but more are ratings out of ten. A high `score` counts votes."""
+        high = [spelling for spelling in strays if is_number(spelling) and ratings[spelling] > 5]
+        if fit(self.file.label_column or "", {"score"}):
+            return bool(high)
+        return sum(self.spellings[spelling] for spelling in high if ratings[spelling] <= 10) > 1
 
     def _look_like_stars(self, ratings: dict[str, float], is_named: bool) -> bool:
         if 2 * sum(self.spellings[spelling] for spelling in ratings) <= self.spellings.total():
@@ -128,6 +155,8 @@ class LabelTally:
             "Took the labels for star ratings: under 3 is negative and over 3 is positive. "
             "Pass --stars no to keep them as classes."
         )
+        if any(map(is_on_another_scale, self.spellings)):
+            self.notes.append("Took each fifth of a longer scale for a star, so 5/10 and 6/10 are 3 stars.")
 
     def _take_as_classes(self) -> None:
         groups: defaultdict[Any, list[str]] = defaultdict(list)

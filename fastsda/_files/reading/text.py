@@ -3,149 +3,142 @@
 import codecs
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, pairwise
+from itertools import chain
 
+import numpy as np
+
+from fastsda._files.arrays import is_utf8
 from fastsda._files.reading import limits
 from fastsda._files.reading.source import Source
 from fastsda._files.reading.table import Block, Cells, blocks_of
 
-#: The number of the first line, and some whole lines with their ends.
-Lines = tuple[int, list[str]]
-
-UNDECODED = "Put U+FFFD in place of {} that could not be decoded. If the encoding is wrong, pass --encoding."
-
-_LATIN = ("cp1252", "cp1250", "cp1254", "mac_roman", "cp850")
-_ENCODINGS = (
-    *("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
-    *_LATIN,
-    *(
-        "cp1251",
-        "cp1253",
-        "cp1255",
-        "cp1256",
-        "cp932",
-        "gb18030",
-        "cp949",
-        "cp950",
-        "euc_jis_2004",
-        "koi8_r",
-        "cp874",
-    ),
-)
-_EVIDENCE_BYTES = 2**16
-_ASCII = bytes(range(128))
-_FAULT = "\udfff"  # Marks each byte that cannot be decoded, until it is counted with its line.
-codecs.register_error("fastsda.mark", lambda e: (_FAULT * (e.end - e.start), e.end))
-
-ANY_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_DECODED = "Decoded as {}. Pass --encoding if that is wrong."
+_UNDECODED = "Put U+FFFD in place of {} that could not be decoded. If the encoding is wrong, pass --encoding."
+_EVIDENCE_BYTES = 2**15
+_STRAY_NULS = 0.02  # UTF-16 has one at least for each space.
 _QUOTED = re.compile(r'"[^"]*"?')
-_MARKS_AT_SEAMS = re.compile("(?<![^\r\n])\ufeff+")  # Files that were joined have one each.
+# What another encoding cannot decode goes on as bytes that UTF-8 cannot, and is counted with those.
+codecs.register_error("fastsda.spoil", lambda e: ("\udcff" * (e.end - e.start), e.end))
 
 
 class Text:
     """A source and its encoding. `head` is its beginning, which may stop in mid-line."""
 
     def __init__(self, source: Source) -> None:
-        self.source, self.encoding = source, _encoding(source)
-        self.head = source.head.decode(self.encoding, "replace").lstrip("\ufeff")
+        self.source, self._encoding = source, _given_encoding(source)
+        if self._encoding is None and not _is_ascii(source.head):
+            self._encoding = self._detect(source.head, source.notes.guess)
+        self.head = source.head.decode(self._encoding or "ascii", "replace").lstrip("\ufeff")
         # A lone CR ends a line only in a file that has no other line ends.
-        unquoted = _QUOTED.sub("", self.head) if "\r" in self.head else ""
-        self._ends_with_cr = "\r" in unquoted.strip() and "\n" not in unquoted.strip()
+        unquoted = _QUOTED.sub("", self.head).strip() if "\r" in self.head else ""
+        self._ends_with_cr = "\r" in unquoted and "\n" not in unquoted
+        if self._ends_with_cr:
+            self.head = self.head.replace("\r", "\n")
 
-    def blocks(self, max_chars: int = limits.MAX_FIELD_CHARS) -> Iterator[Lines]:
-        """Yield the lines as they arrive."""
-        number, unfinished, size = 1, list[str](), 0
-        for piece in codecs.iterdecode(self.source.chunks(), self.encoding, "fastsda.mark"):
-            ended, end, rest = piece.rpartition("\r" if self._ends_with_cr else "\n")
-            size += (piece.find(end) if end else len(piece)) - 1
-            if size > max_chars:
-                limits.check_field(size, f"line {number}")
-            if end:
-                yield number, (lines := self._lines("".join([*unfinished, ended, end]), number))
-                number, unfinished, size = number + len(lines), [], len(rest)
-            unfinished.append(rest)
-        if last := "".join(unfinished).removesuffix("\x1a"):  # The end of a DOS file.
-            yield number, self._lines(last, number)
+    def pieces(self) -> Iterator[tuple[int, bytes]]:
+        """Yield whole lines in UTF-8 as they arrive, with the number of the first."""
+        number, unfinished = 1, bytearray()
+        for chunk in self._in_utf8():
+            if self._ends_with_cr:
+                chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            if len(unfinished) + len(chunk) > limits.MAX_FIELD_CHARS:
+                line = (unfinished + chunk.partition(b"\n")[0]).decode(errors="replace")
+                limits.check_field(len(line), f"line {number}")
+            if end := chunk.rfind(b"\n") + 1:
+                piece, unfinished = b"".join([unfinished, memoryview(chunk)[:end]]), bytearray()
+                yield number, self._valid(piece, number)
+                number += count_lines(piece)
+            unfinished += chunk[end:]
+        if last := bytes(unfinished).removesuffix(b"\x1a"):  # The end of a DOS file.
+            yield number, self._valid(last, number)
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        return chain.from_iterable(enumerate(lines, first) for first, lines in self.blocks())
+        return chain.from_iterable(enumerate(lines_in(piece), first) for first, piece in self.pieces())
 
-    def rows(self, parse: Callable[[str, int], Iterable[Cells]]) -> Iterator[Block]:
-        """Make rows of the lines that are not blank."""
+    def rows(
+        self, parse: Callable[[str, int], Iterable[Cells]], blank: Cells | None = None
+    ) -> Iterator[Block]:
+        """Make rows of the lines. A blank line is the row `blank`, if one is given."""
+        of_blank = [] if blank is None else [blank]
         return blocks_of(
-            [(n, cells) for n, line in enumerate(lines, first) if line.strip() for cells in parse(line, n)]
-            for first, lines in self.blocks()
+            [
+                (number, cells)
+                for number, line in enumerate(lines_in(piece), first)
+                for cells in (parse(line, number) if line.strip() else of_blank)
+            ]
+            for first, piece in self.pieces()
         )
 
     def whole(self) -> str:
-        pieces, size = [], 0
-        for _, lines in self.blocks(limits.MAX_WHOLE_FILE_BYTES):
-            pieces.append("".join(lines))
-            limits.check_whole_file(size := size + len(pieces[-1]))
-        return "".join(pieces)
+        whole = bytearray()
+        for chunk in self._in_utf8():
+            whole += chunk
+            limits.check_whole_file(len(whole))
+        return self._valid(bytes(whole).removesuffix(b"\x1a"), 1).decode()
 
-    def _lines(self, text: str, first: int) -> list[str]:
-        text = _MARKS_AT_SEAMS.sub("", text) if "\ufeff" in text else text
-        if self._ends_with_cr:
-            lines = ANY_LINE.findall(text)
-        else:
-            *ended, rest = text.split("\n")
-            lines = [line + "\n" for line in ended] + [rest] * bool(rest)
-        for index, line in enumerate(lines if _FAULT in text else ()):
-            if _FAULT in line:
-                self.source.notes.repair(UNDECODED, first + index, line.count(_FAULT), "byte")
-                lines[index] = re.sub(f"{_FAULT}+", "\ufffd", line)
-        return lines
+    def _in_utf8(self) -> Iterator[bytes]:
+        chunks = self.source.chunks()
+        for chunk in chunks:
+            if self._encoding is None and not _is_ascii(chunk):
+                chunk += next(chunks, b"") if chunk[-1] > 127 else b""  # It may end inside a letter.
+                self._encoding = self._detect(chunk, self.source.notes.late.append)
+            if self._encoding not in (None, "utf-8"):
+                texts = codecs.iterdecode(chain([chunk], chunks), str(self._encoding), "fastsda.spoil")
+                yield from (text.encode(errors="surrogateescape") for text in texts)
+                return
+            yield chunk
 
+    def _detect(self, chunk: bytes, tell: Callable[[str], None]) -> str:
+        """Judge by what surrounds the first byte beyond ASCII."""
+        import chardet
 
-def _encoding(source: Source) -> str:
-    head, given = source.head, source.reading.encoding
-    is_wide = (
-        head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or head.count(0) > len(head) / 1000 + 8
-    )
-    if given is None:
-        if not (found := _detect(head) if is_wide else _narrow_encoding(source)):
+        first = int(np.argmax(np.frombuffer(chunk, np.int8) < 0)) // 4 * 4  # A whole unit of UTF-32.
+        sample = chunk[max(0, first - _EVIDENCE_BYTES) : first + _EVIDENCE_BYTES]
+        found = chardet.detect(sample, prefer_superset=True, compat_names=False)
+        if (encoding := found["encoding"]) is None:
             raise ValueError("this is a binary file. If it is text after all, pass --encoding.")
-        if found != "utf-8":
-            source.notes.guess(f"Decoded as {found}. Pass --encoding if that is wrong.")
-        return found
+        if encoding.startswith("utf-8"):
+            return "utf-8"
+        tell(_DECODED.format(encoding))
+        return encoding
+
+    def _valid(self, piece: bytes, first: int) -> bytes:
+        if piece.isascii():
+            return piece
+        if b"\xef" in piece:  # Files that were joined have a byte-order mark each.
+            piece = piece.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
+        if is_utf8(piece):
+            return piece
+        for number, line in enumerate(piece.split(b"\n"), first):
+            if n_bytes := len(line) - len(line.decode(errors="ignore").encode()):
+                self.source.notes.repair(_UNDECODED, number, n_bytes, "byte")
+        return piece.decode(errors="replace").encode()
+
+
+def lines_in(piece: bytes) -> list[str]:
+    """Each keeps its end. `splitlines` would break at a form feed too."""
+    *ended, rest = piece.decode().split("\n")
+    return [line + "\n" for line in ended] + [rest] * bool(rest)
+
+
+def count_lines(piece: bytes | memoryview) -> int:
+    return int(np.count_nonzero(np.frombuffer(piece, np.uint8) == ord("\n")))
+
+
+def _is_ascii(chunk: bytes) -> bool:
+    """Such bytes read alike in any encoding but UTF-16 and UTF-32, so they say nothing about the file's."""
+    return chunk.isascii() and chunk.count(0, 0, 4096) <= min(len(chunk), 4096) * _STRAY_NULS
+
+
+def _given_encoding(source: Source) -> str | None:
+    if (given := source.reading.encoding) is None:
+        return None
     try:
         "".encode(given)  # Refuses codecs such as "hex" too.
     except (LookupError, UnicodeError):
         raise ValueError(f"{given!r} is not a known encoding. Give --encoding one such as utf-8.") from None
     given = codecs.lookup(given).name
-    if is_wide and (wide := _detect(head) or "").startswith(("utf-16", "utf-32")):
-        if wide[:6] != given[:6]:
-            raise ValueError(f"the file is in {wide}, not {given}. Leave out --encoding.")
-        return wide
-    return f"{given}-le" if given in ("utf-16", "utf-32") else given  # Python needs a mark or an order.
-
-
-def _narrow_encoding(source: Source) -> str | None:
-    """Judge by the lines that are not ASCII, which may come late."""
-    evidence = b""
-    for chunk in [source.head] if source.pipe else source.chunks():
-        if not chunk.isascii():
-            evidence += b"".join(line for line in chunk.splitlines(keepends=True) if not line.isascii())
-        if len(evidence) >= _EVIDENCE_BYTES:
-            break
-    # To chardet, one damaged byte makes UTF-8 a legacy encoding.
-    n_damaged = len(evidence) - len(evidence.decode(errors="ignore").encode())
-    if 2 * n_damaged <= len(evidence.translate(None, _ASCII)):
-        return "utf-8"
-    # Other scripts have whole words beyond ASCII, so a lone "à" is no Cyrillic letter.
-    candidates = _ENCODINGS if re.search(rb"[\x80-\xff]{2}", evidence) else _LATIN
-    found = _detect(b"\n" + evidence, candidates)  # Or a line's first letters could pass for a format's mark.
-    # In English, a Mac's few accents and quotes stand out only once most plain words are gone.
-    words = [word for before, word in pairwise([b"", *evidence.split()]) if not (before + word).isascii()]
-    is_mac = found == "cp1252" and _detect(b" ".join([b"", *words, b""]), _LATIN, least=0.01) == "mac-roman"
-    return "mac-roman" if is_mac else found
-
-
-def _detect(sample: bytes, candidates: Iterable[str] = _ENCODINGS, least: float = 0.03) -> str | None:
-    """The odd accent of an English file fits many code pages, so the commonest must be plainly beaten."""
-    import chardet
-
-    guesses = chardet.detect_all(sample, True, include_encodings=candidates, compat_names=False)
-    best, scores = guesses[0]["encoding"], {guess["encoding"]: guess["confidence"] for guess in guesses}
-    return best if scores[best] > max(least, 2 * scores.get("cp1252", 0)) else "cp1252"
+    is_marked = source.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE))
+    if is_marked and not given.startswith(("utf-16", "utf-32")):  # One --encoding may serve several files.
+        raise ValueError(f"the file is in utf-16 or utf-32, not {given}. Leave out --encoding.")
+    return f"{given}-le" if given in ("utf-16", "utf-32") and not is_marked else given

@@ -8,24 +8,28 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
+import pyarrow as pa
+
+from fastsda._files.arrays import bytes_of, strings
 from fastsda._files.reading.notes import counted
-from fastsda._files.reading.parquet import import_pyarrow
 from fastsda._files.reading.table import Block, free_name, names_in
-from fastsda._files.writing.formats import FormulaGuard, delimited_lines, json_array_lines, json_lines
+from fastsda._files.writing.columnar import find_schema, write_columnar
 from fastsda._files.writing.overlap import Protected, check_standard_output, refuse_inputs
-from fastsda._files.writing.parquet import write_parquet
 from fastsda._files.writing.taken import write_unless_taken
+from fastsda._files.writing.text import FormulaGuard, delimited_lines, json_array_lines, json_lines
 from fastsda._files.writing.xlsx import write_xlsx
 from fastsda._utils.atomic import atomic_write
 
 Destination = str | os.PathLike[str]
 #: Some rows, and their values for each new column.
-Results = tuple[Block, Sequence[Sequence[Any]]]
+Results = tuple[Block, Sequence[pa.Array]]
 
 _TEXT_FORMATS = ("csv", "tsv", "jsonl", "json")
+_COLUMNAR_FORMATS = ("parquet", "arrow", "feather")
 
 
 def check_output(path: Destination, inputs: Iterable[Protected] = ()) -> None:
@@ -67,13 +71,13 @@ class Output:
             self._format, self._gzipped = Path(name.removesuffix(".gz")).suffix[1:], name.endswith(".gz")
         else:
             check_standard_output(inputs)
-        if self._format not in _TEXT_FORMATS and (self._format not in ("xlsx", "parquet") or self._gzipped):
+        if self._format not in (
+            _TEXT_FORMATS if self._gzipped else (*_TEXT_FORMATS, *_COLUMNAR_FORMATS, "xlsx")
+        ):
             raise ValueError(
-                f"Cannot tell which format to write to {path}. End the name with .xlsx or .parquet, "
-                "or with .csv, .tsv, .jsonl or .json, which .gz may follow."
+                f"Cannot tell which format to write to {path}. End the name with .xlsx, .parquet, .arrow or "
+                ".feather, or with .csv, .tsv, .jsonl or .json, which .gz may follow."
             )
-        if self._format == "parquet":
-            import_pyarrow()
         self.is_table = not self._format.startswith("json")
 
     @property
@@ -91,7 +95,7 @@ class Output:
         columns: Sequence[str],
         added: Sequence[str],
         fixed_columns: bool,
-        schema: Any = None,
+        schema: pa.Schema | None = None,
         wrap: bool = False,
     ) -> list[str]:
         """Write all the rows, in constant memory. If `batches` raises, the old file stays.
@@ -100,21 +104,25 @@ class Output:
         for `write_xlsx`, and the other arguments are those of the `ReviewFile`.
         """
         with ExitStack() as stack:
-            again: Callable[[], Iterable[Results]] = lambda: batches  # noqa: E731
             # No name or type can be chosen before every row is known. JSON Lines in a pipeline does not wait.
-            if self._format == "parquet" or (not fixed_columns and (self._path or self._format != "jsonl")):
+            lacks_types = self._format in _COLUMNAR_FORMATS and schema is None
+            if lacks_types or (not fixed_columns and (self._path or self._format != "jsonl")):
                 again, columns = _spooled(batches, columns, stack.enter_context(tempfile.TemporaryFile()))
-            names, stream = _free_names(added, columns), self._open(stack)
-
-            def blocks() -> Iterator[Block]:
-                return (_joined(block, names, values) for block, values in again())
-
-            if self._format == "parquet":
-                write_parquet(stream, [*columns, *names], blocks, schema)
+                batches = again()
+                if lacks_types:
+                    schema, batches = find_schema(columns, (block for block, _ in batches)), again()
+            names, stream, batches = _free_names(added, columns), self._open(stack), iter(batches)
+            if schema is not None and self._format in _COLUMNAR_FORMATS:
+                batches = chain([first := next(batches)], batches)
+                new = [(name, values.type) for name, values in zip(names, first[1], strict=True)]
+                schema = pa.schema([*schema, *new], schema.metadata)
+            blocks = (_joined(block, names, values) for block, values in batches)
+            if self._format in _COLUMNAR_FORMATS:
+                write_columnar(stream, self._format, schema, blocks)
             elif self._format == "xlsx":
-                write_xlsx(stream, [*columns, *names], blocks(), wrap)
+                write_xlsx(stream, [*columns, *names], blocks, wrap)
             else:
-                self._write_text(stream, [*columns, *names], blocks())
+                self._write_text(stream, [*columns, *names], blocks)
         return names
 
     def _open(self, stack: ExitStack) -> Any:
@@ -130,13 +138,13 @@ class Output:
     def _write_text(self, stream: IO[bytes], columns: list[str], blocks: Iterator[Block]) -> None:
         if self.is_table:
             separator = "," if self._format == "csv" else "\t"
-            pieces = delimited_lines(columns, blocks, separator, list if self._raw else self._guard)
+            pieces = delimited_lines(columns, blocks, separator, None if self._raw else self._guard)
         else:
             pieces = json_lines(blocks) if self._format == "jsonl" else json_array_lines(blocks)
         for lines in pieces:
-            lines = list(map(self._escape, lines)) if self._escape else lines
-            # Half of a surrogate pair becomes the escape by which JSON brought it in.
-            stream.write("\n".join([*lines, ""]).encode("utf-8", "backslashreplace"))
+            if self._escape:
+                lines = strings(self._escape(line[:-1]) + "\n" for line in lines.to_pylist())
+            stream.write(bytes_of(lines)[0].data)
             if self._path is None:
                 stream.flush()
 
@@ -151,12 +159,12 @@ def _free_names(names: Sequence[str], columns: Iterable[str]) -> list[str]:
     return free
 
 
-def _joined(block: Block, names: list[str], values: Sequence[Sequence[Any]]) -> Block:
-    if isinstance(block.cells, dict):
-        return Block(block.numbers, block.cells | dict(zip(names, values, strict=True)))
+def _joined(block: Block, names: list[str], values: Sequence[pa.Array]) -> Block:
+    if not isinstance(cells := block.cells, list):
+        return Block(block.numbers, pa.record_batch([*cells.columns, *values], [*cells.schema.names, *names]))
     rows = [
         row | dict(zip(names if row.keys().isdisjoint(names) else _free_names(names, row), new, strict=True))
-        for row, *new in zip(block.cells, *values, strict=True)
+        for row, *new in zip(cells, *(column.to_pylist() for column in values), strict=True)
     ]
     return Block(block.numbers, rows)
 

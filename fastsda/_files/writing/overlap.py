@@ -1,19 +1,21 @@
 """Whether an output would change what a command reads, under any name."""
 
+import fnmatch
 import os
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
 from fastsda._files.reading.folder import folders_of_documents
+from fastsda._files.reading.parts import find_parts, is_pattern
 
 
 @dataclass(frozen=True)
 class WholeFolder:
-    """An input of which any file, at any depth, may be read. A plain path to a folder means its documents."""
+    """An input of which any file, at any depth, may be read. A plain folder means what we read of it."""
 
     path: str | os.PathLike[str]
 
@@ -26,7 +28,7 @@ def refuse_inputs(path: str | os.PathLike[str], inputs: Iterable[Protected]) -> 
     """A new file in a folder is refused too, because the next run would read it."""
     target = Path(os.path.realpath(path))
     for given in inputs:
-        if _is_same_file(target, _expanded(given)):
+        if any(_is_same_file(target, file) for file in _files_named(given)) or _matches(path, given):
             raise ValueError(f"The output {os.fspath(path)} is also an input. Give the output another name.")
         for folder in _folders_read(given):
             if folder.samefile(target.parent) or any(_leads_to(file, target) for file in folder.iterdir()):
@@ -41,7 +43,10 @@ def check_standard_output(inputs: Iterable[Protected]) -> None:
     if _regular_file(sys.stdout) is None:
         return
     for given in inputs:
-        files = [_expanded(given), *(file for folder in _folders_read(given) for file in folder.iterdir())]
+        files = [
+            *_files_named(given),
+            *(file for folder in _folders_read(given) for file in folder.iterdir()),
+        ]
         if any(_is_same_file(sys.stdout, file) for file in files):
             raise ValueError("Standard output is redirected to an input. Redirect it to another file.")
 
@@ -51,11 +56,28 @@ def _expanded(given: Protected) -> Path | IO[Any]:
     return Path(os.path.expanduser(file)) if isinstance(file, str | os.PathLike) else file  # As readers do.
 
 
+def _files_named(given: Protected) -> Sequence[Path | IO[Any]]:
+    file = _expanded(given)
+    if not (isinstance(file, Path) and is_pattern(file)):
+        return [file]
+    root, names = find_parts(file.absolute())
+    return [root / name for name in names]
+
+
+def _matches(output: str | os.PathLike[str], given: Protected) -> bool:
+    if not (isinstance(pattern := _expanded(given), Path) and is_pattern(pattern)):
+        return False
+    name, wanted = os.path.realpath(output), os.path.realpath(pattern)
+    is_as_deep = "**" in wanted or name.count(os.sep) == wanted.count(os.sep)
+    return is_as_deep and fnmatch.fnmatch(name, wanted.replace(f"**{os.sep}", "*"))
+
+
 def _folders_read(given: Protected) -> Iterable[Path]:
     root = _expanded(given)
     if not (isinstance(root, Path) and root.is_dir()):
         return ()
-    return _folders_under(root) if isinstance(given, WholeFolder) else folders_of_documents(root)
+    is_whole = isinstance(given, WholeFolder) or find_parts(root)[1]
+    return _folders_under(root) if is_whole else folders_of_documents(root)
 
 
 def _folders_under(root: Path) -> Iterator[Path]:

@@ -9,18 +9,16 @@ from typing import IO, Any
 
 from fastsda._files.reading.limits import MAX_SHEET_ROWS
 from fastsda._files.reading.table import Block
-from fastsda._files.reading.xlsx import ESCAPED_UNIT
-from fastsda._files.writing.formats import FORMULA, as_text
+from fastsda._files.writing.text import FORMULA, as_text
 
 # Only numbers that Excel shows as they were typed: not 007, 1.50 or a long identifier.
 _EXACT_NUMBER = re.compile(r"(?=.{1,11}\Z)(0|-?[1-9][0-9]*|-?(?!0\.0000)(0|[1-9][0-9]*)\.[0-9]*[1-9])")
-# What XML cannot hold, and an underscore that would pass for the beginning of an escape.
-_NEEDS_ESCAPE = re.compile(
-    f"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x{ESCAPED_UNIT}(?![ -^`-~]|$))"
-)
-# Excel would take `_x1080_` for an escape too, and openpyxl undoes none. Both read it right in two runs.
-_FALSE_ESCAPE = re.compile(f"(?<=_)(?!x{ESCAPED_UNIT})(?=x[0-9A-Fa-f]{{4}}_)")
-_MAX_CELL_CHARS = 2**15 - 1
+_NEEDS_ESCAPE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]")  # What XML cannot hold.
+_SURROGATE = re.compile("[\ud800-\udfff]")
+# Excel takes `_x1080_` for an escape, and openpyxl undoes none. Both read it right in two runs.
+_FALSE_ESCAPE = re.compile("(?<=_)(?=x[0-9A-Fa-f]{4})")
+_MAX_CELL_UNITS = 2**15 - 1
+_FIRST_YEAR = 1900
 _MAX_EXACT_INTEGER = 10**15
 _NARROWEST, _WIDEST = 12, 100  # A column's width, in characters.
 
@@ -44,14 +42,15 @@ def write_xlsx(stream: IO[bytes], columns: list[str], blocks: Iterable[Block], w
 
     def text_cell(text: str, number: int) -> Any:
         text = text.replace("\r\n", "\n").replace("\r", "\n")  # A cell has one kind of line break.
-        escaped = _NEEDS_ESCAPE.sub(lambda character: f"_x{ord(character[0]):04X}_", text)
-        if len(escaped) > _MAX_CELL_CHARS:  # openpyxl would cut it without a word.
+        text = _SURROGATE.sub("\ufffd", text)
+        if (n_units := len(text.encode("utf-16-le")) // 2) > _MAX_CELL_UNITS:  # Excel counts an emoji twice.
             raise ValueError(
-                f"Row {number} of the output has a cell of {len(escaped):,} characters, and a workbook holds "
-                f"at most {_MAX_CELL_CHARS:,}. Write .csv instead."
+                f"Row {number} of the output has a cell of {n_units:,} characters, and a workbook holds "
+                f"at most {_MAX_CELL_UNITS:,}. Write .csv instead."
             )
-        runs = _FALSE_ESCAPE.split(escaped)
-        cell = openpyxl.cell.WriteOnlyCell(sheet, CellRichText(runs) if runs[1:] else escaped)
+        runs = [_NEEDS_ESCAPE.sub(lambda c: f"_x{ord(c[0]):04X}_", run) for run in _FALSE_ESCAPE.split(text)]
+        is_plain = len(runs) == 1 and len(runs[0]) <= _MAX_CELL_UNITS  # openpyxl cuts a longer plain text.
+        cell = openpyxl.cell.WriteOnlyCell(sheet, runs[0] if is_plain else CellRichText(runs))
         cell.data_type = "s"  # openpyxl takes "=..." for a formula and "#N/A" for an error.
         if FORMULA.match(text):
             cell.quotePrefix = True  # So that it stays text when someone edits it.
@@ -70,11 +69,14 @@ def write_xlsx(stream: IO[bytes], columns: list[str], blocks: Iterable[Block], w
 
 
 def _typed(value: Any) -> Any:
-    """Give a value the type that it should have in a workbook, which knows no time zones."""
+    """Give a value the type that it should have in a workbook, which knows no time zones or early dates."""
     if isinstance(value, str):
         return float(value) if _EXACT_NUMBER.fullmatch(value) else value or None
     if isinstance(value, int | float):
         is_exact = abs(value) < _MAX_EXACT_INTEGER if isinstance(value, int) else math.isfinite(value)
         return value if is_exact else str(value)
     is_time = isinstance(value, datetime.date | datetime.time | datetime.timedelta)
-    return value if value is None or (is_time and not getattr(value, "tzinfo", None)) else as_text(value)
+    fits = (
+        is_time and not getattr(value, "tzinfo", None) and getattr(value, "year", _FIRST_YEAR) >= _FIRST_YEAR
+    )
+    return value if value is None or fits else as_text(value)

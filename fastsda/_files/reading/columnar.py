@@ -1,0 +1,81 @@
+"""Parquet, and Arrow's own file and stream. Their columns keep their types, whatever those are."""
+
+import io
+import json
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+import pyarrow as pa
+
+from fastsda._files.reading.limits import check_columns
+from fastsda._files.reading.source import CHUNK_BYTES, Source, Stream, naming_damage
+from fastsda._files.reading.table import Block, Table, named_cells
+
+_BATCH_BYTES, _FEWEST_ROWS, _MOST_ROWS = 2**22, 64, 2**16
+
+
+def read_parquet(source: Source) -> Table:
+    import pyarrow.parquet
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        with source.seekable() as contents:
+            # With a buffer, not even a row group is read whole.
+            file = pyarrow.parquet.ParquetFile(contents, buffer_size=CHUNK_BYTES, pre_buffer=False)
+            if (first := next(file.iter_batches(_FEWEST_ROWS, use_threads=False), None)) is not None:
+                # The first rows may be short, and the sizes on record count a repeated text once.
+                groups = map(file.metadata.row_group, range(file.num_row_groups))
+                sizes = [group.total_byte_size // max(group.num_rows, 1) for group in groups]
+                n_rows = _BATCH_BYTES // max(first.get_total_buffer_size() // max(len(first), 1), *sizes, 1)
+                yield from file.iter_batches(min(max(n_rows, _FEWEST_ROWS), _MOST_ROWS), use_threads=False)
+
+    with source.seekable() as contents, naming_damage("Parquet file"):
+        return _table("Parquet", pyarrow.parquet.ParquetFile(contents).schema_arrow, batches, source)
+
+
+def read_arrow_file(source: Source) -> Table:
+    def batches() -> Iterator[pa.RecordBatch]:
+        with source.seekable() as contents:
+            file = pa.ipc.open_file(contents)
+            yield from map(file.get_batch, range(file.num_record_batches))
+
+    with source.seekable() as contents, naming_damage("Arrow file"):
+        return _table("Arrow", pa.ipc.open_file(contents).schema, batches, source)
+
+
+def read_arrow_stream(source: Source) -> Table:
+    def batches() -> pa.RecordBatchReader:
+        return pa.ipc.open_stream(io.BufferedReader(Stream(source.chunks())))
+
+    with naming_damage("Arrow file"):
+        return _table("Arrow", batches().schema, batches, source)
+
+
+def class_names(schema: pa.Schema | None) -> dict[str, dict[int, str]]:
+    """Hugging Face stores classes as numbers, and their names in the metadata. Its -1 is no label."""
+    with suppress(AttributeError, KeyError, TypeError, ValueError, RecursionError):
+        features = json.loads((schema or pa.schema([])).metadata[b"huggingface"])["info"]["features"]
+        return {
+            column: dict(enumerate(map(str, feature["names"])))
+            for column, feature in features.items()
+            if isinstance(feature, dict) and feature.get("_type") == "ClassLabel"
+        }
+    return {}
+
+
+def _table(
+    format: str, given: pa.Schema, batches: Callable[[], Iterator[pa.RecordBatch]], source: Source
+) -> Table:
+    names = list(named_cells([(name, None) for name in given.names]))
+    schema = pa.schema(map(pa.Field.with_name, given, names), given.metadata)
+
+    def blocks() -> Iterator[Block]:
+        check_columns(len(names))
+        number = 1
+        with naming_damage(f"{format} file"):
+            for batch in filter(len, batches()):
+                batch.validate(full=True)
+                yield Block(range(number, number + len(batch)), pa.record_batch(batch.columns, schema=schema))
+                number += len(batch)
+
+    source.notes.place = "row {}".format
+    return Table(format, blocks, names, schema=schema)

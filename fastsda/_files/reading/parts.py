@@ -1,0 +1,124 @@
+"""Many files that are one table, as Spark, Dask and Hugging Face write them."""
+
+import glob
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import unquote
+
+import pyarrow as pa
+
+from fastsda._files.arrays import strings
+from fastsda._files.reading.formats import read_table
+from fastsda._files.reading.notes import Notes, counted, listed, shown
+from fastsda._files.reading.options import Reading
+from fastsda._files.reading.source import PACKED, open_source
+from fastsda._files.reading.table import Block, Cells, Table
+
+_PART = re.compile(r".*\.(csv|tsv|json|jsonl|ndjson|parquet|pq|arrow|feather|xlsx?|ods|part)|part-\d.*", re.I)
+_CLUTTER = re.compile(r"[._~].*|readme(\.\w+)?|(dataset_(infos?|dict)|state)\.json", re.IGNORECASE)
+_SPLIT = re.compile(r"(?<![a-z=])(train|test|validation|valid|dev)(?![a-z])")
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+_ROWS_OF_A_PART = 2**40  # So that one number can give both the part and the line.
+
+
+def is_pattern(path: Path) -> bool:
+    return not path.exists() and any(mark in str(path) for mark in "*?[")
+
+
+def find_parts(path: Path) -> tuple[Path, list[str]]:
+    """The folder and the files, in order, of a pattern, or of a folder that holds tables and not texts."""
+    root = path if path.is_dir() else next(parent for parent in path.parents if parent.is_dir())
+    found = glob.glob("**" if path.is_dir() else str(path.relative_to(root)), root_dir=root, recursive=True)
+    paths = [each for each in map(Path, found) if not any(map(_CLUTTER.fullmatch, each.parts))]
+    names = [each.as_posix() for each in paths if (root / each).is_file()]
+    names.sort(key=lambda name: re.sub(r"\d+", lambda number: number[0].zfill(20), name))  # 2 before 10
+    if not path.is_dir():
+        return root, names
+    parts = [name for name in names if _PART.fullmatch(PACKED.sub("", name.rpartition("/")[2]))]
+    classes = {name.partition("/")[0] for name in set(names) - set(parts) if "/" in name}
+    return root, parts if 2 * len(parts) > len(names) and len(classes) < 2 else []
+
+
+class Parts:
+    """The first file that has any bytes settles how the others are read."""
+
+    def __init__(self, root: Path, names: list[str], reading: Reading, notes: Notes) -> None:
+        self._root, self._reading, self._notes = root, reading, notes
+        if len(splits := {split for name in names for split in _SPLIT.findall(name)}) > 1:
+            raise ValueError(
+                f"the files are of several splits, {listed(sorted(splits))}. Name one file, or give a "
+                "pattern in quotes, such as 'data/train*'."
+            )
+        self._names = [name for name in names if (root / name).stat().st_size] or names[:1]
+        with self._opened(0) as (first, own):
+            notes.guesses += [f"Read {counted(len(names), 'file')} as one table.", *own.guesses]
+        self._first, self._reading = first, replace(reading, **first.options)
+        notes.place = lambda n: (
+            f"{own.place(n % _ROWS_OF_A_PART)} of {shown(self._names[n // _ROWS_OF_A_PART])}"
+        )
+        keys = dict.fromkeys(key for name in self._names for key in _partition(name))
+        self._keys = [key for key in keys if key not in (first.columns or ())]
+        self._schema = self._common_schema()
+        columns = first.columns and [*first.columns, *self._keys]
+        self.table = replace(first, blocks=self._blocks, columns=columns, schema=self._schema)
+
+    @contextmanager
+    def _opened(self, index: int) -> Iterator[tuple[Table, Notes]]:
+        own = Notes()
+        try:
+            table = read_table(open_source(self._root / self._names[index], self._reading, own))
+            if index and _layout(table) != _layout(self._first):
+                raise ValueError(
+                    f"it is {_described(table)}, and {shown(self._names[0])} is {_described(self._first)}. "
+                    "Name one file, or give a pattern in quotes that matches the parts of one table."
+                )
+            yield table, own
+        except ValueError as error:
+            raise ValueError(f"{shown(self._names[index])}: {error}") from None
+
+    def _common_schema(self) -> pa.Schema | None:
+        """A column that is empty or whole in one part may have another type in the next."""
+        if (schema := self._first.schema) is None:
+            return None
+        for index in range(1, len(self._names) if self._first.format in ("Parquet", "Arrow") else 0):
+            with self._opened(index) as (table, _):
+                try:
+                    schema = pa.unify_schemas([schema, table.schema], promote_options="permissive")
+                except pa.ArrowException as error:
+                    raise ValueError(f"its types are unlike those of the other parts ({error}).") from None
+        return pa.schema([*schema, *((key, pa.string()) for key in self._keys)], schema.metadata)
+
+    def _blocks(self) -> Iterator[Block]:
+        for index, name in enumerate(self._names):
+            start, values = index * _ROWS_OF_A_PART, {key: _partition(name).get(key) for key in self._keys}
+            with self._opened(index) as (table, own):
+                for block in table.blocks():
+                    numbers, headings = (
+                        [start + n for n in some] for some in (block.numbers, block.headings)
+                    )
+                    yield Block(numbers, self._widened(block, values), frozenset(headings))
+            self._notes.include(own, start)
+
+    def _widened(self, block: Block, values: dict[str, str | None]) -> pa.RecordBatch | list[Cells]:
+        if self._schema is None:
+            return [row | {key: row.get(key, values[key]) for key in values} for row in block.rows()]
+        added = {key: pa.repeat(strings([value])[0], len(block.numbers)) for key, value in values.items()}
+        arrays = [added[name] if name in added else block.array(name) for name in self._schema.names]
+        return pa.record_batch(list(map(pa.Array.cast, arrays, self._schema.types)), schema=self._schema)
+
+
+def _partition(name: str) -> dict[str, str | None]:
+    """The values that folders such as ``year=2024`` give to the rows beneath them."""
+    pairs = (folder.split("=", 1) for folder in name.split("/")[:-1] if "=" in folder)
+    return {unquote(key): None if value == _NO_VALUE else unquote(value) for key, value in pairs}
+
+
+def _layout(table: Table) -> tuple[object, ...]:
+    return table.kind, table.schema is None, sorted(table.columns or ())
+
+
+def _described(table: Table) -> str:
+    return table.format + (f" with the columns {listed(table.columns)}" if table.columns else "")
