@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from fastsda._model import Diagnostic, Server
-from fastsda._persistence import load, read_content, read_plain
+from fastsda._persistence import load
 from fastsda._predictor import NeedsEstimatorError, Predictor
 
 if TYPE_CHECKING:
@@ -37,8 +37,7 @@ def open_model(path: str, *, device: str, n_threads: int | None, defer: float | 
     if device == "cpu" and not defer:
         with suppress(NeedsEstimatorError):
             predictor = Predictor(path, n_threads=n_threads)
-            teacher = read_plain(read_content(path, mmap=True), path, lambda _: None).teacher
-            return Served(predictor, teacher, overlaps=n_threads != 1)
+            return Served(predictor, predictor.teacher, overlaps=n_threads != 1)
     return serve(load_classifier(path, device=device, n_threads=n_threads, defer=defer))
 
 
