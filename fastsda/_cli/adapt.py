@@ -82,7 +82,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the most texts that it labels (default: 2000)",
     )
     options.add_defer(teaching, default="0")
+    options.add_groups(parser)
     results = options.add_results(parser)
+    options.add_decision(results, default="likeliest")
     results.add_argument("--model", metavar="FILE", help="save the model; without -o, no rows are written")
     reading = options.add_reading(parser, labelled=True)
     options.add_reading_for(reading, "target", "the target; the options above are for the sources")
@@ -97,7 +99,7 @@ def run(arguments: argparse.Namespace) -> None:
     from fastsda._workflow.corpus import read_corpus
     from fastsda._workflow.labelling import write_labels
     from fastsda._workflow.models import serve
-    from fastsda._workflow.survey import Survey
+    from fastsda._workflow.survey import NEEDS_CHECKED_ROWS, Survey
 
     began = perf_counter()
     paths = [arguments.source, *(arguments.target or [])]
@@ -112,6 +114,8 @@ def run(arguments: argparse.Namespace) -> None:
         raise ValueError(
             "--taught and --defer need a teacher. Add one, such as --teacher intfloat/e5-small-v2."
         )
+    if arguments.by is not None and arguments.checked is None:
+        raise ValueError(NEEDS_CHECKED_ROWS)
     sources = [files.input_of(path) for path in paths]
     checked = None if arguments.checked is None else files.input_of(arguments.checked)
     inputs = [file for file in (*sources, target, *arguments.unlabeled, checked) if file is not None]
@@ -129,6 +133,7 @@ def run(arguments: argparse.Namespace) -> None:
         target_reading=files.reading_of(arguments, "" if is_alone else "target"),
         others_reading=files.reading_of(arguments, "unlabeled"),
     )
+    grouping = files.grouping_of(arguments, corpus.target.file)
     _say_read(corpus)
     adapted = adapt(
         corpus,
@@ -137,6 +142,7 @@ def run(arguments: argparse.Namespace) -> None:
         teacher=arguments.teacher,
         n_taught=arguments.taught,
         defer=arguments.defer,
+        decision=arguments.decision,
         seed=arguments.seed,
         device=arguments.device,
         n_threads=arguments.threads,
@@ -151,7 +157,11 @@ def run(arguments: argparse.Namespace) -> None:
         say(f"Saved the model as {arguments.model}.")
 
     survey = Survey(
-        serve(adapted.model), corpus.target, highlights=bool(arguments.report), verbose=shows_progress()
+        serve(adapted.model),
+        corpus.target,
+        highlights=bool(arguments.report),
+        verbose=shows_progress(),
+        grouping=grouping,
     )
     least, written = arguments.min_confidence, None
     if arguments.output is not None or arguments.model is None:

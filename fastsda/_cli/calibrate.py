@@ -1,9 +1,13 @@
 """Correct a saved model with a few checked rows, so that it can estimate the class shares."""
 
 import argparse
+from typing import TYPE_CHECKING
 
 from fastsda._cli import options
-from fastsda._cli.printing import command, print_json, say, show
+from fastsda._cli.printing import command, print_json, say, show, table
+
+if TYPE_CHECKING:
+    from fastsda._workflow.calibrating import Calibration
 
 EXAMPLES = """\
 examples:
@@ -19,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--model", dest="calibrated", required=True, metavar="FILE", help="where the calibrated model goes"
     )
     options.add_defer(parser)
+    options.add_decision(parser)
     options.add_reading(parser, labelled=True)
     options.add_common(parser)
 
@@ -33,7 +38,11 @@ def run(arguments: argparse.Namespace) -> None:
 
     file, reading = files.input_of(arguments.file), files.reading_of(arguments)
     model = load_classifier(
-        arguments.model, device=arguments.device, n_threads=arguments.threads, defer=arguments.defer
+        arguments.model,
+        device=arguments.device,
+        n_threads=arguments.threads,
+        defer=arguments.defer,
+        decision=arguments.decision,
     )
     inputs = [arguments.model, file, *files.pretrained_inputs(model.teacher)]
     files.check_outputs(inputs, model=arguments.calibrated)
@@ -47,6 +56,13 @@ def run(arguments: argparse.Namespace) -> None:
     findings.say_diagnostics(result.diagnostics)
     if arguments.json:
         report = findings.labelled_json(checked) | {"shares": findings.shares_json(result.shares)}
+        report["decisions"] = {
+            decision: {
+                label: {"recall": own.recall, "precision": own.precision}
+                for label, own in scores.by_class.items()
+            }
+            for decision, scores in result.decisions.items()
+        }
         print_json(report | {"diagnostics": findings.diagnostics_json(result.diagnostics)})
     else:
         show(
@@ -55,9 +71,24 @@ def run(arguments: argparse.Namespace) -> None:
                 result.shares, f"the file that was sampled, from a count of {len(checked.y):,} rows"
             ),
             "",
+            *_decision_lines(result),
+            "",
         )
     words = [findings.as_path(arguments.calibrated), "FILE", "-o", findings.unused_name("labelled", ".csv")]
     say(
         "To label that FILE anew, and to narrow the intervals with all its rows:",
         f"  {command('predict', *words)}",
     )
+
+
+def _decision_lines(result: "Calibration") -> list[str]:
+    rows = [
+        [label, decision, *("-" if x is None else f"{x:.0%}" for x in (own.recall, own.precision))]
+        for label in result.shares
+        for decision, scores in result.decisions.items()
+        if (own := scores.by_class.get(label)) and own.n_rows
+    ]
+    heading = (
+        "On the checked rows, how much of each class a --decision finds, and how often it is then right:"
+    )
+    return [heading, *table([["Class", "Decision", "Recall", "Precision"], *rows], indent="  ")]

@@ -21,6 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", help="labelled texts, or - for standard input")
     options.add_report(parser)
     options.add_defer(parser)
+    options.add_decision(parser)
+    options.add_groups(parser)
     options.add_reading(parser, labelled=True)
     options.add_common(parser)
 
@@ -34,12 +36,19 @@ def run(arguments: argparse.Namespace) -> None:
 
     file, reading = files.input_of(arguments.file), files.reading_of(arguments)
     served = open_model(
-        arguments.model, device=arguments.device, n_threads=arguments.threads, defer=arguments.defer
+        arguments.model,
+        device=arguments.device,
+        n_threads=arguments.threads,
+        defer=arguments.defer,
+        decision=arguments.decision,
     )
     inputs = [arguments.model, file, *files.pretrained_inputs(served.teacher)]
     files.check_outputs(inputs, report=arguments.report)
     texts = open_for(served.model, file, reading, labelled=True)
-    survey = Survey(served, texts, highlights=bool(arguments.report), verbose=shows_progress())
+    grouping = files.grouping_of(arguments, texts.file)
+    survey = Survey(
+        served, texts, highlights=bool(arguments.report), verbose=shows_progress(), grouping=grouping
+    )
     scores, notes = score(survey)
     found = survey.findings()
 
@@ -49,7 +58,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print_json({"file": found.file, "notes": notes} | _json(scores) | findings.findings_json(found))
     else:
-        show(*_summary(scores), "", *_by_class(scores), "", *_confusion(scores))
+        show(*_summary(scores), "", *_by_class(scores), "", *_confusion(scores), *findings.group_lines(found))
     if scores.accuracy < scores.majority_rate and found.shares is None:
         say(
             "",

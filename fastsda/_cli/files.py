@@ -8,7 +8,16 @@ from itertools import combinations
 
 from fastsda._cli.options import ANSWERS
 from fastsda._cli.printing import harmless
-from fastsda._files import Output, Protected, Reading, WholeFolder, check_output, check_standard_output
+from fastsda._files import (
+    Grouping,
+    Output,
+    Protected,
+    Reading,
+    ReviewFile,
+    WholeFolder,
+    check_output,
+    check_standard_output,
+)
 from fastsda._workflow.inputs import Input
 
 
@@ -33,6 +42,12 @@ def reading_of(arguments: argparse.Namespace, role: str = "") -> Reading:
         header=ANSWERS[given[f"{prefix}header"]],
         text_option=f"--{prefix}text".replace("_", "-"),
     )
+
+
+def grouping_of(arguments: argparse.Namespace, file: ReviewFile) -> Grouping | None:
+    if (arguments.every and arguments.by is None) or (arguments.dates and not arguments.every):
+        raise ValueError("--every needs --by to name the column of dates, and --dates needs both.")
+    return None if arguments.by is None else Grouping(file, arguments.by, arguments.every, arguments.dates)
 
 
 def pretrained_inputs(*names: object) -> list[Protected]:

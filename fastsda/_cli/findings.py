@@ -17,6 +17,8 @@ if TYPE_CHECKING:  # these import SciPy, which `predict` does without
     from fastsda._workflow.scoring import Scores
     from fastsda._workflow.sources import Labelled
 
+_MOST_GROUPS = 60
+
 
 def say_labelled(labelled: "Labelled", kind: str) -> None:
     say_read(labelled.name, [*labelled.notes, f"{len(labelled.y):,} {kind} rows: {tally(labelled.counts)}."])
@@ -48,7 +50,11 @@ def say_diagnostics(diagnostics: Sequence[Diagnostic]) -> None:
 def say_shares(findings: Findings, texts: Texts, model_file: str | None) -> None:
     """Or, if the model is not calibrated, how to come by them."""
     if findings.shares is not None:
-        say("", *share_lines(findings.shares, f"{findings.n_texts:,} texts of {findings.file}"))
+        say(
+            "",
+            *share_lines(findings.shares, f"{findings.n_texts:,} texts of {findings.file}"),
+            *group_lines(findings),
+        )
     elif findings.n_texts:
         say(
             "",
@@ -67,6 +73,28 @@ def share_lines(shares: Mapping[Label, Share], where: str) -> list[str]:
         *table([["Class", "Share", "95% interval"], *rows], indent="  "),
         "The intervals hold only for texts like those from which the checked rows were drawn.",
     ]
+
+
+def group_lines(findings: Findings) -> list[str]:
+    if (groups := findings.groups) is None:
+        return []
+    largest = {
+        group.name for group in sorted(groups.members, key=lambda group: -group.n_texts)[:_MOST_GROUPS]
+    }
+    rows = [
+        [
+            "(none)" if group.name is None else group.name,
+            f"{group.n_texts:,}",
+            *(f"{each.estimate:.0%} ({each.low:.0%} to {each.high:.0%})" for each in group.shares.values()),
+        ]
+        for group in groups.members
+        if group.name in largest
+    ]
+    lines = ["", f"By {groups.period or groups.column}, with 95% intervals:"]
+    lines += table([[groups.column, "Texts", *findings.predictions], *rows], indent="  ")
+    return lines + [f"These are the largest of {len(groups.members):,} groups. --json has all."] * (
+        len(rows) < len(groups.members)
+    )
 
 
 def _way_to_shares(texts: Texts, model_file: str | None) -> list[str]:
@@ -154,6 +182,11 @@ def findings_json(findings: Findings) -> dict[str, object]:
         "no_known_term": findings.n_no_known_term,
         "deferred": findings.n_deferred or 0,
         "shares": None if findings.shares is None else shares_json(findings.shares),
+        "groups": findings.groups
+        and [
+            {"group": group.name, "texts": group.n_texts, "shares": shares_json(group.shares)}
+            for group in findings.groups.members
+        ],
         "diagnostics": diagnostics_json(findings.diagnostics),
     }
 

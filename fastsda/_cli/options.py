@@ -72,6 +72,25 @@ def add_report(parser: "argparse._ActionsContainer") -> None:
     parser.add_argument("--report", metavar="FILE.html", help="write a page about the results, to pass on")
 
 
+def add_decision(parser: "argparse._ActionsContainer", default: str = "as the model was saved") -> None:
+    parser.add_argument(
+        "--decision",
+        choices=["likeliest", "balanced"],
+        help=f"likeliest makes the fewest mistakes; balanced finds more of a rare class (default: {default})",
+    )
+
+
+def add_groups(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("groups and trends", "They need a model with checked rows.")
+    group.add_argument("--by", metavar="COLUMN", help="give the shares for each value of this column")
+    group.add_argument(
+        "--every", choices=["day", "week", "month", "quarter", "year"], help="if that column holds dates"
+    )
+    group.add_argument(
+        "--dates", choices=["day-first", "month-first"], help="how to read 03/04/2026, if no date shows it"
+    )
+
+
 def add_defer(parser: "argparse._ActionsContainer", default: str = "as the model was saved") -> None:
     parser.add_argument(
         "--defer",

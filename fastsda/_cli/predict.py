@@ -10,6 +10,7 @@ EXAMPLES = """\
 examples:
   fastsda predict kitchen.fsda new_reviews.jsonl -o labelled.csv --report kitchen.html
   fastsda predict kitchen.fsda new_reviews.jsonl -o labelled.xlsx --probabilities --min-confidence 0.8
+  fastsda predict calibrated.fsda exports/ -o out.parquet --by created --every month --report trend.html
   gzip -dc reviews.csv.gz | fastsda predict kitchen.fsda --text body --json
 """
 
@@ -19,6 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", nargs="?", default="-", help="the texts to label (default: standard input)")
     options.add_results(parser)
     options.add_defer(parser)
+    options.add_decision(parser)
+    options.add_groups(parser)
     options.add_reading(parser, labelled=False)
     options.add_common(parser)
 
@@ -32,7 +35,11 @@ def run(arguments: argparse.Namespace) -> None:
 
     file, rows_file = files.input_of(arguments.file), files.rows_file(arguments)
     served = open_model(
-        arguments.model, device=arguments.device, n_threads=arguments.threads, defer=arguments.defer
+        arguments.model,
+        device=arguments.device,
+        n_threads=arguments.threads,
+        defer=arguments.defer,
+        decision=arguments.decision,
     )
     inputs = [arguments.model, file, *files.pretrained_inputs(served.teacher)]
     output = files.rows_output(arguments, inputs)
@@ -41,7 +48,10 @@ def run(arguments: argparse.Namespace) -> None:
     texts = open_for(served.model, file, reading, labelled=False)
     say_read(texts.file.name, texts.file.told.guesses)
 
-    survey = Survey(served, texts, highlights=bool(arguments.report), verbose=shows_progress())
+    grouping = files.grouping_of(arguments, texts.file)
+    survey = Survey(
+        served, texts, highlights=bool(arguments.report), verbose=shows_progress(), grouping=grouping
+    )
     least = arguments.min_confidence
     written = write_labels(survey, output, probabilities=arguments.probabilities, min_confidence=least)
     found = survey.findings()

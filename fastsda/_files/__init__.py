@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from fastsda._files.arrays import as_arrow
     from fastsda._files.reading.batch import Batch, Documents, Row
     from fastsda._files.reading.file import ReviewFile
+    from fastsda._files.reading.grouping import Grouping
     from fastsda._files.reading.table import Block, flattened
     from fastsda._files.reading.tally import LabelTally
     from fastsda._files.writing.output import Output, Results, check_output
@@ -22,6 +23,7 @@ __all__ = [
     "Batch",
     "Block",
     "Documents",
+    "Grouping",
     "Label",
     "LabelTally",
     "Output",
@@ -49,6 +51,7 @@ _HOMES = {
     "arrays": ["as_arrow"],
     "reading.batch": ["Batch", "Documents", "Row"],
     "reading.file": ["ReviewFile"],
+    "reading.grouping": ["Grouping"],
     "reading.table": ["Block", "flattened"],
     "reading.tally": ["LabelTally"],
     "writing.output": ["Output", "Results", "check_output"],

@@ -12,7 +12,7 @@ from fastsda._kernels.texts import is_missing
 #: The class of the rows that were passed over.
 UNNAMED = "(unnamed)"
 
-_MOST_NEW_CLASSES = 20
+MOST_NEW_CLASSES = 20
 
 
 def read_checked_labels(y: Any, n_rows: int, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -47,7 +47,7 @@ def new_classes(labels: list[Any], known: list[Any], first_row: int = 0) -> list
     def found(label: Any) -> str:
         return f"Row {first_row + labels.index(label)} has the label {label!r:.60}"
 
-    for place, label in enumerate(new[:_MOST_NEW_CLASSES]):
+    for place, label in enumerate(new[:MOST_NEW_CLASSES]):
         if (meant := near_miss(label, known + new[:place])) is not None:
             raise ValueError(
                 f"{found(label)}, which is very like {meant!r:.60}. Correct it or, if it is a class of its "
@@ -55,13 +55,13 @@ def new_classes(labels: list[Any], known: list[Any], first_row: int = 0) -> list
             )
     # Labels that share nothing with the classes are another coding of them.
     is_foreign = (
-        len(new) > _MOST_NEW_CLASSES or len(set(new) - {UNNAMED}) == len(counts.keys() - {UNNAMED}) > 1
+        len(new) > MOST_NEW_CLASSES or len(set(new) - {UNNAMED}) == len(counts.keys() - {UNNAMED}) > 1
     )
     for label in counts:
         if label not in known and (is_foreign or (isinstance(known[0], str) and not isinstance(label, str))):
             raise ValueError(
                 f"{found(label)}, and the classes are {known!r:.300}. Use those, and at most "
-                f"{_MOST_NEW_CLASSES} names of your own beside them."
+                f"{MOST_NEW_CLASSES} names of your own beside them."
             )
     return new
 

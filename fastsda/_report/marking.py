@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple
 
+from fastsda._tokens import untagged
+
 _WHOLE_CHARS = 420  # a longer text is shown only around its terms
 _CONTEXT_CHARS = 60
 _LONGEST_TERM_CHARS = 100
@@ -21,7 +23,7 @@ class Piece(NamedTuple):
 
 def marked(text: str, terms: Sequence[tuple[str, float]]) -> list[Piece]:
     """`terms` have effects that are positive where they speak for the text's label."""
-    text = " ".join(text.split())
+    text = " ".join(untagged(text).split())  # as the model reads it
     patterns = [(_pattern(term, text), effect) for term, effect in sorted(terms, key=lambda t: len(t[0]))]
     excerpt = text if len(text) <= _WHOLE_CHARS else _around([pattern for pattern, _ in patterns], text)
     sides: list[Side] = [None] * len(excerpt)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import jinja2
 
 from fastsda import __version__
+from fastsda._report.answer import Answer
 from fastsda._report.marking import marked
 from fastsda._utils.atomic import atomic_write
 from fastsda._workflow.survey import Findings
@@ -43,7 +44,12 @@ def write_page(
         "percent": _percent,
     }
     page = environment.get_template("page.html").render(
-        findings=findings, trained_on=trained_on, model_file=model_file, scores=scores, version=__version__
+        findings=findings,
+        answer=Answer(findings),
+        trained_on=trained_on,
+        model_file=model_file,
+        scores=scores,
+        version=__version__,
     )
     with atomic_write(path) as file:
         file.write(_UNFIT.sub("\ufffd", page).encode())

@@ -18,6 +18,7 @@ from fastsda._model import softmax
 _TRUST, _TRUST_DEVIATION = 0.5, 0.35  # 0 is the mean probability, and 1 is EM
 _OWN_DEVIATION = 0.32  # of a group's log-odds
 _LEAST_SHARE = 0.02  # of its overall share, that EM may give a class
+_STANDARD_ERRORS = 2.5  # by which a group must differ from checked rows outside it, since they are few
 _N_STEPS = 60
 
 
@@ -51,7 +52,7 @@ class Offsets:
         )
         overall = np.where(is_elsewhere[:, None], chances, inside).mean(axis=0)
         # One more group holds those rows. It stands for many, whose own effects cancel.
-        noise = is_elsewhere.mean() / len(labels)
+        noise = _STANDARD_ERRORS**2 * is_elsewhere.mean() / len(labels)
         shifts = [_shift(group, overall, chances.var(axis=0), noise) for group in groups]
         sizes = np.bincount(homes, minlength=len(groups) + 1)
         self._shifts = np.array([*(shift for shift, _ in shifts), np.zeros(logits.shape[1])])

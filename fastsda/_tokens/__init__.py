@@ -3,6 +3,7 @@
 from fastsda._tokens.alphabet import alphabet
 from fastsda._tokens.census import check_has_terms, commonest_terms, fewest_holders
 from fastsda._tokens.contrast import MOST_TEXTS, Contrast, Phrase
+from fastsda._tokens.markup import untagged
 from fastsda._tokens.quotable import is_quotable
 from fastsda._tokens.rules import LATEST_RULES, fold, is_plain_word, is_unspaced
 from fastsda._tokens.terms import HALF, Terms, halves
@@ -23,4 +24,5 @@ __all__ = [
     "is_plain_word",
     "is_quotable",
     "is_unspaced",
+    "untagged",
 ]

@@ -53,7 +53,7 @@ class Contrast:
         self._names = self._terms.names()
 
     def phrases(self, group: object) -> list[Phrase]:
-        """The plainest difference first. One that mostly comes along with an earlier one is left out."""
+        """The plainest difference first. One that is in much the same texts as an earlier one is left out."""
         is_in = self._groups == group
         columns, rows = self._columns[is_in[self._rows]], self._rows[is_in[self._rows]]
         inside = np.bincount(columns, minlength=len(self._holders))
@@ -70,7 +70,7 @@ class Contrast:
 
         found, said, usual = [], list[set[int]](), np.bincount(self._classes) + 1
         for column in holders:
-            if any(2 * len(holders[column] & earlier) > len(holders[column]) for earlier in said):
+            if any(3 * len(holders[column] & earlier) > len(holders[column] | earlier) for earlier in said):
                 continue
             said.append(holders[column])
             column = self._longest(column, holders)

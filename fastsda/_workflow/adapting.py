@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from sklearn.preprocessing import normalize
@@ -40,6 +40,7 @@ def adapt(
     teacher: str | None,
     n_taught: int | None,
     defer: float | None,
+    decision: str | None,
     seed: int,
     device: str,
     n_threads: int | None,
@@ -52,6 +53,7 @@ def adapt(
         teacher=teacher,
         n_taught=n_taught or TransferClassifier().n_taught,
         defer=defer or 0.0,
+        decision=cast(Any, decision or "likeliest"),
         device=device,
         n_threads=n_threads,
         random_state=seed,

@@ -1,13 +1,16 @@
 """Calibrating a saved model with checked rows."""
 
 from dataclasses import dataclass
+from typing import cast
+
+from sklearn.metrics import confusion_matrix
 
 from fastsda._classifier import TransferClassifier
 from fastsda._files import Label
-from fastsda._model import Diagnostic
+from fastsda._model import DECISIONS, Checked, Diagnostic, Sample, judge, predicted_classes
 from fastsda._shares import Share
 from fastsda._workflow.doubts import caught, distinct
-from fastsda._workflow.scoring import wilson_interval
+from fastsda._workflow.scoring import Scores, wilson_interval
 from fastsda._workflow.sources import Labelled
 
 
@@ -17,6 +20,9 @@ class Calibration:
 
     shares: dict[Label, Share]
     diagnostics: list[Diagnostic]
+
+    #: How each decision does on the checked rows, each judged by a model that had not learned from it.
+    decisions: dict[str, Scores]
 
 
 def calibrate(model: TransferClassifier, checked: Labelled) -> Calibration:
@@ -28,4 +34,13 @@ def calibrate(model: TransferClassifier, checked: Labelled) -> Calibration:
             raise ValueError(f"{checked.name}: {error}") from error
     n_rows, counts = len(checked.y), dict.fromkeys(model.classes_.tolist(), 0) | checked.counts
     shares = {label: Share(n / n_rows, *wilson_interval(n, n_rows)) for label, n in counts.items()}
-    return Calibration(shares, distinct([*model.diagnostics_, *warnings]))
+    return Calibration(shares, distinct([*model.diagnostics_, *warnings]), _decisions(model))
+
+
+def _decisions(model: TransferClassifier) -> dict[str, Scores]:
+    fitted, found = judge(model, [])[0], {}
+    sample, classes = cast(Sample, cast(Checked, fitted.checked).sample), fitted.classes.tolist()
+    for decision in DECISIONS:
+        given = predicted_classes(fitted.deciding(decision).checked_margins(sample.logits))
+        found[decision] = Scores(classes, confusion_matrix(sample.labels, given, labels=range(len(classes))))
+    return found

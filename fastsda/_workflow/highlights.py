@@ -14,7 +14,8 @@ from fastsda._workflow.inputs import Texts
 from fastsda._workflow.reservoir import Reservoir
 
 _BANDS = 20
-_TEXTS_FOR_TERMS = 5000
+_TEXTS_FOR_TERMS = 2000
+_MOST_CHARACTERS = 10_000  # explaining a text takes far more memory than scoring it
 _TERMS_OF_A_CLASS = 15
 _LEAST_SURE = 6
 _SUREST = 6  # shared among the classes, with one each at the least
@@ -58,7 +59,7 @@ class Highlighter:
     def add(self, batch: Batch, classes: np.ndarray, confidences: np.ndarray, known: np.ndarray) -> None:
         bands = np.minimum((confidences * _BANDS).astype(np.intp), _BANDS - 1)
         self._confidence += np.bincount(bands, minlength=_BANDS)
-        self._sample.add(len(classes), batch.document)
+        self._sample.add(len(classes), lambda k: _opening(batch.document(k)))
         for position, surest in enumerate(self._surest):
             surest.offer(batch, confidences, known & (classes == position))
         self._least_sure.offer(batch, -confidences, known)
@@ -84,6 +85,11 @@ class Highlighter:
         return {self._texts.file.place(row.number): e for row, e in zip(rows, examples, strict=True)}
 
 
+def _opening(document: Any) -> Any:
+    is_long = isinstance(document, str) and len(document) > _MOST_CHARACTERS
+    return document[:_MOST_CHARACTERS] if is_long else document
+
+
 class _Best:
     """The few rows of most merit, each with a document of its own."""
 
@@ -101,6 +107,8 @@ class _Best:
             if len(self._kept) == self._size and merits[k] <= self._kept[-1][0]:
                 break
             offered = _Row(batch.number(k), batch.document(k))
+            if _opening(offered.document) is not offered.document:
+                continue
             if all(offered.document != row.document for _, row in self._kept):
                 insort(self._kept, (merits[k], offered), key=lambda kept: -kept[0])
                 del self._kept[self._size :]

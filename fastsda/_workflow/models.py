@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from fastsda._model import Diagnostic, Server
+from fastsda._model import Diagnostic, Server, judge
 from fastsda._persistence import load
 from fastsda._predictor import NeedsEstimatorError, Predictor
 
@@ -26,6 +26,10 @@ class Served:
     stale: list[Diagnostic] = field(default_factory=list)
     overlaps: bool = False
 
+    @property
+    def is_calibrated(self) -> bool:
+        return judge(self.model, [])[0].checked is not None
+
 
 def serve(model: "TransferClassifier") -> Served:
     from fastsda._classifier import set_aside_stale_calibration
@@ -33,18 +37,21 @@ def serve(model: "TransferClassifier") -> Served:
     return Served(model, model.teacher, bool(model.defer), set_aside_stale_calibration(model))
 
 
-def open_model(path: str, *, device: str, n_threads: int | None, defer: float | None) -> Served:
+def open_model(
+    path: str, *, device: str, n_threads: int | None, defer: float | None, decision: str | None = None
+) -> Served:
     if device == "cpu" and not defer:
         with suppress(NeedsEstimatorError):
             predictor = Predictor(path, n_threads=n_threads)
+            predictor.decision = decision or predictor.decision
             return Served(predictor, predictor.teacher, overlaps=n_threads != 1)
-    return serve(load_classifier(path, device=device, n_threads=n_threads, defer=defer))
+    return serve(load_classifier(path, device=device, n_threads=n_threads, defer=defer, decision=decision))
 
 
 def load_classifier(
-    path: str, *, device: str, n_threads: int | None, defer: float | None = None
+    path: str, *, device: str, n_threads: int | None, defer: float | None = None, decision: str | None = None
 ) -> "TransferClassifier":
-    """Without `defer`, the model defers as it did when it was saved."""
+    """Without `defer` or `decision`, the model does as it did when it was saved."""
     from fastsda._classifier import TransferClassifier
 
     model = load(path, device=device)
@@ -57,4 +64,5 @@ def load_classifier(
         raise ValueError(f"--defer needs a teacher, and {path} names none. Use `fastsda adapt --teacher`.")
     if defer is not None:
         model.set_params(defer=defer)
-    return model.set_params(verbose=False, n_threads=n_threads)  # not what suited the machine that fitted it
+    # Not what suited the machine that fitted it.
+    return model.set_params(verbose=False, n_threads=n_threads, decision=decision or model.decision)

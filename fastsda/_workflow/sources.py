@@ -37,7 +37,7 @@ class Labelled:
 
 
 def count_labels(y: np.ndarray) -> dict[Label, int]:
-    return dict(sorted(Counter(y.tolist()).items()))
+    return dict(sorted(Counter(y.tolist()).items(), key=lambda item: (isinstance(item[0], str), item[0])))
 
 
 def read_source(file: ReviewFile) -> Labelled:
@@ -50,7 +50,7 @@ def public_source() -> Labelled:
 
 
 def read_checked(file: ReviewFile, classes: Sequence[Label], n_features: int | None) -> Labelled:
-    """Each label must be one of the classes, in any spelling."""
+    """A label is one of the classes in any spelling, or a new one."""
     column = (
         "a column named 'label'" if file.label_column is None else f"the column {shown(file.label_column)}"
     )

@@ -7,14 +7,20 @@ from typing import NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from fastsda._files import Batch, Label
+from fastsda._files import Batch, Grouping, Label
 from fastsda._model import Diagnostic, judge
 from fastsda._shares import Share, ShareTally
 from fastsda._workflow.ahead import ahead
 from fastsda._workflow.doubts import caught, distinct
+from fastsda._workflow.groups import Groups, GroupSurvey
 from fastsda._workflow.highlights import Highlighter, Highlights
 from fastsda._workflow.inputs import Texts
 from fastsda._workflow.models import Served
+
+NEEDS_CHECKED_ROWS = (
+    "--by needs checked rows, since the predictions alone misjudge each group's shares. Draw about 200 with "
+    "`fastsda sample`, label them, and give them to `fastsda calibrate` or to `fastsda adapt --checked`."
+)
 
 
 class Verdicts(NamedTuple):
@@ -42,6 +48,7 @@ class Findings:
     predictions : {label: count}
     shares : {label: Share} or None
         None unless the model is calibrated, and the file has a text.
+    groups : Groups or None
     diagnostics : list of Diagnostic
     highlights : Highlights or None
         Only if they were asked for.
@@ -55,6 +62,7 @@ class Findings:
     n_deferred: int | None
     predictions: dict[Label, int]
     shares: dict[Label, Share] | None
+    groups: Groups | None
     diagnostics: list[Diagnostic]
     highlights: Highlights | None
 
@@ -66,7 +74,18 @@ class Findings:
 class Survey:
     """Iterate over it for each batch with its verdicts, if you need them, and then ask for the `findings`."""
 
-    def __init__(self, served: Served, texts: Texts, *, highlights: bool, verbose: bool) -> None:
+    def __init__(
+        self,
+        served: Served,
+        texts: Texts,
+        *,
+        highlights: bool,
+        verbose: bool,
+        grouping: Grouping | None = None,
+    ) -> None:
+        if grouping is not None and not served.is_calibrated:
+            raise ValueError(NEEDS_CHECKED_ROWS)
+        self._groups = None if grouping is None else GroupSurvey(grouping, quotes=highlights)
         self.texts, self.classes = texts, served.model.classes_.tolist()
         self._served, self._model, self._verbose = served, served.model, verbose
         self._shares: ShareTally | None = None
@@ -87,6 +106,7 @@ class Survey:
         n_texts = int(self._counts.sum())
         with caught("unlike_checked_sample") as mismatches:
             shares = self._shares.shares() if self._shares is not None else None
+            groups = self._groups and self._shares and self._groups.groups(self._shares)
         return Findings(
             file=self.texts.file.name,
             n_rows=self._n_rows,
@@ -96,6 +116,7 @@ class Survey:
             n_deferred=self._n_deferred if self._served.defers else None,
             predictions=dict(zip(self.classes, self._counts.tolist(), strict=True)),
             shares=shares,
+            groups=groups,
             diagnostics=distinct([*self._model.diagnostics_, *self._served.stale, *warnings, *mismatches]),
             highlights=None if self._highlighter is None else self._highlighter.highlights(),
         )
@@ -124,7 +145,8 @@ class Survey:
         self._n_deferred += scored.n_deferred
         if fitted.checked is not None:
             self._shares = self._shares or ShareTally(fitted)
-            self._shares.add(scored)
+            with self.texts.file.naming_errors():
+                self._shares.add(scored, *(self._groups.add(batch, classes) if self._groups else ()))
         if self._highlighter is not None:
             self._highlighter.add(batch, classes, confidences, scored.known)
         return Verdicts(classes, confidences, probabilities)

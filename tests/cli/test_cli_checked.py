@@ -231,7 +231,7 @@ class TestCalibrate:
     def test_blank_labels_are_counted_and_one_class_will_do(self):
         write_csv("check.csv", ["text", "label"], [("great", "positive")] * 5 + [("awful", "")] * 2)
         outcome = fastsda("calibrate model.fsda check.csv --model new.fsda --json")
-        assert "Left out 2 rows with no label." in outcome.err
+        assert "Left out 2 rows after the last label, as not reached." in outcome.err
         assert (outcome.json["rows"], outcome.json["blank"]) == (5, 2)
         assert outcome.json["shares"]["negative"] == pytest.approx(
             {"estimate": 0, "low": 0, "high": 0.4345}, abs=1e-4
@@ -300,8 +300,9 @@ class TestDiagnostics:
             assert "TransferWarning" not in err
 
     def test_a_warning_that_is_no_diagnostic_is_told_too(self, monkeypatch):
-        def calibrate(model, X, y):
+        def calibrate(model, X, y, original=TransferClassifier.calibrate):
             warnings.warn("Take care.", TransferWarning, stacklevel=1)
+            return original(model, X, y)
 
         monkeypatch.setattr(TransferClassifier, "calibrate", calibrate)
         assert "Warning: Take care." in fastsda("calibrate model.fsda source.csv --model new.fsda").err

@@ -98,6 +98,12 @@ class ReviewFile:
         """Make documents into an estimator's input. A matrix is cut or padded to `n_features` columns."""
         return counts.to_matrix(documents, n_features) if self.kind == "matrix" else documents
 
+    def column_named(self, name: str, option: str) -> str:
+        with self.naming_errors():
+            if self.kind != "text":
+                raise ValueError(f"{self.format} has no columns. Leave out {option}.")
+            return self._columns.named(name, option)
+
     def choose(self, option: str) -> str:
         """Advice for an error about columns."""
         if self.kind != "text":

@@ -9,6 +9,7 @@ import numpy as np
 
 from fastsda._files.reading.labels import MARKS, label_key
 from fastsda._files.reading.notes import counted
+from fastsda._input.checked_labels import UNNAMED
 
 if TYPE_CHECKING:
     from fastsda._files.reading.tally import LabelTally
@@ -129,17 +130,22 @@ def read_reviews(
 
 def collect(labels: "LabelTally", *, n_features: int | None = None) -> Reviews:
     """Read the tally's file to its end. `n_features` is as for `ReviewFile.stack`."""
-    rows = []
+    rows, is_checked = [], labels.file.reading.checked
     for batch in labels.file.batches():
         labels.add(batch)
         # Rows without a label are wanted only if it turns out that no row has one.
-        is_labelled = any(label_key(spelling) not in MARKS for spelling in labels.spellings)
+        is_labelled = not is_checked and any(
+            label_key(spelling) not in MARKS for spelling in labels.spellings
+        )
         pairs = zip(batch.documents(), batch.labels_of_documents, strict=True)
         rows += [(document, label) for document, label in pairs if label or not is_labelled]
     labels.settle()
 
     y = None
-    if classes := labels.classes:
+    if (classes := labels.classes) and is_checked:
+        y = _checked_classes([label for _, label in rows], labels)
+        rows = rows[: len(y)]
+    elif classes:
         rows = [(document, label) for document, label in rows if label and classes.get(label) is not None]
         y = np.array([classes[label] for _, label in rows if label])
     return Reviews(
@@ -150,3 +156,16 @@ def collect(labels: "LabelTally", *, n_features: int | None = None) -> Reviews:
         n_no_label=labels.n_no_label,
         n_three_stars=labels.n_three_stars,
     )
+
+
+def _checked_classes(cells: list[str | None], labels: "LabelTally") -> np.ndarray:
+    """Up to the last row with a label. To leave out any before it would inflate the other classes' shares."""
+    n_reached = 1 + max(row for row, cell in enumerate(cells) if cell in labels.classes)
+    found = [labels.classes.get(cell or "", UNNAMED) for cell in cells[:n_reached]]
+    notes = {
+        "Left out {} after the last label, as not reached.": len(cells) - n_reached,
+        f"Counted {{}} with no label, among labelled ones, as the class {UNNAMED!r}.": found.count(UNNAMED),
+        "Counted {} with 3 stars as the class 'neutral'.": found.count(None),
+    }
+    labels.notes += [note.format(counted(n_rows, "row")) for note, n_rows in notes.items() if n_rows]
+    return np.array(["neutral" if label is None else label for label in found], dtype=object)

@@ -19,6 +19,7 @@ from fastsda._files.reading.labels import (
 )
 from fastsda._files.reading.names import RATING, fit
 from fastsda._files.reading.notes import counted, listed, shown
+from fastsda._input.checked_labels import MOST_NEW_CLASSES, near_miss
 
 _NEUTRAL_STARS = 3
 _MOST_STRAYS = 0.05  # With more cells than this that are no rating, the column is something else.
@@ -28,7 +29,8 @@ _PART = re.compile(r"""[^#|;,\s\[\]'"][^#|;,\[\]'"]*""")
 class LabelTally:
     """Give it every batch with `add`, and then call `settle`.
 
-    If a model's classes are `known`, each label must be one of them, in any spelling. Once settled,
+    If a model's classes are `known`, each label must be one of them in any spelling, unless the file is a
+    checked sample. Once settled,
     `classes` has each spelling's class, or None for three stars, and lacks those that are no label.
     The counts and `notes` are then as for `Reviews`.
     """
@@ -73,6 +75,8 @@ class LabelTally:
                         f"The column {shown(file.label_column)} is empty, so the file is unlabelled."
                     )
         left_out = {"no text": self.n_no_text, "no label": n_blank, "3 stars": self.n_three_stars}
+        if file.reading.checked:  # where `collect` decides what the rest are
+            left_out = {"no text": self.n_no_text}
         self.notes += [f"Left out {counted(n, 'row')} with {reason}." for reason, n in left_out.items() if n]
 
     def _settle_marks(self) -> None:
@@ -188,7 +192,15 @@ class LabelTally:
     def _spell_as(self, known: Sequence[Label]) -> None:
         by_spelling, by_key = ({spell(label): label for label in known} for spell in (str, label_key))
         labels = {spelling: label for spelling, label in self.classes.items() if label is not None}
-        if strangers := [s for s in self.spellings if s in labels and label_key(labels[s]) not in by_key]:
+        strangers = [
+            s for s, _ in self.spellings.most_common() if s in labels and label_key(labels[s]) not in by_key
+        ]
+        # A checked sample may add classes, but labels that share nothing with them are another coding.
+        if self.file.reading.checked and (len(strangers) < len(labels) or len(set(labels.values())) == 1):
+            new = {spelling: labels[spelling] for spelling in strangers[: MOST_NEW_CLASSES + 1]}
+            self._add_classes(new, by_key, are_named=isinstance(known[0], str))
+            strangers = [s for s in strangers if label_key(labels[s]) not in by_key]
+        if strangers:
             raise ValueError(
                 f"there are labels that the model lacks, such as {self._where(strangers)}. Its classes "
                 f"are {listed(known)}. Correct the labels, or check --label and --stars."
@@ -196,6 +208,22 @@ class LabelTally:
         for spelling, label in labels.items():
             is_exact = spelling in by_spelling and label_key(spelling) == label_key(label)
             self.classes[spelling] = by_spelling[spelling] if is_exact else by_key[label_key(label)]
+
+    def _add_classes(self, new: dict[str, Label], by_key: dict[Any, Label], *, are_named: bool) -> None:
+        slips = {}
+        for spelling, label in new.items():
+            if label_key(label) in by_key or (are_named and is_number(spelling)):
+                continue
+            if (meant := near_miss(label, list(by_key.values()))) is not None:
+                slips[spelling] = meant
+            else:
+                by_key[label_key(label)] = label
+                self.notes.append(f"Took {self._where([spelling])} for a new class.")
+        if slips:
+            raise ValueError(
+                f"there are labels very like {listed(dict.fromkeys(slips.values()))}: {self._where(slips)}. "
+                "Correct them or, for a class of its own, choose a name that differs more."
+            )
 
     def _drop(self, spellings: list[str]) -> None:
         self.n_no_label += sum(self.spellings.pop(spelling) for spelling in spellings)
