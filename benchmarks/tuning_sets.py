@@ -1,8 +1,10 @@
 """The transfer tasks on which the classifier's constants are chosen. None is a task that the docs report."""
 
+from collections import Counter
+
 import far
 import numpy as np
-from other_data import sentences, tweets
+from other_data import questions, sentences, tweets
 
 from fastsda.datasets import fetch_mtl16
 
@@ -74,6 +76,33 @@ def languages():
         test = tweets(name, "test")
         tasks.append(far.Task(name, list(source.X), source.y, list(target.X), list(test.X), test.y, target.y))
     return tasks
+
+
+def several_labels():
+    """Tags of the cooking questions that are trained on, reasons to complain, and two questions in one."""
+    tagged = list(far.cooking())[:8000]
+    common = {tag for tag, _ in Counter(tag for _, tags in tagged for tag in tags).most_common(40)}
+    flights, vague = far.table(far.read("airlines.csv")), {"", "Can't Tell"}
+    reasons = far.ring({
+        name: far.domain(
+            (r["text"], frozenset({r["negativereason"]} - vague)) for r in flights if r["airline"] == name
+        )
+        for name in ("United", "Delta", "Southwest")
+    })  # fmt: skip
+    asked, rng = questions("train"), np.random.default_rng(0)
+    pairs = rng.permutation(np.flatnonzero(np.isin(asked.y, np.unique(asked.y)[:30]))[:3600]).reshape(-1, 2)
+    joined = [(" ".join(asked.X[rows]), frozenset(asked.y[rows].tolist())) for rows in pairs]
+    kinds = ["anger", "disgust", "fear", "joy", "sadness"]
+    felt = [
+        (text, frozenset({label} & set(kinds)))
+        for text, label in zip(*far.accounts({*kinds, "shame"}), strict=True)
+    ]
+    return [
+        far.within("tags", [(text, tags & common) for text, tags in tagged], 3000, 3000),
+        far.within("questions", joined, 500, 700),
+        far.within("accounts", felt, 1000, 600),
+        *reasons,
+    ]
 
 
 SETS = {

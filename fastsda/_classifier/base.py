@@ -41,7 +41,7 @@ class DocumentClassifier(ClassifierMixin, BaseEstimator):
         *,
         sample_domain: ArrayLike | None = None,
     ) -> float:
-        """The share of documents that `predict` gets right.
+        """The share of documents that `predict` gets right, in all their labels.
 
         Rows with a negative `sample_domain` are left out.
 
@@ -54,13 +54,17 @@ class DocumentClassifier(ClassifierMixin, BaseEstimator):
         0.5
         """
         predictions, labels, weights, _ = split_by_domain(self.predict(X), y, sample_weight, sample_domain)
+        are_right = self._are_right(predictions, labels)
+        return float(np.average(are_right, weights=read_weights(weights, len(are_right))))
+
+    def _are_right(self, predictions: Any, labels: Any) -> np.ndarray:
         is_mixed = len({isinstance(label, str) for label in self.classes_}) > 1  # a name has joined numbers
         truth = np.array(labels, dtype=object) if is_mixed else read_labels(labels, len(predictions))
         if not is_mixed and isinstance(truth[0], str) != isinstance(self.classes_[0], str):
             raise ValueError(
                 f"y has labels such as {truth.tolist()[0]!r}, and the classes are {self.classes_.tolist()}."
             )
-        return float(np.average(predictions == truth, weights=read_weights(weights, len(truth))))
+        return predictions == truth
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

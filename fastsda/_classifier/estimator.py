@@ -5,16 +5,18 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
 
 from fastsda._backends import get_backend
 from fastsda._classifier.base import DocumentClassifier
-from fastsda._classifier.checking import checked_model
+from fastsda._classifier.checking import checked_labels_model, checked_model
 from fastsda._classifier.fit import fit_model
 from fastsda._classifier.fit.diagnostics import NOTES
 from fastsda._classifier.fit.source import ClassWeight, Source
@@ -28,6 +30,7 @@ from fastsda._classifier.unlabeled import Unlabeled
 from fastsda._input.checked_labels import read_checked_labels
 from fastsda._input.documents import TABLE, count_documents, is_empty, read_documents, take_documents
 from fastsda._input.groups import Groups
+from fastsda._input.label_sets import read_checked_sets
 from fastsda._input.labels import split_by_domain
 from fastsda._input.parameters import check_choice, check_count, draw_seed, is_auto
 from fastsda._input.table import Table, read_table
@@ -99,7 +102,8 @@ class TransferClassifier(Upgraded, DocumentClassifier):
     decision : "likeliest" or "balanced", default="likeliest"
         How `predict` chooses from the probabilities. "likeliest" makes the fewest mistakes. "balanced"
         divides by the class shares first, and so finds more of a rare class. It may be changed after `fit`,
-        and moves no probability or share.
+        and moves no probability or share. With several labels a text, "likeliest" uses each label's threshold
+        for the best F1, and "balanced" gives a label wherever it is likelier than usual.
     device : str, default="cpu"
         "cpu", "cuda" or "cuda:N", for the representation and for pretrained models. Without CuPy, it is for
         those alone.
@@ -117,6 +121,7 @@ class TransferClassifier(Upgraded, DocumentClassifier):
     C_ : float or None
     validation_score_ : float
         The cross-validated accuracy on the source, before self-training or teaching, with the class weights.
+        For several labels a text it is micro-F1.
     self_trained_ : bool
     n_taught_ : int
         How many target texts a teacher labelled.
@@ -224,7 +229,8 @@ class TransferClassifier(Upgraded, DocumentClassifier):
             empty. A frame of several columns needs a
             `vectorizer` that takes one, such as a `ColumnTransformer`.
         y : labels
-            Of two classes or more. Every value counts as a class, -1 and "" too.
+            Of two classes or more. Every value counts as a class, -1 and "" too. For several labels a text,
+            give a set or list for each row, or a 0/1 matrix or frame with a column for each label.
         X_target : like X, optional
             Unlabelled documents from where the model will be used. You may also pass `{name: documents}`,
             or batches of documents in a list or any other iterable. For cross-validation, wrap it in
@@ -277,8 +283,10 @@ class TransferClassifier(Upgraded, DocumentClassifier):
                 warnings.warn(message, TransferWarning, stacklevel=2)
         return self
 
-    def predict(self, X: DocumentsLike, *, sample_domain: ArrayLike | None = None) -> np.ndarray:
+    def predict(self, X: DocumentsLike, *, sample_domain: ArrayLike | None = None) -> Any:
         """The class of each document, as `decision` chooses it.
+
+        Several labels come as `fit` was given them: in sets, in lists, or else in a 0/1 array.
 
         With a classifier of your own, this is its `predict`, unless `target_prior`, self-training or
         `calibrate` has moved the threshold.
@@ -292,8 +300,8 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         >>> model.predict(["Great, excellent.", "Awful, terrible."]).tolist()
         [1, 0]
         """
-        model, scored = self._judge(X)
-        return model.classes[model.decisions(scored)]
+        model = self._current
+        return model.predict(self._read(X, reset=False), lambda documents: self._score(model, documents))
 
     def predict_proba(self, X: DocumentsLike, *, sample_domain: ArrayLike | None = None) -> np.ndarray:
         """Each document's probability of each class, in the order of `classes_`.
@@ -315,6 +323,8 @@ class TransferClassifier(Upgraded, DocumentClassifier):
 
     def decision_function(self, X: DocumentsLike, *, sample_domain: ArrayLike | None = None) -> np.ndarray:
         """For two classes, one score that is positive for `classes_[1]`; else a score for each class.
+
+        With several labels a text, each has a score, which is positive where that label is given.
 
         Examples
         --------
@@ -344,6 +354,7 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         y : their true labels
             One that the source lacks becomes a class, unless it looks like a slip for another. Blanks after
             the last label are rows that you did not reach. Blanks before it form the class "(unnamed)".
+            With several labels a text, an empty set says that none applies, and None that it is not checked.
 
         Examples
         --------
@@ -359,10 +370,12 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         True
         """
         model, documents = self._fitted.unchecked(), self._read(X, reset=False)
-        classes, labels = read_checked_labels(y, count_documents(documents), model.classes)
+        read = partial(read_checked_sets, adds=True) if model.is_multilabel else read_checked_labels
+        classes, labels = read(y, count_documents(documents), model.classes)
         documents = take_documents(documents, np.arange(len(labels)))
         scored, defer = self._score(model, documents), self._deferred_share
-        self._model = checked_model(model, documents, scored, classes, labels, defer, self.n_threads)
+        check: Any = checked_labels_model if model.is_multilabel else checked_model
+        self._model = check(model, documents, scored, classes, labels, defer, self.n_threads)
         return self
 
     def shares(self, X: _Pooled, *, by: Any = None, level: float = 0.95) -> dict[Any, Any]:
@@ -411,9 +424,9 @@ class TransferClassifier(Upgraded, DocumentClassifier):
 
         In the default model for texts, a document's effects add up to its `decision_function`, less a
         constant. In any other, an effect is how far that falls without the term. For two classes a positive
-        one favours `classes_[1]`; for more, it favours the predicted class. With the default vectoriser a
-        term is shown as the text has it, in lower case. The teacher's answers are not explained: the effects
-        are those of the model with `defer=0`.
+        one favours `classes_[1]`; for more, it favours the predicted class, or the likeliest of several
+        labels. With the default vectoriser a term is shown as the text has it, in lower case. The teacher's
+        answers are not explained: the effects are those of the model with `defer=0`.
 
         Examples
         --------
@@ -456,7 +469,7 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         else:
             ours, theirs = (Texts(self._sample(each, MOST_TEXTS)) for each in (X, against))
             model, scored = self._judge(texts := Texts.join([ours, theirs]))
-            contrast = Contrast(texts, np.arange(len(texts)) >= len(ours), model.decisions(scored))
+            contrast = Contrast(texts, np.arange(len(texts)) >= len(ours), model.favourites(scored))
             phrases = contrast.phrases(0)
             found = [
                 [each[:3] for each in phrases if each.leaning == k][:top] for k in range(len(model.classes))
@@ -500,6 +513,21 @@ class TransferClassifier(Upgraded, DocumentClassifier):
     @property
     def diagnostics_(self) -> list[Diagnostic]:
         return [Diagnostic(*found) for found in self._fitted.record.diagnostics]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def _are_right(self, predictions: Any, y: Any) -> np.ndarray:
+        if not self._fitted.is_multilabel:
+            return super()._are_right(predictions, y)
+        _, truth = read_checked_sets(y, len(predictions), self.classes_, adds=False)
+        given, known = (
+            read_checked_sets(predictions, len(truth), self.classes_, adds=False)[1],
+            len(self.classes_),
+        )
+        return (given == truth[:, :known]).all(axis=1) & ~truth[:, known:].any(axis=1)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
@@ -567,7 +595,7 @@ class TransferClassifier(Upgraded, DocumentClassifier):
             return scored
         if self._consultant is None or self._consultant.teacher is not self.teacher:
             self._consultant = Consultant(model.deferral, self.teacher)
-        return self._consultant.revise(scored, documents, model.sharpness, share, self._running)
+        return self._consultant.revise(scored, documents, model, share, self._running)
 
     def _door(self, X: Any, name: str = "X") -> Documents | Table:
         if self._document_kind is not None and self._document_kind.startswith(TABLE):

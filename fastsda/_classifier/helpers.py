@@ -50,7 +50,8 @@ class Helpers(NamedTuple):
         vectors = None if given is None else open_vectors(given, running)
         # A few examples, or the classes' names, are matched far better by whole texts than by their words.
         reads_texts = vectors is not None and vectors.reads_texts
-        if teacher is None and reads_texts and has_target and are_few(len(source), len(source.classes)):
+        is_few = not source.form and are_few(len(source), len(source.classes))
+        if teacher is None and reads_texts and has_target and is_few:
             teacher = given
         if teacher is None:
             return cls(vectors, None)

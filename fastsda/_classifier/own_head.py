@@ -12,9 +12,10 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
+from fastsda._input.matrix import as_dense
 from fastsda._input.parameters import is_auto
-from fastsda._linear import HeldOut
-from fastsda._model import as_scores, predicted_classes
+from fastsda._linear import HeldOut, HeldOutLabels
+from fastsda._model import as_scores, logit, predicted_classes
 from fastsda._utils.types import Block, CLike
 
 _PROBED_ROWS = 500
@@ -149,6 +150,44 @@ class UsersHead:
         decisions = self.decide([X])
         as_pairs, as_classes = (np.mean(s.argmax(axis=1) == decisions) for s in (_votes(scores, 3), scores))
         return bool(as_pairs > as_classes)
+
+
+class UsersLabelsHead(UsersHead):
+    """For several labels a text. The classifier gets the 0/1 matrix, and the thresholds are ours."""
+
+    def fit(
+        self, parts: Sequence[Block], labels: np.ndarray, weights: np.ndarray, folds: np.ndarray
+    ) -> tuple[Self, HeldOut]:
+        return self._search(parts[0], (labels > 0.5).astype(int), weights, folds)
+
+    def scores(self, parts: Sequence[Block]) -> np.ndarray:
+        if hasattr(self.estimator, "decision_function"):
+            return np.asarray(self.estimator.decision_function(parts[0]), np.float64).reshape(
+                -1, len(self.classes)
+            )
+        chances = getattr(self.estimator, "predict_proba", self.estimator.predict)(parts[0])
+        if isinstance(chances, list):  # a matrix for each label, which lacks a class that was never seen
+            chances = np.column_stack(
+                [p @ seen for p, seen in zip(chances, self.estimator.classes_, strict=True)]
+            )
+        return logit(np.clip(as_dense(chances), 0.01, 0.99))
+
+    def decide(self, parts: Sequence[Block]) -> np.ndarray:
+        return self.scores(parts) > 0
+
+    def _held_out(self, X: Block, labels: np.ndarray, weights: np.ndarray, folds: np.ndarray) -> HeldOut:
+        scores = np.zeros(labels.shape)
+        for fold in np.unique(folds):
+            train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+            scores[test] = self._fitted(X[train], labels[train], weights[train]).scores([X[test]])
+        return HeldOutLabels(scores, labels, weights)
+
+    @property
+    def _labels(self) -> np.ndarray:
+        return np.arange(2)
+
+    def _scores_pairs(self, X: Block) -> bool:
+        return False
 
 
 def last_step(classifier: Any) -> Any:

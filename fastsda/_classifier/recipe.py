@@ -9,7 +9,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
 
-from fastsda._classifier.own_head import UsersHead, last_step, takes_weights
+from fastsda._classifier.own_head import UsersHead, UsersLabelsHead, last_step, takes_weights
 from fastsda._classifier.representation import AutoRepresentation, CommonTerms
 from fastsda._classifier.scoring import Head
 from fastsda._classifier.steps import thawed
@@ -114,9 +114,11 @@ class Recipe:
             settings["rank"] = _MATRIX_RANK
         return wanted.build(folded=folded, random_state=self.seed, **settings)
 
-    def new_head(self, classes: np.ndarray, n_learned: int, *, is_bag: bool, is_vectorised: bool) -> Head:
+    def new_head(
+        self, classes: np.ndarray, n_learned: int, *, is_bag: bool, is_vectorised: bool, is_multilabel: bool
+    ) -> Head:
         if not isinstance(self.classifier, str):
-            return UsersHead(self.classifier, classes, C=self.C)
+            return (UsersLabelsHead if is_multilabel else UsersHead)(self.classifier, classes, C=self.C)
         is_ours = is_auto(self.classifier)
         # Each class stands against the rest, and the more there are, the fewer rows it has to pull with.
         fixed = (_C if is_vectorised else _MATRIX_C) * float(np.sqrt(n_learned / 2))

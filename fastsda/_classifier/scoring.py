@@ -79,6 +79,7 @@ def last_estimator(model: Model, n_threads: int | None) -> Any:
     if isinstance(table := model.scorer, TermTable):
         view = LinearClassifier(cautious=True, n_threads=n_threads)
         view.coef_, view.intercept_ = table.weights.T, table.intercept
+        view.is_multilabel = model.is_multilabel
         view.classes_, view.C_ = model.classes, cast(float, model.record.C)
         return view
     head = cast(HeadScorer, model.scorer).head

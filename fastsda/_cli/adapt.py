@@ -19,6 +19,7 @@ examples:
   fastsda adapt books.csv films.csv kitchen.csv -o labelled.csv --unlabeled garden.txt
   fastsda adapt books.csv kitchen.csv -o labelled.csv --teacher intfloat/e5-small-v2 --defer 0.3
   fastsda adapt topics.csv tickets.csv -o labelled.csv --vectors intfloat/e5-small-v2
+  fastsda adapt tagged.csv tickets.csv -o labelled.csv --label-separator ';'
   fastsda adapt partly_labelled.xlsx -o labelled.xlsx --min-confidence 0.8
   fastsda adapt books.jsonl.gz kitchen.xlsx -o labelled.xlsx --text summary --text reviewText
 """
@@ -165,7 +166,10 @@ def run(arguments: argparse.Namespace) -> None:
     )
     least, written = arguments.min_confidence, None
     if arguments.output is not None or arguments.model is None:
-        written = write_labels(survey, output, probabilities=arguments.probabilities, min_confidence=least)
+        separator = arguments.label_separator if len(arguments.label_separator or "") == 1 else None
+        written = write_labels(
+            survey, output, probabilities=arguments.probabilities, min_confidence=least, separator=separator
+        )
     found = survey.findings(adapted.warnings)
     report = _json(corpus, adapted) | findings.findings_json(found)
     if written is not None:
@@ -193,13 +197,17 @@ def _say_read(corpus: "Corpus") -> None:
 def _say_fitted(adapted: "Adaptation", seconds: float) -> None:
     model = adapted.model
     how = "" if model.self_trained_ or model.n_taught_ else ", without self-training,"
+    measure = (
+        "micro-F1"
+        if adapted.is_multilabel
+        else f"balanced accuracy, where chance is {1 / len(model.classes_):.1%}"
+    )
     apart = "too few rows to tell"
     if adapted.distance is not None:
         apart = f"{adapted.distance:.2f}, from 0 (alike) to 2 (always told apart)"
     say(
         f"Adapted{how} to {adapted.n_texts:,} texts in {seconds:.1f} s.",
-        f"Validation on the source: {model.validation_score_:.1%} balanced accuracy, where chance is "
-        f"{1 / len(model.classes_):.1%}. Expect less on the target.",
+        f"Validation on the source: {model.validation_score_:.1%} {measure}. Expect less on the target.",
         f"Distance between the domains: {apart}.",
     )
     if model.n_taught_:

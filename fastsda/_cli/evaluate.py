@@ -1,13 +1,13 @@
 """Score a saved model on a labelled file."""
 
 import argparse
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fastsda._cli import options
 from fastsda._cli.printing import print_json, say, say_read, show, shows_progress, table
 
 if TYPE_CHECKING:
-    from fastsda._workflow.scoring import Scores
+    from fastsda._workflow.scoring import LabelScores, Scores
 
 EXAMPLES = """\
 examples:
@@ -31,7 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
     from fastsda._cli import files, findings
     from fastsda._workflow.inputs import open_for
     from fastsda._workflow.models import open_model
-    from fastsda._workflow.scoring import score
+    from fastsda._workflow.scoring import LabelScores, score
     from fastsda._workflow.survey import Survey
 
     file, reading = files.input_of(arguments.file), files.reading_of(arguments)
@@ -55,11 +55,25 @@ def run(arguments: argparse.Namespace) -> None:
     say_read(found.file, notes)
     findings.write_report(arguments.report, found, model_file=arguments.model, scores=scores)
     findings.say_doubts(found)
-    if arguments.json:
-        print_json({"file": found.file, "notes": notes} | _json(scores) | findings.findings_json(found))
+    if isinstance(scores, LabelScores):
+        totals = {"micro_f1": scores.micro_f1, "macro_f1": scores.macro_f1}
+        lines = [*_label_summary(scores), "", *_by_class(scores)]
     else:
-        show(*_summary(scores), "", *_by_class(scores), "", *_confusion(scores), *findings.group_lines(found))
-    if scores.accuracy < scores.majority_rate and found.shares is None:
+        totals, lines = (
+            _totals_json(scores),
+            [*_summary(scores), "", *_by_class(scores), "", *_confusion(scores)],
+        )
+    if arguments.json:
+        print_json(
+            {"file": found.file, "notes": notes} | _json(scores) | totals | findings.findings_json(found)
+        )
+    else:
+        show(*lines, *findings.group_lines(found))
+    if (
+        not isinstance(scores, LabelScores)
+        and scores.accuracy < scores.majority_rate
+        and found.shares is None
+    ):
         say(
             "",
             "Always giving the most common label would be right more often. If this file is a random sample, "
@@ -67,23 +81,35 @@ def run(arguments: argparse.Namespace) -> None:
         )
 
 
-def _json(scores: "Scores") -> dict[str, object]:
-    by_class, classes = scores.by_class.items(), scores.classes
+def _json(scores: "Scores | LabelScores") -> dict[str, object]:
+    by_class = scores.by_class.items()
     return {
         "rows": scores.n_rows,
-        "accuracy": scores.accuracy,
-        "accuracy_interval": scores.accuracy_interval,
-        "majority_rate": scores.majority_rate,
-        "balanced_accuracy": scores.balanced_accuracy,
         "labels": {label: own.n_rows for label, own in by_class if own.n_rows},
         "recall": {label: own.recall for label, own in by_class if own.n_rows},
         "precision": {label: own.precision for label, own in by_class},
         "f1": {label: own.f1 for label, own in by_class},
+    }
+
+
+def _totals_json(scores: "Scores") -> dict[str, Any]:
+    return {
+        "accuracy": scores.accuracy,
+        "accuracy_interval": scores.accuracy_interval,
+        "majority_rate": scores.majority_rate,
+        "balanced_accuracy": scores.balanced_accuracy,
         "confusion": {
-            label: dict(zip(classes, row, strict=True))
-            for label, row in zip(classes, scores.confusion.tolist(), strict=True)
+            label: dict(zip(scores.classes, row, strict=True))
+            for label, row in zip(scores.classes, scores.confusion.tolist(), strict=True)
         },
     }
+
+
+def _label_summary(scores: "LabelScores") -> list[str]:
+    return [
+        f"Micro-F1  {scores.micro_f1:6.1%}   over all the labels of {scores.n_rows:,} rows",
+        f"Macro-F1  {scores.macro_f1:6.1%}   the mean of the F1 scores below",
+    ]
 
 
 def _summary(scores: "Scores") -> list[str]:
@@ -96,7 +122,7 @@ def _summary(scores: "Scores") -> list[str]:
     ]
 
 
-def _by_class(scores: "Scores") -> list[str]:
+def _by_class(scores: "Scores | LabelScores") -> list[str]:
     rows = [
         [
             label,

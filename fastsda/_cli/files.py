@@ -35,6 +35,7 @@ def reading_of(arguments: argparse.Namespace, role: str = "") -> Reading:
     return Reading(
         text=given[f"{prefix}text"],
         label=given.get(f"{prefix}label"),
+        label_separator=given.get(f"{prefix}label_separator"),
         stars=ANSWERS[given.get("stars", "auto")],
         encoding=given[f"{prefix}encoding"] or arguments.encoding,
         separator=given[f"{prefix}separator"],

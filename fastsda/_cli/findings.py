@@ -14,7 +14,7 @@ from fastsda._workflow.labelling import Written
 from fastsda._workflow.survey import Findings
 
 if TYPE_CHECKING:  # these import SciPy, which `predict` does without
-    from fastsda._workflow.scoring import Scores
+    from fastsda._workflow.scoring import LabelScores, Scores
     from fastsda._workflow.sources import Labelled
 
 _MOST_GROUPS = 60
@@ -25,7 +25,7 @@ def say_labelled(labelled: "Labelled", kind: str) -> None:
 
 
 def say_written(findings: Findings, written: Written, min_confidence: float | None) -> None:
-    columns, n_labelled = listed(written.columns), sum(written.labels.values())
+    columns, n_labelled = listed(written.columns), written.n_labelled
     say(f"Labelled {n_labelled:,} rows, in the columns {columns}: {tally(written.labels)}.", *written.notes)
     if min_confidence is not None:
         say(f"Rows with a confidence below {min_confidence:g}, which are left blank: {written.n_unsure:,}.")
@@ -59,7 +59,7 @@ def say_shares(findings: Findings, texts: Texts, model_file: str | None) -> None
         say(
             "",
             "The predicted counts are not class shares: without checked rows, they can be far off.",
-            *_way_to_shares(texts, model_file),
+            *_way_to_shares(texts, model_file, findings.is_multilabel),
         )
 
 
@@ -97,7 +97,7 @@ def group_lines(findings: Findings) -> list[str]:
     )
 
 
-def _way_to_shares(texts: Texts, model_file: str | None) -> list[str]:
+def _way_to_shares(texts: Texts, model_file: str | None, is_multilabel: bool) -> list[str]:
     file, check = texts.file, unused_name("check", ".xlsx")
     if file.kind != "text":
         check, lines = "CHECKED", ["To get the shares, put some 50 random rows with their labels in a file."]
@@ -107,7 +107,11 @@ def _way_to_shares(texts: Texts, model_file: str | None) -> list[str]:
         if len(file.columns) > 1:
             words += [word for name in file.text_columns for word in _option("--text", name)]
         if texts.given is not None and file.label_column is not None:
-            words += _option("--where-blank", file.label_column)
+            words += [
+                word
+                for name in file.tick_columns or [file.label_column]
+                for word in _option("--where-blank", name)
+            ]
         for name in ("encoding", "separator", "quote"):
             if (value := getattr(file.reading, name)) is not None:
                 words += _option(f"--{name}", value)
@@ -115,6 +119,8 @@ def _way_to_shares(texts: Texts, model_file: str | None) -> list[str]:
             words += ["--header", "yes" if file.reading.header else "no"]
         how = "draw 50 rows at random" if is_file else "save the texts as a FILE and draw 50 at random"
         lines = [f"To get the shares, {how}, and type in their labels:", f"  {command('sample', *words)}"]
+    if is_multilabel:
+        lines.append("Put ; between a row's labels, and type none where no label applies.")
     if model_file is None:
         return [*lines, f"Then run `fastsda adapt` again, with `--checked {check}`."]
     words = [as_path(model_file), check, "--model", unused_name("calibrated", ".fsda")]
@@ -142,7 +148,7 @@ def write_report(
     *,
     trained_on: Sequence[str] = (),
     model_file: str | None = None,
-    scores: "Scores | None" = None,
+    scores: "Scores | LabelScores | None" = None,
 ) -> None:
     if path is not None:
         from fastsda._report import write_page

@@ -15,7 +15,15 @@ def add_reading(parser: argparse.ArgumentParser, *, labelled: bool) -> "argparse
         "--text", action="append", metavar="COLUMN", help="the text's column; repeat to join several"
     )
     if labelled:
-        group.add_argument("--label", metavar="COLUMN", help="the labels' column")
+        group.add_argument(
+            "--label",
+            action="append",
+            metavar="COLUMN",
+            help="the labels' column; repeat if each has its own, of 0 and 1",
+        )
+        group.add_argument(
+            "--label-separator", metavar="CHAR", help="between several labels in a cell, such as ';'; or none"
+        )
         group.add_argument(
             "--stars",
             choices=ANSWERS,

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 #: What a terminal would obey and not show: control characters, and changes of the writing's direction.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_MOST_LABELS = 30
 
 
 def say(*lines: str) -> None:
@@ -53,7 +54,14 @@ def table(rows: Sequence[Sequence[object]], indent: str = "") -> list[str]:
 
 
 def tally(counts: "Mapping[Label, int]") -> str:
-    return ", ".join(f"{count:,} {label!r}" for label, count in counts.items())
+    """Of very many labels, the commonest."""
+    shown = (
+        sorted(counts, key=lambda label: -counts[label])[:_MOST_LABELS]
+        if len(counts) > _MOST_LABELS
+        else counts
+    )
+    rest = f", and {len(counts) - len(shown):,} more labels" * (len(counts) > len(shown))
+    return ", ".join(f"{counts[label]:,} {label!r}" for label in shown) + rest
 
 
 def command(*words: str) -> str:

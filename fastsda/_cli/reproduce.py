@@ -9,6 +9,7 @@ from fastsda._cli.printing import say, shows_progress
 EXAMPLES = """\
 experiments:
   benchmark       every method on the 12 Amazon pairs (Glorot, Figures 1 and 2)
+  convergence     the paper's SDA, trained until validation stops improving
   disentangling   proxy A-distances and feature reuse (Glorot, Figures 2 and 3)
   large-scale     22 domains (Glorot, Figure 4)
   timing          accuracy against training time (Chen, Figure 1)
@@ -21,7 +22,7 @@ examples:
 After an interruption, the same command goes on where it stopped.
 """
 
-EXPERIMENTS = ("benchmark", "disentangling", "large-scale", "timing", "dimensions")
+EXPERIMENTS = ("benchmark", "convergence", "disentangling", "large-scale", "timing", "dimensions")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -19,7 +19,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_output(parser, "rows")
     parser.add_argument(
-        "--where-blank", metavar="COLUMN", help="draw only from the rows that have no label in this column"
+        "--where-blank",
+        action="append",
+        metavar="COLUMN",
+        help="draw only from the rows that have no label in this column",
     )
     options.add_seed(parser)
     options.add_json(parser)
@@ -47,6 +50,7 @@ def run(arguments: argparse.Namespace) -> None:
         say("Hide the column 'prediction' while you label, or it will sway you.")
     say(
         f"Type each row's class in the column {sample.column!r}, going from the top and skipping none.",
+        "If a row may have several labels, put ; between them, and type none where no label applies.",
         "Then give the file to `fastsda calibrate`, or to `fastsda adapt --checked`.",
     )
     if arguments.json and rows_file is not None:

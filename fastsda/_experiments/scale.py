@@ -51,6 +51,13 @@ class Scale:
     search_batch_size: int = 32
     chosen_epochs: int = 16
 
+    #: Of the long runs: L1 penalties that make the code sparse, each with a learning rate.
+    long_settings: tuple[tuple[float, float], ...] = ((0.001, 0.1), (0.01, 0.1), (0.01, 0.01), (0.03, 0.01))
+    #: In epochs: between validations, without a better one before stopping, and at most.
+    long_stride: int = 10
+    long_patience: int = 40
+    most_long_epochs: int = 300
+
     large_domains: int = 22
     large_units: int = 2000
     large_epochs: int = 5
@@ -101,6 +108,10 @@ QUICK = replace(
     n_sampled=300,
     batch_size=64,
     timed_dense_steps=20,
+    long_settings=((0.01, 0.1), (0.01, 0.01)),
+    long_stride=2,
+    long_patience=4,
+    most_long_epochs=10,
     large_domains=8,
     large_units=500,
     mlp_units=100,

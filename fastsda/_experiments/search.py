@@ -14,6 +14,7 @@ from fastsda._experiments.scale import Round, Scale
 from fastsda._experiments.study import SEED, Study
 from fastsda._linear import LinearClassifier, assign_folds, duplicate_groups
 from fastsda._sda import SDA
+from fastsda._utils.types import Block
 
 _DIVERGED = 1.0  # the error of a setting that cannot be trained
 
@@ -93,15 +94,18 @@ class Search:
             key=lambda noise: study.step(f"Search, mSDA, noise {noise}", self._error, model(noise)),
         )
 
-    def _error(self, model: BaseEstimator) -> Any:
-        """The mean over the domains of an SVM's error, by five-fold cross-validation."""
+    def _error(self, model: BaseEstimator) -> float:
         try:
             model.set_params(precision="fast").fit(self._rows)
         except FloatingPointError:
             return _DIVERGED
-        errors = []
-        for X, y in self._validation_set.values():
-            folds = assign_folds(y, duplicate_groups(X), SEED)
-            svm = LinearClassifier(n_threads=self._study.n_threads)
-            errors.append(1 - svm.fit([model.transform(X)], y, np.ones(len(y)), folds)[1].accuracy)
-        return np.mean(errors)
+        return validation_error(model, self._validation_set, self._study.n_threads)
+
+
+def validation_error(model: Any, rows: dict[str, tuple[Block, np.ndarray]], n_threads: int | None) -> float:
+    """The mean over the domains of an SVM's error on the model's features, by five-fold cross-validation."""
+    errors = []
+    for X, y in rows.values():
+        folds, svm = assign_folds(y, duplicate_groups(X), SEED), LinearClassifier(n_threads=n_threads)
+        errors.append(1 - svm.fit([model.transform(X)], y, np.ones(len(y)), folds)[1].accuracy)
+    return float(np.mean(errors))

@@ -3,13 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from fastsda._files.reading.label_cells import NO_LABEL, Spelt
 from fastsda._files.reading.labels import MARKS, Label, blank_marks, label_key
 from fastsda._files.reading.notes import listed, shown
 from fastsda._files.reading.options import Reading
-from fastsda._files.reading.reviews import Reviews, collect, read_reviews
+from fastsda._files.reading.reviews import Reviews, collect, count_labels, read_reviews
 
 if TYPE_CHECKING:
-    from fastsda._files.arrays import as_arrow
+    from fastsda._files.arrays import as_arrow, strings
     from fastsda._files.reading.batch import Batch, Documents, Row
     from fastsda._files.reading.file import ReviewFile
     from fastsda._files.reading.grouping import Grouping
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "MARKS",
+    "NO_LABEL",
     "Batch",
     "Block",
     "Documents",
@@ -33,22 +35,25 @@ __all__ = [
     "ReviewFile",
     "Reviews",
     "Row",
+    "Spelt",
     "WholeFolder",
     "as_arrow",
     "blank_marks",
     "check_output",
     "check_standard_output",
     "collect",
+    "count_labels",
     "flattened",
     "label_key",
     "listed",
     "read_reviews",
     "shown",
+    "strings",
 ]
 
 # These names load on first use, so that only a program that reads a file imports pyarrow.
 _HOMES = {
-    "arrays": ["as_arrow"],
+    "arrays": ["as_arrow", "strings"],
     "reading.batch": ["Batch", "Documents", "Row"],
     "reading.file": ["ReviewFile"],
     "reading.grouping": ["Grouping"],

@@ -39,13 +39,14 @@ def read_checked_labels(y: Any, n_rows: int, known: np.ndarray) -> tuple[np.ndar
     return classes, np.array([positions[label] for label in labels])
 
 
-def new_classes(labels: list[Any], known: list[Any], first_row: int = 0) -> list[Any]:
-    """Those that are not known, unless one looks like a mistake."""
+def new_classes(labels: list[Any], known: list[Any], rows: np.ndarray | None = None) -> list[Any]:
+    """Those that are not known, unless one looks like a mistake. `rows` has each one's row."""
     counts = Counter(labels)
     new = [label for label, _ in counts.most_common() if label not in known]
 
     def found(label: Any) -> str:
-        return f"Row {first_row + labels.index(label)} has the label {label!r:.60}"
+        place = labels.index(label)
+        return f"Row {place if rows is None else rows[place]} has the label {label!r:.60}"
 
     for place, label in enumerate(new[:MOST_NEW_CLASSES]):
         if (meant := near_miss(label, known + new[:place])) is not None:

@@ -82,12 +82,15 @@ def split_by_domain(
 
     def of_source(name: str, values: Any) -> Any:
         # As objects: whatever stands in the target's rows must not change the type of the source's.
-        cells = values if isinstance(values, np.ndarray) else np.array(values, dtype=object)
+        is_kept = isinstance(values, np.ndarray) or (
+            np.ndim(getattr(values, "columns", 0)) and values.shape[1] > 1
+        )
+        cells = values if is_kept else np.array(values, dtype=object)
         if cells.shape[:1] != (n_rows,):
             raise ValueError(
                 f"Found inconsistent numbers of samples: {n_rows} rows, and {name} of shape {cells.shape}."
             )
-        return cells[source]
+        return getattr(cells, "iloc", cells)[source]
 
     weights = None if sample_weight is None else of_source("sample_weight", sample_weight)
     return (

@@ -1,8 +1,9 @@
 """A one-against-the-rest linear classifier whose C is chosen by cross-validation."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
-from typing import Any, NamedTuple, Self
+from functools import cached_property
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -22,8 +23,8 @@ LOSSES = {"squared_hinge": squared_hinge, "logistic": logistic}
 _RELATIVE_CS = {"squared_hinge": np.logspace(-1.5, 1.5, 7), "logistic": np.logspace(0, 2, 5)}
 _CAUTIOUS_CS = 0.45 * np.logspace(0, 2, 5)
 _MOST_SEARCH_ROWS = 20_000  # the best C hardly depends on the number of rows
-_LEAST_SKILL = 0.15  # of the way from chance to perfect
-_MOST_CELLS = 2**23  # of a matrix with a row for each problem
+LEAST_SKILL = 0.15  # of the way from chance to perfect
+_MOST_CELLS = 2**22  # of a matrix with a row for each problem
 
 
 class HeldOut(NamedTuple):
@@ -60,7 +61,7 @@ class HeldOut(NamedTuple):
 
     @property
     def is_near_chance(self) -> bool:
-        return self.skill < _LEAST_SKILL or self.accuracy - self.chance <= 2 * self.standard_error
+        return self.skill < LEAST_SKILL or self.accuracy - self.chance <= 2 * self.standard_error
 
     @property
     def accuracy(self) -> float:
@@ -71,6 +72,30 @@ class HeldOut(NamedTuple):
         """Of the accuracy."""
         variance = self.accuracy * (1 - self.accuracy)
         return float(np.sqrt(variance) * np.linalg.norm(self.weights) / self.weights.sum())
+
+
+class HeldOutLabels(HeldOut):
+    """For several labels a row. `labels` has a column for each, and micro-F1 takes the place of accuracy."""
+
+    @property
+    def chance(self) -> float:
+        """That of giving every row the commonest labels."""
+        totals = np.sort(self.weights @ self.labels)[::-1]
+        given = self.weights.sum() * np.arange(1, len(totals) + 1)
+        return float(np.max(2 * np.cumsum(totals) / (given + totals.sum() + 1e-9)))
+
+    @cached_property
+    def accuracy(self) -> float:
+        """At the best threshold that all the labels could share."""
+        # F1 is at least that of chance, which bounds how many cells it can pay to give.
+        n_cells = min(int(2 * self.labels.sum() / max(self.chance, 1e-9)) + 1, self.scores.size)
+        best = np.argpartition(-self.scores, n_cells - 1, axis=None)[:n_cells]
+        rows, columns = np.divmod(best[np.argsort(-self.scores.flat[best])], self.scores.shape[1])
+        found, given = (
+            np.cumsum(self.weights[rows] * self.labels[rows, columns]),
+            np.cumsum(self.weights[rows]),
+        )
+        return float(np.max(2 * found / (given + self.weights @ self.labels.sum(axis=1) + 1e-9)))
 
 
 class _Trial(NamedTuple):
@@ -102,6 +127,7 @@ class LinearClassifier(BaseEstimator):
     coef_: np.ndarray
     intercept_: np.ndarray
     classes_: np.ndarray
+    is_multilabel = False
 
     def __init__(
         self,
@@ -119,16 +145,19 @@ class LinearClassifier(BaseEstimator):
     def fit(
         self, parts: Sequence[Block], labels: np.ndarray, weights: np.ndarray, folds: np.ndarray
     ) -> tuple[Self, HeldOut]:
-        """Fit on labels 0, 1, ..., and also return the cross-validation of the chosen C."""
-        self.classes_ = np.arange(labels.max() + 1)
-        memberships = np.eye(len(self.classes_))[labels]
+        """Fit, and also return the cross-validation of the chosen C.
+
+        The labels are 0, 1, ... or, for several a row, a column for each, from 0 to 1.
+        """
+        self.is_multilabel = labels.ndim == 2
+        self.classes_ = np.arange(labels.shape[1] if self.is_multilabel else labels.max() + 1)
         if len(labels) <= _MOST_SEARCH_ROWS:
-            held_out, bias = self._search(parts, memberships, weights, folds)
+            held_out, bias = self._search(parts, labels, weights, folds)
         else:
             rows = np.sort(np.random.default_rng(0).permutation(len(labels))[:_MOST_SEARCH_ROWS])
             sample = [part[rows] for part in parts]
-            held_out, bias = self._search(sample, memberships[rows], weights[rows], folds[rows])
-            self.refit(parts, memberships * weights[:, None], tolerance=1e-5)
+            held_out, bias = self._search(sample, labels[rows], weights[rows], folds[rows])
+            self._fit_all(parts, labels, weights)
             bias *= len(rows) / len(labels)  # it fades as rows are added
             held_out = held_out._replace(rows=rows)
         self.intercept_ = self.intercept_ - bias
@@ -193,17 +222,32 @@ class LinearClassifier(BaseEstimator):
 
     def predict(self, X: MatrixLike) -> np.ndarray:
         scores = self.decision_function(X)
-        return self.classes_[predicted_classes(scores.reshape(len(scores), -1))]
+        scores = scores.reshape(len(scores), -1)
+        return (scores > 0).astype(int) if self.is_multilabel else self.classes_[predicted_classes(scores)]
+
+    def _members(self, labels: np.ndarray) -> np.ndarray:
+        """A row for each two-class problem, which says how far each row is an example for it."""
+        return labels.T if self.is_multilabel else _by_problem(np.eye(len(self.classes_), dtype=bool)[labels])
+
+    def _fit_all(self, parts: Sequence[Block], labels: np.ndarray, weights: np.ndarray) -> None:
+        """With the C that a sample has chosen."""
+        backend = CpuBackend(self.n_threads)
+        with backend.active():
+            solver = self._dual_solver(backend, parts, self.C_ * weights.mean())
+            start = None if solver else self.weights[None]
+            solver = solver or NewtonSolver(FeatureSpace(backend, parts), LOSSES[self.loss])
+            solved = _solutions(solver, self.C_ * weights[None], self._members(labels), start)
+            self._set_weights(np.vstack([solver.by_feature(solutions) for _, _, solutions, _ in solved]))
 
     def _dual_solver(self, backend: CpuBackend, parts: Sequence[Block], mean_cost: float) -> Solver | None:
         is_allowed = self.cautious and self.loss == "squared_hinge"
         return DualSolver.if_suited(backend, parts, mean_cost) if is_allowed else None
 
     def _search(
-        self, parts: Sequence[Block], memberships: np.ndarray, weights: np.ndarray, folds: np.ndarray
+        self, parts: Sequence[Block], labels: np.ndarray, weights: np.ndarray, folds: np.ndarray
     ) -> tuple[HeldOut, np.ndarray]:
         """Choose C and set the weights. Returns the cross-validation, and the bias taken out of it."""
-        backend, labels = CpuBackend(self.n_threads), memberships.argmax(axis=1)
+        backend, held_out = CpuBackend(self.n_threads), HeldOutLabels if self.is_multilabel else HeldOut
         # The last "fold" leaves nothing out: the final model is solved along with the rest.
         training = weights * (folds != np.arange(folds.max() + 2)[:, None])
         candidates = self._candidates(parts)
@@ -213,15 +257,15 @@ class LinearClassifier(BaseEstimator):
             )
             solutions, trials = None, []
             for C in candidates:  # ascending, so that each starts from the one before
-                solutions, scores = _solve(solver, C * training, _by_problem(memberships), solutions)
-                unseen = scores[folds, :, np.arange(len(labels))]
-                bias = self.cautious * np.average(unseen - scores[-1].T, axis=0, weights=weights)
-                trials.append(
-                    _Trial(float(C), solutions[-1].copy(), HeldOut(unseen - bias, labels, weights), bias)
+                solutions, unseen, seen = _validate(
+                    solver, C * training, self._members(labels), folds, solutions
                 )
+                bias = self.cautious * (weights @ unseen - weights @ seen) / weights.sum()
+                unseen -= bias
+                trials.append(_Trial(float(C), solutions[-1].copy(), held_out(unseen, labels, weights), bias))
                 if is_auto(self.C) and _is_past_its_peak(trials):
                     break  # each C costs more than the last
-            chosen = self._choose(trials)
+            chosen, solutions = self._choose(trials) if trials[1:] else trials[0], None
             self._set_weights(solver.by_feature(chosen.solution))
         self.C_ = chosen.C
         return chosen.held_out, chosen.bias
@@ -242,20 +286,31 @@ class LinearClassifier(BaseEstimator):
         self.coef_, self.intercept_ = np.ascontiguousarray(weights[:, :-1]), weights[:, -1].astype(np.float64)
 
 
-def _solve(
+def _solutions(
     solver: Solver, costs: np.ndarray, members: np.ndarray, start: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Solutions and scores by fold and class, as many problems at a time as memory comfortably holds."""
-    shape = len(costs), len(members), -1
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
+    """The folds, problems, solutions and scores of as many problems at a time as memory comfortably holds."""
     fold, column = np.divmod(np.arange(len(costs) * len(members)), len(members))
     step = max(1, _MOST_CELLS // max(solver.size, costs.shape[1]))
-    results = []
     for first in range(0, len(fold), step):
         f, c = fold[first : first + step], column[first : first + step]
-        positive, negative = costs[f] * members[c], costs[f] * (1 - members[c])
-        results.append(solver.solve(positive, negative, None if start is None else start[f, c]))
-    solutions, scores = (np.concatenate(arrays).reshape(shape) for arrays in zip(*results, strict=True))
-    return solutions, scores
+        positive = costs[f] * members[c]
+        yield f, c, *solver.solve(positive, costs[f] - positive, None if start is None else start[f, c])
+
+
+def _validate(
+    solver: Solver, costs: np.ndarray, members: np.ndarray, folds: np.ndarray, start: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The solutions by fold and problem, and each row's scores by its own fold and by the last."""
+    kept, (unseen, seen) = start, (np.zeros(members.shape) for _ in range(2))
+    for f, c, solutions, scores in _solutions(solver, costs, members, start):
+        kept = np.empty((len(costs), len(members), solver.size), solutions.dtype) if kept is None else kept
+        kept[f, c], is_last = solutions, f == len(costs) - 1
+        seen[c[is_last]] = scores[is_last]
+        for fold in np.unique(f):
+            rows = np.flatnonzero(folds % len(costs) == fold)
+            unseen[np.ix_(c[f == fold], rows)] = scores[np.ix_(f == fold, rows)]
+    return cast(np.ndarray, kept), unseen.T, seen.T
 
 
 def _is_past_its_peak(trials: list[_Trial]) -> bool:

@@ -3,13 +3,16 @@
 from fastsda._model.diagnostic import Diagnostic, TransferWarning
 from fastsda._model.explanation import Explainer, LeadingTerm
 from fastsda._model.model import DECISIONS, Checked, Model, Record, Sample, Scorer, Steps, TextSteps
+from fastsda._model.multilabel import CheckedLabels, MultilabelModel, selecting
 from fastsda._model.posterior import Posterior
 from fastsda._model.scores import (
     Scored,
     as_scores,
     by_class,
+    logit,
     margins_of,
     predicted_classes,
+    sigmoid,
     softmax,
     widening,
 )
@@ -19,10 +22,12 @@ from fastsda._model.table import TermTable
 __all__ = [
     "DECISIONS",
     "Checked",
+    "CheckedLabels",
     "Diagnostic",
     "Explainer",
     "LeadingTerm",
     "Model",
+    "MultilabelModel",
     "Posterior",
     "Record",
     "Sample",
@@ -37,8 +42,11 @@ __all__ = [
     "by_class",
     "judge",
     "leading_terms",
+    "logit",
     "margins_of",
     "predicted_classes",
+    "selecting",
+    "sigmoid",
     "softmax",
     "widening",
 ]

@@ -37,9 +37,11 @@ class Explainer:
 
     def explain(self, documents: Any, top: int) -> list[list[tuple[str, float]]]:
         explanations = []
-        favourites = self.model.margins(self.model.score(documents, None).scores).argmax(axis=1)
+        favourites = self.model.favourites(self.model.score(documents, None))
         for found, favourite in zip(self._effects(documents), favourites, strict=True):
-            effects = found.effects[:, favourite]
+            effects = found.effects[
+                :, min(favourite, found.effects.shape[1] - 1)
+            ]  # two classes have one score
             largest = np.argsort(-np.abs(effects), kind="stable")[:top].tolist()
             explanations.append([(found.terms[k], float(effects[k])) for k in largest])
         return explanations
@@ -54,7 +56,8 @@ class Explainer:
         if len(rows) == 0:
             return [[] for _ in range(n_classes)]
         effects, is_new = (np.concatenate(arrays) for arrays in list(zip(*found, strict=True))[1:])
-        effects = effects * [-1, 1] if n_classes == 2 else effects - effects.mean(axis=1, keepdims=True)
+        if not self.model.is_multilabel:  # what speaks for one class speaks against the others
+            effects = effects * [-1, 1] if n_classes == 2 else effects - effects.mean(axis=1, keepdims=True)
         terms, totals = list(numbers), np.column_stack([np.bincount(rows, column) for column in effects.T])
         if self._is_additive:
             # Weak words add up only because they are everywhere.

@@ -1,13 +1,21 @@
 """All that `fit` and `calibrate` learn, and how every answer derives from one score."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self, TypeAlias
 
 import numpy as np
 
 from fastsda._model.posterior import Posterior
-from fastsda._model.scores import Scored, as_scores, by_class, predicted_classes, softmax, widening
+from fastsda._model.scores import (
+    Scored,
+    as_scores,
+    by_class,
+    margins_of,
+    predicted_classes,
+    softmax,
+    widening,
+)
 from fastsda._tokens import Terms
 
 if TYPE_CHECKING:
@@ -63,7 +71,7 @@ class Sample:
     logits: np.ndarray
     labels: np.ndarray
 
-    #: Each row's first score by the final weights, to the bit. By that it is found again among others.
+    #: Each row's `Model.marks` by the final weights.
     marks: np.ndarray
 
 
@@ -88,12 +96,16 @@ class Checked:
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """It answers one question of each document: which class? `MultilabelModel` answers several."""
+
+    is_multilabel: ClassVar = False
+
     fitted_classes: np.ndarray
     steps: Steps
     fitted_scorer: Scorer
 
     #: The factor from scores to logits.
-    sharpness: float
+    sharpness: Any
 
     record: Record
     deferral: "Deferral | None" = None
@@ -109,6 +121,11 @@ class Model:
     @property
     def scorer(self) -> Scorer:
         return (self.checked and self.checked.scorer) or self.fitted_scorer
+
+    @property
+    def checks(self) -> Sequence[Checked]:
+        """One for each question, once it is calibrated."""
+        return [] if self.checked is None else [self.checked]
 
     @property
     def shares(self) -> np.ndarray:
@@ -136,6 +153,10 @@ class Model:
         if logits.shape[1] == len(self.classes):
             return logits
         return logits @ widening(self.fitted_classes, self.classes)
+
+    def question(self, logits: np.ndarray, number: int) -> np.ndarray:
+        """Of all the logits, a column for each answer to one question."""
+        return logits
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         logits = self.logits(scores)
@@ -169,3 +190,18 @@ class Model:
         if scored.decisions is not None and self.checked is None and not self.is_balanced:
             return scored.decisions
         return predicted_classes(self.margins(scored.scores))
+
+    def favourites(self, scored: Scored) -> np.ndarray:
+        """The position of the one class that stands for each document."""
+        return self.decisions(scored)
+
+    def sureness(self, scores: np.ndarray) -> np.ndarray:
+        """How far each document is from another decision, in logits, before any calibration."""
+        return self.sharpness * margins_of(scores)
+
+    def marks(self, scores: np.ndarray) -> np.ndarray:
+        """A number for each document, the same to the bit in any batch, by which it is found again."""
+        return scores[:, 0]
+
+    def predict(self, documents: Any, score: Callable[[Any], Scored]) -> Any:
+        return self.classes[self.decisions(score(documents))]

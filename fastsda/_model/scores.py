@@ -37,6 +37,14 @@ def softmax(logits: np.ndarray) -> np.ndarray:
     return odds / odds.sum(axis=1, keepdims=True)
 
 
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-np.clip(logits, -30, 30)))
+
+
+def logit(probabilities: np.ndarray) -> np.ndarray:
+    return np.log(probabilities) - np.log1p(-probabilities)
+
+
 def margins_of(logits: np.ndarray) -> np.ndarray:
     """How far each row's favourite class leads its second."""
     second, first = np.partition(by_class(logits), -2, axis=1)[:, -2:].T

@@ -64,6 +64,17 @@ _ANY_INPUTS = {"n_features_in_": or_missing(count("inputs")), **_NAMES}
 _HEAD = child(inputs="inputs", classes="classes", scores="scores")
 _SCORER = child("TermTable", "HeadScorer", inputs="features", classes="classes", scores="scores")
 
+_MODEL = {
+    "fitted_classes": labels,
+    "steps": child("Steps", inputs="inputs", terms="terms", outputs="features"),
+    "fitted_scorer": _SCORER,
+    "sharpness": number,
+    "record": child("Record", terms="terms", classes="classes"),
+    "deferral": or_none(child("Deferral", scores="scores")),
+    "checked": or_none(child("Checked", features="features")),
+    "is_balanced": flag,
+}
+
 _STACK = {
     **_INPUTS,
     "coefs_": items("layers", relations.layer_weights),
@@ -125,23 +136,32 @@ _OURS = {
             "n_features_in_": or_missing(count("inputs"), when=lambda model: model._document_kind),
             **_NAMES,
             "text_columns_": instance(list, tuple),
-            "_model": child("Model", inputs="inputs"),
+            "_model": child("Model", "MultilabelModel", inputs="inputs"),
         },
         substitutes=_pretrained_by_name,
     ),
-    "Model": Part(
+    "Model": Part("fastsda._model", _MODEL, relations.model),
+    "MultilabelModel": Part(
         "fastsda._model",
         {
-            "fitted_classes": labels,
-            "steps": child("Steps", inputs="inputs", terms="terms", outputs="features"),
-            "fitted_scorer": _SCORER,
-            "sharpness": number,
-            "record": child("Record", terms="terms", classes="classes"),
-            "deferral": or_none(child("Deferral", scores="scores")),
-            "checked": or_none(child("Checked", features="features")),
-            "is_balanced": flag,
+            **_MODEL,
+            "sharpness": floats("classes"),
+            "checked": or_none(child("CheckedLabels", features="features")),
+            "thresholds": relations.thresholds,
+            "form": relations.form,
         },
         relations.model,
+    ),
+    "CheckedLabels": Part(
+        "fastsda._model",
+        {
+            "classes": labels,
+            "each": items("classes", lambda _: child("Checked", classes="answers", rows="checked rows")),
+            "thresholds": relations.thresholds,
+            "defer": number,
+            "scorer": or_none(_SCORER),
+        },
+        relations.checked_labels,
     ),
     "Steps": Part(
         "fastsda._classifier.steps",
@@ -189,7 +209,7 @@ _OURS = {
             "posterior": child("Posterior", classes="classes"),
             "defer": number,
             "scorer": or_none(_SCORER),
-            "sample": or_none(child("Sample", classes="classes")),
+            "sample": or_none(child("Sample", classes="classes", rows="rows")),
         },
         relations.checked,
     ),
@@ -273,6 +293,7 @@ _OURS = {
     "LinearClassifier": Part(
         "fastsda._linear",
         {
+            "is_multilabel": or_missing(flag),
             "classes_": labels,
             "coef_": floats("scores", "inputs"),
             "intercept_": floats("scores"),

@@ -76,6 +76,23 @@ def model(part: Any, inspection: Inspection) -> None:
     )
 
 
+def thresholds(values: Any, where: str, inspection: Inspection) -> None:
+    floats("classes")(values, where, inspection)
+    expect(0 < values.min() <= values.max() < 1, values, where, "between 0 and 1")
+
+
+def form(name: Any, where: str, _: Inspection) -> None:
+    dtypes = [np.dtype(code).name for code in "?" + np.typecodes["AllInteger"] + np.typecodes["Float"]]
+    expect(
+        isinstance(name, str) and name in ("set", "list", *dtypes), name, where, "'set', 'list' or a dtype"
+    )
+
+
+def checked_labels(part: Any, inspection: Inspection) -> None:
+    is_sound = inspection.sizes["answers"] == 2 and all(each.sample is not None for each in part.each)
+    expect(is_sound, part.each, f"{inspection.where}.each", "of two classes, and have their samples")
+
+
 def steps(part: Any, inspection: Inspection) -> None:
     sizes, features, where = inspection.sizes, part.features, inspection.where
     if part.vectorizer is None:

@@ -160,8 +160,9 @@ def labels(value: Any, where: str, inspection: Inspection) -> None:
     """Sets "classes", and "scores", of which two classes need only one."""
     array("classes")(value, where, inspection)
     distinct = {label for label in value.tolist() if label == label}  # NaN is no label
-    expect(len(distinct) == len(value) >= 2, value, where, "two or more distinct labels")
-    inspection.agree("scores", 1 if len(value) == 2 else len(value), where)
+    are_several = getattr(inspection.part, "is_multilabel", False)
+    expect(len(distinct) == len(value) >= 2 - are_several, value, where, "two or more distinct labels")
+    inspection.agree("scores", 1 if len(value) == 2 and not are_several else len(value), where)
 
 
 # Collections

@@ -4,6 +4,7 @@ A JSON object in the tree always has a "kind", which says what it stands for. Al
 """
 
 import inspect
+import math
 from collections.abc import Mapping
 from dataclasses import is_dataclass
 from operator import itemgetter
@@ -17,6 +18,7 @@ from fastsda._persistence.plain import plain_arguments, plain_class
 from fastsda._persistence.upgrade import RETIRED, upgraded
 
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
+_FEWEST_SPARSE = 2**22  # numbers in an array whose zeros are left out
 _NESTED = (list, dict)
 _OUTPUT_SETTING = "_sklearn_output_config"  # from set_output
 
@@ -61,6 +63,14 @@ class Encoder:
             return {"kind": "cells", "dtype": array.dtype.kind, "shape": array.shape, "items": items}
         if not can_hold(array.dtype):
             raise _unsupported(f"an array of {array.dtype}", where)
+        if (
+            array.size >= _FEWEST_SPARSE
+            and array.dtype == np.float32
+            and 2 * np.count_nonzero(array) < array.size
+        ):
+            is_kept = array.view(np.uint32) != 0
+            kept, values = self._array(np.packbits(is_kept), where), self._array(array[is_kept], where)
+            return {"kind": "sparse", "shape": array.shape, "kept": kept, "values": values}
         name = self._names.setdefault(id(array), str(len(self._names)))  # an array used twice is kept once
         self.arrays[name] = array
         return {"kind": "array", "name": name}
@@ -101,6 +111,11 @@ class Decoder:
         match node["kind"]:
             case "array":
                 return self._arrays[node["name"]]
+            case "sparse":
+                is_kept = np.unpackbits(self.decode(node["kept"]))[: math.prod(node["shape"])].view(bool)
+                array = np.zeros(len(is_kept), np.float32)
+                array[is_kept] = self.decode(node["values"])
+                return array.reshape(node["shape"])
             case "cells":
                 dtype = {"O": object, "U": str}[node["dtype"]]
                 return np.array(self.decode(node["items"]), dtype).reshape(node["shape"])

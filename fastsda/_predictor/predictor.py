@@ -65,10 +65,10 @@ class Predictor:
         check_threads(n_threads)
         self.__setstate__((read_content(path, mmap=False), os.fspath(path), n_threads, None))
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The class of each text, as `TransferClassifier.predict` gives it."""
-        model, scored = self._judge(X)
-        return model.classes[model.decisions(scored)]
+    def predict(self, X: Any) -> Any:
+        """The class or the labels of each text, as `TransferClassifier.predict` gives them."""
+        model = self._model.deciding(self.decision)
+        return model.predict(read_texts(X), lambda texts: model.score(texts, self.n_threads))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each text's probability of each class, in the order of `classes_`."""

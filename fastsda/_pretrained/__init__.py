@@ -7,7 +7,14 @@
 from fastsda._pretrained.deferral import Consultant, Deferral, check_defer
 from fastsda._pretrained.embedders import Encodings, Running, check_teacher, is_name, open_teacher
 from fastsda._pretrained.reader import Reader
-from fastsda._pretrained.trial import BLENDED, DROPPED, Verdict, rows_to_teach, try_teacher
+from fastsda._pretrained.trial import (
+    BLENDED,
+    DROPPED,
+    Verdict,
+    rows_to_teach,
+    try_teacher,
+    try_teacher_on_labels,
+)
 from fastsda._pretrained.valley import shift_to_valley
 from fastsda._pretrained.vector_cache import CachedModel
 from fastsda._pretrained.vectors import WordVectors, meanings_of, open_vectors
@@ -32,4 +39,5 @@ __all__ = [
     "rows_to_teach",
     "shift_to_valley",
     "try_teacher",
+    "try_teacher_on_labels",
 ]

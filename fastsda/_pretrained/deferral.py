@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastsda._model import Scored, margins_of
+from fastsda._model import Model, Scored
 from fastsda._pretrained.embedders import (
     Embedder,
     Encodings,
@@ -86,17 +86,17 @@ class Consultant:
         return answers
 
     def revise(
-        self, scored: Scored, texts: list[str], sharpness: float, share: float, running: Running
+        self, scored: Scored, texts: list[str], model: Model, share: float, running: Running
     ) -> Scored:
         """The scores, with those of the least sure texts replaced."""
-        margins = sharpness * margins_of(scored.scores) * scored.known
+        margins = model.sureness(scored.scores) * scored.known
         unsure = np.flatnonzero(margins <= self.deferral.threshold(share)).tolist()
         rows = [row for row in unsure if texts[row].strip()]  # of a blank, the teacher knows no more
         if not rows:
             return scored
         scores, known = scored.scores.copy(), scored.known.copy()
         logits = self._logits([texts[row] for row in rows], running)
-        scores[rows] = self.deferral.student_weight * scores[rows] + logits / sharpness
+        scores[rows] = self.deferral.student_weight * scores[rows] + logits / model.sharpness
         known[rows] = True
         return Scored(scores, known, n_deferred=len(rows))
 

@@ -10,7 +10,7 @@ from sklearn.preprocessing import normalize
 from fastsda._input.matrix import as_dense
 from fastsda._linear import HeldOut, LinearClassifier
 from fastsda._model import as_scores, softmax
-from fastsda._shares import fit_sharpness
+from fastsda._shares import fit_curves, fit_sharpness
 
 _N_ROUNDS, _BOLDNESS = 4, 3
 
@@ -40,10 +40,16 @@ class Reader:
         model, held_out = LinearClassifier(loss="logistic", n_threads=n_threads).fit(
             [(centred / scale).astype(np.float32)], labels, weights, folds
         )
-        sharpness = fit_sharpness(held_out.scores, held_out.targets, held_out.weights)
-        coef = sharpness / scale * model.coef_.astype(np.float64)
-        reader = cls(coef, sharpness * model.intercept_ - coef @ mean)
-        return reader, held_out._replace(scores=sharpness * held_out.scores)
+        if model.is_multilabel:
+            slopes, offsets = fit_curves(held_out.scores, held_out.labels, held_out.weights)
+        else:
+            slopes, offsets = (
+                np.array([fit_sharpness(held_out.scores, held_out.targets, held_out.weights)]),
+                np.zeros(1),
+            )
+        coef = slopes[:, None] / scale * model.coef_.astype(np.float64)
+        reader = cls(coef, slopes * model.intercept_ + offsets - coef @ mean)
+        return reader, held_out._replace(scores=slopes * held_out.scores + offsets)
 
     @classmethod
     def of_examples(cls, examples: Any, labels: np.ndarray, target: Any) -> Self:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from fastsda._linear import HeldOut, assign_folds, duplicate_groups
+from fastsda._linear import HeldOut, HeldOutLabels, assign_folds, duplicate_groups
 from fastsda._model import Diagnostic, by_class
 from fastsda._pretrained.embedders import Encodings
 from fastsda._pretrained.reader import Reader
@@ -17,7 +17,9 @@ BLENDED, DROPPED = "teacher_blended", "teacher_dropped"
 # The reader gains nothing from more reviews than these. Short texts are harder and cheaper, so it gets more.
 _SOURCE_ROWS, _FEWEST_SOURCE_ROWS_A_CLASS = 256, 40
 _SOURCE_CHARACTERS, _MOST_SOURCE_ROWS = 120_000, 1500
+_MOST_ROWS_FOR_LABELS = 3000  # a rare one needs many
 
+_CURE = "A teacher that suits this language and task may do better."
 _LEAST_EVIDENCE = 3.0  # in nats over all the rows; chance gives this much about once in a hundred times
 
 
@@ -77,6 +79,28 @@ def try_teacher(
     return verdict._replace(reader=Reader(part * reader.coef, part * reader.intercept)) if part else verdict
 
 
+def try_teacher_on_labels(
+    teacher: Encodings, texts: list[str], ours: HeldOutLabels, seed: int, is_foreign: bool
+) -> Verdict:
+    """As `try_teacher`, for several labels a text. `ours` holds logits, of these texts."""
+    rows = np.sort(np.random.default_rng(seed).permutation(len(texts))[:_MOST_ROWS_FOR_LABELS])
+    texts, labels, weights = [texts[row] for row in rows], ours.labels[rows], ours.weights[rows]
+    folds = assign_folds(labels.argmax(axis=1), duplicate_groups(texts), seed)
+    embeddings = teacher.embed(texts, "source texts")
+    reader, theirs = Reader.fit(embeddings, labels, weights, folds, teacher.running.n_threads)
+    # Each answer, to each label for each row, is a row with two classes.
+    cells = HeldOut(ours.scores[rows].reshape(-1, 1), labels.ravel() * 1, np.repeat(weights, labels.shape[1]))
+    (part, own), loss = _best_blend([theirs.scores.reshape(-1, 1), cells.scores], cells)
+    if is_foreign:
+        part, own = 1.0, 0.0
+    elif theirs.is_near_chance or _best_blend([cells.scores], cells)[1] - loss < _LEAST_EVIDENCE:
+        message = (
+            f"On labelled rows that neither had seen, the teacher added nothing, so it is not used. {_CURE}"
+        )
+        return Verdict(0.0, 1.0, [Diagnostic(DROPPED, message)])
+    return Verdict(float(part), float(own), [], Reader(part * reader.coef, part * reader.intercept))
+
+
 def _source_rows(texts: list[str], labels: np.ndarray, is_preferred: np.ndarray, seed: int) -> np.ndarray:
     order, n_classes = np.random.default_rng(seed).permutation(len(labels)), labels.max() + 1
     order = order[np.argsort(~is_preferred[order], kind="stable")]
@@ -94,13 +118,12 @@ def _judge(theirs: HeldOut, ours: HeldOut, *, is_foreign: bool) -> Verdict:
         f"On labelled rows that neither had seen, the teacher was right {theirs.accuracy:.0%} of the time, "
         f"and the model without it {ours.accuracy:.0%}."
     )
-    cure = "A teacher that suits this language and task may do better."
     (teacher, own), loss = _best_blend([theirs.scores, ours.scores], ours)
     if theirs.is_near_chance or _best_blend([ours.scores], ours)[1] - loss < _LEAST_EVIDENCE:
-        message = f"{facts} The teacher added nothing, so it is not used. {cure}"
+        message = f"{facts} The teacher added nothing, so it is not used. {_CURE}"
         return Verdict(0.0, 1.0, [Diagnostic(DROPPED, message)])
     message = (
-        f"{facts} Their answers are blended, with {teacher / (teacher + own):.0%} for the teacher's. {cure}"
+        f"{facts} Their answers are blended, with {teacher / (teacher + own):.0%} for the teacher's. {_CURE}"
     )
     return Verdict(float(teacher), float(own), [Diagnostic(BLENDED, message)])
 

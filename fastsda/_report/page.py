@@ -15,7 +15,7 @@ from fastsda._utils.atomic import atomic_write
 from fastsda._workflow.survey import Findings
 
 if TYPE_CHECKING:
-    from fastsda._workflow.scoring import Scores
+    from fastsda._workflow.scoring import LabelScores, Scores
 
 #: Characters that HTML forbids or UTF-8 cannot hold, and those that would turn our own words around.
 _UNFIT = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -27,7 +27,7 @@ def write_page(
     *,
     trained_on: Sequence[str] = (),
     model_file: str | None = None,
-    scores: "Scores | None" = None,
+    scores: "Scores | LabelScores | None" = None,
 ) -> None:
     """`findings` must have its highlights. The page is passed on, so it names no folder."""
     environment = jinja2.Environment(

@@ -1,13 +1,13 @@
 """How common each class is among documents that come in batches, and in each group of them."""
 
 import warnings
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastsda._model import Model, Scored, TransferWarning
+from fastsda._model import Checked, Model, Scored, TransferWarning
 from fastsda._shares.groups import Group, Offsets
 from fastsda._shares.intervals import intervals, is_unlike
 from fastsda._shares.lottery import Lottery
@@ -54,7 +54,7 @@ class ShareTally:
                 "Class shares need checked rows: without them, an estimate is about 19 points off. Label 50 "
                 "random rows of these documents, and call calibrate. To count the predictions, use predict."
             )
-        self._model, self._posterior, self._sample = model, model.checked.posterior, model.checked.sample
+        self._model, self._sample = model, model.checks[0].sample  # every question has the same rows
         self._numbers: dict[Hashable, int] = {}
         self._sums, self._sizes = np.zeros((0, len(model.classes))), np.zeros(0, np.int64)
         self._all, self._by_group = Lottery(_KEPT_ROWS), Lottery(_KEPT_ROWS_A_GROUP)
@@ -88,7 +88,7 @@ class ShareTally:
         if places is not None:
             self._by_group.add(groups, logits)
         if len(self._marks):
-            marks = scored.scores[:, 0]
+            marks = self._model.marks(scored.scores)
             found = np.searchsorted(self._marks, marks).clip(max=len(self._marks) - 1)
             self._homes.add(found[is_found := self._marks[found] == marks], groups[is_found])
 
@@ -126,7 +126,10 @@ class ShareTally:
         if not self._sizes.any():
             raise ValueError("X has no rows, so it has no class shares.")
         is_apart = self._sample is None or np.mean(self._checked_homes() >= 0) < _FEWEST_FOUND
-        if is_apart and is_unlike(self._posterior, self._all.samples()[0]):
+        # Of many questions, one would differ by chance. The commonest label has the most to tell.
+        number = int(self._model.shares.argmax()) if self._model.is_multilabel else 0
+        kept = self._model.question(self._all.samples()[0], number)
+        if is_apart and is_unlike(self._model.checks[number].posterior, kept):
             warnings.warn(_UNLIKE, TransferWarning, stacklevel=4)
 
     def _checked_homes(self) -> np.ndarray:
@@ -148,27 +151,34 @@ class ShareTally:
     def _shares(
         self, sizes: np.ndarray, sums: np.ndarray, kept: list[np.ndarray], homes: np.ndarray, level: float
     ) -> list[dict[Any, Share]]:
-        posterior, sample, labels = self._posterior, self._sample, self._model.classes.tolist()
-        means = sums / sums.sum(axis=1, keepdims=True)
-        groups = list(map(Group, sizes.tolist(), means, map(posterior.logits, kept)))
-        likeliest, draws = np.zeros_like(means), lambda _: np.zeros_like(posterior.offsets)
-        if sample is not None and (len(groups) > 1 or homes.any()):
-            offsets = Offsets(groups, posterior.logits(sample.logits), sample.labels, homes)
-            likeliest, draws = (
-                offsets.likeliest,
-                offsets.draws(len(posterior.slopes), np.random.default_rng(0)),
-            )
-        found = []
-        for number, group in enumerate(groups):
-            estimates = group.mean_with(likeliest[number])
-            ends = intervals(
-                posterior,
-                kept[number],
-                group.n_rows,
-                estimates,
-                likeliest[number],
-                draws(number),
-                float(level),
-            )
-            found.append(dict(zip(labels, map(Share, estimates.tolist(), *ends.tolist()), strict=True)))
-        return found
+        model, means = self._model, sums / (_UNIT * sizes[:, None])
+        found: list[list[Share]] = [[] for _ in sizes]
+        for number, checked in enumerate(model.checks):
+            own = np.column_stack([1 - means[:, number], means[:, number]]) if model.is_multilabel else means
+            logits = [model.question(rows, number) for rows in kept]
+            for shares, answers in zip(
+                found, _answers(checked, sizes, own, logits, homes, level), strict=True
+            ):
+                shares += answers[model.is_multilabel :]  # of a label, only how common it is
+        return [dict(zip(model.classes.tolist(), shares, strict=True)) for shares in found]
+
+
+def _answers(
+    checked: Checked,
+    sizes: np.ndarray,
+    means: np.ndarray,
+    kept: list[np.ndarray],
+    homes: np.ndarray,
+    level: float,
+) -> Iterator[list[Share]]:
+    """For each group, the share of each answer to one question."""
+    posterior, sample, means = checked.posterior, checked.sample, means / means.sum(axis=1, keepdims=True)
+    groups = list(map(Group, sizes.tolist(), means, map(posterior.logits, kept)))
+    likeliest, draws = np.zeros_like(means), lambda _: np.zeros_like(posterior.offsets)
+    if sample is not None and (len(groups) > 1 or homes.any()):
+        offsets = Offsets(groups, posterior.logits(sample.logits), sample.labels, homes)
+        likeliest, draws = offsets.likeliest, offsets.draws(len(posterior.slopes), np.random.default_rng(0))
+    for k, group in enumerate(groups):
+        estimates = group.mean_with(likeliest[k])
+        ends = intervals(posterior, kept[k], group.n_rows, estimates, likeliest[k], draws(k), float(level))
+        yield list(map(Share, estimates.tolist(), *ends.tolist()))

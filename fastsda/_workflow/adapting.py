@@ -27,6 +27,7 @@ class Adaptation:
     """`distance` is the proxy A-distance between the domains, or None if either has too few rows."""
 
     model: TransferClassifier
+    is_multilabel: bool
     n_texts: int
     distance: float | None
     warnings: list[Diagnostic]
@@ -70,7 +71,7 @@ def adapt(
     rows = np.random.default_rng(seed).permutation(len(corpus.y))[:_DISTANCE_ROWS]
     distance = _distance(model, take_documents(corpus.X, rows), target.sample, seed)
     model.set_params(verbose=False)  # or the teacher would draw a bar for each batch of a file
-    return Adaptation(model, target.n_texts, distance, warnings)
+    return Adaptation(model, isinstance(corpus.y[0], frozenset), target.n_texts, distance, warnings)
 
 
 class _Stream:

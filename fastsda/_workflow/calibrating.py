@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 from typing import cast
 
+import numpy as np
 from sklearn.metrics import confusion_matrix
 
 from fastsda._classifier import TransferClassifier
 from fastsda._files import Label
-from fastsda._model import DECISIONS, Checked, Diagnostic, Sample, judge, predicted_classes
+from fastsda._model import DECISIONS, Diagnostic, Sample, judge, predicted_classes
 from fastsda._shares import Share
 from fastsda._workflow.doubts import caught, distinct
-from fastsda._workflow.scoring import Scores, wilson_interval
+from fastsda._workflow.scoring import LabelScores, Scores, wilson_interval
 from fastsda._workflow.sources import Labelled
 
 
@@ -22,7 +23,7 @@ class Calibration:
     diagnostics: list[Diagnostic]
 
     #: How each decision does on the checked rows, each judged by a model that had not learned from it.
-    decisions: dict[str, Scores]
+    decisions: dict[str, Scores | LabelScores]
 
 
 def calibrate(model: TransferClassifier, checked: Labelled) -> Calibration:
@@ -37,10 +38,21 @@ def calibrate(model: TransferClassifier, checked: Labelled) -> Calibration:
     return Calibration(shares, distinct([*model.diagnostics_, *warnings]), _decisions(model))
 
 
-def _decisions(model: TransferClassifier) -> dict[str, Scores]:
-    fitted, found = judge(model, [])[0], {}
-    sample, classes = cast(Sample, cast(Checked, fitted.checked).sample), fitted.classes.tolist()
+def _decisions(model: TransferClassifier) -> dict[str, Scores | LabelScores]:
+    fitted, found = judge(model, [])[0], dict[str, Scores | LabelScores]()
+    samples, classes = [cast(Sample, each.sample) for each in fitted.checks], fitted.classes.tolist()
     for decision in DECISIONS:
-        given = predicted_classes(fitted.deciding(decision).checked_margins(sample.logits))
-        found[decision] = Scores(classes, confusion_matrix(sample.labels, given, labels=range(len(classes))))
+        margins = fitted.deciding(decision).checked_margins
+        if fitted.is_multilabel:
+            logits, truth = np.transpose(
+                [(sample.logits[:, 1], sample.labels) for sample in samples], (1, 2, 0)
+            )
+            found[decision] = LabelScores.of(
+                classes, truth > 0, margins(logits) > 0, np.ones(len(truth), int)
+            )
+        else:
+            given = predicted_classes(margins(samples[0].logits))
+            found[decision] = Scores(
+                classes, confusion_matrix(samples[0].labels, given, labels=range(len(classes)))
+            )
     return found

@@ -8,13 +8,12 @@ from typing import cast
 
 import numpy as np
 
-from fastsda._files import Documents, Label, Reading, ReviewFile
+from fastsda._files import Documents, Label, Reading, ReviewFile, count_labels
 from fastsda._input.documents import join_documents
 from fastsda._utils.types import Sparse
 from fastsda._workflow.inputs import Input, Texts
 from fastsda._workflow.sources import (
     Labelled,
-    count_labels,
     pooled_labels,
     public_source,
     read_checked,
@@ -69,7 +68,10 @@ def read_corpus(
 
     if public and target_file.kind != "text":
         raise ValueError(f"The public reviews are texts, and {target_file.name} is {target_file.format}.")
-    labelled = [*([public_source()] if public else []), *map(read_source, files)]
+    labelled = [
+        *([public_source()] if public else []),
+        *(read_source(file, is_partial=target is None) for file in files),
+    ]
     y = pooled_labels(labelled)
     if target is None and not labelled[0].n_blank:
         raise ValueError(
@@ -89,7 +91,11 @@ def read_corpus(
         reading = Reading(
             text_option="`fastsda calibrate --text`", label_option="`fastsda calibrate --label`"
         )
-        file = ReviewFile(checked, reading, checked=True, text_hint=target_file.text_columns)
+        hints = {
+            "text_hint": target_file.text_columns,
+            "label_hint": list(count_labels(y)) * isinstance(y[0], frozenset),
+        }
+        file = ReviewFile(checked, reading, checked=True, **hints)
         _check_kinds([target_file, file])
         checked_rows = read_checked(file, list(count_labels(y)), streams[0].n_features)
     X = join_documents([source.X for source in labelled])

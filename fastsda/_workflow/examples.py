@@ -20,11 +20,12 @@ class Example(NamedTuple):
 
 def explained(model: Server, X: Documents) -> list[Example]:
     fitted, scored = judge(model, X)
-    decisions, probabilities = fitted.decisions(scored), fitted.probabilities(scored.scores)
+    decisions, probabilities = fitted.favourites(scored), fitted.probabilities(scored.scores)
     classes, examples = model.classes_.tolist(), []
     for row, terms in enumerate(model.explain(X, top=_TERMS_OF_A_TEXT)):
         chosen = decisions[row]
-        sign = -1 if len(classes) == 2 and chosen == 0 else 1  # of two classes, `explain` favours the second
+        # Of two classes, `explain` favours the second.
+        sign = -1 if len(classes) == 2 and chosen == 0 and not fitted.is_multilabel else 1
         text = X[row] if isinstance(X, list) and isinstance(X[row], str) else None
         least = _NEGLIGIBLE * max((abs(effect) for _, effect in terms), default=0)
         effects = [(term, sign * effect) for term, effect in terms if abs(effect) > least]

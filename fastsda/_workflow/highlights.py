@@ -17,6 +17,7 @@ _BANDS = 20
 _TEXTS_FOR_TERMS = 2000
 _MOST_CHARACTERS = 10_000  # explaining a text takes far more memory than scoring it
 _TERMS_OF_A_CLASS = 15
+_MOST_CLASSES = 80  # the commonest
 _LEAST_SURE = 6
 _SUREST = 6  # shared among the classes, with one each at the least
 
@@ -54,24 +55,40 @@ class Highlighter:
         self._confidence = np.zeros(_BANDS, np.int64)
         self._sample = Reservoir[Any](_TEXTS_FOR_TERMS, seed=0)
         self._surest = [_Best(max(1, _SUREST // len(model.classes_))) for _ in model.classes_]
+        self._counts = np.zeros(len(model.classes_), np.int64)
         self._least_sure = _Best(_LEAST_SURE)
 
-    def add(self, batch: Batch, classes: np.ndarray, confidences: np.ndarray, known: np.ndarray) -> None:
+    def add(
+        self,
+        batch: Batch,
+        classes: np.ndarray,
+        strengths: np.ndarray,
+        confidences: np.ndarray,
+        known: np.ndarray,
+    ) -> None:
+        """`strengths` are the probabilities of `classes`, which of several labels are the likeliest."""
         bands = np.minimum((confidences * _BANDS).astype(np.intp), _BANDS - 1)
         self._confidence += np.bincount(bands, minlength=_BANDS)
         self._sample.add(len(classes), lambda k: _opening(batch.document(k)))
-        for position, surest in enumerate(self._surest):
-            surest.offer(batch, confidences, known & (classes == position))
+        for position in np.unique(classes).tolist():
+            self._surest[position].offer(batch, strengths, known & (classes == position))
+        self._counts += np.bincount(classes, minlength=len(self._counts))
         self._least_sure.offer(batch, -confidences, known)
 
     def highlights(self) -> Highlights:
         sample = self._sample.items()
-        by_rank = zip_longest(*(best.rows for best in self._surest))  # so that two classes stand side by side
+        shown_classes = np.sort(np.argsort(-self._counts, kind="stable")[:_MOST_CLASSES]).tolist()
+        by_rank = zip_longest(
+            *(self._surest[k].rows for k in shown_classes)
+        )  # two classes stand side by side
+        terms = (
+            list(leading_terms(self._model, self._stack(sample), _TERMS_OF_A_CLASS).items()) if sample else []
+        )
         surest = [row for rows in by_rank for row in rows if row is not None]
         shown = [row.document for row in surest]
         return Highlights(
             confidence=self._confidence.tolist(),
-            terms=leading_terms(self._model, self._stack(sample), _TERMS_OF_A_CLASS) if sample else {},
+            terms=dict(terms[k] for k in shown_classes if terms),
             n_texts_for_terms=len(sample),
             surest=self._examples(surest),
             least_sure=self._examples([row for row in self._least_sure.rows if row.document not in shown]),

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from fastsda._files import Batch, Documents, Label, Reading, ReviewFile
-from fastsda._model import Server
+from fastsda._files import Batch, Documents, Label, Reading, ReviewFile, Spelt
+from fastsda._model import Server, judge
 from fastsda._predictor import Predictor
 
 Input = str | BinaryIO
@@ -26,11 +26,11 @@ class Texts:
 
     file: ReviewFile
     n_features: int | None = None
-    given: Mapping[str, Label | None] | None = None
+    given: Mapping[Spelt, Label | frozenset[Label] | None] | None = None
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self, size: int | None = None) -> Iterator[Batch]:
         """Every row. One that is passed over has no document."""
-        return self.file.batches(n_features=self.n_features, passed_over=self.given or ())
+        return self.file.batches(size, n_features=self.n_features, passed_over=self.given or ())
 
     def __iter__(self) -> Iterator[Documents]:
         return (batch.X for batch in self.batches())
@@ -38,7 +38,10 @@ class Texts:
 
 def open_for(model: Server, file: Input, reading: Reading, *, labelled: bool, checked: bool = False) -> Texts:
     """The text is looked for first in the columns that `adapt` took it from."""
-    opened = ReviewFile(file, reading, labelled=labelled, text_hint=model.text_columns_, checked=checked)
+    labels = model.classes_.tolist() if labelled and judge(model, [])[0].is_multilabel else []
+    opened = ReviewFile(
+        file, reading, labelled=labelled, text_hint=model.text_columns_, label_hint=labels, checked=checked
+    )
     if opened.kind != "text" and isinstance(model, Predictor):
         raise ValueError(
             f"{opened.name} is {opened.format}, and the model was fitted on texts. Give it texts."

@@ -27,6 +27,10 @@ class Served:
     overlaps: bool = False
 
     @property
+    def is_multilabel(self) -> bool:
+        return judge(self.model, [])[0].is_multilabel
+
+    @property
     def is_calibrated(self) -> bool:
         return judge(self.model, [])[0].checked is not None
 

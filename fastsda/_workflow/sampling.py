@@ -7,7 +7,18 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fastsda._files import MARKS, Batch, Block, Output, ReviewFile, blank_marks, flattened, label_key, shown
+from fastsda._files import (
+    MARKS,
+    Batch,
+    Block,
+    Output,
+    ReviewFile,
+    Spelt,
+    blank_marks,
+    flattened,
+    label_key,
+    shown,
+)
 from fastsda._workflow.reservoir import Reservoir
 
 _MOST_SPELLINGS = 1000
@@ -31,13 +42,13 @@ def write_sample(file: ReviewFile, output: Output, size: int, seed: int) -> Samp
     marks = MARKS if file.label_column else ()
     answers = [frozenset(blanks) for n in range(len(marks) + 1) for blanks in combinations(marks, n)]
     draws = {blanks: Reservoir[dict[str, Any]](size, seed) for blanks in answers}
-    n_no_text, spellings = 0, set[str | None]()
+    n_no_text, spellings = 0, set[Spelt]()
     for batch in file.batches():
         for blanks, reservoir in draws.items():
-            _offer(reservoir, batch, {None, *blanks})
+            _offer(reservoir, batch, {None, *blanks}, bool(file.tick_columns))
         n_no_text += len(batch) - len(batch.positions)
         spellings.update(batch.labels if len(spellings) < _MOST_SPELLINGS else ())
-    reservoir = draws[blank_marks(spellings).intersection(marks)]
+    reservoir = draws[blank_marks(filter(None, spellings)).intersection(marks)]
     if not reservoir.n_seen:
         wanted = "any text" if file.label_column is None else f"a text and no {shown(file.label_column)}"
         option = file.reading.text_option if file.label_column is None else file.reading.label_option
@@ -57,6 +68,10 @@ def write_sample(file: ReviewFile, output: Output, size: int, seed: int) -> Samp
     return Sample(len(drawn), reservoir.n_seen, n_no_text, column)
 
 
-def _offer(reservoir: Reservoir[dict[str, Any]], batch: Batch, blanks: set[str | None]) -> None:
-    eligible = np.flatnonzero([label_key(label) in blanks for label in batch.labels_of_documents])
+def _offer(
+    reservoir: Reservoir[dict[str, Any]], batch: Batch, blanks: set[str | None], has_ticks: bool
+) -> None:
+    eligible = np.flatnonzero(
+        [label_key(label if label or has_ticks else None) in blanks for label in batch.labels_of_documents]
+    )
     reservoir.add(len(eligible), lambda k: batch.cells(eligible[k]))

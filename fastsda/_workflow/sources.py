@@ -1,15 +1,24 @@
 """Labelled files: the sources of a fit, and the checked sample of a target."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
-from fastsda._files import Documents, Label, LabelTally, ReviewFile, collect, label_key, listed, shown
+from fastsda._files import (
+    Documents,
+    Label,
+    LabelTally,
+    ReviewFile,
+    collect,
+    count_labels,
+    label_key,
+    listed,
+    shown,
+)
 from fastsda.datasets import fetch_public_reviews
 
 _FRACTION = re.compile(r"[+-]?\d*[.,]\d*[1-9]\d*(e[+-]?\d+)?")
@@ -18,7 +27,7 @@ _MOST_CODES = 50
 
 @dataclass(frozen=True)
 class Labelled:
-    """The labelled rows of a file, in memory. `spellings` gives the class of each label cell."""
+    """The labelled rows of a file, in memory. `spellings` gives the class, or the labels, of each cell."""
 
     name: str
 
@@ -27,21 +36,24 @@ class Labelled:
 
     X: Documents
     y: np.ndarray
-    spellings: Mapping[str, Label | None]
+    spellings: Mapping[Any, Label | frozenset[Label] | None]
     n_blank: int
     notes: list[str]
+
+    @property
+    def is_multilabel(self) -> bool:
+        return isinstance(self.y[0], frozenset)
 
     @property
     def counts(self) -> dict[Label, int]:
         return count_labels(self.y)
 
 
-def count_labels(y: np.ndarray) -> dict[Label, int]:
-    return dict(sorted(Counter(y.tolist()).items(), key=lambda item: (isinstance(item[0], str), item[0])))
-
-
-def read_source(file: ReviewFile) -> Labelled:
-    return _read(LabelTally(file), None, f"Put the labelled file first. {file.choose('--label')}")
+def read_source(file: ReviewFile, *, is_partial: bool = False) -> Labelled:
+    cure = (
+        f"Put the labelled file first. {file.choose('--label')} Repeat it if each label has its own column."
+    )
+    return _read(LabelTally(file, is_partial=is_partial), None, cure)
 
 
 def public_source() -> Labelled:
@@ -65,19 +77,31 @@ def _read(labels: LabelTally, n_features: int | None, cure: str) -> Labelled:
     if reviews.y is None:
         raise ValueError(f"{labels.file.name} has no labels. {cure}")
     name, advice = labels.file.name, labels.file.choose("--label")
-    return Labelled(name, advice, reviews.X, reviews.y, labels.classes, reviews.n_no_label, reviews.notes)
+    return Labelled(
+        name,
+        advice,
+        reviews.X,
+        reviews.y,
+        labels.sets or labels.classes,
+        reviews.n_no_label,
+        reviews.notes,
+    )
 
 
 def pooled_labels(sources: Sequence[Labelled]) -> np.ndarray:
     """The labels of all the sources, each class spelt as the first source to have it spells it."""
-    for first, second in combinations(sources, 2):
+    is_multilabel = any(source.is_multilabel for source in sources)
+    for first, second in combinations(() if is_multilabel else sources, 2):
         _check_alike(first, second)
     spelling: dict[object, Label] = {}
     for source in sources:
         for label in source.counts:
             spelling.setdefault(label_key(label), label)
-    _check_classes(sources, list(spelling.values()))
     spelt = {label: spelling[label_key(label)] for source in sources for label in source.counts}
+    if is_multilabel:
+        rows = (row if source.is_multilabel else [row] for source in sources for row in source.y.tolist())
+        return np.array([frozenset(spelt[label] for label in row) for row in rows])
+    _check_classes(sources, list(spelling.values()))
     return np.array([spelt[label] for source in sources for label in source.y.tolist()])
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -22,13 +23,25 @@ NEEDS_CHECKED_ROWS = (
     "`fastsda sample`, label them, and give them to `fastsda calibrate` or to `fastsda adapt --checked`."
 )
 
+_CELLS_AT_ONCE = 2**20  # of a batch's probabilities
+
 
 class Verdicts(NamedTuple):
-    """For each row of a batch that has a document: its class's position, and the probabilities."""
+    """For each row of a batch that has a document: its class's position, and the probabilities.
+
+    With several labels a text, `classes` says whether it has each, and its confidence is that of the answer
+    of which the model is least sure.
+    """
 
     classes: np.ndarray
     confidences: np.ndarray
     probabilities: np.ndarray
+
+
+def positions_by_row(given: np.ndarray) -> list[tuple[int, ...]]:
+    """Of the labels that each row has."""
+    columns = iter((np.flatnonzero(given) % given.shape[1]).tolist())
+    return [tuple(islice(columns, n)) for n in given.sum(axis=1).tolist()]
 
 
 @dataclass(frozen=True)
@@ -38,7 +51,8 @@ class Findings:
     Attributes
     ----------
     file : str
-    n_rows, n_no_text : int
+    is_multilabel : bool
+    n_rows, n_texts, n_no_text : int
     n_given : int
         The rows of a partly labelled file that have a label already.
     n_no_known_term : int
@@ -55,7 +69,9 @@ class Findings:
     """
 
     file: str
+    is_multilabel: bool
     n_rows: int
+    n_texts: int
     n_no_text: int
     n_given: int
     n_no_known_term: int
@@ -65,10 +81,6 @@ class Findings:
     groups: Groups | None
     diagnostics: list[Diagnostic]
     highlights: Highlights | None
-
-    @property
-    def n_texts(self) -> int:
-        return sum(self.predictions.values())
 
 
 class Survey:
@@ -91,10 +103,11 @@ class Survey:
         self._shares: ShareTally | None = None
         self._highlighter = Highlighter(served.model, texts) if highlights else None
         self._counts = np.zeros(len(self.classes), np.int64)
-        self._n_rows = self._n_given = self._n_no_known_term = self._n_deferred = 0
+        self.is_multilabel = served.is_multilabel
+        self._n_rows = self._n_texts = self._n_given = self._n_no_known_term = self._n_deferred = 0
         # A pipe may fall silent for ever, and no signal reaches a thread that waits for it.
         stage = ahead if served.overlaps and not texts.file.is_pipe else iter
-        self._pass = stage(self._run(stage(texts.batches())))
+        self._pass = stage(self._run(stage(texts.batches(1 + _CELLS_AT_ONCE // len(self.classes)))))
 
     def __iter__(self) -> Iterator[tuple[Batch, Verdicts]]:
         return self._pass
@@ -103,14 +116,15 @@ class Survey:
         """Finish the pass. `warnings` are those that were raised before it."""
         for _ in self._pass:
             pass
-        n_texts = int(self._counts.sum())
         with caught("unlike_checked_sample") as mismatches:
             shares = self._shares.shares() if self._shares is not None else None
-            groups = self._groups and self._shares and self._groups.groups(self._shares)
+            groups = self._groups.groups(self._shares) if self._groups and self._shares else None
         return Findings(
             file=self.texts.file.name,
+            is_multilabel=self.is_multilabel,
             n_rows=self._n_rows,
-            n_no_text=self._n_rows - self._n_given - n_texts,
+            n_texts=self._n_texts,
+            n_no_text=self._n_rows - self._n_given - self._n_texts,
             n_given=self._n_given,
             n_no_known_term=self._n_no_known_term,
             n_deferred=self._n_deferred if self._served.defers else None,
@@ -132,21 +146,28 @@ class Survey:
 
     def _judge(self, batch: Batch) -> Verdicts:
         if not (n_texts := len(batch.positions)):
-            return Verdicts(np.empty(0, np.intp), np.empty(0), np.empty((0, len(self.classes))))
+            nothing = np.empty((0, len(self.classes)))
+            return Verdicts(nothing > 0 if self.is_multilabel else np.empty(0, np.intp), np.empty(0), nothing)
         with self.texts.file.naming_errors():
             fitted, scored = judge(self._model, batch.X)
         classes, probabilities = (
             fitted.decisions(scored),
             fitted.probabilities(scored.scores).astype(np.float64),
         )
-        confidences = probabilities[np.arange(n_texts), classes]
-        self._counts += np.bincount(classes, minlength=len(self.classes))
+        favourites = probabilities.argmax(axis=1) if self.is_multilabel else classes
+        confidences = strengths = probabilities[np.arange(n_texts), favourites]
+        if self.is_multilabel:
+            confidences = np.where(classes, probabilities, 1 - probabilities).min(axis=1)
+        self._counts += (
+            classes.sum(axis=0) if self.is_multilabel else np.bincount(classes, minlength=len(self.classes))
+        )
+        self._n_texts += n_texts
         self._n_no_known_term += n_texts - int(scored.known.sum())
         self._n_deferred += scored.n_deferred
         if fitted.checked is not None:
             self._shares = self._shares or ShareTally(fitted)
             with self.texts.file.naming_errors():
-                self._shares.add(scored, *(self._groups.add(batch, classes) if self._groups else ()))
+                self._shares.add(scored, *(self._groups.add(batch, favourites) if self._groups else ()))
         if self._highlighter is not None:
-            self._highlighter.add(batch, classes, confidences, scored.known)
+            self._highlighter.add(batch, favourites, strengths, confidences, scored.known)
         return Verdicts(classes, confidences, probabilities)

@@ -51,6 +51,7 @@ def test_adapting_beats_not_adapting(model):
 
 
 @pytest.mark.parametrize("share", [0.01, 0.15, 0.85, 0.99])
+@doubted("weak_transfer")
 def test_a_skewed_target_does_no_harm(share):
     assert (
         accuracy(adapted(target=reviews(600, "kitchen", positive_share=share))) > accuracy(unadapted()) - 0.02

@@ -147,7 +147,9 @@ def test_frozen_parts_are_reused(model):
 def test_a_matrix_gives_what_its_texts_give():
     model = TransferClassifier(vectorizer=CountVectorizer(), random_state=0).fit(X, Y, X_target=TARGET)
     matrix = model.vectorizer_.transform
-    found = TransferClassifier(representation=FrozenEstimator(model.representation_), random_state=0)
+    found = TransferClassifier(
+        representation=FrozenEstimator(model.representation_), C=model.C_, random_state=0
+    )
     found.fit(matrix(X), Y, X_target=matrix(TARGET).toarray())
     assert_array_equal(found.predict(matrix(TEST)), model.predict(TEST))
 

@@ -34,7 +34,7 @@ def test_a_sound_fit_is_silent(target):
         ("near_chance", {"labels": np.random.default_rng(0).permutation(Y)}, "chance"),
         ("little_shared_vocabulary", {"target": [text[::-1] for text in TARGET]}, "another language"),
         ("repeated_target", {"target": TARGET[:3] * 100}, "only 3"),
-        ("small_class", {"labels": ["god", "Good", "god", *Y[3:]]}, "'Good' (1), 'god' (2)"),
+        ("small_class", {"labels": ["god", "Good", "god", *Y[3:]]}, "'god' (2), 'Good' (1)"),
         ("empty_label", {"labels": [""] * 50 + Y[50:]}, "50 rows"),
     ],
 )

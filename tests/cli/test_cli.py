@@ -5,7 +5,6 @@ import json
 import os
 import re
 import tracemalloc
-from functools import partialmethod
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +24,7 @@ from support import doubted
 
 from fastsda import TransferClassifier, __version__, datasets, load, save
 from fastsda._cli import _parser
-from fastsda._files import Batch, ReviewFile
+from fastsda._files import Batch
 from fastsda.datasets import read_reviews
 
 pytestmark = pytest.mark.usefixtures("folder")
@@ -39,7 +38,7 @@ def column(rows, name="prediction"):
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    monkeypatch.setattr(ReviewFile, "batches", partialmethod(ReviewFile.batches, 100))
+    monkeypatch.setattr("fastsda._files.reading.file._MOST_ROWS", 100)
 
 
 class TestHelp:

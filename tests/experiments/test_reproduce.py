@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import count
 
 import numpy as np
 import pytest
@@ -10,15 +11,17 @@ from models.surface import FOLDER, TINY, key_paths, tiny_experiments
 from numpy.testing import assert_array_equal
 from support import bag_of_words
 
+from fastsda import SDA
 from fastsda._cli import main
 from fastsda._cli.reproduce import EXPERIMENTS
 from fastsda._experiments import protocol, public_msda, scale
 from fastsda._experiments.study import Study
 
 SURFACES = list(FOLDER.glob("surface-*.json"))
-MARKS = dict.fromkeys(["benchmark", "timing"], pytest.mark.slow)
+MARKS = dict.fromkeys(["benchmark", "convergence", "timing"], pytest.mark.slow)
 FIGURES = {
     "benchmark": {"transfer-losses", "transfer-ratios"},
+    "convergence": {"convergence"},
     "disentangling": {"a-distances", "feature-reuse"},
     "large-scale": {"large-scale"},
     "timing": {"timing"},
@@ -62,8 +65,8 @@ def test_an_experiment_writes_results_figures_and_a_report(experiment, tmp_path,
 
     results = json.loads((folder / "results.json").read_text(), parse_constant=pytest.fail)  # as for NaN
     for file in SURFACES:
-        assert set(json.loads(file.read_text())["reproduce"][experiment]) <= key_paths(results)
-    if experiment != "disentangling":  # which measures no errors
+        assert set(json.loads(file.read_text())["reproduce"].get(experiment, [])) <= key_paths(results)
+    if experiment not in ("convergence", "disentangling"):  # which have no tables of errors
         tables = list(tables_of_errors(results))
         assert all(0 <= errors.min() <= errors.max() <= 1 for errors in tables)
         assert min(errors.mean() for errors in tables) < 0.47  # even on so few rows, some method learns
@@ -107,3 +110,24 @@ def test_the_public_msda_is_that_of_the_benchmarks(X):
     X = X.astype(np.float64)
     for ours, theirs in zip(public_msda.fit_layer(X, 0.6), msda_numpy.fit_layer(X, 0.6), strict=True):
         assert_array_equal(ours, theirs)
+
+
+@pytest.mark.slow
+def test_a_long_run_goes_on_from_its_last_weights(tmp_path, monkeypatch):
+    assert reproduce("convergence", tmp_path / "whole") == 0
+    calls, fit = count(), SDA.partial_fit
+
+    def interrupted(model, X):
+        if next(calls) == 3:
+            raise KeyboardInterrupt
+        return fit(model, X)
+
+    monkeypatch.setattr(SDA, "partial_fit", interrupted)
+    assert reproduce("convergence", tmp_path / "parts") != 0
+    assert reproduce("convergence", tmp_path / "parts") == 0
+    whole, parts = (json.loads((tmp_path / name / "results.json").read_text()) for name in ("whole", "parts"))
+    assert whole == parts
+    curves = whole["results"]["curves"]
+    lowest = [min(point["validation_error"] for point in curve) for curve in curves]
+    assert lowest[whole["results"]["chosen"]] == min(lowest)
+    assert not list(tmp_path.glob("*/*.fsda"))

@@ -105,8 +105,7 @@ class TestLabelStudio:
         assert pairs(read(write(rows))) == [(GOOD, "a"), (BAD, "b")]
         several = {"choices": ["a", "b"]}
         rows[1]["topic"] = json.dumps(several) if write is as_csv else several
-        with pytest.raises(ValueError, match="multi-label is not supported"):
-            read(write(rows), label="topic")
+        assert pairs(read(write(rows), label="topic")) == [(GOOD, {"a"}), (BAD, {"a", "b"})]
 
 
 class TestProdigy:
@@ -178,11 +177,8 @@ def test_a_table_of_fasttext_labels_stays_a_table(read):
     ],
     ids=["Label Studio", "Prodigy", "doccano", "fastText"],
 )
-def test_several_labels_are_refused_by_name(read, contents):
-    with pytest.raises(
-        ValueError, match=r"1 has several labels, 'a' and 'b', and multi-label is not supported"
-    ):
-        read(contents)
+def test_several_labels(read, contents):
+    assert pairs(read(contents)) == [(GOOD, {"a", "b"})]
     assert [row.document for row in ReviewFile(io.BytesIO(contents.encode()), labelled=False)] == [GOOD]
 
 

@@ -86,7 +86,6 @@ REFUSALS = {
     "differ in length": json.dumps({"text": TEXTS, "label": [1]}),
     "limit of 100 levels": "[" * 100_000,
     "line 3 is nested": lines(ROWS) + '{"a":' * 101 + "1" + "}" * 101,
-    "line 2 has several labels": lines([{"text": "a", "label": ["x"]}, {"text": "b", "label": ["x", "y"]}]),
     "line 3 has '2:x'": "1 1:1\n1 1:2\n1 2:x\n",
     "line 3 has '2:nan'": "1 1:1\n1 1:2\n1 2:nan\n",
     "line 1 has '9999999999:1'": "1 9999999999:1\n",

@@ -203,19 +203,15 @@ def test_a_stray_is_no_class_among_ratings_that_are_classes(read_labels):
     assert read_labels("rating", [1, 5, "Like", 2, 4], stars=False).y.tolist() == [1, 5, 2, 4]
 
 
-@pytest.mark.parametrize(
-    ("labels", "warns"),
-    [
-        (["a#b", "c"], True),
-        (["a,b", "a"], True),
-        (["a|b", "b|a"], True),
-        (["['a', 'b']", "['a']"], True),
-        (["C#", "F#"], False),
-        (["Home, garden", "Toys"], False),
-    ],
-)
-def test_labels_that_seem_to_be_several(read_labels, labels, warns):
-    assert any("several labels" in note for note in read_labels("label", labels).notes) == warns
+@pytest.mark.parametrize("labels", [["a#b", "c"], ["a,b", "a"], ["a|b", "b|a"], ["A; b", "B"]])
+def test_labels_that_seem_to_be_several_need_an_option(read_labels, labels):
+    with pytest.raises(ValueError, match=r"seem to have several labels.*--label-separator none"):
+        read_labels("label", labels)
+
+
+@pytest.mark.parametrize("labels", [["C#", "F#"], ["Home, garden", "Toys"]])
+def test_a_mark_within_a_class_is_no_separator(read_labels, labels):
+    assert read_labels("label", labels).y.tolist() == labels
 
 
 def test_the_endings_of_a_merge_say_nothing(write):

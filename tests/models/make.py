@@ -19,6 +19,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MultiLabelBinarizer
 
 from fastsda import MSDA, SDA, TransferClassifier, TransferWarning, save
 from fastsda._persistence.container import FORMAT_VERSION
@@ -80,6 +81,23 @@ def with_frozen_parts():
 def calibrated():
     model, X = on_texts()
     return model.calibrate(KITCHEN[0][:9], KITCHEN[1][:9]), [*X, "qwzx"]
+
+
+def several_labels(n_checked=0):
+    def sets_of(texts, labels):
+        return [
+            [label] * (label == "good") + ["long"] * (len(text) > 22)
+            for text, label in zip(texts, labels, strict=True)
+        ]
+
+    given = MultiLabelBinarizer().fit_transform(sets_of(*BOOKS))
+    model, X = on_texts((BOOKS[0], given))
+    if n_checked:
+        model.calibrate(
+            KITCHEN[0][:n_checked],
+            MultiLabelBinarizer(classes=["good", "long"]).fit_transform(sets_of(*KITCHEN))[:n_checked],
+        )
+    return model, X
 
 
 def refined():
@@ -157,6 +175,8 @@ KINDS = {
     ),
     "classifier-reviews": on_reviews,
     "classifier-reviews-checked": lambda: on_reviews(n_checked=220),
+    "classifier-several-labels": several_labels,
+    "classifier-several-labels-checked": lambda: several_labels(n_checked=9),
     "classifier-refined": refined,
     "classifier-taught": taught,
     "classifier-settings": with_settings,

@@ -69,7 +69,7 @@ MODELS = KINDS | {
 MAY_BE_MISSING = {
     *("fixed_vocabulary_", "n_samples_", "noise_variance_", "t_", "_code_scale", "_roundings"),
     *("MaxAbsScaler.n_samples_seen_", "TfidfVectorizer._tfidf", "TfidfVectorizer.idf_"),
-    "LogisticRegression.solver_",
+    *("LogisticRegression.solver_", "LinearClassifier.is_multilabel"),
     *(f"{name}.n_iter_" for name in ("LogisticRegression", "SGDClassifier", "LinearSVC")),
     *(f"{name}.n_features_in_" for name in ("Binarizer", "Normalizer", "TfidfTransformer")),
 }

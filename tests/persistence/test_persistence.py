@@ -88,6 +88,8 @@ class TestRoundTrip:
         model, X = fitted(kind)
         copy = reloaded(model, mmap=mapped)
         assert outputs(copy, X) == outputs(model, X)
+        if isinstance(getattr(model, "vectors", None), dict):  # of which a file holds only what was learned
+            model = clone(model).set_params(vectors=None)
         assert repr(copy) == repr(model)
 
     @pytest.mark.parametrize("kind", KINDS)

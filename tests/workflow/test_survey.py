@@ -1,7 +1,6 @@
 """One pass over a file finds what the whole of it in memory would give."""
 
 import io
-from functools import partialmethod
 
 import numpy as np
 import pytest
@@ -26,7 +25,7 @@ def surveyed(fitted, monkeypatch):
         file = ReviewFile(io.BytesIO("\n".join(["text", *texts]).encode()), labelled=False)
         return Survey(serve(fitted[0]), Texts(file), highlights=True, verbose=False).findings()
 
-    monkeypatch.setattr(ReviewFile, "batches", partialmethod(ReviewFile.batches, 16))
+    monkeypatch.setattr("fastsda._files.reading.file._MOST_ROWS", 16)
     return findings
 
 

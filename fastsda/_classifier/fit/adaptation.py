@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from typing import Literal, cast
+from functools import cached_property
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from fastsda._input.parameters import is_auto
 from fastsda._linear import HeldOut, LinearClassifier
 from fastsda._model import Diagnostic, softmax
 from fastsda._pretrained import Deferral
-from fastsda._shares import fit_sharpness, offsets_for_shares, scores_of_shares
+from fastsda._shares import best_thresholds, fit_curves, fit_sharpness, offsets_for_shares, scores_of_shares
 from fastsda._utils.types import is_sparse
 
 ENOUGH_ROWS_A_CLASS = 50  # of the target; the mean of fewer is mostly chance
@@ -37,7 +38,7 @@ class Trained:
     head: Head
     views: Sequence[View]
     offsets: np.ndarray
-    sharpness: float
+    sharpness: Any  # one for each of several labels
     held_out: HeldOut
 
     #: The head's scores for the target, each without what the row's own label added.
@@ -47,12 +48,24 @@ class Trained:
     deferral: Deferral | None = None
     notes: Sequence[Diagnostic] = ()
 
+    @property
+    def held_out_logits(self) -> np.ndarray:
+        return self.sharpness * (self.held_out.scores + self.offsets)
+
+    @cached_property
+    def thresholds(self) -> np.ndarray:
+        """For several labels."""
+        return best_thresholds(self.held_out_logits)
+
 
 def train_on_source(head: Head, task: Task) -> Trained:
     n = task.n_source
     head, held_out = copy(head).fit([part[:n] for part in task.parts], task.labels, task.weights, task.folds)
-    sharpness = fit_sharpness(held_out.scores, held_out.targets, held_out.weights)
     scores = head.scores(task.target_parts) if task.n_target else held_out.scores[:0]
+    if task.is_multilabel:
+        slopes, offsets = fit_curves(held_out.scores, held_out.labels, held_out.weights)
+        return Trained(head, task.views, offsets / slopes, slopes, held_out, scores)
+    sharpness = fit_sharpness(held_out.scores, held_out.targets, held_out.weights)
     # By Bayes' rule, which needs no target.
     offsets = scores_of_shares(np.ones(task.n_classes) if task.prior is None else task.prior / task.shares)
     return Trained(head, task.views, offsets / sharpness, sharpness, held_out, scores)
@@ -60,6 +73,12 @@ def train_on_source(head: Head, task: Task) -> Trained:
 
 def adapt(first: Trained, task: Task, self_training: bool | Literal["auto"]) -> Trained:
     """Take out the lean that the change of domain gave the target's scores, and self-train."""
+    if (
+        task.is_multilabel
+    ):  # the target may lack a label, or have far more of it, and both steps would hide that
+        if self_training is True:
+            raise ValueError("Self-training is for one label a text. Leave self_training at 'auto'.")
+        return first
     is_enough = task.n_target >= ENOUGH_ROWS_A_CLASS * task.n_classes
     is_safe = task.is_ours and is_enough and not (task.has_few_rows or first.held_out.is_near_chance)
     self_trains = task.n_target > 0 and (is_safe if is_auto(self_training) else bool(self_training))

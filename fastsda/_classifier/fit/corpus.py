@@ -78,7 +78,7 @@ def read_corpus(recipe: Recipe, source: Source, target: pool.Pool, others: pool.
     is_bag = np.count_nonzero(values) < _BAG_DENSITY * matrix.shape[0] * matrix.shape[1]
     is_bag = is_bag or (vectorizer is not None and values.min(initial=0) >= 0)
     # The user's own classifier sees every class, as it would by hand.
-    source_rows = np.flatnonzero(source.is_learned[source.labels] | (not isinstance(recipe.classifier, str)))
+    source_rows = np.flatnonzero(source.is_learned[source.strata] | (not isinstance(recipe.classifier, str)))
     groups = duplicate_groups(matrix[: len(source)])
     streams = [each for each in (target, others) if each.has_more]
     return Corpus(documents, vectorizer, matrix, bool(is_bag), source_rows, target_rows, groups, streams)
@@ -110,7 +110,7 @@ def _only(X: Sparse, is_kept: np.ndarray) -> Sparse:
 
 
 def _require_memory(n_rows: int, n_columns: int, n_classes: int) -> None:
-    """The solver keeps about a dozen numbers for each column and class."""
+    """The solver keeps about six numbers for each column and class."""
     purpose = f"the weights of {n_columns:,} columns and {n_classes:,} classes"
     cure = "drop unused columns, or check that the labels are classes"
-    require_memory(Need(100 * (n_columns + n_rows) * (n_classes - 1), purpose, cure))
+    require_memory(Need(50 * (n_columns + n_rows) * n_classes, purpose, cure))

@@ -10,42 +10,72 @@ from fastsda._classifier.fit.source import FEWEST_ROWS_A_CLASS, Source, is_stray
 from fastsda._input.documents import take_documents
 from fastsda._input.matrix import as_sparse
 from fastsda._kernels.texts import Texts
-from fastsda._linear import duplicate_groups
-from fastsda._model import Diagnostic, softmax
+from fastsda._linear import LEAST_SKILL, duplicate_groups
+from fastsda._model import Diagnostic, logit, softmax
 from fastsda._pretrained import BLENDED, DROPPED
 from fastsda._utils.types import Sparse
 
 #: The findings that leave the predictions sound.
 NOTES = ("source_overlaps_target", BLENDED, DROPPED)
 
-_FEWEST_ROWS = 60
+_FEWEST_ROWS, _MOST_NAMES = 60, 8
 _LEAST_CONFIDENCE, _LEAST_BOLD_CONFIDENCE = 0.4, 0.58  # of the way from chance to certainty
 _LEAST_FAMILIARITY = 0.45  # of the source's own
 
 
-def about_labels(source: Source, corpus: Corpus) -> Iterator[Diagnostic]:
-    counts, classes = source.counts, source.classes.tolist()
-    n_distinct = min(int(corpus.groups.max()) + 1, int(counts.sum()))
-    if n_distinct < (needed := max(_FEWEST_ROWS, FEWEST_ROWS_A_CLASS * int(np.sum(~is_stray(counts))))):
+def about_fit(source: Source, corpus: Corpus, first: Trained, trained: Trained) -> Iterator[Diagnostic]:
+    n_distinct = min(int(corpus.groups.max()) + 1, int(np.count_nonzero(source.weights)))
+    n_classes = 2 if source.form else int(np.sum(~is_stray(source.counts)))
+    if n_distinct < (needed := max(_FEWEST_ROWS, FEWEST_ROWS_A_CLASS * n_classes)):
         yield Diagnostic(
             "few_labelled_rows",
             f"There are only {n_distinct} different labelled rows, so the predictions will be unreliable. "
             f"Label at least {needed}, and better several hundred.",
         )
+    if source.form:
+        yield from _about_labels(source, trained)
+    else:
+        yield from _about_classes(source, corpus)
+        yield from _about_training(first, trained)
+
+
+def _about_labels(source: Source, trained: Trained) -> Iterator[Diagnostic]:
+    truth, is_given = trained.held_out.labels, trained.held_out_logits > logit(trained.thresholds)
+    n_true, n_found, n_given = truth.sum(axis=0), (truth * is_given).sum(axis=0), is_given.sum(axis=0)
+    f1, chance = 2 * n_found / np.maximum(n_true + n_given, 1), 2 * n_true / (n_true + len(truth))
+    is_missed = (f1 - chance < LEAST_SKILL * (1 - chance)) & (n_true < len(truth))
+    if names := _named(source, is_missed):
+        yield Diagnostic(
+            "unlearned_labels",
+            f"On labelled rows that it had not seen, the model did hardly better than chance for these: "
+            f"{names}. The numbers count their rows. Label more such rows, or do not rely on these labels.",
+        )
+
+
+def _named(source: Source, are_named: np.ndarray) -> str:
+    """The first few, the commonest first."""
+    order = np.flatnonzero(are_named)[np.argsort(-source.counts[are_named], kind="stable")]
+    names = [
+        f"{label!r:.40} ({n:.0f})"
+        for label, n in zip(source.classes[order].tolist(), source.counts[order], strict=True)
+    ]
+    return ", ".join(names[:_MOST_NAMES]) + f" and {len(names) - _MOST_NAMES} more" * (
+        len(names) > _MOST_NAMES
+    )
+
+
+def _about_classes(source: Source, corpus: Corpus) -> Iterator[Diagnostic]:
+    counts, classes = source.counts, source.classes.tolist()
     is_trained = np.isin(np.arange(len(classes)), source.labels[corpus.source_rows])
     for among, outcome in (
         (~is_trained, "will never be predicted"),
         (is_trained, "will seldom be predicted rightly"),
     ):
-        if names := [
-            f"{classes[k]!r:.40} ({counts[k]:.0f})" for k in np.flatnonzero(is_stray(counts) & among)
-        ]:
-            named, others = names[:8], names[8:]
+        if names := _named(source, is_stray(counts) & among):
             yield Diagnostic(
                 "small_class",
-                f"Some classes have too few rows to learn from, and {outcome}: {', '.join(named)}"
-                f"{f' and {len(others)} more' if others else ''}. Correct these labels if they are "
-                "mistakes, or label more such rows.",
+                f"Some classes have too few rows to learn from, and {outcome}: {names}. Correct these labels "
+                "if they are mistakes, or label more such rows.",
             )
     for label, n in zip(classes, counts, strict=True):
         if isinstance(label, str) and not label.strip():
@@ -56,7 +86,7 @@ def about_labels(source: Source, corpus: Corpus) -> Iterator[Diagnostic]:
             )
 
 
-def about_training(first: Trained, trained: Trained) -> Iterator[Diagnostic]:
+def _about_training(first: Trained, trained: Trained) -> Iterator[Diagnostic]:
     held_out, scores = trained.held_out, trained.target_scores
     # A teacher that is kept is better than chance, and makes up for our own model.
     if held_out.is_near_chance and trained.deferral is None:

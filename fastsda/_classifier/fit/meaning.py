@@ -24,7 +24,7 @@ def train_with_meanings(head: Head, task: Task, features: Any, corpus: Corpus) -
     lent = np.where(np.isin(columns, corpus.lent[0] if corpus.lent else []), LENT_WEIGHT, 1)
     factors = (features.term_weights[columns] / lent) ** -_EVENNESS / lent
     longest = task.with_view(columns, vectors * factors[:, None].astype(np.float32), _LENGTHS[0])
-    if task.has_few_rows:  # which cannot tell where scores usually lie, either
+    if task.has_few_rows and not task.is_multilabel:  # which cannot tell where scores usually lie, either
         first = train_on_source(head, longest)
         is_placed = task.prior is None and task.n_target >= FEWEST_ROWS_A_CLASS * task.n_classes
         return longest, replace(first, offsets=-first.target_scores.mean(axis=0)) if is_placed else first
@@ -35,5 +35,8 @@ def train_with_meanings(head: Head, task: Task, features: Any, corpus: Corpus) -
 def _loss(trained: Trained) -> float:
     """The log loss of the held-out rows."""
     scores, labels, weights, *_ = trained.held_out
+    if labels.ndim == 2:
+        logits = trained.held_out_logits
+        return float(weights @ (np.logaddexp(0, logits) - labels * logits).sum(axis=1))
     chances = softmax(trained.sharpness * scores)[np.arange(len(labels)), labels]
     return float(-weights @ np.log(chances + 1e-12))

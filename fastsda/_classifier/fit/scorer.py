@@ -10,22 +10,25 @@ from fastsda._classifier.fit.source import Source
 from fastsda._classifier.own_head import UsersHead
 from fastsda._classifier.scoring import HeadScorer
 from fastsda._classifier.steps import Steps
-from fastsda._model import Scorer, TermTable
+from fastsda._model import Scorer, TermTable, logit
 from fastsda._pretrained import Deferral, Reader
 from fastsda._shares import scores_of_shares
+
+#: A larger table drops the weights that move no score, which a file then leaves out.
+_MOST_WEIGHTS, _LEAST_WEIGHT = 2**22, 0.01
 
 
 def final_scorer(
     trained: Trained, steps: Steps, source: Source, *, is_bag: bool
 ) -> tuple[Scorer, Deferral | None]:
     head, deferral, features = trained.head, trained.deferral, steps.features
-    empty_scores = scores_of_shares(source.assumed_shares) / trained.sharpness
+    empty_scores = (logit if source.form else scores_of_shares)(source.assumed_shares) / trained.sharpness
     can_be_empty = is_bag and (steps.vectorizer is not None or features is not None)
     if isinstance(head, UsersHead):
         head = replace(head, decides=source.prior is None and not trained.self_trained and deferral is None)
         return HeadScorer(head, trained.offsets, empty_scores if can_be_empty else None), deferral
 
-    weights = folded(head.weights.astype(np.float64), trained.views)
+    weights = folded(head.weights.astype(np.float64, copy=False), trained.views)
     weights[:, -1] += trained.offsets
     weights = _with_stray_classes(weights, source, trained.sharpness)
     if deferral is not None:
@@ -42,6 +45,8 @@ def final_scorer(
         head = head.with_weights(weights)
         head.classes_ = source.classes
         return HeadScorer(head, np.zeros(len(weights)), empty_scores if can_be_empty else None), deferral
+    if weights.size > _MOST_WEIGHTS:
+        weights[:, :-1][np.abs(weights[:, :-1]) < _LEAST_WEIGHT] = 0
     by_term = (weights[:, :-1] * features.term_weights).T.astype(np.float32)
     table = TermTable(
         by_term, features.term_weights, steps.is_word, features.padding, weights[:, -1], empty_scores

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 
 from fastsda._input.documents import count_documents
+from fastsda._input.label_sets import read_label_sets
 from fastsda._input.labels import encode_labels, read_weights
 from fastsda._input.parameters import check_number
 
@@ -22,7 +23,7 @@ class Source:
     documents: Any
     classes: np.ndarray
 
-    #: By row: its position among the classes, and its weight, times its class's.
+    #: By row: its position among the classes or whether it has each label, and its weight, times its class's.
     labels: np.ndarray
     weights: np.ndarray
 
@@ -31,8 +32,23 @@ class Source:
     is_learned: np.ndarray
     prior: np.ndarray | None
 
+    #: As for `MultilabelModel`, or None for one label a row.
+    form: str | None = None
+
     @classmethod
     def read(cls, documents: Any, y: Any, sample_weight: Any, class_weight: ClassWeight, prior: Any) -> Self:
+        if sets := read_label_sets(y, count_documents(documents)):
+            if prior is not None or class_weight not in ("balanced", None):
+                raise ValueError(
+                    "class_weight and target_prior are for one label a text. With several, each label gets "
+                    "its own threshold. Leave them out, and call calibrate to suit the target."
+                )
+            weights, is_learned = (
+                read_weights(sample_weight, len(sets.given)),
+                np.ones(len(sets.classes), bool),
+            )
+            counts = sets.given[weights > 0].sum(axis=0)
+            return cls(documents, sets.classes, sets.given, weights, counts, is_learned, None, sets.form)
         classes, labels = encode_labels(y, count_documents(documents))
         weights = read_weights(sample_weight, len(labels))
         counts = np.bincount(labels, weights > 0)
@@ -44,7 +60,15 @@ class Source:
         return cls(documents, classes, labels, weights, counts, is_learned, _read_prior(prior, classes))
 
     @property
+    def strata(self) -> np.ndarray:
+        """One class for each row, which folds share out evenly. Of several labels it is the rarest."""
+        by_rarity = np.argsort(self.counts, kind="stable")
+        return by_rarity[self.labels[:, by_rarity].argmax(axis=1)] if self.form else self.labels
+
+    @property
     def assumed_shares(self) -> np.ndarray:
+        if self.form:
+            return np.clip(np.average(self.labels, axis=0, weights=self.weights), 1e-6, 1 - 1e-6)
         shares = (
             np.maximum(np.bincount(self.labels, self.weights), 1e-12) if self.prior is None else self.prior
         )

@@ -41,7 +41,8 @@ class Task:
     parts: Sequence[Block]
     views: Sequence[View]
 
-    #: By source row. Labels count only the classes that are trained on, and fold -1 is never held out.
+    #: By source row. Labels count only the classes that are trained on, or have a column for each of several.
+    #: Fold -1 is never held out.
     labels: np.ndarray
     weights: np.ndarray
     folds: np.ndarray
@@ -64,8 +65,13 @@ class Task:
         return [part[self.n_source :] for part in self.parts]
 
     @property
+    def is_multilabel(self) -> bool:
+        return self.labels.ndim == 2
+
+    @property
     def n_classes(self) -> int:
-        return int(self.labels.max()) + 1
+        """Of several labels, each has two."""
+        return 2 if self.is_multilabel else int(self.labels.max()) + 1
 
     @property
     def has_few_rows(self) -> bool:
@@ -106,11 +112,11 @@ def pose_task(recipe: Recipe, source: Source, corpus: Corpus) -> tuple[Steps, Ta
     if corpus.lent is not None:
         X = X + corpus.lent[1][corpus.rows]
 
-    classes, labels = np.unique(source.labels[corpus.source_rows], return_inverse=True)
+    classes, labels = np.unique(source.strata[corpus.source_rows], return_inverse=True)
     task = Task(
         features.parts(X, code) if features is not None else [X if code is None else code],
         [],
-        labels,
+        source.labels if source.form else labels,
         source.weights[corpus.source_rows],
         _folds(source, corpus, recipe.seed)[corpus.source_rows],
         None if source.prior is None else source.prior[classes] / source.prior[classes].sum(),
@@ -172,6 +178,7 @@ def _folds(source: Source, corpus: Corpus, seed: int) -> np.ndarray:
     groups = corpus.groups
     if corpus.is_bag:
         groups = near_copy_groups(as_sparse(corpus.matrix[: len(source)]), groups)
-    folds, is_learned = np.full(len(source), -1), source.is_learned[source.labels]
-    folds[is_learned] = assign_folds(source.labels[is_learned], groups[is_learned], seed)
+    strata = source.strata
+    folds, is_learned = np.full(len(source), -1), source.is_learned[strata]
+    folds[is_learned] = assign_folds(strata[is_learned], groups[is_learned], seed)
     return folds

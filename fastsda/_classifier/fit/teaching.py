@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastsda._classifier.fit.adaptation import ENOUGH_ROWS_A_CLASS, Trained, self_train
+from fastsda._classifier.fit.adaptation import ENOUGH_ROWS_A_CLASS, Trained, self_train, train_on_source
 from fastsda._classifier.fit.corpus import Corpus
 from fastsda._classifier.fit.task import Task
 from fastsda._classifier.recipe import Recipe
 from fastsda._input.documents import take_documents
 from fastsda._input.matrix import as_sparse
 from fastsda._input.parameters import is_auto
-from fastsda._linear import assign_folds, duplicate_groups
-from fastsda._model import margins_of, softmax
+from fastsda._linear import HeldOutLabels, assign_folds, duplicate_groups
+from fastsda._model import logit, margins_of, sigmoid, softmax
 from fastsda._pretrained import (
     Deferral,
     Encodings,
@@ -21,6 +21,7 @@ from fastsda._pretrained import (
     rows_to_teach,
     shift_to_valley,
     try_teacher,
+    try_teacher_on_labels,
 )
 from fastsda._shares import fit_sharpness, offsets_for_shares, scores_of_shares
 
@@ -67,6 +68,36 @@ def teach(
     margins = student.sharpness * margins_of(student.target_scores + student.offsets) * known
     deferral = Deferral.of(reader, verdict.own, margins, teacher.embedder, len(rows))
     return replace(student, deferral=deferral, notes=verdict.diagnostics)
+
+
+def teach_labels(
+    untaught: Trained, task: Task, teacher: Encodings, recipe: Recipe, corpus: Corpus, *, is_foreign: bool
+) -> Trained:
+    """As `teach`, for several labels a text. The taught rows join the source, with soft labels."""
+    source, target = (
+        take_documents(corpus.documents, rows) for rows in (corpus.source_rows, corpus.target_rows)
+    )
+    rows, ours = rows_to_teach(target, recipe.n_taught, recipe.seed), untaught.held_out
+    source = source if ours.rows is None else take_documents(source, ours.rows)
+    ours = HeldOutLabels(untaught.held_out_logits, ours.labels, ours.weights)
+    verdict = try_teacher_on_labels(teacher, source, ours, recipe.seed, is_foreign)
+    if verdict.reader is None:
+        return replace(untaught, notes=verdict.diagnostics)
+
+    logits = verdict.reader.logits(teacher.embed(take_documents(target, rows), "target texts"))
+    logits += verdict.own * untaught.sharpness * (untaught.target_scores[rows] + untaught.offsets)
+    joined = replace(
+        task,
+        parts=[part[np.r_[: task.n_source, task.n_source + rows]] for part in task.parts],
+        labels=np.vstack([task.labels, sigmoid(logits)], dtype=np.float32),
+        weights=np.r_[task.weights, np.full(len(rows), task.weights.mean())],
+        folds=np.r_[task.folds, np.arange(len(rows)) % (task.folds.max() + 1)],
+    )
+    student = train_on_source(untaught.head, joined)
+    logits = student.sharpness * (student.head.scores(task.target_parts) + student.offsets)
+    margins = np.abs(logits - logit(student.thresholds)).min(axis=1)
+    deferral = Deferral.of(verdict.reader, verdict.own, margins, teacher.embedder, len(rows))
+    return replace(student, deferral=replace(deferral, student_weight=verdict.own))
 
 
 def _student(

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from fastsda._files.arrays import as_arrow
+from fastsda._files.reading.label_cells import Spelt
 from fastsda._files.reading.table import Block, Cells
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ class Row(NamedTuple):
     number: int  # Where it begins, for `ReviewFile.place`.
     cells: Cells  # As the file has them.
     document: Any  # Its text, {term: count} or {index: value}; None if it has no text.
-    label: str | None  # As the file spells it.
+    label: Spelt  # As the file spells it.
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Batch:
     """
 
     block: Block
-    labels: list[str | None]
+    labels: list[Spelt]
     positions: np.ndarray
     found: pa.Array | list[Any]
     X: Documents
@@ -40,7 +41,7 @@ class Batch:
         return len(self.block.numbers)
 
     @property
-    def labels_of_documents(self) -> list[str | None]:
+    def labels_of_documents(self) -> list[Spelt]:
         return [self.labels[position] for position in self.positions.tolist()]
 
     def documents(self) -> list[Any]:

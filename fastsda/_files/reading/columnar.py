@@ -52,11 +52,13 @@ def read_arrow_stream(source: Source) -> Table:
 
 def class_names(schema: pa.Schema | None) -> dict[str, dict[int, str]]:
     """Hugging Face stores classes as numbers, and their names in the metadata. Its -1 is no label."""
-    with suppress(AttributeError, KeyError, TypeError, ValueError, RecursionError):
+    with suppress(AttributeError, LookupError, TypeError, ValueError, RecursionError):
         features = json.loads((schema or pa.schema([])).metadata[b"huggingface"])["info"]["features"]
+        # A list of labels wraps their feature, in either of two ways.
+        inner = {k: v[0] if isinstance(v, list) else v.get("feature", v) for k, v in features.items()}
         return {
             column: dict(enumerate(map(str, feature["names"])))
-            for column, feature in features.items()
+            for column, feature in inner.items()
             if isinstance(feature, dict) and feature.get("_type") == "ClassLabel"
         }
     return {}

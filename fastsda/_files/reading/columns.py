@@ -49,6 +49,9 @@ class Columns:
         is_found = self._has_header and all(len(match) == 1 and self._values[match[0]] for match in matches)
         return [match[0] for match in matches] if is_found else []
 
+    def is_filled(self, name: str) -> bool:
+        return bool(self._values[name])
+
     def added_label(self) -> str | None:
         """Find what `fastsda sample` added: `label`, numbered if that was taken, and last unless moved."""
         numbers = {

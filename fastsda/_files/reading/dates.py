@@ -58,8 +58,11 @@ def _date_of(cell: str, n_parts: int, day_first: bool) -> date:
                 return _UNIX_EPOCH + timedelta(seconds=int(match[1]) // (1000 if n_digits > 10 else 1))
         else:
             # dateutil fills in what a cell lacks, which shows if it is given two ways to.
-            options = {"dayfirst": day_first and bool(_IN_FIGURES.match(cell)), "ignoretz": True}
-            one, other = (parse(cell[:100], default=datetime(k, k, k), **options) for k in (1, 3))
+            is_day_first = day_first and bool(_IN_FIGURES.match(cell))
+            one, other = (
+                parse(cell[:100], default=datetime(k, k, k), dayfirst=is_day_first, ignoretz=True)
+                for k in (1, 3)
+            )
             if one.timetuple()[:n_parts] == other.timetuple()[:n_parts]:
                 return one.date()
     raise ValueError(f"{shown(cell)} is not a whole date. Write it as 2026-03-05, or empty that cell.")

@@ -19,6 +19,10 @@ class Export(NamedTuple):
     bookkeeping: str
     #: A row's labels, by the name of the question; or else the note that says why none of them counts.
     answers: Callable[[Cells], Cells | str] = lambda row: {}
+    #: Whether a row was annotated, so that its blank means no label. None if the tool does not tell.
+    is_seen: Callable[[Cells], object] | None = None
+    #: Between several labels in a cell.
+    separator: str = ""
 
     def is_bookkeeping(self, name: str) -> bool:
         return bool(re.fullmatch(self.bookkeeping, name, re.DOTALL))
@@ -28,18 +32,22 @@ def find_export(sample: list[Cells], label: str | None) -> Export | None:
     """`label` is the column that the user named. An unlabelled row may lack the tool's fields."""
     names = set[str]().union(*sample)
     if any(map(is_task, sample)):
-        return Export("Label Studio", r"(?!data\.).*", _label_studio)
+        return Export("Label Studio", r"(?!data\.).*", _label_studio, _annotations)
     if {"annotation_id", "annotator"} <= names:  # As CSV, TSV or JSON_MIN, which lack skipped tasks.
         return Export(
-            "Label Studio", "id|annotation_id|annotator|created_at|updated_at|lead_time|agreement|history"
+            "Label Studio",
+            "id|annotation_id|annotator|created_at|updated_at|lead_time|agreement|history",
+            is_seen=lambda row: row.get("annotation_id"),
         )
     verdicts = [row["answer"] for row in sample if row.get("answer")]
     is_judged = verdicts and all(verdict in ("accept", "reject", "ignore") for verdict in verdicts)
     if is_judged and names & {"label", "accept", "_input_hash"}:
         answers = _prodigy_verdict if name_key(str(label)) == "answer" else _prodigy
-        return Export("Prodigy", r"(_|meta\.|config\.).*|answer|options|score|priority", answers)
+        return Export(
+            "Prodigy", r"(_|meta\.|config\.).*|answer|options|score|priority", answers, lambda row: False
+        )
     if {"id", "text", "label", "Comments"} <= names:
-        return Export("doccano", "Comments", lambda row: {"label": row.get("label")})
+        return Export("doccano", "Comments", lambda row: {"label": row.get("label")}, separator="#")
     if any(isinstance(row.get("cats"), dict) for row in sample):
         return Export("spaCy", r"cats\..*", _spacy)
     return None
@@ -52,8 +60,12 @@ def is_task(row: Cells) -> bool:
     )
 
 
+def _annotations(task: Cells) -> list[Cells]:
+    return _objects(task.get("annotations", task.get("completions")))
+
+
 def _label_studio(task: Cells) -> Cells | str:
-    annotations = _objects(task.get("annotations", task.get("completions")))
+    annotations = _annotations(task)
     kept = [one for one in annotations if not one.get("was_cancelled") and not one.get("skipped")]
     if annotations and not kept:
         return _REJECTED
@@ -88,7 +100,7 @@ def _spacy(row: Cells) -> Cells:
     is_given = {name: score >= 0.5 for name, score in scores.items() if isinstance(score, int | float)}
     if len(is_given) == 1:
         return {"cats": int(*is_given.values())}
-    return {"cats": [name for name in is_given if is_given[name]]}
+    return {"cats": [name for name in is_given if is_given[name]] if is_given else None}
 
 
 def _objects(value: Any) -> list[Cells]:

@@ -3,7 +3,7 @@
 import errno
 import os
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain, compress
@@ -22,13 +22,16 @@ from fastsda._files.reading.columns import Columns
 from fastsda._files.reading.exports import find_export
 from fastsda._files.reading.folder import read_folder
 from fastsda._files.reading.formats import read_table
-from fastsda._files.reading.labels import labels_in
+from fastsda._files.reading.label_cells import Spelt, spelt, ticked
+from fastsda._files.reading.labels import label_key
 from fastsda._files.reading.limits import MAX_FIELD_CHARS, SAMPLE_ROWS, check_field
 from fastsda._files.reading.notes import Notes, listed, shown
-from fastsda._files.reading.options import Reading
+from fastsda._files.reading.options import NONE, Reading
 from fastsda._files.reading.parts import Parts, find_parts, is_pattern
 from fastsda._files.reading.source import Pipe, first_rows, open_source
 from fastsda._files.reading.table import Block, Cells, Table, is_blank, names_in
+
+_MOST_ROWS = 2**16  # of a batch
 
 # JSON can hold half of a surrogate pair, as when a text was cut inside an emoji. UTF-8 cannot.
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -57,9 +60,10 @@ class ReviewFile:
             self.format, self.kind, self.schema = table.format, table.kind, table.schema
             self.place = self.told.place
             self.columns, self.fixed_columns = table.columns or names_in(sample), table.columns is not None
-            self._export = export = find_export(sample, self.reading.label)
+            self._export = export = find_export(sample, next(iter(self.reading.label_names), None))
             self.told.guesses.insert(0, f"Read as {table.format}{f', from {export.tool}' if export else ''}.")
             self.text_columns: list[str] = []
+            self.tick_columns: list[str] = []  # One for each label, with a 0 or a 1.
             self.label_column = counts.LABEL if self.reading.labelled and table.kind != "text" else None
             if table.kind == "text":
                 self._choose_columns(sample)
@@ -74,6 +78,17 @@ class ReviewFile:
         return self.told.guesses + self.told.repairs
 
     @property
+    def promises_several(self) -> bool:
+        """Whether a row may have several labels, even if none does."""
+        is_joined = self.reading.character("label_separator") not in (None, NONE)
+        return is_joined or bool(self.tick_columns or self.reading.label_hint)
+
+    @property
+    def marks_no_label(self) -> bool:
+        """Whether its layout tells a row to which no label applies from one that nobody has labelled."""
+        return self._export is not None and self._export.is_seen is not None
+
+    @property
     def is_pipe(self) -> bool:
         return self._pipe is not None
 
@@ -81,12 +96,13 @@ class ReviewFile:
         return chain.from_iterable(batch.rows() for batch in self.batches())
 
     def batches(
-        self, size: int = 2**16, *, n_features: int | None = None, passed_over: Container[str | None] = ()
+        self, size: int | None = None, *, n_features: int | None = None, passed_over: Container[Spelt] = ()
     ) -> Iterator[Batch]:
         """Yield the rows as they arrive, up to `size` at a time.
 
         `n_features` is as for `stack`. A row whose label is `passed_over` is taken to have no document.
         """
+        size = min(size or _MOST_ROWS, _MOST_ROWS)
         with self.naming_errors():
             if self._pipe:
                 self._pipe.begin_last_pass()
@@ -127,13 +143,21 @@ class ReviewFile:
         sample = [row | found for row, found in zip(sample, answers, strict=True)]
         self._columns = columns = Columns(self._table.columns, sample, self._table.has_header)
         questions, label, option = names_in(answers), None, reading.label_option
-        if reading.labelled and reading.label is not None:
-            label = columns.named(str(reading.label), option)
-        elif reading.checked:
+        named = list(
+            dict.fromkeys(columns.named(name, option) for name in reading.label_names if reading.labelled)
+        )
+        if not named and reading.checked:
             label = columns.added_label()
             if label == self.columns[-1]:  # What was typed in afresh counts, whatever a tool had recorded.
                 self._export = None
-        taken = {label, *questions, *(filter(export.is_bookkeeping, columns.names) if export else ())}
+        if (
+            not (named or export)
+            and (label is None or not columns.is_filled(label))
+            and reading.label_hint[1:]
+        ):
+            named = columns.hinted(list(map(str, reading.label_hint)))
+        label, self.tick_columns = next(iter(named), label), named if named[1:] else []
+        taken = {label, *named, *questions, *(filter(export.is_bookkeeping, columns.names) if export else ())}
         free = [name for name in columns.names if name not in taken]
 
         text = [columns.named(name, reading.text_option) for name in reading.text_names]
@@ -141,11 +165,11 @@ class ReviewFile:
             text = columns.hinted(reading.text_hint) or [columns.guess_text(free, reading.text_option)]
             if len(columns.names) > 1:
                 guess(f"Took the text from {listed(text)}. Change with {reading.text_option}.")
-        if label in text:
+        if both := [name for name in text if name in (label, *named)]:
             raise ValueError(
-                f"{shown(label)} cannot be both {reading.text_option} and {option}. {self.choose(option)}"
+                f"{shown(both[0])} cannot be both {reading.text_option} and {option}. {self.choose(option)}"
             )
-        if reading.labelled and reading.label is None:
+        if reading.labelled and not named:
             questions = questions or [name for name in self._class_names if name == "label"]
             others = [name for name in free if name not in text]
             label = label or columns.guess_label(others, questions or list(self._class_names), option)
@@ -155,7 +179,7 @@ class ReviewFile:
                 guess(f"Found no labels among {listed(columns.names)}. Name a column with {option}.")
         self.text_columns, self.label_column = text, label
 
-    def _batch(self, block: Block, n_features: int | None, passed_over: Container[str | None]) -> Batch:
+    def _batch(self, block: Block, n_features: int | None, passed_over: Container[Spelt]) -> Batch:
         labels = self._labels(block)
         if self.kind == "text":
             documents, is_found = self._texts(block)
@@ -184,28 +208,43 @@ class ReviewFile:
             check_field(len(texts[row].as_py() or ""), f"the text of {self.place(block.numbers[row])}")
         return texts, (sizes > 0) & as_mask(pc.invert(pc.utf8_is_space(texts)))
 
-    def _labels(self, block: Block) -> list[str | None]:
+    def _labels(self, block: Block) -> list[Spelt]:
         if (name := self.label_column) is None:
             return [None] * len(block.numbers)
-        cells, labels = block.column(name), list[str | None]()
-        if name in self._class_names:
-            cells = [self._class_names[name].get(cell) if isinstance(cell, int) else cell for cell in cells]
-        for index, answers in enumerate(map(self._export.answers, block.rows()) if self._export else ()):
-            if isinstance(answers, dict):
-                cells[index] = answers.get(name, cells[index])
+        if self.tick_columns:
+            rows = zip(*map(block.column, self.tick_columns), strict=True)
+            return [self._ticked(*each, block) for each in zip(block.numbers, rows, strict=True)]
+        cells, export, known = block.column(name), self._export, self.reading.label_hint
+        if names := self._class_names.get(name):
+            cells = [_named(cell, names) for cell in cells]
+        for index, row in enumerate(block.rows() if export else ()):
+            if export is not None and isinstance(answers := export.answers(row), dict):
+                cell = answers.get(name, cells[index])
+                cells[index] = [] if is_blank(cell) and export.is_seen and export.is_seen(row) else cell
             else:
-                self.told.repair(answers, block.numbers[index])
+                self.told.repair(str(answers), block.numbers[index])
                 cells[index] = None
-        for number, found in zip(block.numbers, map(labels_in, cells), strict=True):
-            if number in block.headings:
-                found = []
-            if len(found) > 1:
-                raise ValueError(
-                    f"{self.place(number)} has several labels, {listed(found)}, and multi-label is not "
-                    f"supported. Keep one in each row. {self.choose(self.reading.label_option)}"
-                )
-            labels.append(str(found[0]) if found else None)
-        return labels
+        # A model's own labels show where they are joined.
+        separators = self.reading.character("label_separator") or (
+            ";|,#" if known else export and export.separator
+        )
+        whole = set(map(label_key, known))
+        return [
+            None if number in block.headings else spelt(cell, separators or "", whole)
+            for number, cell in zip(block.numbers, cells, strict=True)
+        ]
+
+    def _ticked(self, number: int, cells: Sequence[Any], block: Block) -> Spelt:
+        try:
+            return None if number in block.headings else ticked(self.tick_columns, cells)
+        except ValueError as error:
+            raise ValueError(f"on {self.place(number)}, {error}") from None
+
+
+def _named(cell: Any, names: Mapping[int, str]) -> Any:
+    if isinstance(cell, list):
+        return [_named(each, names) for each in cell]
+    return names.get(cell) if isinstance(cell, int) else cell
 
 
 def _open(

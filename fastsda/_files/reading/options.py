@@ -12,10 +12,11 @@ _SPELT = SEPARATORS | {"\\t": "\t", "space": " ", "none": NONE, "": NONE}
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """The first seven are as for `read_reviews`."""
+    """The first eight are as for `read_reviews`."""
 
     text: str | Sequence[str] | None = None
-    label: str | None = None
+    label: str | Sequence[str] | None = None
+    label_separator: str | None = None
     stars: bool | Literal["auto"] = "auto"
     encoding: str | None = None
     separator: str | None = None
@@ -25,6 +26,7 @@ class Reading:
     labelled: bool = True  # If False, no label is looked for.
     checked: bool = False  # Whether to prefer the label column that `fastsda sample` adds.
     text_hint: Sequence[str] = ()  # The text columns to prefer to a guess, if the file has them all.
+    label_hint: Sequence[str | int | float] = ()  # The labels of a model that gives several a text.
     live: bool = False  # Whether a pipe's writer may be waiting for our answer.
     text_option: str = "--text"  # For messages. The other options are spelt like it.
     label_option: str = "--label"
@@ -33,17 +35,18 @@ class Reading:
         for name in ("stars", "header"):
             if getattr(self, name) not in ("auto", True, False):
                 raise ValueError(f"{name} must be 'auto', True or False, got {getattr(self, name)!r}.")
+        self.character("label_separator")
         if self.character("separator") == (self.character("quote") or '"') != NONE:
             raise ValueError(f"{self.option('separator')} and {self.option('quote')} must differ.")
 
     def option(self, name: str) -> str:
-        return self.text_option.replace("text", name)
+        return self.text_option.replace("text", name.replace("_", "-"))
 
-    def character(self, name: Literal["separator", "quote"]) -> str | None:
+    def character(self, name: Literal["separator", "quote", "label_separator"]) -> str | None:
         if (given := getattr(self, name)) is None:
             return None
         if len(character := _SPELT.get(str(given).lower(), str(given))) > 1 or character in "\r\n":
-            examples = "';', tab" if name == "separator" else '"\'"'
+            examples = '"\'"' if name == "quote" else "';', tab"
             raise ValueError(
                 f"{self.option(name)} must be one character, like {examples} or none: {given!r}."
             )
@@ -51,9 +54,17 @@ class Reading:
 
     @property
     def text_names(self) -> list[str]:
-        return [str(name) for name in ([self.text] if isinstance(self.text, str | int) else self.text or [])]
+        return _names(self.text)
+
+    @property
+    def label_names(self) -> list[str]:
+        return _names(self.label)
 
     @property
     def wanted(self) -> list[str]:
         """The column names that the user gave."""
-        return [*self.text_names, *self.text_hint, *([] if self.label is None else [str(self.label)])]
+        return [*self.text_names, *self.text_hint, *self.label_names]
+
+
+def _names(given: str | Sequence[str] | None) -> list[str]:
+    return [str(name) for name in ([given] if isinstance(given, str | int) else given or [])]

@@ -1,14 +1,16 @@
 """A whole file of reviews, in memory."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from fastsda._files.reading.labels import MARKS, label_key
-from fastsda._files.reading.notes import counted
+from fastsda._files.reading.label_cells import Spelt
+from fastsda._files.reading.labels import Label
+from fastsda._files.reading.notes import counted, shown
 from fastsda._input.checked_labels import UNNAMED
 
 if TYPE_CHECKING:
@@ -25,7 +27,7 @@ class Reviews:
         The texts as they are written; for svmlight a matrix; for ``term:count`` files a ``{term: count}``
         for each review.
     y : ndarray or None
-        The labels, or None if the file has none.
+        The labels, or None if the file has none. Where a row may have several, each row has a frozenset.
     notes : list of str
         A sentence for each guess, for each kind of repair, and for each kind of row that was left out.
     n_no_text, n_no_label, n_three_stars : int
@@ -54,14 +56,20 @@ class Reviews:
         if self.y is None:
             size = len(self.X) if isinstance(self.X, list) else self.X.shape[0]
             return f"Reviews({counted(size, 'row')}, unlabelled)"
-        return f"Reviews({counted(len(self.y), 'row')}, {counted(len(np.unique(self.y)), 'label')})"
+        return f"Reviews({counted(len(self.y), 'row')}, {counted(len(count_labels(self.y)), 'label')})"
+
+
+def count_labels(y: np.ndarray) -> dict[Label, int]:
+    counts = Counter(label for row in y.tolist() for label in (row if isinstance(row, frozenset) else [row]))
+    return dict(sorted(counts.items(), key=lambda item: (isinstance(item[0], str), item[0])))
 
 
 def read_reviews(
     path: str | os.PathLike[str],
     *,
     text: str | Sequence[str] | None = None,
-    label: str | None = None,
+    label: str | Sequence[str] | None = None,
+    label_separator: str | None = None,
     stars: bool | Literal["auto"] = "auto",
     encoding: str | None = None,
     separator: str | None = None,
@@ -82,8 +90,10 @@ def read_reviews(
     text : str or sequence of str, optional
         The column that holds the text, or several to join with line breaks. ``"2"`` is the second
         column and ``"review.text"`` a nested JSON field. Guessed by default.
-    label : str, optional
-        The column that holds the labels. Guessed by default.
+    label : str or sequence of str, optional
+        The column that holds the labels, or a column of 0 and 1 for each label. Guessed by default.
+    label_separator : str, optional
+        The character between several labels in a cell, or ``"none"`` if each cell is one class.
     stars : bool or "auto", default "auto"
         If True, the labels are ratings of 1 to 5 stars: they become ``"negative"`` and ``"positive"``,
         and rows with 3 stars are left out. If False, they are classes. "auto" decides from the values
@@ -125,29 +135,36 @@ def read_reviews(
     from fastsda._files.reading.tally import LabelTally
 
     layout = {"encoding": encoding, "separator": separator, "quote": quote, "header": header}
-    return collect(LabelTally(ReviewFile(path, None, text=text, label=label, stars=stars, **layout)))
+    labelling = {"label": label, "label_separator": label_separator, "stars": stars}
+    return collect(LabelTally(ReviewFile(path, None, text=text, **labelling, **layout)))
 
 
 def collect(labels: "LabelTally", *, n_features: int | None = None) -> Reviews:
     """Read the tally's file to its end. `n_features` is as for `ReviewFile.stack`."""
-    rows, is_checked = [], labels.file.reading.checked
+    rows: list[tuple[Any, Spelt]] = []
     for batch in labels.file.batches():
         labels.add(batch)
-        # Rows without a label are wanted only if it turns out that no row has one.
-        is_labelled = not is_checked and any(
-            label_key(spelling) not in MARKS for spelling in labels.spellings
-        )
         pairs = zip(batch.documents(), batch.labels_of_documents, strict=True)
-        rows += [(document, label) for document, label in pairs if label or not is_labelled]
+        # The rows still to be labelled may be most of a large file.
+        rows += [(document, cell) for document, cell in pairs if cell is not None or not labels.is_partial]
     labels.settle()
 
-    y = None
-    if (classes := labels.classes) and is_checked:
-        y = _checked_classes([label for _, label in rows], labels)
+    y, classes, is_checked = None, labels.classes, labels.file.reading.checked
+    if labels.sets:
+        if is_checked:
+            _refuse_gaps(rows, labels)
+        rows = [(document, cell) for document, cell in rows if cell in labels.sets]
+        y = np.array([labels.sets[cell] for _, cell in rows])
+    elif classes and is_checked:
+        y = _checked_classes([cell if isinstance(cell, str) else None for _, cell in rows], labels)
         rows = rows[: len(y)]
     elif classes:
-        rows = [(document, label) for document, label in rows if label and classes.get(label) is not None]
-        y = np.array([classes[label] for _, label in rows if label])
+        rows = [
+            (document, cell)
+            for document, cell in rows
+            if isinstance(cell, str) and classes.get(cell) is not None
+        ]
+        y = np.array([classes[str(cell)] for _, cell in rows])
     return Reviews(
         X=labels.file.stack([document for document, _ in rows], n_features),
         y=y,
@@ -156,6 +173,20 @@ def collect(labels: "LabelTally", *, n_features: int | None = None) -> Reviews:
         n_no_label=labels.n_no_label,
         n_three_stars=labels.n_three_stars,
     )
+
+
+def _refuse_gaps(rows: list[tuple[Any, Spelt]], labels: "LabelTally") -> None:
+    """A blank may be a skipped row or one with no label, and either guess could bias every share."""
+    n_reached = 1 + max(row for row, (_, cell) in enumerate(rows) if cell in labels.sets)
+    if skipped := [document for document, cell in rows[:n_reached] if cell not in labels.sets]:
+        raise ValueError(
+            f"{labels.file.name} has {counted(len(skipped), 'blank')} among labelled rows, the first beside "
+            f"{shown(str(skipped[0]))}. Type the labels of those rows, or 'none' where no label applies."
+        )
+    if n_reached < len(rows):
+        labels.notes.append(
+            f"Left out {counted(len(rows) - n_reached, 'row')} after the last label, as not reached."
+        )
 
 
 def _checked_classes(cells: list[str | None], labels: "LabelTally") -> np.ndarray:

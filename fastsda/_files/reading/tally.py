@@ -8,6 +8,7 @@ from typing import Any
 
 from fastsda._files.reading.batch import Batch
 from fastsda._files.reading.file import ReviewFile
+from fastsda._files.reading.label_cells import NO_LABEL_KEYS, Spelt, spellings_of
 from fastsda._files.reading.labels import (
     MARKS,
     Label,
@@ -19,6 +20,7 @@ from fastsda._files.reading.labels import (
 )
 from fastsda._files.reading.names import RATING, fit
 from fastsda._files.reading.notes import counted, listed, shown
+from fastsda._files.reading.options import NONE
 from fastsda._input.checked_labels import MOST_NEW_CLASSES, near_miss
 
 _NEUTRAL_STARS = 3
@@ -32,11 +34,18 @@ class LabelTally:
     If a model's classes are `known`, each label must be one of them in any spelling, unless the file is a
     checked sample. Once settled,
     `classes` has each spelling's class, or None for three stars, and lacks those that are no label.
+    If a row may have several labels, `is_multilabel`, and `sets` has those of each row that is labelled.
     The counts and `notes` are then as for `Reviews`.
     """
 
-    def __init__(self, file: ReviewFile, known: Sequence[Label] | None = None) -> None:
+    def __init__(
+        self, file: ReviewFile, known: Sequence[Label] | None = None, *, is_partial: bool = False
+    ) -> None:
+        """`is_partial` says that the file has rows which are still to be labelled."""
         self.file, self._known, self._stars = file, known, file.reading.stars
+        self.is_multilabel, self.is_partial = file.promises_several, is_partial
+        self.sets: dict[Spelt, frozenset[Label]] = {}
+        self._cells: Counter[Spelt] = Counter()
         if (
             known is not None
             and self._stars == "auto"
@@ -51,16 +60,26 @@ class LabelTally:
 
     def add(self, batch: Batch) -> None:
         self.n_no_text += len(batch) - len(batch.positions)
-        for k, label in enumerate(batch.labels_of_documents):
-            if label is None:
-                self.n_no_label += 1
-            else:
+        for k, cell in enumerate(batch.labels_of_documents):
+            self._cells[cell] += 1
+            self.n_no_label += not cell
+            for label in (labels := spellings_of(cell)):
                 self.spellings[label] += 1
                 if label not in self._first_rows:
                     self._first_rows[label] = batch.number(k), batch.document(k)
+            if labels[1:] and not self.is_multilabel:
+                if self._known is not None:
+                    raise ValueError(
+                        f"{self.file.name}: {self.file.place(batch.number(k))} has several labels, "
+                        f"{listed(labels)}, and the model gives one. Keep one in each row."
+                    )
+                self.is_multilabel = True
 
     def settle(self) -> None:
         file, self.notes = self.file, self.file.notes
+        if self.is_multilabel and any(cell is not None for cell in self._cells):
+            with file.naming_errors():
+                return self._settle_sets()
         self._settle_marks()
         n_blank = self.n_no_label
         with file.naming_errors():
@@ -78,6 +97,35 @@ class LabelTally:
         if file.reading.checked:  # where `collect` decides what the rest are
             left_out = {"no text": self.n_no_text}
         self.notes += [f"Left out {counted(n, 'row')} with {reason}." for reason, n in left_out.items() if n]
+
+    def _settle_sets(self) -> None:
+        marks = (MARKS | NO_LABEL_KEYS) - {*map(label_key, self._known or self.file.tick_columns)}
+        written = [s for s in self.spellings if label_key(s) in marks and s in self._cells]
+        for spelling in written:
+            del self.spellings[spelling]
+        self._take_as_classes()
+        if self._known is not None:
+            self._spell_as(self._known)
+        elif not self.classes:
+            raise ValueError(f"no row has a label. {self.file.choose(self.file.reading.label_option)}")
+        # Where a file has a way to say that no label applies, a blank says that the row was not labelled.
+        is_said = bool(written) or () in self._cells or self.file.marks_no_label
+        unlabelled: set[Spelt] = {None} if is_said or self.is_partial or self.file.reading.checked else set()
+        if self.is_partial and not (written or None in self._cells):
+            unlabelled = {()}
+        for cell in self._cells.keys() - unlabelled:
+            self.sets[cell] = frozenset({self.classes.get(each) for each in spellings_of(cell)} - {None})  # type: ignore[arg-type]
+        self.n_no_label = sum(self._cells[cell] for cell in unlabelled)
+        notes = {
+            "Took each row to have any number of labels, and {} to have none.": sum(
+                self._cells[cell] for cell, labels in self.sets.items() if not labels
+            ),
+            "Left out {} with no text.": self.n_no_text or None,
+            "Left out {} with a blank, as not labelled. Write 'none' where no label applies.": (
+                None if self.file.reading.checked else self.n_no_label or None
+            ),
+        }
+        self.notes += [note.format(counted(n, "row")) for note, n in notes.items() if n is not None]
 
     def _settle_marks(self) -> None:
         known = self._known
@@ -117,6 +165,7 @@ class LabelTally:
             self._take_as_stars(ratings)
         else:
             self._take_as_classes()
+            self._refuse_joined()
             is_in_range = len(self.classes) > 1 and all(
                 label in range(1, 6) for label in self.classes.values()
             )
@@ -174,19 +223,21 @@ class LabelTally:
                 f"Merged labels that differ only in case, spaces or a full stop: {listed(merged)}."
             )
 
-        # doccano joins labels with #. Other marks count where a part recurs, as in "a,b" beside "a".
-        parts = {group[0]: _PART.findall(str(key)) for key, group in groups.items() if not is_number(key)}
-        uses = Counter(part for found in parts.values() for part in set(found))
+    def _refuse_joined(self) -> None:
+        """doccano joins labels with #. Other marks count where a part recurs, as in "a,b" beside "a"."""
+        if self._known is not None or self.file.reading.character("label_separator") == NONE:
+            return
+        parts = {label_key(s): (s, _PART.findall(s)) for s in reversed(self.spellings) if not is_number(s)}
+        uses = Counter(key for _, found in parts.values() for key in set(map(label_key, found)))
         joined = [
             s
-            for s, found in parts.items()
-            if found[1:] and ("#" in s or max(uses[part] for part in found) > 1)
+            for s, found in reversed(parts.values())
+            if found[1:] and ("#" in s or max(uses[label_key(part)] for part in found) > 1)
         ]
-        if joined:
-            n_rows = sum(self.spellings[spelling] for spelling in joined)
-            self.notes.append(
-                f"Warning: there seem to be several labels in {counted(n_rows, 'row')}, such as "
-                f"{self._where(joined)}. Multi-label is not supported, so each combination is a class."
+        if joined and (mark := re.search("[#|;,]", joined[0])):
+            raise ValueError(
+                f"some rows seem to have several labels, such as {self._where(joined)}. If so, pass "
+                f"--label-separator '{mark[0]}'. If each is one class, pass --label-separator none."
             )
 
     def _spell_as(self, known: Sequence[Label]) -> None:
@@ -196,7 +247,7 @@ class LabelTally:
             s for s, _ in self.spellings.most_common() if s in labels and label_key(labels[s]) not in by_key
         ]
         # A checked sample may add classes, but labels that share nothing with them are another coding.
-        if self.file.reading.checked and (len(strangers) < len(labels) or len(set(labels.values())) == 1):
+        if self.file.reading.checked and (len(strangers) < len(labels) or len(set(labels.values())) < 2):
             new = {spelling: labels[spelling] for spelling in strangers[: MOST_NEW_CLASSES + 1]}
             self._add_classes(new, by_key, are_named=isinstance(known[0], str))
             strangers = [s for s in strangers if label_key(labels[s]) not in by_key]
@@ -212,7 +263,8 @@ class LabelTally:
     def _add_classes(self, new: dict[str, Label], by_key: dict[Any, Label], *, are_named: bool) -> None:
         slips = {}
         for spelling, label in new.items():
-            if label_key(label) in by_key or (are_named and is_number(spelling)):
+            is_joined = any(label_key(part) in by_key for part in _PART.findall(spelling))
+            if label_key(label) in by_key or is_joined or (are_named and is_number(spelling)):
                 continue
             if (meant := near_miss(label, list(by_key.values()))) is not None:
                 slips[spelling] = meant

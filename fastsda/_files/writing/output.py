@@ -79,6 +79,7 @@ class Output:
                 ".feather, or with .csv, .tsv, .jsonl or .json, which .gz may follow."
             )
         self.is_table = not self._format.startswith("json")
+        self.has_lists = not self.is_table or self._format in _COLUMNAR_FORMATS
 
     @property
     def notes(self) -> list[str]:

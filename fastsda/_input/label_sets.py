@@ -1,0 +1,138 @@
+"""The door for several labels a text: a 0/1 matrix, or a set or list for each row."""
+
+from collections.abc import Set
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastsda._input.checked_labels import new_classes
+from fastsda._kernels.texts import is_missing
+
+MOST_LABELS = 5000
+
+_COLLECTIONS = (Set, list, tuple, np.ndarray)
+
+
+class LabelSets(NamedTuple):
+    """`given` says whether each row has each of `classes`. `form` is as for `MultilabelModel`."""
+
+    classes: np.ndarray
+    given: np.ndarray
+    form: str
+
+
+def read_label_sets(y: Any, n_rows: int) -> LabelSets | None:
+    """None if y gives one label a row, as a matrix of one column does."""
+    rows = _rows_of(y)
+    if isinstance(rows, list) and all(isinstance(row, list | tuple) and len(row) == 1 for row in rows):
+        return None
+    found = None if rows is None else _from_rows(rows) if isinstance(rows, list) else _from_matrix(rows, y)
+    if found is not None and len(found.given) != n_rows:
+        raise ValueError(f"Found inconsistent numbers of samples: {n_rows} rows and {len(found.given)} in y.")
+    if found is not None and not found.given.any():
+        raise ValueError("No row of y has a label. Add rows that have some.")
+    return found
+
+
+def read_checked_sets(y: Any, n_rows: int, known: np.ndarray, *, adds: bool) -> tuple[np.ndarray, np.ndarray]:
+    """All the labels, and which of them each row has. With `adds`, these are checked rows: they may bring new
+    labels, and missing values at the end are rows that were not reached.
+    """
+    if (rows := _rows_of(y)) is None:
+        raise ValueError(
+            "This model gives several labels a text, so y must be a 0/1 matrix, or have a set for each row. "
+            "An empty set says that no label applies."
+        )
+    if (n_given := len(rows) if isinstance(rows, list) else rows.shape[0]) != n_rows:
+        raise ValueError(f"Found inconsistent numbers of samples: {n_rows} rows and {n_given} in y.")
+    while adds and isinstance(rows, list) and is_missing(rows[-1]):
+        rows.pop()
+    classes, given, form = _from_rows(rows) if isinstance(rows, list) else _from_matrix(rows, y)
+    old, names = known.tolist(), classes.tolist()
+    is_unnamed = form not in ("set", "list") and names == list(range(len(names)))
+    if is_unnamed and len(names) == len(old):
+        return known, given
+    if is_unnamed or (form not in ("set", "list") and not set(old) <= set(names)):
+        raise ValueError(f"y needs a column for each of the model's labels: {old!r:.300}.")
+    held, columns = np.nonzero(given)
+    new = new_classes([names[k] for k in columns], old, held) if adds else sorted(set(names) - set(old))
+    if new and old and isinstance(new[0], str) != isinstance(old[0], str):
+        raise ValueError(f"y has labels such as {new[0]!r:.60}, and the model's are {old!r:.300}.")
+    labels = np.array(old + sorted(new)) if new else known
+    places, placed = (
+        {label: k for k, label in enumerate(labels.tolist())},
+        np.zeros((len(given), len(labels)), bool),
+    )
+    placed[held, [places[names[k]] for k in columns]] = True
+    return labels, placed
+
+
+def _rows_of(y: Any) -> Any:
+    """A list with a collection for some row, or else a matrix of several columns, or else None."""
+    if len(getattr(y, "shape", ())) == 2:
+        return y if y.shape[1] > 1 else None
+    if getattr(getattr(y, "dtype", None), "kind", "O") != "O":
+        return None
+    rows = y.to_pylist() if hasattr(y, "to_pylist") else y.to_list() if hasattr(y, "to_list") else y
+    if not isinstance(rows, list | tuple) and (rows := np.asarray(rows)).ndim != 1:
+        return rows if rows.ndim == 2 and rows.shape[1] > 1 else None
+    return list(rows) if any(isinstance(row, _COLLECTIONS) for row in rows) else None
+
+
+def _from_matrix(matrix: Any, y: Any) -> LabelSets:
+    _check_count(matrix.shape[1])
+    names = list(getattr(y, "columns", range(matrix.shape[1])))
+    is_sparse = hasattr(matrix, "tocsr")
+    cells: Any = matrix.tocsr() if is_sparse else np.asarray(matrix)
+    values = cells.data if is_sparse else cells
+    is_numeric = values.dtype.kind != "O" or not any(map(is_missing, values.flat))
+    if not (is_numeric and ((values == 0) | (values == 1)).all()) or len(set(names)) < len(names):
+        raise ValueError(
+            f"y has {len(names)} columns, so each must be a label of its own, with a 0 or a 1 in every row. "
+            "For one label a row, pass one column."
+        )
+    given = cells.astype(bool).toarray() if is_sparse else cells.astype(bool)
+    return LabelSets(_array_of(names), given, "int64" if cells.dtype.kind == "O" else cells.dtype.name)
+
+
+def _from_rows(rows: list[Any]) -> LabelSets:
+    for number, row in enumerate(rows):
+        if not isinstance(row, _COLLECTIONS) or any(isinstance(each, _COLLECTIONS) for each in row):
+            raise ValueError(
+                f"Row {number} of y is {row!r:.60}, where other rows have a set or list of labels. Give it "
+                "one too, an empty one if no label applies, or leave the row out."
+            )
+    names = set(chain.from_iterable(rows))
+    is_set = any(isinstance(row, Set) for row in rows)
+    if not is_set and names <= {0, 1} and len(widths := set(map(len, rows))) == 1 and min(widths) > 1:
+        return _from_matrix(np.array(rows), None)
+    _check_count(len(names))
+    classes = np.sort(_array_of(list(names)))
+    places, given = (
+        {label: k for k, label in enumerate(classes.tolist())},
+        np.zeros((len(rows), len(names)), bool),
+    )
+    held = np.repeat(np.arange(len(rows)), list(map(len, rows)))
+    given[held, [places[label] for label in chain.from_iterable(rows)]] = True
+    return LabelSets(classes, given, "set" if is_set else "list")
+
+
+def _array_of(names: list[Any]) -> np.ndarray:
+    if not (
+        all(isinstance(each, str) for each in names)
+        or all(isinstance(each, int | np.integer) for each in names)
+    ):
+        raise ValueError(
+            f"The labels in y must be all texts or all whole numbers, and they are {names!r:.200}. If it is "
+            "a matrix, give it a 0 or a 1 in every cell."
+        )
+    return np.array(names)
+
+
+def _check_count(n_labels: int) -> None:
+    if n_labels > MOST_LABELS:
+        raise ValueError(
+            f"y has {n_labels:,} different labels, and the limit is {MOST_LABELS:,}. Drop the rarest, or "
+            "check that these are labels."
+        )
