@@ -12,11 +12,13 @@ cdef extern from "simd/bytes.h" nogil:
         DEEPEST
         SLAB
         STRIP
+        LINE_BYTES
 
     ctypedef struct Packed:
         int8_t* data
         Py_ssize_t depth
         Py_ssize_t width
+        uint8_t* runs
 
     Packed packed(void* data, Py_ssize_t depth, Py_ssize_t width)
 
@@ -53,7 +55,7 @@ cdef extern from "simd/bytes.h" nogil:
         void add_cell_sums(const uint8_t*, Py_ssize_t, int32_t*, int32_t*) noexcept nogil
         float round_row(const float*, Py_ssize_t, bint, uint8_t*) noexcept nogil
         void round_columns(Unrounded, Py_ssize_t, Py_ssize_t, Rounded) noexcept nogil
-        void pack_cells(Block, Py_ssize_t, Py_ssize_t, Py_ssize_t, Packed) noexcept nogil
+        void pack_cells(Block, Py_ssize_t, const uint8_t*, Py_ssize_t, Py_ssize_t, Packed) noexcept nogil
         void transpose_cells(Block, Py_ssize_t, Py_ssize_t, Py_ssize_t, Block) noexcept nogil
         void add_sums(const int32_t*, Py_ssize_t, const int32_t*, const float*, float, float*) noexcept nogil
         void finish_sums(const int32_t*, Py_ssize_t, Finish, float*) noexcept nogil

@@ -1,7 +1,6 @@
 import numpy as np
 
 deepest: int
-middle_cell: int
 
 class Weights:
     depth: int
@@ -34,6 +33,7 @@ def add_scatter(
     out: np.ndarray,
     a: np.ndarray,
     b: np.ndarray,
+    centres: np.ndarray,
     left: np.ndarray,
     right: np.ndarray,
     *,

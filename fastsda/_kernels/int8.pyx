@@ -8,8 +8,8 @@ from cython.parallel cimport prange, threadid
 from libc.stdint cimport int32_t, uint8_t
 
 from fastsda._kernels.byte_routines cimport (
-    DEEPEST, MIDDLE_CELL, SLAB, STRIP, Bytes, Finish, Packed, Rounded, Unrounded, nothing_upcoming, packed,
-    packed_size,
+    DEEPEST, LAST_CELL, LINE_BYTES, SLAB, STRIP, Bytes, Finish, Packed, Rounded, Unrounded,
+    nothing_upcoming, packed, packed_size,
 )
 from fastsda._kernels.machine cimport byte_routines
 from fastsda._kernels.routines cimport RankOne, Upcoming, block
@@ -26,12 +26,24 @@ cdef enum:
     SUMS_STRIDE = STRIP + 16
 
 deepest = DEEPEST
-middle_cell = MIDDLE_CELL
 
 
 cdef check_depth(Py_ssize_t depth):
     if not 0 < depth <= DEEPEST:
         raise ValueError(f"A product of bytes sums from 1 to {deepest} terms, not {depth}.")
+
+
+cdef uint8_t[::1] room_with_runs(Py_ssize_t depth, Py_ssize_t width):
+    cdef Py_ssize_t size = packed_size(depth, width)
+    room = aligned_bytes(size + size // LINE_BYTES + 1)
+    room[size:] = 0
+    return room
+
+
+cdef Packed packed_with_runs(uint8_t[::1] room, Py_ssize_t depth, Py_ssize_t width):
+    cdef Packed result = packed(&room[0], depth, width)
+    result.runs = &room[packed_size(depth, width)]
+    return result
 
 
 cdef int32_t[:, :, ::1] room_for_sums(int n_threads, Py_ssize_t n_rows):
@@ -78,10 +90,10 @@ cdef class Weights:
         check_rows("the weights", matrix, self.depth, max(1, self.width))
         check_shape("the inputs' steps", row_steps, self.depth)
         check_shape("the inputs' centres", centres, self.depth)
-        self.bytes = aligned_bytes(packed_size(self.depth, self.width))
+        self.bytes = room_with_runs(self.depth, self.width)
         self.steps, self.offsets = np.empty(self.width, np.float32), np.empty(self.width, np.int32)
         self.rounded = Rounded(
-            packed(&self.bytes[0], self.depth, self.width), &self.steps[0], &self.offsets[0]
+            packed_with_runs(self.bytes, self.depth, self.width), &self.steps[0], &self.offsets[0]
         )
         cdef Unrounded source = Unrounded(
             block(&matrix[0, 0], matrix.strides[0] // <Py_ssize_t> sizeof(float), NULL), self.depth,
@@ -168,20 +180,25 @@ def add_scatter(
     float[:, ::1] out not None,
     const uint8_t[:, ::1] a not None,
     const uint8_t[:, ::1] b not None,
+    const uint8_t[::1] centres not None,
     const double[:, ::1] left not None,
     const double[:, ::1] right not None,
     *,
     bint lower,
     int n_threads,
 ):
-    """out += a' (b - middle_cell) * outer(left[0], right[0]) + left[1:]' right[1:], with three rows in each.
+    """out += a' (b - centres) * outer(left[0], right[0]) + left[1:]' right[1:], with three rows in each.
 
-    All that is summed in float64 and rounded once. With `lower`, it stops at the diagonal.
+    All that is summed in float64 and rounded once. With `lower`, it stops at the diagonal. It is fastest
+    where b stays near its centres.
     """
     cdef Py_ssize_t depth = a.shape[0], m = out.shape[0], n = out.shape[1]
     check_depth(depth)
     check_cells(a, depth, m)
     check_cells(b, depth, n)
+    check_shape("the centres", centres, n)
+    if np.max(centres, initial=0) > LAST_CELL:
+        raise ValueError("The centres must be cells.")
     check_shape("the left vectors", left, 3, m)
     check_shape("the right vectors", right, 3, n)
     cdef const Bytes* routines = byte_routines()
@@ -189,8 +206,8 @@ def add_scatter(
     cdef Py_ssize_t tile, top, first, rows, columns, reach, i, thread
     n_threads = threads_for(0.25 * m * n * depth, n_threads)
     cdef uint8_t[:, ::1] transposed = empty_cells(m, depth)
-    cdef uint8_t[::1] room = aligned_bytes(max(1, packed_size(depth, n)))
-    cdef Packed b_packed = packed(&room[0], depth, n)
+    cdef uint8_t[::1] room = room_with_runs(depth, n)
+    cdef Packed b_packed = packed_with_runs(room, depth, n)
     cdef int32_t[:, :, ::1] sums = room_for_sums(n_threads, m)
     cdef Watch watch = start_watch()
 
@@ -202,7 +219,7 @@ def add_scatter(
             )
         if first < n:
             routines.pack_cells(
-                block(&b[0, 0], b.shape[1], NULL), depth, first, min(STRIP, n - first), b_packed
+                block(&b[0, 0], b.shape[1], NULL), depth, &centres[0], first, min(STRIP, n - first), b_packed
             )
 
     for tile in prange(down * across, nogil=True, schedule="dynamic", num_threads=n_threads):

@@ -13,6 +13,7 @@ from support import bag_of_words, row_blocks, run_python
 
 from fastsda import MSDA, SDA
 from fastsda._backends import get_backend
+from fastsda._backends.cuda import staging
 from fastsda._backends.cuda.kernels import PROGRAMS, source
 from fastsda._layer.statistics import Scatter
 from fastsda._sda.autoencoder import Autoencoder
@@ -179,14 +180,26 @@ def test_a_real_cupy_sparse_matrix_is_accepted():
 
 
 @each_model
-def test_all_the_work_is_on_the_chosen_gpu(gpu_double, monkeypatch, make):
-    chosen, enter = set(), double.cuda.Device.__enter__
-    monkeypatch.setattr(double.cuda.Device, "__enter__", lambda self: (chosen.add(self._index), enter(self)))
+def test_all_the_work_is_on_the_chosen_gpu(gpu_double, make):
     make(device="cuda:1").fit(X).transform(X)
     with double.cuda.Device(1):
         make(device="cuda").fit(X)
-    assert chosen == {1}
+    assert gpu_double.contexts == {1}
     assert gpu_double.selected == []
+
+
+def test_a_gpu_that_was_in_use_becomes_current_again(gpu_double):
+    double.cuda.runtime.setDevice(0)
+    MSDA(device="cuda:1").fit(X)
+    assert double.cuda.runtime.getDevice() == 0
+
+
+def test_uploads_do_not_run_far_ahead_of_the_gpu(gpu_double, monkeypatch):
+    monkeypatch.setattr(staging, "_UPLOAD_BYTES", 50_000)
+    monkeypatch.setattr(staging, "_uploads", staging._Uploads())
+    small_sda(hidden_layer_sizes=(8,), max_epochs=1, device="cuda").fit(bag_of_words(30_000, 8))
+    assert gpu_double.uploaded > 300_000
+    assert gpu_double.most_in_flight <= 100_000
 
 
 def test_the_backend_pickles(gpu_double):

@@ -20,6 +20,7 @@ vars(cupy).update(
     get_default_memory_pool=machine.get_default_memory_pool,
     cuda=SimpleNamespace(
         Device=machine.Device,
+        Event=machine.Event,
         MemoryPool=machine.MemoryPool,
         Stream=machine.Stream,
         alloc_pinned_memory=machine.alloc_pinned_memory,
@@ -27,7 +28,7 @@ vars(cupy).update(
         cublas=libraries.cublas,
         cusolver=libraries.cusolver,
         device=libraries.handles,
-        driver=SimpleNamespace(CUDADriverError=machine.CUDADriverError),
+        driver=machine.driver,
         memory=SimpleNamespace(OutOfMemoryError=machine.OutOfMemoryError),
         nvrtc=machine.nvrtc,
         runtime=machine.runtime,

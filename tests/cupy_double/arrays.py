@@ -163,7 +163,10 @@ def _index(index):
 def asarray(a, dtype=None, order=None):
     if isinstance(a, ndarray):
         return _wrap(np.asarray(unwrap(a), dtype, order))
-    return _wrap(np.array(a, dtype, order=order or "K"))
+    copy = np.array(a, dtype, order=order or "K")
+    gpu.uploaded += copy.nbytes
+    gpu.most_in_flight = max(gpu.most_in_flight, gpu.uploaded - gpu.fetched)
+    return _wrap(copy)
 
 
 def asnumpy(a, stream=None, order="C", out=None, *, blocking=True):

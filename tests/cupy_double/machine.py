@@ -22,6 +22,8 @@ class Gpu:
         self.pinned = []  # the size of each request for pinned memory
         self.math_modes = {}  # by cuBLAS handle
         self.pending = []  # copies that were queued, and happen only when their stream is waited for
+        self.contexts = set()  # the GPUs that were ever selected
+        self.uploaded = self.fetched = self.most_in_flight = 0  # bytes; the GPU fetches only when waited for
         self.runs_backwards = False  # the order of a kernel's threads
         self._thread = threading.local()
         self.log = []  # each kernel and library routine by name, and "wait" for each synchronisation
@@ -30,6 +32,15 @@ class Gpu:
     def selected(self):
         """The GPUs that this thread has entered, innermost last."""
         return vars(self._thread).setdefault("selected", [])
+
+    @property
+    def resting(self):
+        """The GPU that this thread has set for good, or None."""
+        return vars(self._thread).get("resting")
+
+    def set_device(self, device):
+        self.contexts.add(device)
+        self._thread.resting = device
 
     @property
     def current(self):
@@ -68,14 +79,15 @@ class Device:
         assert 0 <= device < gpu.count
         self._index = device
 
-    compute_capability = property(lambda self: gpu.capability)
-
     def __enter__(self):
         _check_driver()
         gpu.selected.append(self._index)
+        gpu.contexts.add(self._index)
 
     def __exit__(self, *exception):
         gpu.selected.pop()
+        if not gpu.selected:
+            gpu.set_device(gpu.resting or 0)
 
 
 class MemoryPool:
@@ -100,8 +112,19 @@ def alloc_pinned_memory(size):
     return bytearray(size)
 
 
-class Stream:
+class Event:
     def synchronize(self):
+        gpu.fetched = max(gpu.fetched, self._uploaded)
+
+
+class Stream:
+    def record(self):
+        event = Event()
+        event._uploaded = gpu.uploaded
+        return event
+
+    def synchronize(self):
+        gpu.fetched = gpu.uploaded
         gpu.log.append("wait")
         while gpu.pending:
             gpu.pending.pop(0)()
@@ -123,9 +146,14 @@ def _count():
 
 runtime = SimpleNamespace(
     CUDARuntimeError=CUDARuntimeError,
-    getDevice=lambda: gpu.selected[-1] if gpu.selected else 0,
+    getDevice=lambda: gpu.selected[-1] if gpu.selected else gpu.resting or 0,
+    setDevice=lambda device: gpu.set_device(device),
+    deviceGetAttribute=lambda attrib, device: int({75: gpu.capability[:-1], 76: gpu.capability[-1]}[attrib]),
     getDeviceCount=_count,
     memGetInfo=lambda: (gpu.free_bytes, 2**33),
+)
+driver = SimpleNamespace(
+    CUDADriverError=CUDADriverError, ctxGetCurrent=lambda: int(bool(gpu.selected) or gpu.resting is not None)
 )
 nvrtc = SimpleNamespace(
     getVersion=lambda: (gpu.cuda_version, 0),

@@ -1,12 +1,14 @@
 """The products of bytes, and the rounding around them, against NumPy's integers."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
 
 from fastsda._backends import get_backend
 from fastsda._backends.cpu.rounded import Grid, RoundedRows, ordered_product
-from fastsda._kernels import grid, int8
+from fastsda._kernels import grid, int8, machine
 from fastsda._kernels.alignment import empty_cells
 
 CPU = get_backend("cpu", 2)
@@ -31,10 +33,19 @@ def integer_product(a, b, centres=None):
     return out[:, :-1]
 
 
-def integer_scatter(a, b, *, lower):
+def integer_scatter(a, b, *, lower, centres=64):
     out = np.zeros((a.shape[1], b.shape[1]), np.float32)
     left, right = (np.array([[1.0], [0], [0]]).repeat(side, axis=1) for side in out.shape)
-    int8.add_scatter(out, cells_of(a), cells_of(b), left, right, lower=lower, n_threads=2)
+    int8.add_scatter(
+        out,
+        cells_of(a),
+        cells_of(b),
+        np.full(b.shape[1], centres, np.uint8),
+        left,
+        right,
+        lower=lower,
+        n_threads=2,
+    )
     return out
 
 
@@ -52,6 +63,36 @@ def test_the_scatter_is_exact(instruction_set, m, k, n):
     a, b = rng.integers(128, size=(k, m)), rng.integers(128, size=(k, n))
     np.testing.assert_array_equal(integer_scatter(a, b, lower=False), a.T @ (b - 64))
     np.testing.assert_array_equal(integer_scatter(a, a, lower=True), np.tril(a.T @ (a - 64)))
+
+
+@pytest.mark.parametrize("spread", [0.3, 3, 20, 200])
+def test_long_and_short_runs_of_small_entries_are_exact(instruction_set, spread):
+    """The rows of cells are those that drive a 16-bit sum furthest each way."""
+    rng = np.random.default_rng(0)
+    b = np.rint(spread * rng.standard_t(3, (2100, 37))).astype(int)
+    weights, centres = b.clip(-63, 63), rng.choice([0, 30, 127], 37)
+    weights[-1] = 63
+    a = 127 * np.vstack([b.T > 0, b.T < 0, np.ones(2100, int)])
+    np.testing.assert_array_equal(integer_product(a, weights, np.zeros(2100, np.uint8)), a @ weights)
+    cells = (b + centres).clip(0, 127)
+    found = integer_scatter(a.T, cells, lower=False, centres=centres)
+    np.testing.assert_array_equal(found, (a @ (cells - centres)).astype(np.float32))
+
+
+def test_weights_packed_for_one_processor_serve_another():
+    rng, before = np.random.default_rng(0), machine.instruction_set()
+    cells, matrix = cells_of(rng.integers(128, size=(9, 70))), rng.standard_normal((70, 20), np.float32)
+    results = []
+    try:
+        for packing, multiplying in product(machine.instruction_sets(), repeat=2):
+            machine.use_instruction_set(packing)
+            weights = int8.Weights(matrix, np.ones(70, np.float32), n_threads=1)
+            machine.use_instruction_set(multiplying)
+            int8.product(cells, weights, out := np.empty((9, 20), np.float32), n_threads=1)
+            results.append(out.tobytes())
+    finally:
+        machine.use_instruction_set(before)
+    assert len(set(results)) == 1
 
 
 def test_the_largest_operands_neither_saturate_nor_overflow(instruction_set):

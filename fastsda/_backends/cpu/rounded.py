@@ -99,11 +99,13 @@ class CentredRows:
     ) -> None:
         """out += the centred self' other + outer(left, right). Of a symmetric one, the lower triangle."""
         n_rows = self.rows.shape[0]
-        other_mean = (other._sums / n_rows - int8.middle_cell) * other._steps
+        centres = np.rint(other._sums / n_rows).astype(np.uint8)
+        other_mean = (other._sums / n_rows - centres) * other._steps
         int8.add_scatter(
             out,
             self.rows.cells,
             other.rows.cells,
+            centres,
             np.stack([self._steps, -self._sums * self._steps, left]),
             np.stack([other._steps, other_mean, right]),
             lower=other is self,

@@ -16,7 +16,7 @@ from fastsda._backends.cuda.device import find_device, free_bytes, import_cupy, 
 from fastsda._backends.cuda.kernels import THREADS, Program, program
 from fastsda._backends.cuda.sgd import GaussianTrainer, MaskedTrainer
 from fastsda._backends.cuda.sparse import SparseRows
-from fastsda._backends.cuda.staging import download
+from fastsda._backends.cuda.staging import download, upload
 from fastsda._kernels.checks import check_column_sums, check_product, check_scatter
 from fastsda._utils.types import Array, Block, Operand, Sparse, is_sparse
 
@@ -27,7 +27,7 @@ _BANDS = 64  # threads to a column that is being summed
 
 
 class CudaBackend:
-    """See `Backend` for what each method does. Only `get` and `invert` wait for the GPU.
+    """See `Backend` for what each method does. `get` and `invert` wait for the GPU, as `put` may.
 
     With `fast`, dense float32 products use TF32 on the cards that have it.
     """
@@ -62,7 +62,7 @@ class CudaBackend:
         if is_sparse(block):
             return block
         if not isinstance(block, self.xp.ndarray):
-            return self.xp.asarray(np.ascontiguousarray(block, dtype))
+            return upload(self.xp, block, dtype)
         if block.ndim == 2 and block.dtype == dtype and row_stride(block):
             return block
         return self.xp.ascontiguousarray(block, dtype)

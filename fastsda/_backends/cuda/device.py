@@ -9,6 +9,7 @@ from typing import Any, Literal
 _INSTALL = 'run `pip install "fastsda[cuda12]"`'  # which a driver for CUDA 13 runs too
 
 _NO_DEVICE = 100  # a status of the CUDA runtime
+_CAPABILITY_ATTRIBUTES = 75, 76  # cudaDevAttrComputeCapabilityMajor and Minor
 _OLDEST_CAPABILITY = 60  # the first with atomicAdd for doubles
 _ROOM_FOR_A_LIBRARY = 2**29  # a generous guess, which only chooses between two messages
 
@@ -59,8 +60,9 @@ def _count_devices(cupy: ModuleType) -> int:
 
 
 def _check_capability(cupy: ModuleType, index: int) -> None:
-    with selected(cupy, index):
-        capability = int(cupy.cuda.Device(index).compute_capability)
+    # Not Device.compute_capability, which selects the card and then the one before, starting both.
+    major, minor = (cupy.cuda.runtime.deviceGetAttribute(code, index) for code in _CAPABILITY_ATTRIBUTES)
+    capability = 10 * major + minor
     card = f"GPU {index} has compute capability {capability / 10}"
     if capability < _OLDEST_CAPABILITY:
         raise RuntimeError(
@@ -76,8 +78,10 @@ def _check_capability(cupy: ModuleType, index: int) -> None:
 
 @contextmanager
 def selected(cupy: ModuleType, index: int) -> Iterator[None]:
-    """Make a GPU the current one in this thread."""
+    """Make a GPU the current one in this thread. If the thread had used none, it stays so."""
     try:
+        if not cupy.cuda.driver.ctxGetCurrent():  # to go back to card 0 would create a context there
+            cupy.cuda.runtime.setDevice(index)
         with cupy.cuda.Device(index):
             yield
     except cupy.cuda.memory.OutOfMemoryError as error:

@@ -13,6 +13,7 @@ from fastsda._backends.base import Activation, Weights
 from fastsda._backends.cuda.blas import Blas
 from fastsda._backends.cuda.kernels import THREADS, program
 from fastsda._backends.cuda.sparse import SparseRows
+from fastsda._backends.cuda.staging import upload
 from fastsda._kernels.batch import sampled_columns
 from fastsda._kernels.checks import check_autoencoder, check_chunk, check_shape
 from fastsda._utils.types import Array, Sparse
@@ -99,7 +100,7 @@ class GaussianTrainer(_Trainer):
     def train(self, inputs: Array, targets: None, row_ids: np.ndarray, key: int, rate: float) -> Array:
         cupy, (encoder, hidden_bias, decoder, output_bias) = self._cupy, self._weights
         check_chunk(inputs, inputs, row_ids, encoder, decoder)
-        inputs, ids = cupy.ascontiguousarray(inputs, np.float32), cupy.asarray(row_ids, np.int64, "C")
+        inputs, ids = cupy.ascontiguousarray(inputs, np.float32), upload(cupy, row_ids, np.int64)
         for batch in self._batches(len(row_ids), rate):
             below = inputs[batch]
             noisy, code = self._noisy[: len(below)], self._code[: len(below)]
@@ -154,10 +155,10 @@ class MaskedTrainer(_Trainer):
         super().__init__(cupy, device, blas, weights, batch_size, l1)
         check_shape("the inclusion probabilities", inclusion, self._n_outputs)
         self._noise, self._host_inclusion = float(noise), inclusion
-        self._inclusion = None if inclusion is None else cupy.asarray(inclusion, np.float32, "C")
+        self._inclusion = None if inclusion is None else upload(cupy, inclusion, np.float32)
 
     def train(self, inputs: Sparse, targets: Sparse, row_ids: np.ndarray, key: int, rate: float) -> Array:
-        weights, ids = self._weights, self._cupy.asarray(row_ids, np.int64, "C")
+        weights, ids = self._weights, upload(self._cupy, row_ids, np.int64)
         check_chunk(inputs, targets, row_ids, weights.encoder, weights.decoder)
         survivors = self._select("keep_survivors", inputs, ids, key, self._noise)
         target_rows = SparseRows.upload(self._cupy, targets, np.float32)
@@ -189,7 +190,7 @@ class MaskedTrainer(_Trainer):
     def _samples(self, inclusion: np.ndarray, row_ids: np.ndarray, key: int) -> Iterator[Array]:
         """Each batch's decoded columns. They are drawn on the host, because cuBLAS must be told how many."""
         samples = [sampled_columns(inclusion, key, first) for first in row_ids[:: self._batch_size]]
-        columns, start = self._cupy.asarray(np.concatenate(samples)), 0
+        columns, start = upload(self._cupy, np.concatenate(samples)), 0
         for sample in samples:
             yield columns[start : start + len(sample)]
             start += len(sample)

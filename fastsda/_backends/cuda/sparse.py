@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
+from fastsda._backends.cuda.staging import upload
 from fastsda._kernels.compressed import Compressed
 from fastsda._utils.types import Array, Sparse
 
@@ -21,7 +22,7 @@ class SparseRows(NamedTuple):
     @classmethod
     def upload(cls, cupy: ModuleType, block: Sparse | sp.csc_array, dtype: DTypeLike) -> Self:
         rows = Compressed(block, dtype)
-        values, columns, starts = map(cupy.asarray, (rows.values, rows.indices, rows.starts))
+        values, columns, starts = (upload(cupy, each) for each in (rows.values, rows.indices, rows.starts))
         return cls(values, columns, starts, starts[1:])
 
     def from_row(self, first: int) -> Self:

@@ -1,19 +1,43 @@
-"""Copying results to the host through two buffers of pinned memory, which the GPU can write directly.
+"""Copies to and from the GPU, through a bounded amount of pinned memory.
 
-A result is never pinned itself: the system cannot page such memory out, and CuPy's pool would keep it.
+The system cannot page such memory out, and CuPy's pool keeps all that it has ever had.
 """
 
+import threading
 from collections.abc import Iterator
 from itertools import cycle
 from types import ModuleType
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from fastsda._kernels.checks import check_shape
 from fastsda._utils.types import Array
 
 _BUFFER_BYTES = 2**23
+_UPLOAD_BYTES = 2**27  # of a group of uploads, of which two may be on their way
+
+
+class _Uploads(threading.local):
+    n_bytes = 0
+
+    #: It marks the end of the group before this one.
+    event: Any = None
+
+
+_uploads = _Uploads()
+
+
+def upload(cupy: ModuleType, array: Any, dtype: DTypeLike | None = None) -> Array:
+    """CuPy pins a copy of each array until the GPU has fetched it, so the host must not run far ahead."""
+    array = np.ascontiguousarray(array, dtype)
+    if _uploads.n_bytes + array.nbytes > _UPLOAD_BYTES:
+        if _uploads.event is not None:
+            _uploads.event.synchronize()
+        _uploads.event, _uploads.n_bytes = cupy.cuda.get_current_stream().record(), 0
+    _uploads.n_bytes += array.nbytes
+    return cupy.asarray(array)
 
 
 def download(cupy: ModuleType, array: Array, out: np.ndarray | None) -> np.ndarray:

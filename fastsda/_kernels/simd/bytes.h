@@ -1,7 +1,8 @@
 /* Products of bytes: their operands, and a table of routines for each instruction set.
 
-   The left operand is rows of cells, from 0 to LAST_CELL. The right one is packed, and runs from
-   -MIDDLE_CELL to PEAK. That is seven bits each, with which AVX2's 16-bit sums cannot saturate. */
+   The left operand is rows of cells, from 0 to LAST_CELL. The right one is packed, and lies within
+   PEAK of zero. That is seven bits each, with which AVX2's 16-bit sums cannot saturate. If it has room for
+   runs, it may lie within LAST_CELL. */
 #ifndef FASTSDA_BYTES_H
 #define FASTSDA_BYTES_H
 
@@ -23,12 +24,13 @@ enum {
 typedef struct {
     int8_t *data;
     ptrdiff_t depth, width;
+    uint8_t *runs; /* null, or a byte for each line of the data, which is zero until runs.h fills it */
 } Packed;
 
 static inline ptrdiff_t least(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
 
 static inline Packed packed(void *data, ptrdiff_t depth, ptrdiff_t width) {
-    return (Packed){data, (depth + 2 * GROUP - 1) & -2 * GROUP, (width + PANEL - 1) & -PANEL};
+    return (Packed){data, (depth + 2 * GROUP - 1) & -2 * GROUP, (width + PANEL - 1) & -PANEL, NULL};
 }
 
 static inline ptrdiff_t slab_depth(Packed b, ptrdiff_t k) { return least(SLAB, b.depth - (k & -SLAB)); }
@@ -36,6 +38,10 @@ static inline ptrdiff_t slab_depth(Packed b, ptrdiff_t k) { return least(SLAB, b
 /* For the first row of a group, and the first column of a panel. */
 static inline int8_t *group_at(Packed b, ptrdiff_t k, ptrdiff_t j) {
     return b.data + (k & -SLAB) * b.width + j * slab_depth(b, k) + k % SLAB * PANEL;
+}
+
+static inline uint8_t *runs_at(Packed b, ptrdiff_t k, ptrdiff_t j) {
+    return b.runs ? b.runs + (group_at(b, k, j) - b.data) / LINE_BYTES : NULL;
 }
 
 /* Float weights. With `row_scales` their rows are scaled, and their diagonal can be left out.
@@ -88,8 +94,9 @@ struct Bytes {
     float (*round_row)(const float *x, ptrdiff_t n, int dithers, uint8_t *out);
     /* Each column gets its own step. */
     void (*round_columns)(Unrounded w, ptrdiff_t first, ptrdiff_t width, Rounded out);
-    /* Some columns of cells as a right operand, less MIDDLE_CELL, or transposed as a left one. */
-    void (*pack_cells)(Block cells, ptrdiff_t n_rows, ptrdiff_t first, ptrdiff_t width, Packed out);
+    /* Some columns of cells less their centres, as a right operand with runs, or transposed as a left one. */
+    void (*pack_cells)(Block cells, ptrdiff_t n_rows, const uint8_t *centres, ptrdiff_t first,
+                       ptrdiff_t width, Packed out);
     void (*transpose_cells)(Block cells, ptrdiff_t n_rows, ptrdiff_t first, ptrdiff_t width, Block out);
 
     /* out += (sums - offsets) * steps * row_step */

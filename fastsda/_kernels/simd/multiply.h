@@ -2,6 +2,7 @@
 #include "bytes.h"
 #include "dot.h"
 #include "prefetch.h"
+#include "runs.h"
 
 #ifdef PORTABLE_DOT
 enum { IS_FAST = 0, ROWS = 1, PANELS = 1 };
@@ -62,11 +63,22 @@ INLINE void tile(int rows, int panels, Block a, ptrdiff_t depth, const int8_t *b
 }
 #endif
 
-INLINE void band(int rows, Block a, ptrdiff_t depth, const int8_t *b, ptrdiff_t width, Block c, int is_first,
-                 Prefetcher *prefetcher) {
+INLINE void band(int rows, Block a, ptrdiff_t depth, const int8_t *b, const uint8_t *runs, ptrdiff_t width,
+                 Block c, int is_first, Prefetcher *prefetcher) {
     for (ptrdiff_t j = 0; j < width;) {
         const Block part = {(int32_t *)c.data + j, c.stride, NULL};
         prefetch_some(prefetcher);
+#ifdef HAS_RUNS
+        if (runs && *runs) {
+            const uint8_t *own = runs + j * depth / LINE_BYTES;
+            if (rows == ROWS)
+                whole_tile_in_runs(a, depth, b + j * depth, own, part, is_first);
+            else
+                tile_in_runs(1, a, depth, b + j * depth, own, part, is_first);
+            j += PANEL;
+            continue;
+        }
+#endif
         if (width - j > (PANELS - 1) * PANEL) {
             tile(rows, PANELS, a, depth, b + j * depth, part, is_first);
             j += PANELS * PANEL;
@@ -83,15 +95,16 @@ static void multiply(Block a, ptrdiff_t n_rows, Packed b, ptrdiff_t first, ptrdi
     Prefetcher prefetcher = start_prefetching(upcoming, n_rows / ROWS * (width / (PANELS * PANEL)));
     for (ptrdiff_t k = 0; k < b.depth; k += SLAB) {
         const ptrdiff_t depth = slab_depth(b, k);
+        const uint8_t *runs = runs_at(b, k, first);
         for (ptrdiff_t i = 0, rows; i < n_rows; i += rows) {
             const Block left = {(uint8_t *)a.data + i * a.stride + k, a.stride, NULL};
             const Block out = {(int32_t *)sums.data + i * sums.stride, sums.stride, NULL};
             rows = n_rows - i >= ROWS ? ROWS : 1;
             const ptrdiff_t wanted = least(width, reach + i + rows - 1);
             if (rows == ROWS)
-                band(ROWS, left, depth, group_at(b, k, first), wanted, out, k == 0, &prefetcher);
+                band(ROWS, left, depth, group_at(b, k, first), runs, wanted, out, k == 0, &prefetcher);
             else
-                band(1, left, depth, group_at(b, k, first), wanted, out, k == 0, &prefetcher);
+                band(1, left, depth, group_at(b, k, first), runs, wanted, out, k == 0, &prefetcher);
         }
     }
 }

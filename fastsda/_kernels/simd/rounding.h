@@ -3,6 +3,7 @@
    These are plain loops, which the compiler vectorises. Nothing in them is fused or reordered, so every
    processor rounds alike. */
 #include "bytes.h"
+#include "runs.h"
 #include "vector.h"
 
 INLINE uint32_t pattern_of(float x) {
@@ -123,6 +124,7 @@ static void round_columns(Unrounded w, ptrdiff_t first, ptrdiff_t width, Rounded
         store_groups(groups, width, out.packed, k, first);
     }
     memcpy(out.offsets + first, offsets, width * sizeof(int32_t));
+    plan_runs(out.packed, first, width);
 }
 
 /* The groups that start at row k. Rows past the last are zero. */
@@ -135,15 +137,17 @@ INLINE void group_cells(Block cells, ptrdiff_t n_rows, ptrdiff_t k, ptrdiff_t fi
     for (ptrdiff_t j = 0; j < width; j++) groups[j] = word_of(x[0][j], x[1][j], x[2][j], x[3][j]);
 }
 
-static void pack_cells(Block cells, ptrdiff_t n_rows, ptrdiff_t first, ptrdiff_t width, Packed out) {
+static void pack_cells(Block cells, ptrdiff_t n_rows, const uint8_t *centres, ptrdiff_t first,
+                       ptrdiff_t width, Packed out) {
     uint32_t groups[STRIP] = {0};
     for (ptrdiff_t k = 0; k < out.depth; k += GROUP) {
         group_cells(cells, n_rows, k, first, width, groups);
-        /* Take MIDDLE_CELL from each byte. The top bit is lent first, so that none borrows from the next. */
+        /* Take the centre from each byte. The top bit is lent first, so that none borrows from the next. */
         for (ptrdiff_t j = 0; j < width; j++)
-            groups[j] = ((groups[j] | 0x80808080u) - 0x40404040u) ^ 0x80808080u;
+            groups[j] = ((groups[j] | 0x80808080u) - centres[first + j] * 0x01010101u) ^ 0x80808080u;
         store_groups(groups, width, out, k, first);
     }
+    plan_runs(out, first, width);
 }
 
 static void transpose_cells(Block cells, ptrdiff_t n_rows, ptrdiff_t first, ptrdiff_t width, Block out) {

@@ -27,7 +27,8 @@ static void run(ptrdiff_t m, ptrdiff_t k, ptrdiff_t n) {
     float *x = random_floats(m * k), *w = random_floats(k * n), *out = random_floats(m * n), steps[STRIP];
     int32_t offsets[STRIP], *sums = calloc(m * STRIP, sizeof *sums);
     uint8_t *cells = calloc(m, stride), *tall = calloc(k, STRIP), *transposed = calloc(STRIP, stride);
-    const Rounded b = {packed(calloc(stride, STRIP), k, n), steps, offsets};
+    Rounded b = {packed(calloc(stride, STRIP), k, n), steps, offsets};
+    b.packed.runs = calloc(stride, STRIP / LINE_BYTES);
 
     linear_tested_32.ordered_product((Block){x, k}, m, k, (Block){w, n}, n, (Block){out, n});
     bytes->round_columns((Unrounded){{w, n}, k, x, NULL, 1}, 0, n, b);
@@ -46,7 +47,7 @@ static void run(ptrdiff_t m, ptrdiff_t k, ptrdiff_t n) {
     for (ptrdiff_t j = 0; j < n; j++) cells_a_unit[j] = 128, origins[j] = -60;
     for (ptrdiff_t i = 0; i < k; i++) bytes->to_grid(w + i * n, n, cells_a_unit, origins, tall + i * STRIP);
     bytes->transpose_cells((Block){tall, STRIP}, k, 0, n, (Block){transposed, stride});
-    bytes->pack_cells((Block){tall, STRIP}, k, 0, n, b.packed);
+    bytes->pack_cells((Block){tall, STRIP}, k, tall, 0, n, b.packed);
     m = least(m, n);
     bytes->multiply((Block){transposed, stride}, m, b.packed, 0, n, 1, (Block){sums, STRIP}, nothing);
     for (ptrdiff_t i = 0; i < m; i++) absorb(sums + i * STRIP, (i + 1) * sizeof *sums);
