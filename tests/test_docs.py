@@ -69,7 +69,10 @@ def users_folder(tmp_path, monkeypatch):
     Hub(monkeypatch, **{"intfloat/e5-small-v2": teacher})
 
     def write(name, texts, labels=None):
-        columns = [["text", *texts]]
+        columns, rows = [["text", *texts]], range(len(texts))
+        if labels is None:
+            columns.append(["product", *(["kettle", "pan"][row % 2] for row in rows)])
+            columns.append(["date", *(f"2026-0{1 + row % 3}-05" for row in rows)])
         if labels is not None:
             columns.append(["label", *(["negative", "positive"][label] for label in labels)])
         with open(name, "w", newline="") as file:
@@ -99,6 +102,7 @@ def test_python_blocks(page, request):
 @pytest.mark.parametrize("page", cases(page for page in PAGES if COMMAND.search(code(page, "sh"))))
 @pytest.mark.usefixtures("users_folder")
 def test_commands(page, monkeypatch):
+    skip_if_it_would_download(code(page, "sh").replace("--public", "fetch_mtl16("))
     for piped, command in COMMAND.findall(code(page, "sh")):
         if piped:
             monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(Path(piped).read_bytes())))

@@ -52,7 +52,13 @@ class Scale:
     chosen_epochs: int = 16
 
     #: Of the long runs: L1 penalties that make the code sparse, each with a learning rate.
-    long_settings: tuple[tuple[float, float], ...] = ((0.001, 0.1), (0.01, 0.1), (0.01, 0.01), (0.03, 0.01))
+    long_settings: tuple[tuple[float, float], ...] = (
+        (0.001, 0.1),
+        (0.01, 0.1),
+        (0.01, 0.01),
+        (0.03, 0.01),
+        (0.1, 0.01),
+    )
     #: In epochs: between validations, without a better one before stopping, and at most.
     long_stride: int = 10
     long_patience: int = 40

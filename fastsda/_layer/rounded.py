@@ -1,4 +1,7 @@
-"""A fitted layer whose products are in bytes, and whose result is the same on every processor."""
+"""A fitted layer whose products are in bytes, and whose result is the same on every processor.
+
+Each column of its input lies on a grid of 128 cells, and each column of its weights has a step of its own.
+"""
 
 from dataclasses import dataclass
 from typing import Self, TypeAlias

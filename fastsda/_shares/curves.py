@@ -16,7 +16,7 @@ from fastsda._shares.sampling import draw
 
 # The prior's scales. Of the offsets', the checked rows choose one, and a wider one must earn its place.
 _SLOPE_SCALE = 0.12
-_OFFSET_SCALES = (0.7, 1.5, 4.0)
+_OFFSET_SCALES = (1.0, 2.0, 4.0)
 
 _CELLS_AT_ONCE = 2**17
 

@@ -21,6 +21,9 @@ class CODA(Baseline):
 
     `X_unlabeled` serves only for the vocabulary. Without a target, this is logistic regression.
 
+    It was checked against the abstract and the introduction. The objective was not, and the solver and the
+    schedule are our own, so its time says little about the authors' code.
+
     Parameters
     ----------
     n_rounds : int, default=10

@@ -20,6 +20,9 @@ class MCT(SCL):
     agree most firmly get that label, and every member is retrained with them. The final SVM is trained on
     the whole source and those rows.
 
+    It was checked against the abstract and Glorot et al.'s summary. The rule of consensus and the schedule
+    are our own, and a single source is split at random.
+
     Parameters
     ----------
     n_members : int, default=3

@@ -19,6 +19,9 @@ class SCL(Baseline):
     so the leading singular vectors of the predictors' positive weights give features that carry across
     domains. A linear SVM is trained on them beside the input.
 
+    It was checked against Prettenhofer's `nut` package and a textbook, but its defaults and scaling were not.
+    The predictors are ridge regressions, not Huber's, and the correction with target labels is left out.
+
     Parameters
     ----------
     n_pivots : int, default=1000

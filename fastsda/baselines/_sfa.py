@@ -19,6 +19,9 @@ class SFA(Baseline):
     spectral embedding clusters the domain-specific terms, and a linear SVM is trained on the clusters beside
     the input.
 
+    It was checked against Bollegala's implementation and a textbook, but its defaults were not. Terms are
+    linked within whole documents, and pivots are ranked on the source's labelled rows alone.
+
     Parameters
     ----------
     n_pivots : int, default=500

@@ -21,6 +21,8 @@ class TransductiveSVM(Baseline):
 
     `X_target` and `X_unlabeled` are treated alike, as Glorot et al. (2011) give it every other domain.
 
+    It was checked against the authors' SVMlin code. It has our own solver, and no limit on switches.
+
     Parameters
     ----------
     unlabeled_weight : float, default=1.0

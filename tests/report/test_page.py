@@ -152,7 +152,7 @@ def test_in_a_browser(browser, kind):
         assert not requests
         assert page.locator("script, img, b, link, [onerror]").count() == 0
         assert page.title() == f"{NAME}.csv: a fastsda report"
-        assert NAME in page.locator("header p").inner_text()
+        assert NAME in page.locator("header p").last.inner_text()
         assert set(page.locator("#shares .label").all_inner_texts()) == set(labels)
         assert all(text.startswith(rest) for text in page.locator("blockquote").all_inner_texts())
         marks = " ".join(page.locator("blockquote mark.for").all_inner_texts())

@@ -97,8 +97,8 @@ def test_one_long_text(kind):
 @pytest.mark.parametrize("kind", ["one word", "accents", "marks that only unfold to that"])
 def test_spellings_in_one_long_text(kind):
     piece, n = LONG_TEXTS[kind]
-    spellings = ReviewVectorizer().fit(["good", "bad"]).spellings(f"good a{piece * min(n, 200_000)} bad")
-    assert spellings == {0: "good", 1: "bad"}
+    terms = ReviewVectorizer().fit(["good", "bad"]).compiled()
+    assert terms.spellings(f"good a{piece * min(n, 200_000)} bad") == {0: "bad", 1: "good"}
 
 
 #: Each family has one value, or a few, under some common hash function or a part of ours.
@@ -121,6 +121,6 @@ def test_words_that_were_made_to_collide(family):
 
 
 def test_every_pair_of_a_few_words():
-    texts = [f"w{first} w{second}" for first, second in product(range(400), repeat=2)]
+    texts = [f"w{first:03} w{second:03}" for first, second in product(range(400), repeat=2)]
     rows = ReviewVectorizer(max_features=10**6, min_df=1).fit_transform(texts)
     assert_array_equal(rows.indices[rows.indptr[1:] - 1], 400 + np.arange(len(texts)))
