@@ -90,7 +90,7 @@ def users_folder(tmp_path, monkeypatch):
     "page", cases(page for page in PAGES if code(page, "python") and page not in RUN_APART)
 )
 @pytest.mark.usefixtures("users_folder")
-@doubted("few_labelled_rows", "near_chance")
+@doubted("few_labelled_rows", "near_chance", "weak_transfer")  # the data is made up
 def test_python_blocks(page, request):
     source = code(page, "python")
     skip_if_it_would_download(source)
@@ -144,6 +144,7 @@ PUBLIC = {
 
 
 @pytest.mark.parametrize("name", DOCSTRINGS)
+@pytest.mark.slow
 def test_docstrings(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     skip_if_it_would_download("".join(example.source for example in DOCSTRINGS[name].examples))

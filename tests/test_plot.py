@@ -105,6 +105,7 @@ NUMBERED = {
 
 @pytest.mark.parametrize("width", [None, 3.5], ids=["new figure", "small axes"])
 @pytest.mark.parametrize("case", [*NAMED, *NUMBERED])
+@pytest.mark.slow
 def test_tick_labels_do_not_overlap(case, width):
     draw, n_names = NAMED.get(case) or (NUMBERED[case], None)
     ax = draw(ax=width and Figure(figsize=(width, 3)).subplots())

@@ -24,6 +24,7 @@ class Scale:
     msda_noises: tuple[float, ...] = (0.5, 0.6, 0.7, 0.8, 0.9)
     msda_layers: int = 3
     most_msda_layers: int = 5
+    msda_rank: int = 512
 
     units: int = 5000
     epochs: int = 16
@@ -103,6 +104,7 @@ QUICK = replace(
     n_features=1000,
     most_rows=1000,
     msda_noises=(0.5, 0.7),
+    msda_rank=128,
     n_splits=2,
     n_whole_vocabulary_splits=0,
     sda_noises=(0.6, 0.8),

@@ -22,9 +22,9 @@ def measure(study: Study) -> dict[str, Any]:
     scale, domains = study.scale, data.chen_benchmark(study.scale)
     X = data.stacked(domains)
 
-    def msda(noise: float, n_layers: int = scale.msda_layers, precision: str = "full") -> Outcome:
+    def msda(noise: float, n_layers: int = scale.msda_layers, changes: Mapping[str, object] = {}) -> Outcome:
         """The public code cannot fit without transforming, so both are timed doing both."""
-        model = protocol.msda(study, noise, n_layers).set_params(output_layers=None, precision=precision)
+        model = protocol.msda(study, noise, n_layers).set_params(output_layers=None, **changes)
         seconds = protocol.timed(model.fit_transform, X)
         model.set_params(output_layers=list(range(n_layers + 1)))
         return protocol.fitted_outcome(study, domains, model, seconds)
@@ -40,11 +40,15 @@ def measure(study: Study) -> dict[str, Any]:
     baseline = study.step("Baseline", protocol.svm_outcome, study, domains)
     noise = protocol.best_noise(study, f"mSDA, depth {scale.msda_layers}", scale.msda_noises, msda)["noise"]
     depths = range(1, scale.most_msda_layers + 1)
-    ours = [study.step(f"mSDA, depth {n}, noise {noise}", msda, noise, n) | {"layers": n} for n in depths]
-    fast = [
-        study.step(f"Fast mSDA, depth {n}, noise {noise}", msda, noise, n, "fast") | {"layers": n}
-        for n in depths
-    ]
+
+    def msda_curve(name: str, **changes: object) -> list[Outcome]:
+        return [
+            study.step(f"{name}, depth {n}, noise {noise}", msda, noise, n, changes) | {"layers": n}
+            for n in depths
+        ]
+
+    ours, fast = msda_curve("mSDA"), msda_curve("Fast mSDA", precision="fast")
+    low_rank = msda_curve("Fast low-rank mSDA", precision="fast", rank=scale.msda_rank)
     exactly = {"n_sampled": None, "batch_size": scale.batch_size // 2}
     exact = study.step("SDA, exact", sda_curve, scale.exact_checkpoints, exactly)
     with threadpool_limits(study.n_threads):
@@ -69,6 +73,7 @@ def measure(study: Study) -> dict[str, Any]:
         ],
         "Our mSDA": ours,
         "Our mSDA, fast": fast,
+        f"Our mSDA, fast at rank {scale.msda_rank}": low_rank,
     }
     return {"baseline": baseline, "msda_noise": noise, "curves": curves, "ganin": ganin.measure(study)}
 
@@ -119,13 +124,14 @@ def _race(curves: dict[str, list[Outcome]], scale: Scale, report: Report) -> Non
         name: next(outcome for outcome in curve if mean_transfer_error(outcome) <= goal)
         for name, curve in curves.items()
     }
-    ours, dense = arrivals["Our mSDA"]["seconds"], arrivals[_DENSE]
+    ours = min(outcome["seconds"] for name, outcome in arrivals.items() if name.startswith("Our mSDA"))
+    dense = arrivals[_DENSE]
     report.text(
         f"The time to reach {1 - goal:.2%}, the best mean accuracy that all of them reach. The paper "
         "reports up to 19 hours for SDA and 3 minutes for mSDA, 380 times less."
     )
     report.table(
-        ["Method", "Setting", "Time", "Against our mSDA"],
+        ["Method", "Setting", "Time", "Against our fastest mSDA"],
         (
             [name, _setting(outcome), duration(outcome["seconds"]), f"{outcome['seconds'] / ours:.1f} times"]
             for name, outcome in arrivals.items()

@@ -26,11 +26,13 @@ def best_thresholds(logits: np.ndarray) -> np.ndarray:
     """The probabilities above which to give each label, for the best F1 that these rows lead us to expect.
 
     That is half of the F1 itself (Lipton et al. 2014). Unlike a search among the true labels, it does not
-    hang on where a rare label's few rows fell.
+    hang on where a rare label's few rows fell. Scores that say little would get the best F1 from giving the
+    label to every text, so it is never given where it is both unlikely and less likely than usual.
     """
     logits, sizes, _ = _binned(logits, None, np.ones(len(logits)))
     found, given = np.cumsum((sizes * sigmoid(logits))[::-1], axis=0), np.cumsum(sizes[::-1], axis=0)
-    return np.maximum((found / (given + found[-1] + 1e-9)).max(axis=0), _LEAST_THRESHOLD)
+    usual = np.clip(found[-1] / given[-1], _LEAST_THRESHOLD, 0.5)
+    return np.maximum((found / (given + found[-1] + 1e-9)).max(axis=0), usual)
 
 
 def _binned(scores: np.ndarray, truth: np.ndarray | None, weights: np.ndarray) -> list[np.ndarray]:

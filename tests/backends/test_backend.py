@@ -108,6 +108,7 @@ def test_gram_and_column_sums(device, instruction_set, m, n, k, dtype, n_threads
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("n", [1, 2, 191, 192, 193, 257, 385, 700])
+@pytest.mark.slow
 def test_inverse_reads_only_the_lower_triangle(device, n, dtype):
     backend, a = get_backend(device, 2), normal(n + 3, n, dtype=np.float64)
     matrix = a.T @ a / n + np.eye(n)
@@ -117,6 +118,7 @@ def test_inverse_reads_only_the_lower_triangle(device, n, dtype):
 
 
 @given(n=st.integers(1, 450), dtype=cases["dtype"], n_threads=cases["n_threads"])
+@pytest.mark.slow
 def test_inverse_of_any_size(n, dtype, n_threads):
     backend, a = get_backend("cpu", n_threads), normal(9, n, dtype=np.float64)
     matrix = (a.T @ a / n + np.eye(n)).astype(dtype)

@@ -32,6 +32,7 @@ each_model = pytest.mark.parametrize("make", [MSDA, small_sda])
 
 @pytest.mark.parametrize("architecture", [60, 90])
 @pytest.mark.parametrize(("name", "dtype"), [(name, dtype) for name in PROGRAMS for dtype in PROGRAMS[name]])
+@pytest.mark.slow
 def test_nvrtc_compiles_every_kernel_without_a_warning(nvrtc, name, dtype, architecture):
     code, architecture = source(name, dtype), max(architecture, min(nvrtc.getSupportedArchs()))
     program = nvrtc.createProgram(code, name, [], [])
@@ -93,6 +94,7 @@ def test_a_step_is_a_few_launches(gpu_double, form, n_launches):
 
 
 @pytest.mark.parametrize("form", [*SDA_FORMS, {"weight_decay": 0}])
+@pytest.mark.slow
 def test_more_rows_than_one_cpu_chunk_train_alike(cuda, form):
     rows, loss_errors, differences = bag_of_words(2500, 30), [], []
     for seed in range(5):
@@ -115,6 +117,7 @@ def test_low_rank_layers_match_the_cpus(cuda, small_blocks, form, density):
 
 
 @each_model
+@pytest.mark.slow
 def test_data_larger_than_the_gpu(gpu_double, small_blocks, make):
     rows = bag_of_words(6000, 50)
     gpu_double.free_bytes = 200_000  # a sixth of the rows, once dense
@@ -208,6 +211,7 @@ def test_the_backend_pickles(gpu_double):
         assert (pickle.loads(numbered).index, pickle.loads(current).index) == (0, 1)
 
 
+@pytest.mark.slow
 def test_fitted_models_load_where_there_is_no_cupy(cuda, tmp_path):
     models = [MSDA(device=cuda), MSDA(rank=5, n_pivots=20, device=cuda), small_sda(device=cuda)]
     fitted = [(model.fit(X), model.transform(X)) for model in models]

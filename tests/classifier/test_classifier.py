@@ -202,6 +202,7 @@ def test_the_vocabulary_covers_the_target_and_other_domains():
 
 
 @doubted("weak_transfer")
+@pytest.mark.slow
 def test_a_stream_is_sampled_for_the_classifier_and_read_whole_for_the_representation(monkeypatch):
     class Batches:
         def __iter__(self):

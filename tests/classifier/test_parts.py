@@ -77,6 +77,7 @@ def name(part):
 @pytest.mark.parametrize("n_classes", [2, 3, 4])
 @pytest.mark.parametrize("classifier", CLASSIFIERS, ids=name)
 @doubted("near_chance", "weak_transfer")
+@pytest.mark.slow
 def test_a_classifier_predicts_as_by_hand(classifier, n_classes):
     X, y, target = blobs(n_classes)
     model, expected = (
@@ -129,6 +130,7 @@ def test_a_representation_is_fitted_on_both_domains_as_by_hand(representation):
     ids=name,
 )
 @doubted("near_chance", "weak_transfer")
+@pytest.mark.slow
 def test_a_vectorizer_is_fitted_on_both_domains_as_by_hand(vectorizer):
     classifier = LogisticRegression(tol=1e-6)
     model = alone(classifier, vectorizer=vectorizer).fit(

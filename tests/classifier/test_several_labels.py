@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
+from support import doubted
 
 from fastsda import Predictor, TransferClassifier, TransferWarning, load, save
 from fastsda._classifier.fit import scorer
@@ -113,6 +114,7 @@ def test_batches_change_nothing(model, monkeypatch):
     assert model.predict(TARGET) == expected
 
 
+@pytest.mark.slow
 def test_a_search_with_a_matrix():
     search = GridSearchCV(TransferClassifier(random_state=0), {"C": [0.1, 1]}, scoring="f1_macro", cv=3).fit(
         X, Y
@@ -304,6 +306,13 @@ def test_a_handful_of_rows_fits():
             ["a late parcel", "a late bill", "a bill"], [{"late"}, {"late", "bill"}, {"bill"}]
         )
     assert np.isfinite(model.predict_proba(["late"])).all()
+
+
+@doubted("few_labelled_rows", "near_chance")
+def test_rows_too_few_to_validate_do_not_give_every_text_every_label():
+    tickets = ["The invoice is wrong", "My parcel is late", "A late parcel and a wrong invoice", "Thank you"]
+    labels = [{"billing"}, {"late"}, {"billing", "late"}, set()]
+    assert TransferClassifier().fit(tickets * 20, labels * 20).predict(tickets) == labels
 
 
 def test_curves_recover_the_true_logits():

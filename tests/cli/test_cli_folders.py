@@ -106,6 +106,7 @@ def test_a_folder_under_another_name():
     ("line", "output"),
     [("predict model.fsda texts", "texts/new.txt"), ("evaluate model.fsda source.csv", "source.csv")],
 )
+@pytest.mark.slow
 def test_standard_output_into_an_input(line, output):
     with open(output, "ab") as redirected:
         size = redirected.tell()

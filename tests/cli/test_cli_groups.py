@@ -200,6 +200,7 @@ def test_calibrate_shows_what_each_decision_would_do_and_predict_obeys():
     assert counts[0] == counts[1] > counts[2]
 
 
+@pytest.mark.slow
 def test_a_report_explains_no_huge_text():
     write_csv(
         "huge.csv", ["text"], [["An awful, terrible pan. " * 100_000], *[[row[0]] for row in ROWS[:20]]]

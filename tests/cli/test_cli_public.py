@@ -23,12 +23,14 @@ def public(monkeypatch):
     monkeypatch.setattr("fastsda._workflow.sources.fetch_public_reviews", lambda: reviews)
 
 
+@pytest.mark.slow
 def test_the_one_file_is_the_target_and_the_plain_options_read_it(public):
     report = fastsda("adapt --public reviews kitchen.csv --text body -o out.csv --json").json
     assert [(each["file"], each["rows"]) for each in report["sources"]] == [("the public reviews", 300)]
     assert np.mean([row["prediction"] for row in read_csv("out.csv")] == NAMES[KITCHEN.y_train]) > 0.8
 
 
+@pytest.mark.slow
 def test_the_users_own_source_joins_them_if_its_labels_agree(public):
     write_csv("mine.csv", ["text", "label"], [("superb", "Positive"), ("dire", "Negative")])
     report = fastsda("adapt --public reviews mine.csv kitchen.csv -o out.csv --json").json

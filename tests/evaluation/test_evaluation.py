@@ -45,6 +45,7 @@ def test_errors_are_those_of_a_linear_svm_by_source_and_target():
     assert matrix.mean_transfer_error == pytest.approx((matrix.errors.sum() - matrix.errors.trace()) / 6)
 
 
+@pytest.mark.slow
 def test_msda_lowers_the_transfer_error():
     raw, adapted = (transfer_matrix(DOMAINS, model, vectorizer=WORDS) for model in (None, MSDA(noise=0.5)))
     assert adapted.mean_transfer_error < raw.mean_transfer_error - 0.03
@@ -121,6 +122,7 @@ def test_term_counts_become_the_presence_of_their_terms():
     ],
     ids=["texts", "search", "term counts", "dense only", "also a transformer"],
 )
+@pytest.mark.slow
 def test_a_classifier_gives_the_errors_that_it_gives_by_hand(domains, model):
     matrix = transfer_matrix(domains, model)
     assert_allclose(matrix.errors, errors_by_hand(domains, model))
@@ -139,6 +141,7 @@ def test_a_classifier_of_matrices_gets_the_vectorisers_output():
 
 @pytest.mark.parametrize("model", [TransferClassifier(random_state=0), SCL(n_components=3, random_state=0)])
 @doubted("few_labelled_rows")
+@pytest.mark.slow
 def test_our_classifiers_adapt_to_each_target(model):
     books, kitchen = PAIR.values()
     target = kitchen.X_train + kitchen.X_unlabeled
@@ -171,6 +174,7 @@ def test_what_a_classifier_is_fitted_on(shared, fit_on_test):
     assert len(fits) == 9 + 3 * 5
 
 
+@pytest.mark.slow
 def test_a_search_hands_the_target_on_whole():
     model = SCL(n_components=3, C=0.1, random_state=0)
     searched = transfer_matrix(PAIR, GridSearchCV(model, {"scale": [1.0]}, cv=2), fit_on_test=False)
@@ -189,6 +193,7 @@ def test_a_representation_gets_texts_or_dense_rows_if_it_needs_them():
 
 @pytest.mark.parametrize("domains", [PAIR, COUNTS], ids=["texts", "term counts"])
 @pytest.mark.parametrize("method", [None, MSDA(n_layers=1), SCL(n_components=3, C=0.1, random_state=0)])
+@pytest.mark.slow
 def test_pandas_output_changes_nothing(domains, method):
     expected = transfer_matrix(domains, method).errors
     with config_context(transform_output="pandas"):

@@ -50,6 +50,7 @@ def tables_of_errors(value):
 @pytest.mark.parametrize(
     "experiment", [pytest.param(name, marks=MARKS.get(name, ())) for name in EXPERIMENTS]
 )
+@pytest.mark.slow
 def test_an_experiment_writes_results_figures_and_a_report(experiment, tmp_path, capsys):
     assert reproduce(experiment, tmp_path / "new" / "folder") == 0
     folder = tmp_path / "new" / "folder"

@@ -37,6 +37,7 @@ class Pipe(io.RawIOBase):
     ids=["csv", "lines", "jsonl", "svmlight"],
 )
 @pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["plain", "gzip"])
+@pytest.mark.slow
 def test_memory_is_constant(header, line, pack, monkeypatch):
     monkeypatch.setattr("fastsda._files.reading.source.CHUNK_BYTES", 2**17)
     file = ReviewFile(Pipe(chain([pack(header)], repeat(pack(line * 50), 200))))

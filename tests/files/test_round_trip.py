@@ -145,6 +145,7 @@ def test_a_table_without_a_header_comes_back(suffix, tmp_path):
             assert [list(row.cells.values()) for row in read] == rows, seed
 
 
+@pytest.mark.slow
 def test_pyarrow_and_the_csv_module_agree_on_any_lines(tmp_path, monkeypatch):
     """Which of them reads a row depends on where the pieces of the file happen to end."""
 

@@ -97,6 +97,7 @@ def contents(X):
 
 @pytest.mark.parametrize("density", [0.06, 0.5])
 @pytest.mark.parametrize("spelling", SPELLINGS)
+@pytest.mark.slow
 def test_every_spelling_gives_the_same_result_and_is_left_alone(spelling, density):
     X = bag_of_words(60, 30, density=density)
     given = SPELLINGS[spelling](X.copy())

@@ -29,6 +29,7 @@ def outputs(model, rows):
 
 @pytest.mark.parametrize("precision", ["full", "fast"])
 @pytest.mark.parametrize("form", [{}, {"n_sampled": 100}, {"n_pivots": 270, "block_size": 300}])
+@pytest.mark.slow
 def test_sda(precision, form):
     settings = {"hidden_layer_sizes": (330, 270, 150), "max_epochs": 1, "precision": precision} | form
 
@@ -42,6 +43,7 @@ def test_sda(precision, form):
 @pytest.mark.parametrize("n_rows", [200, 600])  # with few rows, "fast" keeps to floats
 @pytest.mark.parametrize("precision", ["full", "fast"])
 @pytest.mark.parametrize("n_pivots", [None, 270])
+@pytest.mark.slow
 def test_low_rank_msda(n_pivots, precision, n_rows):
     settings = {"rank": 150, "n_pivots": n_pivots, "precision": precision, "random_state": 0}
     assert_same_on_any_threads(lambda n: outputs(MSDA(n_threads=n, **settings), X[:n_rows]))
@@ -50,6 +52,7 @@ def test_low_rank_msda(n_pivots, precision, n_rows):
 @pytest.mark.skipif(not machine.has_fast_bytes(), reason="floats are kept on this processor")
 @pytest.mark.parametrize("form", [{}, {"n_pivots": 270, "block_size": 300}])
 @pytest.mark.parametrize("rows", [X, X.toarray() + 0.25], ids=["sparse", "dense"])
+@pytest.mark.slow
 def test_exact_msda_in_bytes(rows, form):
     assert_same_on_any_threads(lambda n: [MSDA(n_threads=n, precision="fast", **form).fit_transform(rows)])
 

@@ -61,6 +61,7 @@ def test_it_is_near_the_full_result(model, rows):
 
 
 @pytest.mark.parametrize("n_distinct", [0, 1, 5])
+@pytest.mark.slow
 def test_a_few_rows_may_repeat(model, n_distinct):
     rows = X[np.arange(700) % n_distinct] if n_distinct else X * 0
     full = clone(model).set_params(precision="full").fit_transform(rows)
@@ -68,6 +69,7 @@ def test_a_few_rows_may_repeat(model, n_distinct):
 
 
 @pytest.mark.usefixtures("several_blocks")
+@pytest.mark.slow
 def test_every_route_gives_the_same_bits(model, monkeypatch):
     expected = clone(model).fit_transform(X)
     assert_array_equal(model.fit(X).transform(X), expected)
@@ -84,6 +86,7 @@ def test_the_threads_do_not_matter(model):
         assert_array_equal(other, one)
 
 
+@pytest.mark.slow
 def test_a_row_gets_the_same_bits_in_any_batch_and_on_any_processor(model, instruction_set, tmp_path):
     save(model.fit(X), tmp_path / "model.fsda")
     rows = sp.vstack([UNSEEN, X], format="csr")
@@ -103,6 +106,7 @@ def test_a_model_from_another_machine_gives_the_same_bits(kind, instruction_set)
 
 @pytest.mark.usefixtures("several_blocks")
 @pytest.mark.parametrize("source", ["stream", "dask"])
+@pytest.mark.slow
 def test_rows_may_come_in_blocks_of_unlike_ranges(model, source):
     rows = X[np.argsort(X.sum(axis=1))]
     blocks = row_blocks(rows, 99)

@@ -12,6 +12,7 @@ from fastsda import MSDA
 
 @pytest.mark.parametrize("n_pivots", [None, 40])
 @pytest.mark.parametrize("density", [0.06, 0.5])
+@pytest.mark.slow
 def test_the_error_falls_to_nothing_as_the_rank_grows(device, density, n_pivots):
     X, settings = bag_of_words(400, 80, density=density), {"n_layers": 2, "n_pivots": n_pivots}
     exact = MSDA(**settings).fit_transform(X)
@@ -28,6 +29,7 @@ def test_the_error_falls_to_nothing_as_the_rank_grows(device, density, n_pivots)
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, ORACLE_TOLERANCE), (np.float64, 1e-8)])
 @pytest.mark.parametrize("noise", [0.005, 0.1, 0.7, 0.99])
 @pytest.mark.parametrize("n_distinct", [1, 2, 10])
+@pytest.mark.slow
 def test_a_rank_above_that_of_the_data_is_exact(device, n_distinct, noise, dtype, tolerance):
     X = bag_of_words(n_distinct, density=0.3)[np.arange(200) % n_distinct]
     model = MSDA(noise=noise, rank=20, dtype=dtype, random_state=0, device=device)
@@ -77,6 +79,7 @@ def test_a_seed_repeats_its_result():
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, ORACLE_TOLERANCE), (np.float64, 1e-8)])
 @pytest.mark.parametrize("noise", [0.01, 0.7, 0.99])
+@pytest.mark.slow
 def test_the_dual_form_is_exact_on_new_rows_too(device, small_blocks, noise, dtype, tolerance):
     X = bag_of_words(60, 160, counts=True).astype(np.float64)
     model = MSDA(noise=noise, dtype=dtype, output_layers=[3], device=device).fit(X[:40])

@@ -88,6 +88,7 @@ def test_sum_is_the_mean_times_the_number_of_blocks(device, n_rows):
 
 
 @pytest.mark.parametrize("density", [0.06, 0.5])
+@pytest.mark.slow
 def test_degenerate_rows_and_columns(device, density):
     X = bag_of_words(density=density).toarray()
     X[:, 1], X[:, 2], X[:, 3] = 0, 1, X[:, 4]

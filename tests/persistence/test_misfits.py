@@ -187,6 +187,7 @@ def damaged_files(kind):
 
 
 @pytest.mark.parametrize("kind", MODELS)
+@pytest.mark.slow
 def test_every_damage_is_refused(kind, tmp_path):
     path, accepted, messages = tmp_path / "model.fsda", [], []
     write_model(path, *encoded(kind))

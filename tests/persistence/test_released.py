@@ -138,6 +138,7 @@ def test_a_result_holds_what_it_held(file):
     assert contents(joblib.load(file)).items() >= record(file)["contents"].items()
 
 
+@pytest.mark.slow
 def test_pickles_open_in_a_process_that_has_imported_nothing():
     files = sorted(map(str, PICKLES), key=lambda name: "reviews" not in name)  # the class that moved is first
     result = run_python(f"import joblib; [joblib.load(file) for file in {files}]")

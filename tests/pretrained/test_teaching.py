@@ -49,6 +49,7 @@ def test_the_student_learns_nearly_what_true_labels_would_teach():
 
 
 @pytest.mark.parametrize("classifier", ["svm", LogisticRegression(), MultinomialNB(), KNeighborsClassifier()])
+@pytest.mark.slow
 def test_any_classifier_is_taught(classifier):
     options = {"classifier": classifier, "representation": None, "class_weight": None}
     untaught, taught = (fit(each, **options).score(TEST, KITCHEN.y_test) for each in (None, knowing()))
@@ -198,6 +199,7 @@ def interrupt(texts):
         ({"teacher": Giving(interrupt)}, {}, KeyboardInterrupt, None),
     ],
 )
+@pytest.mark.slow
 def test_a_mistake_is_named_and_leaves_the_model_as_it_was(options, arguments, error, words):
     model = fit(knowing(), n_taught=100)
     settings, before = model.get_params(deep=False), model.predict_proba(TEST)

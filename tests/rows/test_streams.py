@@ -52,6 +52,7 @@ STREAMS = {
         pytest.param("exact", (50, 200), id="dual"),
     ],
 )
+@pytest.mark.slow
 def test_a_stream_fits_as_its_matrix_does(small_blocks, name, shape, kind, density):
     X, model = bag_of_words(*shape, density=density), clone(FORMS[name]).set_params(output_layers=[0, 1, 3])
     expected = model.fit_transform(X)
@@ -143,6 +144,7 @@ def test_a_fit_makes_only_the_documented_passes(model, n_passes):
 
 
 @pytest.mark.parametrize("source", ["stream", "sparse", "dense"])
+@pytest.mark.slow
 def test_working_memory_does_not_grow_with_the_rows(monkeypatch, scratch_on_disk, each_form, source):
     for module in ("base", "stream"):
         monkeypatch.setattr(f"fastsda._rows.{module}.BLOCK_CELLS", 2**16)

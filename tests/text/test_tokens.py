@@ -169,6 +169,7 @@ def test_mixtures_of_what_the_rules_look_for(version, others):
 
 @each_version
 @pytest.mark.parametrize("piece", ["don't", "cannot", "<br />", ":-))", "a.", "extraordinarily", "好é"])
+@pytest.mark.slow
 def test_a_piece_at_each_place_near_an_edge(piece, version):
     places = [*range(48, 66), *range(1008, 1026)]
     assert_kernel_agrees([filler * place + piece for place in places for filler in " .a"], version)

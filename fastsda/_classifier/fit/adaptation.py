@@ -73,9 +73,8 @@ def train_on_source(head: Head, task: Task) -> Trained:
 
 def adapt(first: Trained, task: Task, self_training: bool | Literal["auto"]) -> Trained:
     """Take out the lean that the change of domain gave the target's scores, and self-train."""
-    if (
-        task.is_multilabel
-    ):  # the target may lack a label, or have far more of it, and both steps would hide that
+    # A label's lean may be real, and self-training gains under a point of F1 for twice the time.
+    if task.is_multilabel:
         if self_training is True:
             raise ValueError("Self-training is for one label a text. Leave self_training at 'auto'.")
         return first
