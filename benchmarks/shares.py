@@ -1,7 +1,7 @@
 """How well `calibrate` and `shares` find a target's class shares, beside counting and QuaPy.
 
 Each trial checks some random rows of the target, and asks for the shares of all of it. The tables are
-those of docs/shares.md. QuaPy's columns need `pip install quapy`.
+those of docs/performance.md. QuaPy's columns need `pip install quapy`.
 """
 
 import warnings
