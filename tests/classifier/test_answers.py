@@ -196,6 +196,7 @@ def test_an_explanation_marks_words_and_whole_negations_and_adds_up(calibrated):
     assert_allclose(rest, rest[0], atol=1e-4)
 
 
+@pytest.mark.slow
 def test_top_terms_hold_no_function_words(calibrated):
     terms = {term for found in calibrated.top_terms(X, top=200).values() for term, _ in found}
     assert {"great", "awful"} <= terms

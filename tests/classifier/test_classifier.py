@@ -52,6 +52,7 @@ def test_adapting_beats_not_adapting(model):
 
 @pytest.mark.parametrize("share", [0.01, 0.15, 0.85, 0.99])
 @doubted("weak_transfer")
+@pytest.mark.slow
 def test_a_skewed_target_does_no_harm(share):
     assert (
         accuracy(adapted(target=reviews(600, "kitchen", positive_share=share))) > accuracy(unadapted()) - 0.02
@@ -261,6 +262,7 @@ def test_real_reviews_gain_on_a_plain_classifier(real_data):
 
 
 @pytest.mark.parametrize("label", [0, 1])
+@pytest.mark.slow
 def test_real_reviews_of_one_class_do_no_harm(real_data, label):
     books, kitchen = real_data("mtl16", domains=["books", "kitchen_housewares"]).values()
     target = [text for text, y in zip(kitchen.X_train, kitchen.y_train, strict=True) if y == label]

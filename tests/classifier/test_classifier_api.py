@@ -99,6 +99,7 @@ def test_in_a_pipeline(model):
 
 
 @doubted("weak_transfer")
+@pytest.mark.slow
 def test_a_search_passes_an_unlabeled_target_whole():
     assert len(TARGET) == len(X)  # so that scikit-learn would cut it up
 

@@ -142,6 +142,7 @@ def test_a_vectorizer_is_fitted_on_both_domains_as_by_hand(vectorizer):
 
 
 @doubted("near_chance")
+@pytest.mark.slow
 def test_the_users_threshold_holds_until_something_moves_it():
     X, y, target = blobs()
     strict = FixedThresholdClassifier(LogisticRegression(), threshold=0.97, response_method="predict_proba")
@@ -186,6 +187,7 @@ def test_a_dense_row_of_mostly_zeros_stays_dense():
 
 
 @pytest.mark.parametrize("options", [{}, {"vectorizer": TfidfVectorizer(), "classifier": RidgeClassifier()}])
+@pytest.mark.slow
 def test_pandas_output_changes_nothing(options):
     def scores():
         model = TransferClassifier(random_state=0, **options)

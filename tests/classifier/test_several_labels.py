@@ -88,6 +88,7 @@ def test_answers_come_in_the_form_given(model):
 
 
 @pytest.mark.parametrize("library", ["pandas", "polars"])
+@pytest.mark.slow
 def test_frames_and_columns_of_lists(model, library):
     module, expected = pytest.importorskip(library), model.predict(TARGET)
     frame = module.DataFrame(dict(zip(LABELS, Y.T, strict=True)))
@@ -99,6 +100,7 @@ def test_frames_and_columns_of_lists(model, library):
 
 
 @pytest.mark.parametrize("n_labels", [1, 2])
+@pytest.mark.slow
 def test_one_or_two_labels_each_have_a_score(n_labels, tmp_path):
     model = fit([row & set(LABELS[:n_labels]) for row in SETS])
     model.calibrate(TARGET[:60], [row & set(LABELS[:n_labels]) for row in TRUTH[:60]])
@@ -226,6 +228,7 @@ class Meanings:
 
 
 @pytest.mark.parametrize("role", ["vectors", "teacher"])
+@pytest.mark.slow
 def test_a_pretrained_model_knows_a_word_that_the_source_lacks(role):
     target = [text.replace("invoice", "overbilled") for text in TARGET]
     plain, helped = (

@@ -256,6 +256,7 @@ class TestAdvice:
         assert "The predicted counts are not class shares" in outcome.err
 
     @pytest.mark.parametrize("name", ["plain.csv", "it's $(a) `b`; c.csv", "-n.csv", "厨房.csv"])
+    @pytest.mark.slow
     def test_the_suggested_commands_work_and_replace_no_file(self, name):
         shutil.copy("skewed.csv", name)
         Path("check.xlsx").write_text("mine")

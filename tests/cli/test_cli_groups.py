@@ -69,6 +69,7 @@ def test_each_command_gives_the_groups_that_the_library_gives(command):
     assert re.search(r"\(none\) +300 +\d+% \(\d+% to \d+%\)", outcome.out + outcome.err)
 
 
+@pytest.mark.slow
 def test_the_report_opens_with_the_answer_and_keeps_names_as_text():
     fastsda("predict model.fsda kitchen.csv -o out.csv --by product --report groups.html")
     page = " ".join(Path("groups.html").read_text().split())

@@ -188,6 +188,7 @@ def check(n_typed, change=lambda labels: labels):
     joined("check.csv", texts, change(sets))
 
 
+@pytest.mark.slow
 def test_from_a_sample_to_a_page_by_group(model):
     check(100)
     report = fastsda("calibrate model.fsda check.csv --model new.fsda --json").json

@@ -77,6 +77,7 @@ def test_an_experiment_writes_results_figures_and_a_report(experiment, tmp_path,
     assert "..." not in err
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_goes_on_where_it_stopped(tmp_path, monkeypatch, capsys):
     def interrupt(*_, **__):
         raise KeyboardInterrupt

@@ -80,6 +80,7 @@ def test_every_route_gives_the_same_bits(model, monkeypatch):
 
 
 @pytest.mark.skipif(not machine.has_openmp, reason="BLAS has threads of its own")
+@pytest.mark.slow
 def test_the_threads_do_not_matter(model):
     one, *others = (model.set_params(n_threads=n).fit_transform(X) for n in (1, 2, 3))
     for other in others:

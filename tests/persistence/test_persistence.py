@@ -316,6 +316,7 @@ class TestRefusedModels:
 
 
 @posix_only
+@pytest.mark.slow
 def test_a_full_disk_and_then_a_kill_leave_the_old_file_whole(saved, tmp_path):
     content = saved.read_bytes()
     process = run_python(f"""

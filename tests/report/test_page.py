@@ -143,6 +143,8 @@ OUTSIDE = """[...document.body.querySelectorAll('*:not(.scroll *)')].filter(elem
 @pytest.mark.parametrize("kind", KINDS)
 def test_in_a_browser(browser, kind):
     labels, words, rest = write_pages(kind)
+    # A text is quoted as the model reads it, with a space for each common tag. Any other tag stays text.
+    quoted = rest.replace("</blockquote>", "").replace("<img src=x onerror=document.title=1>", " ")
     # Without the page's own policy, so that it is the escaping that is tested.
     page, requests = browser.new_page(bypass_csp=True, offline=True), []
     page.on("request", lambda request: requests.append(request.url))
@@ -154,7 +156,7 @@ def test_in_a_browser(browser, kind):
         assert page.title() == f"{NAME}.csv: a fastsda report"
         assert NAME in page.locator("header p").last.inner_text()
         assert set(page.locator("#shares .label").all_inner_texts()) == set(labels)
-        assert all(text.startswith(rest) for text in page.locator("blockquote").all_inner_texts())
+        assert all(text.startswith(quoted) for text in page.locator("blockquote").all_inner_texts())
         marks = " ".join(page.locator("blockquote mark.for").all_inner_texts())
         assert all(word in marks for word in words)
         direction = page.locator("blockquote").first.evaluate("quote => getComputedStyle(quote).direction")

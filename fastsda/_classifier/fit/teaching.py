@@ -26,7 +26,8 @@ from fastsda._pretrained import (
 from fastsda._shares import fit_sharpness, offsets_for_shares, scores_of_shares
 
 _SOFTENING = 0.6
-_SOURCE_WEIGHT, _TAUGHT_WEIGHT = 0.6, 3  # of a row, against a source row in an untaught fit
+# Of a row, against a source row in an untaught fit.
+_SOURCE_WEIGHT, _TAUGHT_WEIGHT, _UNTAUGHT_WEIGHT = 0.6, 3, 0.3
 
 
 def teach(
@@ -58,12 +59,12 @@ def teach(
     shift = _shift(logits, task, verdict.teacher)
     reader, logits = replace(verdict.reader, intercept=verdict.reader.intercept + shift), logits + shift
 
-    self_training = not is_auto(recipe.self_training) and bool(
-        recipe.self_training
-    )  # it seldom helps a student
+    # Further rounds seldom help a student. It keeps what the untaught model's own rounds found.
+    self_training = not is_auto(recipe.self_training) and bool(recipe.self_training)
+    costs = _costs(untaught, task, rows, logits, untaught.self_trained and not (self_training or is_foreign))
     groups = duplicate_groups(target)
     folds = assign_folds(np.isin(groups, groups[rows]), groups, recipe.seed)
-    student = _student(untaught, task, rows, logits, folds, self_training and len(rows) < len(target))
+    student = _student(untaught, task, costs, rows, logits, folds, self_training and len(rows) < len(target))
     known = np.diff(as_sparse(corpus.matrix[corpus.target_rows]).indptr) > 0
     margins = student.sharpness * margins_of(student.target_scores + student.offsets) * known
     deferral = Deferral.of(reader, verdict.own, margins, teacher.embedder, len(rows))
@@ -100,21 +101,29 @@ def teach_labels(
     return replace(student, deferral=replace(deferral, student_weight=verdict.own))
 
 
+def _costs(untaught: Trained, task: Task, rows: np.ndarray, logits: np.ndarray, inherits: bool) -> np.ndarray:
+    """If the student `inherits`, the rows that the teacher did not read get the untaught model's labels."""
+    n, weight = task.n_source, task.weights.mean()
+    own = softmax(untaught.sharpness * (untaught.target_scores + untaught.offsets))
+    own_weight = inherits * _UNTAUGHT_WEIGHT * weight * min(1, n / task.n_target)
+    costs = np.vstack([_SOURCE_WEIGHT * task.costs, own_weight * own])
+    # Softened answers keep degrees of certainty apart, which teach more than verdicts do. Among many
+    # classes, the same softening would drown the right one.
+    costs[n + rows] = _TAUGHT_WEIGHT * weight * softmax((1 - _SOFTENING / task.n_classes) * logits)
+    return costs
+
+
 def _student(
     untaught: Trained,
     task: Task,
+    costs: np.ndarray,
     rows: np.ndarray,
     logits: np.ndarray,
     folds: np.ndarray,
     self_training: bool,
 ) -> Trained:
     """Its scores for the target come from students that had not seen the row."""
-    n, weight = task.n_source, task.weights.mean()
-    costs = np.vstack([_SOURCE_WEIGHT * task.costs, np.zeros((task.n_target, task.n_classes))])
-    # Softened answers keep degrees of certainty apart, which teach more than verdicts do. Among many
-    # classes, the same softening would drown the right one.
-    costs[n + rows] = _TAUGHT_WEIGHT * weight * softmax((1 - _SOFTENING / task.n_classes) * logits)
-    refit = untaught.head.refitter(task.parts, weight)
+    n, refit = task.n_source, untaught.head.refitter(task.parts, task.weights.mean())
     head, scores = refit(costs)
     if self_training:
         head = self_train(head, task, costs, scores[n:], lambda scores: np.zeros(scores.shape[1]))[0]
