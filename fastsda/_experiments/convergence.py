@@ -58,8 +58,9 @@ class _Run:
     def _go_on(self, epochs: int, curve: list[Outcome]) -> Outcome:
         study, fresh = self._study, self._setting.model(self._study, epochs).set_params(precision="fast")
         model = cast(SDA, load(self.latest, device=fresh.device)) if curve else fresh
+        rows = data.unlabelled(self._domains)
         for _ in range(epochs - getattr(model, "n_iter_", 0)):
-            model.partial_fit(data.unlabelled(self._domains))
+            model.partial_fit(rows)
         error = validation_error(model, self._validation, study.n_threads)
         if not curve or error < _best(curve)["validation_error"]:
             save(model, self.best)

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from fastsda._files import NO_LABEL, Batch, Label, Output, Results, Spelt, as_arrow, strings
-from fastsda._workflow.survey import Survey, positions_by_row
+from fastsda._workflow.survey import Survey, count_given, positions_by_row
 
 _DECIMALS = 4
 
@@ -49,9 +49,7 @@ def write_labels(
             confidences = verdicts.confidences.round(_DECIMALS)  # first, so the limit holds as written
             is_sure = confidences >= (min_confidence or 0)
             chosen = verdicts.classes[is_sure]
-            counts[:] += (
-                chosen.sum(axis=0) if survey.is_multilabel else np.bincount(chosen, minlength=len(counts))
-            )
+            counts[:] += count_given(chosen, len(counts))
             n_rows[:] += len(chosen), len(is_sure) - len(chosen)
             by_class = list(verdicts.probabilities.round(_DECIMALS).T) if probabilities else []
             labels = column.cells(batch, batch.positions[is_sure], chosen)

@@ -38,6 +38,11 @@ class Verdicts(NamedTuple):
     probabilities: np.ndarray
 
 
+def count_given(classes: np.ndarray, n_classes: int) -> np.ndarray:
+    """How many rows have each label. `classes` is as in `Verdicts`."""
+    return classes.sum(axis=0) if classes.ndim == 2 else np.bincount(classes, minlength=n_classes)
+
+
 def positions_by_row(given: np.ndarray) -> list[tuple[int, ...]]:
     """Of the labels that each row has."""
     columns = iter((np.flatnonzero(given) % given.shape[1]).tolist())
@@ -158,9 +163,7 @@ class Survey:
         confidences = strengths = probabilities[np.arange(n_texts), favourites]
         if self.is_multilabel:
             confidences = np.where(classes, probabilities, 1 - probabilities).min(axis=1)
-        self._counts += (
-            classes.sum(axis=0) if self.is_multilabel else np.bincount(classes, minlength=len(self.classes))
-        )
+        self._counts += count_given(classes, len(self.classes))
         self._n_texts += n_texts
         self._n_no_known_term += n_texts - int(scored.known.sum())
         self._n_deferred += scored.n_deferred

@@ -62,8 +62,10 @@ class Source:
     @property
     def strata(self) -> np.ndarray:
         """One class for each row, which folds share out evenly. Of several labels it is the rarest."""
+        if not self.form:
+            return self.labels
         by_rarity = np.argsort(self.counts, kind="stable")
-        return by_rarity[self.labels[:, by_rarity].argmax(axis=1)] if self.form else self.labels
+        return by_rarity[self.labels[:, by_rarity].argmax(axis=1)]
 
     @property
     def assumed_shares(self) -> np.ndarray:
