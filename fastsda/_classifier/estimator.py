@@ -76,11 +76,11 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         The inverse of the regularisation. A list is searched by cross-validation on the source. So is "auto",
         except for the "auto" classifier on words, where a fixed value travels better.
     class_weight : "balanced", None or {label: weight}, default="balanced"
-        With "balanced", predictions assume that the classes are equally common, until `target_prior` or
-        `calibrate` says otherwise.
+        The weight of each class in training. Without a target or a `target_prior`, predictions assume the
+        weighted classes' shares, which "balanced" makes equal.
     target_prior : {label: share} or None, default=None
-        The class shares that you expect in the target. With 50 target documents a class or more, their
-        predictions come in about these shares; with fewer, the odds move by Bayes' rule.
+        The class shares that you expect in the target. None estimates them from the target, if it has 50
+        documents a class. Predictions follow Bayes' rule at these shares.
     self_training : "auto" or bool, default="auto"
         Whether to train further on the model's own labels for the target. "auto" does so for the "auto"
         classifier, where that is safe.
@@ -101,7 +101,7 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         predicting. It may be changed after `fit`. With 0, nothing after `fit` needs the teacher.
     decision : "likeliest" or "balanced", default="likeliest"
         How `predict` chooses from the probabilities. "likeliest" makes the fewest mistakes. "balanced"
-        divides by the class shares first, and so finds more of a rare class. It may be changed after `fit`,
+        divides by `target_prior_` first, and so finds more of a rare class. It may be changed after `fit`,
         and moves no probability or share. With several labels a text, "likeliest" uses each label's threshold
         for the best F1, and "balanced" gives a label wherever it is likelier than usual.
     device : str, default="cpu"
@@ -122,6 +122,9 @@ class TransferClassifier(Upgraded, DocumentClassifier):
     validation_score_ : float
         The cross-validated accuracy on the source, before self-training or teaching, with the class weights.
         For several labels a text it is micro-F1.
+    target_prior_ : {label: share}
+        The class shares that predictions assume: `target_prior` if that was given, else an estimate from the
+        target, and after `calibrate` those of the checked rows. It has no interval; `shares` gives one.
     self_trained_ : bool
     n_taught_ : int
         How many target texts a teacher labelled.
@@ -501,6 +504,11 @@ class TransferClassifier(Upgraded, DocumentClassifier):
     @property
     def validation_score_(self) -> float:
         return self._fitted.record.validation_score
+
+    @property
+    def target_prior_(self) -> dict[Any, float]:
+        model = self._fitted.unchecked() if self._stale_calibration() else self._fitted
+        return dict(zip(model.classes.tolist(), model.shares.tolist(), strict=True))
 
     @property
     def self_trained_(self) -> bool:

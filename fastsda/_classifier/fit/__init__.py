@@ -52,7 +52,7 @@ def fit_model(
         trained.self_trained,
         [(code, message) for code, message in (*found, *trained.notes)],
         corpus.in_source,
-        source.assumed_shares,
+        source.assumed_shares(trained.estimated_prior),
     )
     parts = source.classes, steps, scorer, trained.sharpness, record, deferral
     return (

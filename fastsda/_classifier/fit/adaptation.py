@@ -44,6 +44,9 @@ class Trained:
     #: The head's scores for the target, each without what the row's own label added.
     target_scores: np.ndarray
 
+    #: The shares of the trained classes that the logits assume, if they were estimated from the target.
+    estimated_prior: np.ndarray | None = None
+
     self_trained: bool = False
     deferral: Deferral | None = None
     notes: Sequence[Diagnostic] = ()

@@ -22,10 +22,12 @@ def final_scorer(
     trained: Trained, steps: Steps, source: Source, *, is_bag: bool
 ) -> tuple[Scorer, Deferral | None]:
     head, deferral, features = trained.head, trained.deferral, steps.features
-    empty_scores = (logit if source.form else scores_of_shares)(source.assumed_shares) / trained.sharpness
+    shares = source.assumed_shares(trained.estimated_prior)
+    empty_scores = (logit if source.form else scores_of_shares)(shares) / trained.sharpness
     can_be_empty = is_bag and (steps.vectorizer is not None or features is not None)
     if isinstance(head, UsersHead):
-        head = replace(head, decides=source.prior is None and not trained.self_trained and deferral is None)
+        is_shifted = source.prior is not None or trained.estimated_prior is not None
+        head = replace(head, decides=not (is_shifted or trained.self_trained) and deferral is None)
         return HeadScorer(head, trained.offsets, empty_scores if can_be_empty else None), deferral
 
     weights = folded(head.weights.astype(np.float64, copy=False), trained.views)

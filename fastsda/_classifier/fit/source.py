@@ -67,14 +67,18 @@ class Source:
         by_rarity = np.argsort(self.counts, kind="stable")
         return by_rarity[self.labels[:, by_rarity].argmax(axis=1)]
 
-    @property
-    def assumed_shares(self) -> np.ndarray:
+    def assumed_shares(self, estimate: np.ndarray | None) -> np.ndarray:
+        """Of every class. The `estimate` is of those that were trained on, and leaves the others theirs."""
         if self.form:
             return np.clip(np.average(self.labels, axis=0, weights=self.weights), 1e-6, 1 - 1e-6)
         shares = (
             np.maximum(np.bincount(self.labels, self.weights), 1e-12) if self.prior is None else self.prior
         )
-        return shares / shares.sum()
+        shares = shares / shares.sum()
+        if estimate is not None:
+            trained = self.is_learned | (len(estimate) == len(shares))
+            shares[trained] = estimate * shares[trained].sum()
+        return shares
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -135,7 +135,7 @@ def _student(
     if task.prior is not None and task.n_target >= ENOUGH_ROWS_A_CLASS * task.n_classes:
         offsets = offsets_for_shares(head.scores(task.target_parts), task.prior)
     sharpness = fit_sharpness(unseen[rows] + offsets, softmax(logits), np.ones(len(rows)))
-    return Trained(head, task.views, offsets, sharpness, untaught.held_out, unseen, self_training)
+    return Trained(head, task.views, offsets, sharpness, untaught.held_out, unseen, self_trained=self_training)
 
 
 def _shift(logits: np.ndarray, task: Task, teachers_part: float) -> np.ndarray:
