@@ -1,6 +1,6 @@
 """The door for documents: texts, bags of terms or a matrix, in whatever container they come."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any, TypeVar, cast
 
@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from fastsda._input.matrix import canonical, on_host, stack_rows
 from fastsda._input.table import Table, stack_tables
-from fastsda._input.texts import arrow_texts
+from fastsda._input.texts import arrow_texts, reiterable
 from fastsda._kernels.texts import Texts, is_missing
 from fastsda._utils.types import Documents
 
@@ -25,9 +25,7 @@ def read_documents(X: Any, name: str = "X", *, keep_dense: bool = False) -> Docu
         return X
     if isinstance(X, str | bytes | Mapping) and not sp.issparse(X):
         raise ValueError(f"{name} must be a list of documents, not one {type(X).__name__}. Put it in a list.")
-    if isinstance(X, Iterator):
-        X = list(X)
-    X = on_host(X)
+    X = on_host(reiterable(X))
     if is_empty(X):
         raise ValueError(f"{name} is empty, with 0 sample(s). Pass at least one document.")
     if (column := arrow_texts(X)) is not None:
@@ -70,9 +68,11 @@ def _cells_if_text(X: Any) -> np.ndarray | None:
         return None
     # A list goes straight to objects: NumPy would pad every text to the length of the longest.
     cells = np.array(X, dtype=object) if isinstance(X, Sequence) else np.asarray(X)
-    if cells.dtype.kind not in "OUST" or (
-        cells.ndim == 2 and cells.shape[1] > 1 and not _has_text(cells[:1], str)
-    ):
+    if cells.ndim == 1 and all(map(is_missing, cells.flat)):  # such as a batch of blank rows
+        return cells
+    if cells.dtype.kind not in "OUST":
+        return None
+    if cells.ndim == 2 and cells.shape[1] > 1 and not _has_text(cells[:1], str):
         return None
     return cells if _has_text(cells, (str, bytes, Mapping)) else None
 

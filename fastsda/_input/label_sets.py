@@ -1,5 +1,6 @@
 """The door for several labels a text: a 0/1 matrix, or a set or list for each row."""
 
+from collections import Counter
 from collections.abc import Set
 from itertools import chain
 from typing import Any, NamedTuple
@@ -9,13 +10,13 @@ import numpy as np
 from fastsda._input.checked_labels import new_classes
 from fastsda._kernels.texts import is_missing
 
-MOST_LABELS = 5000
+MAX_LABELS = 5000
 
 _COLLECTIONS = (Set, list, tuple, np.ndarray)
 
 
 class LabelSets(NamedTuple):
-    """`given` says whether each row has each of `classes`. `form` is as for `MultilabelModel`."""
+    """`given` says whether each row has each of `classes`. `form` is "set", "list" or a matrix's dtype."""
 
     classes: np.ndarray
     given: np.ndarray
@@ -56,14 +57,18 @@ def read_checked_sets(y: Any, n_rows: int, known: np.ndarray, *, adds: bool) -> 
     if is_unnamed or (form not in ("set", "list") and not set(old) <= set(names)):
         raise ValueError(f"y needs a column for each of the model's labels: {old!r:.300}.")
     held, columns = np.nonzero(given)
-    new = new_classes([names[k] for k in columns], old, held) if adds else sorted(set(names) - set(old))
+    if adds:
+        found = [names[k] for k in columns]
+        new = new_classes(Counter(found), old, lambda label: int(held[found.index(label)]))
+    else:
+        new = list(set(names) - set(old))
     if new and old and isinstance(new[0], str) != isinstance(old[0], str):
         raise ValueError(f"y has labels such as {new[0]!r:.60}, and the model's are {old!r:.300}.")
     labels = np.array(old + sorted(new)) if new else known
-    places, placed = (
-        {label: k for k, label in enumerate(labels.tolist())},
-        np.zeros((len(given), len(labels)), bool),
-    )
+    if adds and old == sorted(old):  # a frame's labels keep the order of its columns
+        labels = np.sort(labels)
+    places = {label: k for k, label in enumerate(labels.tolist())}
+    placed = np.zeros((len(given), len(labels)), bool)
     placed[held, [places[names[k]] for k in columns]] = True
     return labels, placed
 
@@ -109,10 +114,8 @@ def _from_rows(rows: list[Any]) -> LabelSets:
         return _from_matrix(np.array(rows), None)
     _check_count(len(names))
     classes = np.sort(_array_of(list(names)))
-    places, given = (
-        {label: k for k, label in enumerate(classes.tolist())},
-        np.zeros((len(rows), len(names)), bool),
-    )
+    places = {label: k for k, label in enumerate(classes.tolist())}
+    given = np.zeros((len(rows), len(names)), bool)
     held = np.repeat(np.arange(len(rows)), list(map(len, rows)))
     given[held, [places[label] for label in chain.from_iterable(rows)]] = True
     return LabelSets(classes, given, "set" if is_set else "list")
@@ -131,8 +134,8 @@ def _array_of(names: list[Any]) -> np.ndarray:
 
 
 def _check_count(n_labels: int) -> None:
-    if n_labels > MOST_LABELS:
+    if n_labels > MAX_LABELS:
         raise ValueError(
-            f"y has {n_labels:,} different labels, and the limit is {MOST_LABELS:,}. Drop the rarest, or "
+            f"y has {n_labels:,} different labels, and the limit is {MAX_LABELS:,}. Drop the rarest, or "
             "check that these are labels."
         )

@@ -1,6 +1,7 @@
 """The door for labels and their weights."""
 
 import sys
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,9 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from fastsda._input.documents import count_documents, take_documents
+from fastsda._input.parameters import check_number
+
+_ROUNDING_OF_SHARES = 0.02
 
 
 def encode_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -63,6 +67,32 @@ def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     return weights
 
 
+def read_prior(prior: Any, classes: np.ndarray, name: str = "target_prior") -> np.ndarray | None:
+    """The share of each class, from {label: share} or None."""
+    if prior is None:
+        return None
+    if not isinstance(prior, Mapping):
+        raise ValueError(f"{name} must be None or {{label: share}}; got {prior!r}.")
+    shares = read_by_class(name, prior, classes, default=None)
+    if abs(shares.sum() - 1) > _ROUNDING_OF_SHARES:
+        raise ValueError(f"The shares in {name} must add up to 1, and add up to {shares.sum():g}.")
+    return shares / shares.sum()
+
+
+def read_by_class(
+    name: str, values: Mapping[Any, Any], classes: np.ndarray, default: float | None
+) -> np.ndarray:
+    """A positive number for each class. Without a `default`, none may be left out."""
+    known = classes.tolist()
+    if set(values) - set(known) or (default is None and len(values) < len(known)):
+        raise ValueError(
+            f"{name} has the labels {list(values)}, and the classes are {known}. Make them agree."
+        )
+    for label, value in values.items():
+        check_number(f"{name}[{label!r}]", value, positive=True)
+    return np.array([values.get(label, default) for label in known], np.float64)
+
+
 def split_by_domain(
     X: Any, y: Any, sample_weight: Any, sample_domain: Any
 ) -> tuple[Any, Any, Any, list[Any]]:
@@ -80,22 +110,20 @@ def split_by_domain(
     if len(source) == 0:
         raise ValueError("sample_domain marks every row as target, whose labels are not read. Leave it out.")
 
-    def of_source(name: str, values: Any) -> Any:
-        # As objects: whatever stands in the target's rows must not change the type of the source's.
-        is_kept = isinstance(values, np.ndarray) or (
-            np.ndim(getattr(values, "columns", 0)) and values.shape[1] > 1
-        )
-        cells = values if is_kept else np.array(values, dtype=object)
-        if cells.shape[:1] != (n_rows,):
-            raise ValueError(
-                f"Found inconsistent numbers of samples: {n_rows} rows, and {name} of shape {cells.shape}."
-            )
-        return getattr(cells, "iloc", cells)[source]
+    weights = None if sample_weight is None else _take_rows("sample_weight", sample_weight, n_rows, source)
+    targets = [take_documents(X, target)] if len(target) else []
+    return take_documents(X, source), _take_rows("y", y, n_rows, source), weights, targets
 
-    weights = None if sample_weight is None else of_source("sample_weight", sample_weight)
-    return (
-        take_documents(X, source),
-        of_source("y", y),
-        weights,
-        [take_documents(X, target)] * (len(target) > 0),
-    )
+
+def _take_rows(name: str, values: Any, n_rows: int, rows: np.ndarray) -> Any:
+    is_wide_frame = np.ndim(getattr(values, "columns", 0)) and values.shape[1] > 1
+    if hasattr(values, "tocsr"):
+        values = values.tocsr()
+    elif not (isinstance(values, np.ndarray) or is_wide_frame):
+        # As objects: whatever stands in the other rows must not change the type of these.
+        values = np.array(values, dtype=object)
+    if values.shape[:1] != (n_rows,):
+        raise ValueError(
+            f"Found inconsistent numbers of samples: {n_rows} rows, and {name} of shape {values.shape}."
+        )
+    return getattr(values, "iloc", values)[rows]

@@ -27,7 +27,8 @@ def is_list(value: object) -> TypeGuard[Sequence[Any]]:
 
 def check_count(name: str, value: Any, *, optional: bool = False) -> None:
     if not ((optional and value is None) or (is_integer(value) and value >= 1)):
-        raise ValueError(f"{name} must be a positive integer{' or None' * optional}; got {value!r}.")
+        wanted = "a positive integer or None" if optional else "a positive integer"
+        raise ValueError(f"{name} must be {wanted}; got {value!r}.")
 
 
 def check_threads(n_threads: Any) -> None:

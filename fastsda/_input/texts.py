@@ -1,6 +1,6 @@
 """The door for a column of texts, as a pipeline hands it over. It imports only NumPy and the kernels."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,13 @@ from fastsda._kernels.texts import Texts
 
 class NotTextsError(ValueError):
     pass
+
+
+def reiterable(X: Any) -> Any:
+    """X, or else what it yields, if it can be read only once."""
+    if hasattr(X, "read_all"):  # pyarrow's readers yield batches, not rows
+        return X.read_all()
+    return list(X) if isinstance(X, Iterator) else X
 
 
 def read_texts(X: Any, name: str = "X") -> Texts:

@@ -216,6 +216,7 @@ def test_a_stream_is_sampled_for_the_classifier_and_read_whole_for_the_represent
     options["classifier"] = KNeighborsClassifier()  # it tells how many rows it was given
     whole = adapted(**options)
     monkeypatch.setattr("fastsda._classifier.pool.SAMPLE_SIZE", 200)
+    monkeypatch.setattr("fastsda._classifier.unlabeled.SAMPLE_SIZE", 200)
     streamed = TransferClassifier(**options).fit(BOOKS.X_train, BOOKS.y_train, X_target=Batches())
     assert (whole.classifier_.n_samples_fit_, streamed.classifier_.n_samples_fit_) == (1200, 800)
     assert_allclose(streamed.representation_.coefs_[0], whole.representation_.coefs_[0], atol=1e-3)

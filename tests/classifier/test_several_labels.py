@@ -14,7 +14,7 @@ from support import doubted
 
 from fastsda import Predictor, TransferClassifier, TransferWarning, load, save
 from fastsda._classifier.fit import scorer
-from fastsda._input.label_sets import MOST_LABELS
+from fastsda._input.label_sets import MAX_LABELS
 from fastsda._model import multilabel
 from fastsda._persistence import tree
 from fastsda._shares import best_thresholds, fit_curves
@@ -287,7 +287,7 @@ def test_a_large_table_keeps_only_the_weights_that_matter(model, monkeypatch, tm
         ([*SETS[:-1], {3}], {}, "all texts or all whole numbers"),
         ([set()] * 600, {}, "No row of y has a label"),
         (SETS[:-1], {}, "inconsistent numbers"),
-        ([set(range(10 * k, 10 * k + 10)) for k in range(600)], {}, f"the limit is {MOST_LABELS:,}"),
+        ([set(range(10 * k, 10 * k + 10)) for k in range(600)], {}, f"the limit is {MAX_LABELS:,}"),
         (SETS, {"target_prior": {"late": 1}}, "call calibrate"),
         (SETS, {"self_training": True}, "Leave self_training at 'auto'"),
     ],

@@ -232,7 +232,7 @@ class TestAdapt:
                 Counted.n_held -= len(self)
 
         monkeypatch.setattr("fastsda._files.reading.file.Batch", Counted)
-        monkeypatch.setattr("fastsda._classifier.pool.SAMPLE_SIZE", 100)
+        monkeypatch.setattr("fastsda._classifier.unlabeled.SAMPLE_SIZE", 100)
         monkeypatch.setattr("fastsda._workflow.adapting._DISTANCE_ROWS", 100)
         write_csv("large.csv", ["text", "label"], plain_reviews(4000))
         report = fastsda("adapt source.csv large.csv -o out.csv --json").json

@@ -21,7 +21,7 @@ from fastsda._files.reading.labels import (
 from fastsda._files.reading.names import RATING, fit
 from fastsda._files.reading.notes import counted, listed, shown
 from fastsda._files.reading.options import NONE
-from fastsda._input.checked_labels import MOST_NEW_CLASSES, near_miss
+from fastsda._input.checked_labels import UnknownLabelError, new_classes
 
 _NEUTRAL_STARS = 3
 _MOST_STRAYS = 0.05  # With more cells than this that are no rating, the column is something else.
@@ -242,40 +242,49 @@ class LabelTally:
 
     def _spell_as(self, known: Sequence[Label]) -> None:
         by_spelling, by_key = ({spell(label): label for label in known} for spell in (str, label_key))
-        labels = {spelling: label for spelling, label in self.classes.items() if label is not None}
-        strangers = [
-            s for s, _ in self.spellings.most_common() if s in labels and label_key(labels[s]) not in by_key
-        ]
-        # A checked sample may add classes, but labels that share nothing with them are another coding.
-        if self.file.reading.checked and (len(strangers) < len(labels) or len(set(labels.values())) < 2):
-            new = {spelling: labels[spelling] for spelling in strangers[: MOST_NEW_CLASSES + 1]}
-            self._add_classes(new, by_key, are_named=isinstance(known[0], str))
-            strangers = [s for s in strangers if label_key(labels[s]) not in by_key]
-        if strangers:
-            raise ValueError(
-                f"there are labels that the model lacks, such as {self._where(strangers)}. Its classes "
-                f"are {listed(known)}. Correct the labels, or check --label and --stars."
-            )
+        labels = {s: label for s, _ in self.spellings.most_common() if (label := self.classes[s]) is not None}
+        strangers = [spelling for spelling, label in labels.items() if label_key(label) not in by_key]
         for spelling, label in labels.items():
             is_exact = spelling in by_spelling and label_key(spelling) == label_key(label)
-            self.classes[spelling] = by_spelling[spelling] if is_exact else by_key[label_key(label)]
+            labels[spelling] = by_spelling[spelling] if is_exact else by_key.get(label_key(label), label)
+        self.classes |= labels
+        # A checked sample may add classes, but not one such as "good;bad", which joins those that there are.
+        refused = [
+            spelling
+            for spelling in strangers
+            if not self.file.reading.checked or by_key.keys() & map(label_key, _PART.findall(spelling))
+        ]
+        if refused:
+            raise self._lacking(refused, known)
+        if strangers:
+            self._add_classes(labels, known)
 
-    def _add_classes(self, new: dict[str, Label], by_key: dict[Any, Label], *, are_named: bool) -> None:
-        slips = {}
-        for spelling, label in new.items():
-            is_joined = any(label_key(part) in by_key for part in _PART.findall(spelling))
-            if label_key(label) in by_key or is_joined or (are_named and is_number(spelling)):
-                continue
-            if (meant := near_miss(label, list(by_key.values()))) is not None:
-                slips[spelling] = meant
-            else:
-                by_key[label_key(label)] = label
-                self.notes.append(f"Took {self._where([spelling])} for a new class.")
-        if slips:
+    def _add_classes(self, labels: dict[str, Label], known: Sequence[Label]) -> None:
+        """Ask now what `calibrate` will make of the labels, while their lines are at hand."""
+        counts: Counter[Label] = Counter()
+        spelling_of: dict[Label, str] = {}
+        for spelling, label in labels.items():
+            if label not in known and is_number(spelling):  # it is no name, though the file holds text
+                label = float(str(label_key(spelling)).replace(",", "."))
+            counts[label] += self.spellings[spelling]
+            spelling_of.setdefault(label, spelling)
+        try:
+            new = new_classes(counts, known, lambda label: self._first_rows[spelling_of[label]][0])
+        except UnknownLabelError as error:
+            spellings = [spelling_of[label] for label in error.rows]
+            if not error.meant:
+                raise self._lacking(spellings, known) from None
             raise ValueError(
-                f"there are labels very like {listed(dict.fromkeys(slips.values()))}: {self._where(slips)}. "
+                f"there are labels very like {listed(error.meant)}: {self._where(spellings)}. "
                 "Correct them or, for a class of its own, choose a name that differs more."
-            )
+            ) from None
+        self.notes += [f"Took {self._where([spelling_of[label]])} for a new class." for label in new]
+
+    def _lacking(self, spellings: list[str], known: Sequence[Label]) -> ValueError:
+        return ValueError(
+            f"there are labels that the model lacks, such as {self._where(spellings)}. Its classes "
+            f"are {listed(known)}. Correct the labels, or check --label and --stars."
+        )
 
     def _drop(self, spellings: list[str]) -> None:
         self.n_no_label += sum(self.spellings.pop(spelling) for spelling in spellings)
