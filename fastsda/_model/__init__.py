@@ -2,6 +2,7 @@
 
 from fastsda._model.diagnostic import Diagnostic, TransferWarning
 from fastsda._model.explanation import Explainer, LeadingTerm
+from fastsda._model.link import Link, Sigmoid, Softmax
 from fastsda._model.model import DECISIONS, Checked, Model, Record, Sample, Scorer, Steps, TextSteps
 from fastsda._model.multilabel import CheckedLabels, MultilabelModel, selecting
 from fastsda._model.posterior import Posterior
@@ -26,6 +27,7 @@ __all__ = [
     "Diagnostic",
     "Explainer",
     "LeadingTerm",
+    "Link",
     "Model",
     "MultilabelModel",
     "Posterior",
@@ -34,6 +36,8 @@ __all__ = [
     "Scored",
     "Scorer",
     "Server",
+    "Sigmoid",
+    "Softmax",
     "Steps",
     "TermTable",
     "TextSteps",

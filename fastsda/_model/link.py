@@ -1,0 +1,311 @@
+"""The link function: all that differs between one label a text and several.
+
+Labels and decisions are matrices of rows by classes. Scores have a column for each class too, except that
+the two classes of a `Softmax` share one, which favours the second. Logits may come in either shape.
+
+Calibration works on questions, each of which has one right answer. A `Softmax` asks which class it is, and a
+`Sigmoid` asks of each label whether it applies.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, ClassVar
+
+import numpy as np
+
+_MAX_LOGIT = 30.0  # so that a probability of zero can be overruled
+_CELLS_AT_ONCE = 2**19
+
+
+class Link(ABC):
+    is_multilabel: ClassVar[bool]
+
+    @abstractmethod
+    def by_class(self, scores: np.ndarray) -> np.ndarray:
+        """With a column for each class."""
+
+    @abstractmethod
+    def as_scores(self, logits: np.ndarray) -> np.ndarray:
+        """From a column for each class."""
+
+    @abstractmethod
+    def probabilities(self, logits: np.ndarray) -> np.ndarray:
+        """A column for each class."""
+
+    @abstractmethod
+    def scores_of(self, shares: np.ndarray) -> np.ndarray:
+        """The logits whose probabilities are these shares, in the shape of one row's scores."""
+
+    @abstractmethod
+    def margins(
+        self,
+        scores: np.ndarray,
+        inverse_temperature: float | np.ndarray = 1.0,
+        prior: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """The numbers that decide. With a `prior`, a class must be likelier than its share in that."""
+
+    @abstractmethod
+    def decisions(self, margins: np.ndarray) -> np.ndarray:
+        """Whether each row is given each class."""
+
+    @abstractmethod
+    def certainty(self, logits: np.ndarray) -> np.ndarray:
+        """How far each row is from another decision, in logits."""
+
+    @abstractmethod
+    def confidences(self, probabilities: np.ndarray, decisions: np.ndarray) -> np.ndarray:
+        """For each row, the probability of the least sure of its answers."""
+
+    @abstractmethod
+    def loss(self, logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """Each row's log loss. The labels may be soft."""
+
+    @abstractmethod
+    def curvature(self, probabilities: np.ndarray) -> float:
+        """One number that stands for the second derivative of these rows' loss."""
+
+    def metric(self, decisions: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
+        """Micro-F1, which for one label a row is the accuracy."""
+        n_found = weights @ (decisions * labels).sum(axis=1)
+        n_given_or_true = weights @ (decisions.sum(axis=1) + labels.sum(axis=1))
+        return float(2 * n_found / n_given_or_true) if n_given_or_true else 0.0
+
+    @abstractmethod
+    def widening(self, known: np.ndarray, classes: np.ndarray) -> np.ndarray:
+        """The matrix that takes logits of the known classes to those of all."""
+
+    @abstractmethod
+    def split_logits(self, logits: np.ndarray) -> list[np.ndarray]:
+        """For each question, a column for each of its answers."""
+
+    @abstractmethod
+    def split_shares(self, shares: np.ndarray) -> list[np.ndarray]:
+        """As `split_logits`, for probabilities or labels."""
+
+    @abstractmethod
+    def join(self, answers: Sequence[Sequence[Any]]) -> list[Any]:
+        """From a value for each answer to each question, to one for each class."""
+
+    @abstractmethod
+    def scaled(self, logits: np.ndarray, curves: np.ndarray) -> np.ndarray:
+        """Platt scaling. `curves` has a row for each question: a slope, then an offset for each answer."""
+
+    @abstractmethod
+    def shared_scaling(self, curves: np.ndarray) -> tuple[float, np.ndarray]:
+        """As much of the curves as one slope for all classes, and an offset for each, can hold."""
+
+    @abstractmethod
+    def marks(self, scores: np.ndarray) -> np.ndarray:
+        """A number for each row, the same to the bit in any batch, by which it is found again."""
+
+    @abstractmethod
+    def predict(self, classes: np.ndarray, documents: Any, decide: Callable[[Any], np.ndarray]) -> Any:
+        """The labels, in the form that `fit` was given them. `decide` gives the margins of documents."""
+
+
+@dataclass(frozen=True, eq=False)
+class Softmax(Link):
+    """One label a text."""
+
+    is_multilabel: ClassVar = False
+
+    def by_class(self, scores: np.ndarray) -> np.ndarray:
+        return by_class(scores)
+
+    def as_scores(self, logits: np.ndarray) -> np.ndarray:
+        return as_scores(logits)
+
+    def probabilities(self, logits: np.ndarray) -> np.ndarray:
+        return softmax(logits)
+
+    def scores_of(self, shares: np.ndarray) -> np.ndarray:
+        logits = np.log(np.maximum(shares, 1e-12)).round(9)  # equal shares tie exactly
+        return as_scores(logits - logits.mean())
+
+    def margins(
+        self,
+        scores: np.ndarray,
+        inverse_temperature: float | np.ndarray = 1.0,
+        prior: np.ndarray | None = None,
+    ) -> np.ndarray:
+        return scores if prior is None else scores - as_scores(np.log(prior)) / inverse_temperature
+
+    def decisions(self, margins: np.ndarray) -> np.ndarray:
+        return predicted_classes(margins)[:, None] == np.arange(max(2, margins.shape[1]))
+
+    def certainty(self, logits: np.ndarray) -> np.ndarray:
+        return margins_of(logits)
+
+    def confidences(self, probabilities: np.ndarray, decisions: np.ndarray) -> np.ndarray:
+        return probabilities[decisions]
+
+    def loss(self, logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        logits = by_class(logits)
+        return (labels * (np.logaddexp.reduce(logits, axis=1, keepdims=True) - logits)).sum(axis=1)
+
+    def curvature(self, probabilities: np.ndarray) -> float:
+        return float(np.mean(1 - np.square(probabilities).sum(axis=1)))
+
+    def widening(self, known: np.ndarray, classes: np.ndarray) -> np.ndarray:
+        """A new class starts midway between the others."""
+        selection = _selection(known, classes)
+        return np.where(selection.any(axis=0), selection, 1 / len(known))
+
+    def split_logits(self, logits: np.ndarray) -> list[np.ndarray]:
+        return [by_class(logits)]
+
+    def split_shares(self, shares: np.ndarray) -> list[np.ndarray]:
+        return [shares]
+
+    def join(self, answers: Sequence[Sequence[Any]]) -> list[Any]:
+        return list(answers[0])
+
+    def scaled(self, logits: np.ndarray, curves: np.ndarray) -> np.ndarray:
+        return curves[0, 0] * behind(logits) + curves[0, 1:]
+
+    def shared_scaling(self, curves: np.ndarray) -> tuple[float, np.ndarray]:
+        return float(curves[0, 0]), curves[0, 1:]
+
+    def marks(self, scores: np.ndarray) -> np.ndarray:
+        return scores[:, 0]
+
+    def predict(self, classes: np.ndarray, documents: Any, decide: Callable[[Any], np.ndarray]) -> Any:
+        return classes[predicted_classes(decide(documents))]
+
+
+@dataclass(frozen=True, eq=False)
+class Sigmoid(Link):
+    """Several labels a text."""
+
+    is_multilabel: ClassVar = True
+
+    #: The probability above which each label is given.
+    thresholds: float | np.ndarray = 0.5
+
+    #: How `fit` was given the labels: "set", "list", or the dtype of a matrix.
+    form: str = "int64"
+
+    def by_class(self, scores: np.ndarray) -> np.ndarray:
+        return scores
+
+    def as_scores(self, logits: np.ndarray) -> np.ndarray:
+        return logits
+
+    def probabilities(self, logits: np.ndarray) -> np.ndarray:
+        return sigmoid(logits)
+
+    def scores_of(self, shares: np.ndarray) -> np.ndarray:
+        return logit(shares)
+
+    def margins(
+        self,
+        scores: np.ndarray,
+        inverse_temperature: float | np.ndarray = 1.0,
+        prior: np.ndarray | None = None,
+    ) -> np.ndarray:
+        return inverse_temperature * scores - logit(np.asarray(self.thresholds) if prior is None else prior)
+
+    def decisions(self, margins: np.ndarray) -> np.ndarray:
+        return margins > 0
+
+    def certainty(self, logits: np.ndarray) -> np.ndarray:
+        return np.abs(self.margins(logits)).min(axis=1)
+
+    def confidences(self, probabilities: np.ndarray, decisions: np.ndarray) -> np.ndarray:
+        return np.where(decisions, probabilities, 1 - probabilities).min(axis=1)
+
+    def loss(self, logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        return (np.logaddexp(0, logits) - labels * logits).sum(axis=1)
+
+    def curvature(self, probabilities: np.ndarray) -> float:
+        """The mean would be next to nothing, since most labels are far from most rows."""
+        return 0.1
+
+    def widening(self, known: np.ndarray, classes: np.ndarray) -> np.ndarray:
+        """A new label starts at zero."""
+        return _selection(known, classes)
+
+    def split_logits(self, logits: np.ndarray) -> list[np.ndarray]:
+        return [by_class(column[:, None]) for column in logits.T]
+
+    def split_shares(self, shares: np.ndarray) -> list[np.ndarray]:
+        return [np.column_stack([1 - column, column]) for column in shares.T]
+
+    def join(self, answers: Sequence[Sequence[Any]]) -> list[Any]:
+        return [yes for _, yes in answers]
+
+    def scaled(self, logits: np.ndarray, curves: np.ndarray) -> np.ndarray:
+        slopes, no, yes = curves.T
+        return slopes * logits + (yes - no)
+
+    def shared_scaling(self, curves: np.ndarray) -> tuple[float, np.ndarray]:
+        return 1.0, curves[:, 2] - curves[:, 1]
+
+    def marks(self, scores: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(scores).sum(axis=1)  # many texts leave one label's score untouched
+
+    def predict(self, classes: np.ndarray, documents: Any, decide: Callable[[Any], np.ndarray]) -> Any:
+        """A few documents at a time, since their scores take far more memory than their labels."""
+        n_rows = documents.shape[0] if hasattr(documents, "shape") else len(documents)
+        step = max(1, _CELLS_AT_ONCE // len(classes))
+        batches = [documents] if n_rows <= step else (documents[k : k + step] for k in range(0, n_rows, step))
+        decisions = (decide(batch) > 0 for batch in batches)
+        if self.form not in ("set", "list"):
+            return np.concatenate(list(decisions), dtype=self.form, casting="unsafe")
+        collection = set if self.form == "set" else list
+        predictions: list[Any] = []
+        for given in decisions:
+            rows, columns = np.divmod(np.flatnonzero(given), len(classes))
+            labels = iter(classes[columns].tolist())
+            counts = np.bincount(rows, minlength=len(given)).tolist()
+            predictions += [collection(islice(labels, count)) for count in counts]
+        return predictions
+
+
+def by_class(scores: np.ndarray) -> np.ndarray:
+    return scores if scores.shape[-1] > 1 else np.concatenate([np.zeros_like(scores), scores], axis=-1)
+
+
+def as_scores(logits: np.ndarray) -> np.ndarray:
+    """From a column for each class."""
+    return logits if logits.shape[-1] > 2 else logits[..., 1:] - logits[..., :1]
+
+
+def predicted_classes(scores: np.ndarray) -> np.ndarray:
+    return (scores[:, 0] > 0).astype(np.intp) if scores.shape[1] == 1 else scores.argmax(axis=1)
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    logits = by_class(logits)
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-np.clip(logits, -_MAX_LOGIT, _MAX_LOGIT)))
+
+
+def logit(probabilities: np.ndarray) -> np.ndarray:
+    return np.log(probabilities) - np.log1p(-probabilities)
+
+
+def behind(logits: np.ndarray) -> np.ndarray:
+    """Logits whose highest, in each row, is 0."""
+    return np.maximum(logits - logits.max(axis=1, keepdims=True), -_MAX_LOGIT)
+
+
+def margins_of(logits: np.ndarray) -> np.ndarray:
+    """How far each row's favourite class leads its second."""
+    second, first = np.partition(by_class(logits), -2, axis=1)[:, -2:].T
+    return first - second
+
+
+def _selection(known: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """The matrix that puts the known classes' columns in their places among all."""
+    places = {label: k for k, label in enumerate(classes.tolist())}
+    selection = np.zeros((len(known), len(classes)))
+    selection[np.arange(len(known)), [places[label] for label in known.tolist()]] = 1
+    return selection
