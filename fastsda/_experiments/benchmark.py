@@ -28,7 +28,9 @@ def measure(study: Study) -> dict[str, Any]:
     whole = [data.whole_vocabulary(split) for split in range(scale.n_whole_vocabulary_splits)]
     whole_vocabulary = _published_methods(Splits(study, whole, ", whole vocabulary")) if whole else {}
 
-    search, searches, recipes = Search(study), {}, {}
+    search = Search(study)
+    searches = {}
+    recipes = {}
     rankings = {recipe: search.sda(recipe) for recipe in _RECIPES}
     for recipe, rounds in rankings.items():
         searches[recipe] = [[s._asdict() | {"validation_error": e} for s, e in ranking] for ranking in rounds]
@@ -69,7 +71,8 @@ def describe(results: dict[str, Any], scale: Scale, report: Report) -> None:
     losses = {name: metrics.transfer_loss(o["errors"], baseline["errors"]) for name, o in methods.items()}
     is_pair = ~np.eye(len(results["domains"]), dtype=bool)
     rivals = np.min([losses[name] for name in ("Baseline", *_ADAPTING)], axis=0)
-    errors, published = _errors(methods["SDA_sh"]), _PAPERS_ERRORS["SDA_sh"]
+    errors = _errors(methods["SDA_sh"])
+    published = _PAPERS_ERRORS["SDA_sh"]
     report.text(
         f"SDA_sh beats the baseline, SCL, SFA and MCT on {(losses['SDA_sh'] < rivals)[is_pair].sum()} of "
         f"{is_pair.sum()} pairs; in the paper, on 11 of 12. The paper's {percent(published)} is "

@@ -41,14 +41,17 @@ class _Run:
     """One setting's training. Its latest weights and its best are kept in the study's folder."""
 
     def __init__(self, study: Study, setting: Setting) -> None:
-        self._study, self._setting = study, setting
-        self._domains, self._validation = data.glorot_benchmark(study.scale), data.validation_set(study.scale)
+        self._study = study
+        self._setting = setting
+        self._domains = data.glorot_benchmark(study.scale)
+        self._validation = data.validation_set(study.scale)
         self.latest, self.best = (
             study.folder / f"{k}-{setting.penalty}-{setting.rate}.fsda" for k in ("latest", "best")
         )
 
     def curve(self) -> list[Outcome]:
-        scale, curve = self._study.scale, list[Outcome]()
+        scale = self._study.scale
+        curve = list[Outcome]()
         for epochs in range(scale.long_stride, scale.most_long_epochs + 1, scale.long_stride):
             curve.append(self._study.step(f"{self._setting}, {epochs} epochs", self._go_on, epochs, curve))
             if epochs - _best(curve)["epochs"] >= scale.long_patience:
@@ -56,7 +59,8 @@ class _Run:
         return curve
 
     def _go_on(self, epochs: int, curve: list[Outcome]) -> Outcome:
-        study, fresh = self._study, self._setting.model(self._study, epochs).set_params(precision="fast")
+        study = self._study
+        fresh = self._setting.model(self._study, epochs).set_params(precision="fast")
         model = cast(SDA, load(self.latest, device=fresh.device)) if curve else fresh
         rows = data.unlabelled(self._domains)
         for _ in range(epochs - getattr(model, "n_iter_", 0)):
@@ -78,7 +82,8 @@ def _best(curve: list[Outcome]) -> Outcome:
 
 
 def describe(results: dict[str, Any], scale: Scale, report: Report) -> None:
-    curves, errors = dict(zip(scale.long_settings, results["curves"], strict=True)), results["errors"]
+    curves = dict(zip(scale.long_settings, results["curves"], strict=True))
+    errors = results["errors"]
     report.text(
         f"Each SDA has the paper's recipe, {scale.units:,} units, noise {_NOISE} and "
         f"batches of {scale.search_batch_size}. It is trained on the spare reviews until its in-domain "

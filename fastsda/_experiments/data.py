@@ -23,7 +23,8 @@ _TEST_SHARE = 0.2
 
 def chen_benchmark(scale: Scale, *, binary: bool = True) -> Domains:
     """2,000 reviews of each domain to train on, and all its others to test on."""
-    rng, domains = np.random.default_rng(SEED), {}
+    rng = np.random.default_rng(SEED)
+    domains = {}
     for name, d in datasets.fetch_amazon4(binary=binary).items():
         rows = np.sort(rng.permutation(len(d.y_test))[: scale.most_rows])
         domains[name] = Domain(d.X_train, d.y_train, d.X_test[rows], d.y_test[rows])
@@ -47,7 +48,9 @@ def validation_set(scale: Scale) -> dict[str, tuple[Block, np.ndarray]]:
     One split's training reviews are another's test reviews, so these come from the part that the benchmark
     treats as unlabelled, less any that repeat a labelled review.
     """
-    domains, rng, chosen = chen_benchmark(scale), np.random.default_rng(SEED), {}
+    domains = chen_benchmark(scale)
+    rng = np.random.default_rng(SEED)
+    chosen = {}
     labelled = join_documents([d.X_train for d in domains.values()])
     for name, d in domains.items():
         groups = duplicate_groups(join_documents([d.X_test, labelled]))

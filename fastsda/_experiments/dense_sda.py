@@ -7,17 +7,21 @@ import scipy.sparse as sp
 from scipy.special import expit
 
 BATCH_SIZE = 10
-_RATE, _L1 = 0.01, 1e-3
+_RATE = 0.01
+_L1 = 1e-3
 
 
 def seconds_an_epoch(X: sp.csr_array, n_units: int, noise: float, n_steps: int) -> float:
     """Extrapolated from `n_steps` steps, each of which does the same work."""
-    rng, (n_rows, n_features) = np.random.default_rng(0), X.shape
+    rng = np.random.default_rng(0)
+    (n_rows, n_features) = X.shape
     bound = np.sqrt(6 / (n_features + n_units))
     encoder = rng.uniform(-bound, bound, (n_features, n_units)).astype(np.float32)
     decoder = rng.uniform(-bound, bound, (n_units, n_features)).astype(np.float32)
-    hidden_bias, output_bias = np.zeros(n_units, np.float32), np.zeros(n_features, np.float32)
-    encoder_step, decoder_step = np.ones_like(encoder), np.ones_like(decoder)
+    hidden_bias = np.zeros(n_units, np.float32)
+    output_bias = np.zeros(n_features, np.float32)
+    encoder_step = np.ones_like(encoder)
+    decoder_step = np.ones_like(decoder)
 
     began = perf_counter()
     for _ in range(n_steps):

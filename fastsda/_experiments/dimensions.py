@@ -14,7 +14,8 @@ _SDA_NOISE = 0.6
 
 
 def measure(study: Study) -> dict[str, Any]:
-    scale, everything = study.scale, data.whole_vocabulary()
+    scale = study.scale
+    everything = data.whole_vocabulary()
 
     def run(n_features: int, model: BaseEstimator | None) -> protocol.Outcome:
         domains = data.most_common_terms(everything, n_features)

@@ -45,7 +45,8 @@ def measure(study: Study) -> dict[str, Any]:
 
 
 def describe(results: dict[str, Any], scale: Scale, report: Report) -> None:
-    distances, reuse = results["distances"], {kind: np.array(n) for kind, n in results["reuse"].items()}
+    distances = results["distances"]
+    reuse = {kind: np.array(n) for kind, n in results["reuse"].items()}
     report.text(
         f"SDA_sh has one layer of {scale.units:,} units, noise {_NOISE}, and {scale.epochs} epochs with "
         f"{scale.n_sampled} sampled columns. It raises the proxy A-distance of "

@@ -9,7 +9,8 @@ from fastsda._experiments import data, protocol
 from fastsda._experiments.report import Report
 from fastsda._experiments.study import Study
 
-_NOISE, _N_LAYERS = 0.5, 5
+_NOISE = 0.5
+_N_LAYERS = 5
 
 #: Books, dvd, electronics and kitchen, each to the other three in that order.
 _PUBLISHED = (83.0, 76.6, 82.1, 82.6, 73.9, 84.2, 76.2, 77.0, 84.7, 76.9, 78.8, 86.1)
@@ -20,7 +21,8 @@ def measure(study: Study) -> dict[str, float]:
     domains = data.chen_benchmark(study.scale, binary=False)
 
     def errors(pair: list[str]) -> Any:
-        model, both = protocol.msda(study, _NOISE, _N_LAYERS), {name: domains[name] for name in pair}
+        model = protocol.msda(study, _NOISE, _N_LAYERS)
+        both = {name: domains[name] for name in pair}
         return protocol.shared_outcome(study, both, model, with_test=False)["errors"]
 
     accuracies = {}

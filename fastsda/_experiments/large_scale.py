@@ -18,7 +18,8 @@ _MSDA_RANK = 512
 
 
 def measure(study: Study) -> dict[str, Any]:
-    scale, domains = study.scale, data.large_set(study.scale)
+    scale = study.scale
+    domains = data.large_set(study.scale)
 
     @cache
     def stack() -> tuple[SDA, float]:

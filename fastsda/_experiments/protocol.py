@@ -84,7 +84,8 @@ def pairs_outcome(study: Study, name: str, domains: Domains, method: type, with_
         )
         return 1 - model.score(t.X_test, t.y_test), seconds
 
-    errors, total = np.zeros((len(domains), len(domains))), 0.0
+    errors = np.zeros((len(domains), len(domains)))
+    total = 0.0
     for (row, source), (column, target) in permutations(enumerate(domains), 2):
         errors[row, column], seconds = study.step(f"{name}, {source} to {target}", run, source, target)
         total += seconds
@@ -93,7 +94,8 @@ def pairs_outcome(study: Study, name: str, domains: Domains, method: type, with_
 
 def transductive_outcome(study: Study, domains: Domains) -> Outcome:
     """Glorot's T-SVM: one fit for each source, whose unlabelled rows are the other domains' training sets."""
-    errors, seconds = [], 0.0
+    errors = []
+    seconds = 0.0
     for source, s in domains.items():
         others = join_documents([d.X_train for name, d in domains.items() if name != source])
         model = TransductiveSVM(n_threads=study.n_threads, random_state=SEED)

@@ -21,7 +21,8 @@ def fit_layer(X: Block, noise: float) -> tuple[Array, Array]:
         dense = np.hstack([X, ones])
         scatter = dense.T @ dense
     keep = np.append(np.full(n_features, 1.0 - noise), 1.0)  # the bias is never dropped
-    P, Q = scatter[:, :n_features] * keep[:, None], scatter * np.outer(keep, keep)
+    P = scatter[:, :n_features] * keep[:, None]
+    Q = scatter * np.outer(keep, keep)
     np.fill_diagonal(Q, keep * scatter.diagonal() + np.append(np.full(n_features, _ALPHA), 0.0))
     solution = np.linalg.solve(Q, P)
     return solution[:n_features], solution[n_features]
@@ -29,7 +30,9 @@ def fit_layer(X: Block, noise: float) -> tuple[Array, Array]:
 
 def seconds_by_depth(X: Block, noise: float, n_layers: int) -> list[float]:
     """Fit and transform, and read the clock after each layer."""
-    began, seconds, hidden = perf_counter(), [], X.astype(np.float64)
+    began = perf_counter()
+    seconds = []
+    hidden = X.astype(np.float64)
     for _ in range(n_layers):
         weights, bias = fit_layer(hidden, noise)
         hidden = np.tanh(hidden @ weights + bias)

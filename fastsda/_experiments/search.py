@@ -106,6 +106,7 @@ def validation_error(model: Any, rows: dict[str, tuple[Block, np.ndarray]], n_th
     """The mean over the domains of an SVM's error on the model's features, by five-fold cross-validation."""
     errors = []
     for X, y in rows.values():
-        folds, svm = assign_folds(y, duplicate_groups(X), SEED), LinearClassifier(n_threads=n_threads)
+        folds = assign_folds(y, duplicate_groups(X), SEED)
+        svm = LinearClassifier(n_threads=n_threads)
         errors.append(1 - svm.fit([model.transform(X)], y, np.ones(len(y)), folds)[1].accuracy)
     return float(np.mean(errors))

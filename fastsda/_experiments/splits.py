@@ -18,7 +18,9 @@ class Splits:
 
     def __init__(self, study: Study, splits: Sequence[Domains], suffix: str = "") -> None:
         """`suffix` tells these splits' steps from those of others in the same study."""
-        self._study, self._splits, self._suffix = study, splits, suffix
+        self._study = study
+        self._splits = splits
+        self._suffix = suffix
 
     def each(self, name: str, outcome: Callable[[Study, Domains], Outcome]) -> Outcome:
         study = self._study
@@ -35,11 +37,13 @@ class Splits:
 
     def shared(self, name: str, model: BaseEstimator) -> Outcome:
         """One representation for all the domains."""
-        study, refit = self._study, self._study.scale.refit
+        study = self._study
+        refit = self._study.scale.refit
 
         @lru_cache(maxsize=1)
         def fitted(split: int) -> tuple[BaseEstimator, float]:
-            domains, fresh = self._splits[split], clone(model)
+            domains = self._splits[split]
+            fresh = clone(model)
             rows = data.stacked(domains, with_test=False) if refit else data.unlabelled(domains)
             return fresh, protocol.timed(fresh.fit, rows)
 
@@ -51,7 +55,8 @@ class Splits:
     def paired(self, name: str, model: BaseEstimator) -> Outcome:
         """One for each pair of domains. An in-domain error is the mean over the domain's pairs."""
         names = list(self._splits[0])
-        errors, pairs = np.zeros((len(self._splits), len(names), len(names))), []
+        errors = np.zeros((len(self._splits), len(names), len(names)))
+        pairs = []
         for (i, a), (j, b) in combinations(enumerate(names), 2):
             both = Splits(self._study, [{a: split[a], b: split[b]} for split in self._splits], self._suffix)
             pairs.append(both.shared(f"{name}, {a} and {b}", model)["splits"])

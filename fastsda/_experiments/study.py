@@ -37,7 +37,10 @@ class Study:
         say: Callable[[str], object] = lambda line: None,
     ) -> None:
         get_backend(device, n_threads)
-        self.folder, self.scale, self.n_threads, self._say = folder, scale, n_threads, say
+        self.folder = folder
+        self.scale = scale
+        self.n_threads = n_threads
+        self._say = say
         #: For `MSDA` and `SDA`.
         self.common: dict[str, Any] = {
             "device": device,

@@ -19,7 +19,8 @@ _DENSE = "Dense SDA of 2011 (extrapolated)"
 
 
 def measure(study: Study) -> dict[str, Any]:
-    scale, domains = study.scale, data.chen_benchmark(study.scale)
+    scale = study.scale
+    domains = data.chen_benchmark(study.scale)
     X = data.stacked(domains)
 
     def msda(noise: float, n_layers: int = scale.msda_layers, changes: Mapping[str, object] = {}) -> Outcome:
@@ -30,7 +31,9 @@ def measure(study: Study) -> dict[str, Any]:
         return protocol.fitted_outcome(study, domains, model, seconds)
 
     def sda_curve(checkpoints: Sequence[int], changes: Mapping[str, object]) -> list[Outcome]:
-        model, seconds, curve = protocol.sda(study, _SDA_NOISE, **changes), 0.0, []
+        model = protocol.sda(study, _SDA_NOISE, **changes)
+        seconds = 0.0
+        curve = []
         for epoch in range(1, max(checkpoints) + 1):
             seconds += protocol.timed(model.partial_fit, X)
             if epoch in checkpoints:
@@ -47,7 +50,8 @@ def measure(study: Study) -> dict[str, Any]:
             for n in depths
         ]
 
-    ours, fast = msda_curve("mSDA"), msda_curve("Fast mSDA", precision="fast")
+    ours = msda_curve("mSDA")
+    fast = msda_curve("Fast mSDA", precision="fast")
     low_rank = msda_curve("Fast low-rank mSDA", precision="fast", rank=scale.msda_rank)
     exactly = {"n_sampled": None, "batch_size": scale.batch_size // 2}
     exact = study.step("SDA, exact", sda_curve, scale.exact_checkpoints, exactly)
@@ -79,7 +83,8 @@ def measure(study: Study) -> dict[str, Any]:
 
 
 def describe(results: dict[str, Any], scale: Scale, report: Report) -> None:
-    curves, baseline = results["curves"], results["baseline"]["errors"]
+    curves = results["curves"]
+    baseline = results["baseline"]["errors"]
     report.text(
         f"Representations are fitted on all the reviews, as {scale.n_features:,} binary features. SVMs "
         "train on 2,000 of a domain, and are tested on the others of each target. The raw features reach "

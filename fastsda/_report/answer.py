@@ -10,7 +10,7 @@ from fastsda._shares import Share
 from fastsda._workflow.groups import Group
 from fastsda._workflow.survey import Findings
 
-_MOST_BARS = 30
+_MAX_BARS = 30
 
 
 class Point(NamedTuple):
@@ -50,7 +50,7 @@ class Answer:
         groups, label = self.findings.groups, self.label
         if groups is None or groups.period:
             return [] if groups is None else groups.named
-        largest = sorted(groups.members, key=lambda group: -group.n_texts)[:_MOST_BARS]
+        largest = sorted(groups.members, key=lambda group: -group.n_texts)[:_MAX_BARS]
         return sorted(largest, key=lambda group: -group.shares[label].estimate)
 
     @property

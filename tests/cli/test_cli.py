@@ -38,7 +38,7 @@ def column(rows, name="prediction"):
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    monkeypatch.setattr("fastsda._files.reading.file._MOST_ROWS", 100)
+    monkeypatch.setattr("fastsda._files.reading.file._MAX_ROWS", 100)
 
 
 class TestHelp:

@@ -25,7 +25,7 @@ def surveyed(fitted, monkeypatch):
         file = ReviewFile(io.BytesIO("\n".join(["text", *texts]).encode()), labelled=False)
         return Survey(serve(fitted[0]), Texts(file), highlights=True, verbose=False).findings()
 
-    monkeypatch.setattr("fastsda._files.reading.file._MOST_ROWS", 16)
+    monkeypatch.setattr("fastsda._files.reading.file._MAX_ROWS", 16)
     return findings
 
 

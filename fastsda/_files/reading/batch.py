@@ -64,6 +64,8 @@ class Batch:
 
     def spread(self, values: np.ndarray) -> pa.Array:
         """Make a column of a number for each document. A row without one gets a null."""
-        column, valid = np.zeros(len(self), values.dtype), np.zeros(len(self), bool)
-        column[self.positions], valid[self.positions] = values, True
+        column = np.zeros(len(self), values.dtype)
+        valid = np.zeros(len(self), bool)
+        column[self.positions] = values
+        valid[self.positions] = True
         return as_arrow(column, valid)

@@ -8,31 +8,33 @@ from contextlib import suppress
 import pyarrow as pa
 
 from fastsda._files.reading.limits import check_columns
-from fastsda._files.reading.source import CHUNK_BYTES, Source, Stream, naming_damage
-from fastsda._files.reading.table import Block, Table, named_cells
+from fastsda._files.reading.source import CHUNK_BYTES, ByteSource, Stream, naming_damage
+from fastsda._files.reading.table import Block, ParsedTable, named_cells
 
-_BATCH_BYTES, _FEWEST_ROWS, _MOST_ROWS = 2**22, 64, 2**16
+_BATCH_BYTES = 2**22
+_MIN_ROWS = 64
+_MAX_ROWS = 2**16
 
 
-def read_parquet(source: Source) -> Table:
+def read_parquet(source: ByteSource) -> ParsedTable:
     import pyarrow.parquet
 
     def batches() -> Iterator[pa.RecordBatch]:
         with source.seekable() as contents:
             # With a buffer, not even a row group is read whole.
             file = pyarrow.parquet.ParquetFile(contents, buffer_size=CHUNK_BYTES, pre_buffer=False)
-            if (first := next(file.iter_batches(_FEWEST_ROWS, use_threads=False), None)) is not None:
+            if (first := next(file.iter_batches(_MIN_ROWS, use_threads=False), None)) is not None:
                 # The first rows may be short, and the sizes on record count a repeated text once.
                 groups = map(file.metadata.row_group, range(file.num_row_groups))
                 sizes = [group.total_byte_size // max(group.num_rows, 1) for group in groups]
                 n_rows = _BATCH_BYTES // max(first.get_total_buffer_size() // max(len(first), 1), *sizes, 1)
-                yield from file.iter_batches(min(max(n_rows, _FEWEST_ROWS), _MOST_ROWS), use_threads=False)
+                yield from file.iter_batches(min(max(n_rows, _MIN_ROWS), _MAX_ROWS), use_threads=False)
 
     with source.seekable() as contents, naming_damage("Parquet file"):
         return _table("Parquet", pyarrow.parquet.ParquetFile(contents).schema_arrow, batches, source)
 
 
-def read_arrow_file(source: Source) -> Table:
+def read_arrow_file(source: ByteSource) -> ParsedTable:
     def batches() -> Iterator[pa.RecordBatch]:
         with source.seekable() as contents:
             file = pa.ipc.open_file(contents)
@@ -42,7 +44,7 @@ def read_arrow_file(source: Source) -> Table:
         return _table("Arrow", pa.ipc.open_file(contents).schema, batches, source)
 
 
-def read_arrow_stream(source: Source) -> Table:
+def read_arrow_stream(source: ByteSource) -> ParsedTable:
     def batches() -> pa.RecordBatchReader:
         return pa.ipc.open_stream(io.BufferedReader(Stream(source.chunks())))
 
@@ -65,8 +67,8 @@ def class_names(schema: pa.Schema | None) -> dict[str, dict[int, str]]:
 
 
 def _table(
-    format: str, given: pa.Schema, batches: Callable[[], Iterator[pa.RecordBatch]], source: Source
-) -> Table:
+    format: str, given: pa.Schema, batches: Callable[[], Iterator[pa.RecordBatch]], source: ByteSource
+) -> ParsedTable:
     names = list(named_cells([(name, None) for name in given.names]))
     schema = pa.schema(map(pa.Field.with_name, given, names), given.metadata)
 
@@ -80,4 +82,4 @@ def _table(
                 number += len(batch)
 
     source.notes.place = "row {}".format
-    return Table(format, blocks, names, schema=schema)
+    return ParsedTable(format, blocks, names, schema=schema)

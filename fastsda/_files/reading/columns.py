@@ -15,7 +15,8 @@ _ADDED_LABEL = re.compile(r"label(\d{0,5})")
 _PARENTS = re.compile(r"^.*\.(?!(\d+|x|y)$)", re.DOTALL)
 _UNNAMED = re.compile(r"(column|Unnamed:) \d+")
 _MIN_PROSE_CHARS = 10
-_MAX_CLASSES, _MAX_VERDICTS = 50, 10
+_MAX_CLASSES = 50
+_MAX_VERDICTS = 10
 _MAX_LABEL_CHARS = 40
 _NEARLY_EMPTY = 0.2
 _SENTENCE_CHARS = 25
@@ -26,7 +27,9 @@ class Columns:
     """The names of a table's columns, and the filled cells of its first rows."""
 
     def __init__(self, names: list[str] | None, sample: list[Cells], has_header: bool) -> None:
-        rows, self._has_header, self._n_rows = list(map(flattened, sample)), has_header, len(sample)
+        rows = list(map(flattened, sample))
+        self._has_header = has_header
+        self._n_rows = len(sample)
         self.names = names_in(rows) or names or []
         self._values = {
             name: [row[name] for row in rows if not is_blank(row.get(name))] for name in self.names
@@ -157,7 +160,8 @@ class Columns:
         return [key for key in map(label_key, self._values[name]) if key not in {None, *MARKS}]
 
     def _holds_classes(self, name: str) -> bool:
-        keys, is_long = self._keys(name), self._size(name) > _MAX_LABEL_CHARS * len(self._values[name])
+        keys = self._keys(name)
+        is_long = self._size(name) > _MAX_LABEL_CHARS * len(self._values[name])
         if is_long or words_of(name)[-1:] in (["id"], ["index"], ["date"], ["time"], ["file"]):
             return False
         if len(set(keys)) < len(keys):

@@ -11,7 +11,7 @@ import numpy as np
 
 from fastsda._files.reading.limits import MAX_COUNT_DIGITS, MAX_FEATURE_INDEX
 from fastsda._files.reading.notes import shown
-from fastsda._files.reading.table import Cells, Table
+from fastsda._files.reading.table import Cells, ParsedTable
 from fastsda._files.reading.text import Text
 
 if TYPE_CHECKING:
@@ -41,21 +41,21 @@ def is_terms(head: str) -> bool:
     return any(len(line) > 1 for line in lines) and all(map(_TERM.fullmatch, chain.from_iterable(lines)))
 
 
-def read_svmlight(text: Text) -> Table:
+def read_svmlight(text: Text) -> ParsedTable:
     def parse(line: str, number: int) -> Iterator[Cells]:
         if words := line.partition("#")[0].split(maxsplit=1):
             label = None if ":" in words[0] else words[0]
             yield {LABEL: label, COUNTS: line.strip().removeprefix(label or "").strip()}
 
-    return Table("svmlight", partial(text.rows, parse), [LABEL, COUNTS], kind="matrix")
+    return ParsedTable("svmlight", partial(text.rows, parse), [LABEL, COUNTS], kind="matrix")
 
 
-def read_terms(text: Text) -> Table:
+def read_terms(text: Text) -> ParsedTable:
     def parse(line: str, number: int) -> Iterator[Cells]:
         counts, _, label = line.strip(" \t\r\n").partition(_LABEL_MARK)
         yield {COUNTS: counts.rstrip(" \t"), LABEL: label or None}
 
-    return Table("term counts", partial(text.rows, parse), [COUNTS, LABEL], kind="terms")
+    return ParsedTable("term counts", partial(text.rows, parse), [COUNTS, LABEL], kind="terms")
 
 
 def parse_features(counts: str, place: str) -> dict[int, float]:

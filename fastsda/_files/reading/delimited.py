@@ -20,7 +20,7 @@ from fastsda._files.reading.limits import MAX_FIELD_CHARS
 from fastsda._files.reading.notes import counted, listed
 from fastsda._files.reading.options import NONE, SEPARATORS
 from fastsda._files.reading.source import first_rows
-from fastsda._files.reading.table import Block, Table
+from fastsda._files.reading.table import Block, ParsedTable
 from fastsda._files.reading.text import Text, count_lines, lines_in
 
 _NAMES = {separator: name for name, separator in SEPARATORS.items()} | {" ": "space"}
@@ -28,7 +28,7 @@ _UNUSED = "\x1f"  # pyarrow needs a separator. A piece that holds this one goes 
 _TOO_LONG = f"opens a quote that does not close within the limit of {MAX_FIELD_CHARS:,} characters"
 
 
-def read_delimited(text: Text, dialect: Dialect, plain: bool = False) -> Table:
+def read_delimited(text: Text, dialect: Dialect, plain: bool = False) -> ParsedTable:
     """If the text is `plain`, each of its rows is a document, and none is a header."""
     name = f"{_NAMES.get(dialect.separator, repr(dialect.separator))}-separated text"
     if dialect.separator == NONE:
@@ -36,12 +36,16 @@ def read_delimited(text: Text, dialect: Dialect, plain: bool = False) -> Table:
     reader = _Reader(text, dialect, plain)
     has_header = bool(reader.grid.header)
     options = {"header": has_header} | ({} if dialect.separator == NONE else {"separator": dialect.separator})
-    return Table(name, reader.blocks, reader.grid.columns, has_header, schema=reader.schema, options=options)
+    return ParsedTable(
+        name, reader.blocks, reader.grid.columns, has_header, schema=reader.schema, options=options
+    )
 
 
 class _Reader:
     def __init__(self, text: Text, dialect: Dialect, plain: bool) -> None:
-        self._text, self._dialect, self._source = text, dialect, text.source
+        self._text = text
+        self._dialect = dialect
+        self._source = text.source
         parts = () if plain else self._parts(by_arrow=False)
         sample = first_rows((records for _, records in parts), self._source.paused)
         self.grid = grid = Grid(sample, self._source, plain=plain)
@@ -57,11 +61,13 @@ class _Reader:
 
     def _parts(self, by_arrow: bool) -> Iterator[tuple[Block | None, list[Record]]]:
         """For each piece of the text, what pyarrow read of it, and the rows that follow that."""
-        first, rest = self._dialect.first_line, b""  # The lines of a row whose quote is still open.
+        first = self._dialect.first_line
+        rest = b""  # The lines of a row whose quote is still open.
         for number, piece in self._text.pieces():
             if not rest and (n_skipped := max(0, first - number)):
                 piece = b"".join(piece.split(b"\n", n_skipped)[n_skipped:])
-            first, piece = (first if rest else max(first, number)), rest + piece
+            first = first if rest else max(first, number)
+            piece = rest + piece
             block, end = self._by_arrow(piece, first) if by_arrow else (None, 0)
             if piece[end:]:
                 first += count_lines(piece[:end])
@@ -72,8 +78,10 @@ class _Reader:
 
     def _by_arrow(self, piece: bytes, first: int) -> tuple[Block | None, int]:
         """Read the first bytes, as far as their quotes follow the rules. pyarrow would not check that."""
-        dialect, end = self._dialect, self._regular_end(piece)
-        separator, quote = dialect.separator.replace(NONE, _UNUSED), dialect.quote.replace(NONE, "")
+        dialect = self._dialect
+        end = self._regular_end(piece)
+        separator = dialect.separator.replace(NONE, _UNUSED)
+        quote = dialect.quote.replace(NONE, "")
         lines = {"newlines_in_values": True, "ignore_empty_lines": False}
         try:
             table = pyarrow.csv.read_csv(
@@ -90,7 +98,7 @@ class _Reader:
         if dialect.width > 1 and _are_equal(batch, [""] * dialect.width).any():  # Perhaps a blank line.
             return None, 0
         spans = 1 + sum(count_in(column.cast(TEXT), b"\n") for column in batch.columns)
-        n_lines = count_lines(memoryview(piece)[:end]) + (piece[end - 1] != ord("\n"))
+        n_lines = count_lines(memoryview(piece)[:end]) + (0 if piece[end - 1] == ord("\n") else 1)
         if n_lines != np.sum(spans):  # pyarrow ends a row at a lone carriage return.
             return None, 0
         if n_lines == len(batch):
@@ -104,9 +112,11 @@ class _Reader:
         if self._dialect.quote == NONE:
             return len(piece)
         q, s = re.escape(self._dialect.quote), re.escape(self._dialect.separator.replace(NONE, _UNUSED))
-        inside_a_cell, quoted_cell = rf"(?<=[^{s}\n]){q}", rf"{q}[^{q}]*+(?:{q}{q}[^{q}]*+)*+{q}(?={s}|\r?$)"
+        inside_a_cell = rf"(?<=[^{s}\n]){q}"
+        quoted_cell = rf"{q}[^{q}]*+(?:{q}{q}[^{q}]*+)*+{q}(?={s}|\r?$)"
         pattern = rf"(?m)[^{q}]*+(?:(?:{inside_a_cell}|{quoted_cell})[^{q}]*+)*+"
-        regular, end = re.compile(pattern.encode()), len(piece)
+        regular = re.compile(pattern.encode())
+        end = len(piece)
         for _ in range(3):  # The line on which it stops may begin inside another cell of the row.
             if (stop := regular.match(piece, 0, end).end()) == end:  # type: ignore[union-attr]
                 return end
@@ -115,7 +125,8 @@ class _Reader:
 
     def _by_csv(self, piece: bytes, first: int, is_last: bool) -> tuple[list[Record], int, bytes]:
         """Returns the rows, how many lines they took, and the lines of a row that is not yet whole."""
-        lines, records = lines_in(piece), list[Record]()
+        lines = lines_in(piece)
+        records = list[Record]()
         done = doubted = 0  # Before `doubted`, quotes ran on and came to no good, so none may again.
         while (start := done) < len(lines):
             stop = len(lines) if start >= doubted else start + 1
@@ -134,14 +145,16 @@ class _Reader:
                     break
                 cells, n_lines = self._with_other_quotes(lines, done, stop, first + done)
                 records.append((first + done, cells))
-                done, doubted = done + n_lines, max(doubted, start + reader.line_num - 1)
+                done = done + n_lines
+                doubted = max(doubted, start + reader.line_num - 1)
         if b"\r" in piece:
             records = [(n, [cell.replace(HIDDEN_CR, "\r") for cell in cells]) for n, cells in records]
         return records, done, "".join(lines[done:]).encode()
 
     def _with_other_quotes(self, lines: list[str], row: int, stop: int, number: int) -> tuple[list[str], int]:
         """Some programs escape a quote with a backslash, some do not escape it, and some quote nothing."""
-        dialect, line = self._dialect, lines[row].rstrip("\r\n")
+        dialect = self._dialect
+        line = lines[row].rstrip("\r\n")
         q, s = re.escape(dialect.quote), re.escape(dialect.separator)
         escaped = dialect.reader(map(lines.__getitem__, range(row, stop)), escapechar="\\")
         doubled = re.sub(rf"(?<=[^{s}]){q}(?=[^{s}])", lambda quote: 2 * quote[0], line)
@@ -154,7 +167,8 @@ class _Reader:
 
     def _check_joined(self, lines: list[str], number: int) -> None:
         """Many programs write TSV without quoting, and there two stray quotes can pair up."""
-        dialect, option = self._dialect, self._source.reading.option("quote")
+        dialect = self._dialect
+        option = self._source.reading.option("quote")
         if len(lines) < 2 or dialect.separator != "\t" or self._source.reading.quote is not None:
             return
         if all(dialect.fits(line) and line.strip(dialect.quote + "\r\n\t").count("\t") for line in lines):
@@ -164,7 +178,8 @@ class _Reader:
             )
 
     def _of_records(self, records: list[Record]) -> Block | None:
-        width, repair = self._dialect.width, self._source.notes.repair
+        width = self._dialect.width
+        repair = self._source.notes.repair
         # A blank line is a row of a single column, and one that a coprocess must answer.
         records = [record for record in records if record[1] or width == 1 or self._source.paused]
         for (number, cells), (_, following) in pairwise([*records, (0, [])]):
@@ -187,7 +202,8 @@ class _Reader:
         return ValueError(f"line {number} {fault}. Correct it, or pass {option} none if no cell is quoted.")
 
     def _misshapen(self, number: int, cells: Sequence[str]) -> ValueError:
-        option, columns = self._source.reading.option, self.grid.columns
+        option = self._source.reading.option
+        columns = self.grid.columns
         return ValueError(
             f"line {number} has {counted(len(cells), 'cell')}, but the table has "
             f"{counted(len(columns), 'column')}: {listed(columns)}. Put double quotes around text that holds "

@@ -13,7 +13,7 @@ from fastsda._files.reading.labels import is_typical_label
 from fastsda._files.reading.limits import MAX_FIELD_CHARS, SAMPLE_BYTES, SAMPLE_ROWS
 from fastsda._files.reading.names import is_known
 from fastsda._files.reading.options import NONE, SEPARATORS
-from fastsda._files.reading.source import Source
+from fastsda._files.reading.source import ByteSource
 from fastsda._files.reading.text import Text
 
 HIDDEN_CR = "\udffd"  # The csv module refuses a carriage return in a cell without quotes.
@@ -21,7 +21,8 @@ HIDDEN_CR = "\udffd"  # The csv module refuses a carriage return in a cell witho
 _BY_SUFFIX = {".csv": ",", ".tsv": "\t"}
 _EXCEL_HINT = re.compile(r'"?sep=([^\w\r\n"])"?[\r\n]')
 _SPACED_NAMES = re.compile(r'"[^"\n]*"( "[^"\n]*")*\r?\n"[^"\n]*" ["\d-]')  # As R's write.table begins.
-_MOST, _NEARLY_ALL = 0.7, 0.9
+_MAJORITY = 0.7
+_NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,9 @@ class _Evidence(NamedTuple):
 
 def guess_dialect(text: Text) -> Dialect | None:
     """None stands for one document a line."""
-    source, reading, hint = text.source, text.source.reading, _EXCEL_HINT.match(text.head)
+    source = text.source
+    reading = text.source.reading
+    hint = _EXCEL_HINT.match(text.head)
     is_cut = len(source.head) >= SAMPLE_BYTES
     *ended, last = text.head.split("\n")
     head = [line + "\n" for line in ended] + ([] if is_cut and ended else [last])
@@ -68,10 +71,13 @@ def guess_dialect(text: Text) -> Dialect | None:
         if source.paused or is_cut:
             return None
         raise ValueError("the file is empty.")
-    quote, given = reading.character("quote") or '"', reading.character("separator") or (hint and hint[1])
+    quote = reading.character("quote") or '"'
+    given = reading.character("separator") or (hint and hint[1])
     is_declared = bool(given) or source.suffix in _BY_SUFFIX or reading.header is True
-    separators = [given] if given else [*SEPARATORS.values(), *" " * bool(_SPACED_NAMES.match(text.head))]
-    dialects = [Dialect(each, quote, first_line=1 + bool(hint)) for each in separators if each != quote]
+    separators = [given] if given else list(SEPARATORS.values())
+    if not given and _SPACED_NAMES.match(text.head):
+        separators.append(" ")
+    dialects = [Dialect(each, quote, first_line=2 if hint else 1) for each in separators if each != quote]
     trials = [_trial(dialect, head[:SAMPLE_ROWS], source, is_declared, is_cut) for dialect in dialects]
     evidence, dialect = max(trials, key=lambda trial: trial[0])
 
@@ -92,9 +98,11 @@ def guess_dialect(text: Text) -> Dialect | None:
 
 
 def _trial(
-    dialect: Dialect, lines: list[str], source: Source, declared: bool, is_cut: bool
+    dialect: Dialect, lines: list[str], source: ByteSource, declared: bool, is_cut: bool
 ) -> tuple[_Evidence, Dialect]:
-    reading, separator, is_cut = source.reading, dialect.separator, is_cut or len(lines) == SAMPLE_ROWS
+    reading = source.reading
+    separator = dialect.separator
+    is_cut = is_cut or len(lines) == SAMPLE_ROWS
     plain = [line.rstrip("\r\n").split(separator) for line in lines]
     # A space after each separator is a sign of prose, or of a table that was typed by hand.
     is_spaced = share(all(c[:1] in " " for c in cells[1:]) for cells in plain if any(cells[1:])) > 0.8
@@ -105,8 +113,9 @@ def _trial(
     elif is_cut and len(rows) > 1:
         rows.pop()
     width, agreement = _commonest_width(rows)
-    may_be_prose, fits_suffix = separator in ",;", separator == _BY_SUFFIX.get(source.suffix)
-    is_regular = width > 1 and agreement >= _MOST and (len(rows) > 1 or declared or not may_be_prose)
+    may_be_prose = separator in ",;"
+    fits_suffix = separator == _BY_SUFFIX.get(source.suffix)
+    is_regular = width > 1 and agreement >= _MAJORITY and (len(rows) > 1 or declared or not may_be_prose)
     is_standard = is_strict and is_regular and all(len(cells) == width for cells in rows)
     may_have_header = len(rows) > (2 if is_spaced else 1)
     body = [cells for cells in rows[may_have_header:] if len(cells) == width and is_regular]
@@ -138,7 +147,7 @@ def _trial(
     return evidence, replace(dialect, width=max(len(names), width) if known else width)
 
 
-def _is_header(line: str, dialect: Dialect, source: Source) -> bool:
+def _is_header(line: str, dialect: Dialect, source: ByteSource) -> bool:
     names = next(dialect.reader([line], strict=False))
     known = [is_known(name, source.reading.wanted) for name in names]
     is_terse = all(re.fullmatch(r"|\S+( \S+)?", name) for name in names)

@@ -29,9 +29,9 @@ from fastsda._files.reading.notes import Notes, listed, shown
 from fastsda._files.reading.options import NONE, Reading
 from fastsda._files.reading.parts import Parts, find_parts, is_pattern
 from fastsda._files.reading.source import Pipe, first_rows, open_source
-from fastsda._files.reading.table import Block, Cells, Table, is_blank, names_in
+from fastsda._files.reading.table import Block, Cells, ParsedTable, is_blank, names_in
 
-_MOST_ROWS = 2**16  # of a batch
+_MAX_ROWS = 2**16  # of a batch
 
 # JSON can hold half of a surrogate pair, as when a text was cut inside an emoji. UTF-8 cannot.
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -48,18 +48,24 @@ class ReviewFile:
     def __init__(
         self, file: str | os.PathLike[str] | BinaryIO, reading: Reading | None = None, **options: Any
     ) -> None:
-        self.name, self.reading, self.told = _name_of(file), replace(reading or Reading(), **options), Notes()
+        self.name = _name_of(file)
+        self.reading = replace(reading or Reading(), **options)
+        self.told = Notes()
         with self.naming_errors():
             table, self._pipe = _open(file, self.reading, self.told)
-            self._table, self._class_names = table, class_names(table.schema)
+            self._table = table
+            self._class_names = class_names(table.schema)
             is_paused = self._pipe is not None and self._pipe.paused
             sample = first_rows((block[:SAMPLE_ROWS].data_rows() for block in table.blocks()), is_paused)
             is_short = len(sample) < SAMPLE_ROWS and not is_paused and not table.has_header
             if not any(sample) or (is_short and all(is_blank(c) for row in sample for c in row.values())):
                 raise ValueError("the file has no rows of data.")
-            self.format, self.kind, self.schema = table.format, table.kind, table.schema
+            self.format = table.format
+            self.kind = table.kind
+            self.schema = table.schema
             self.place = self.told.place
-            self.columns, self.fixed_columns = table.columns or names_in(sample), table.columns is not None
+            self.columns = table.columns or names_in(sample)
+            self.fixed_columns = table.columns is not None
             self._export = export = find_export(sample, next(iter(self.reading.label_names), None))
             self.told.guesses.insert(0, f"Read as {table.format}{f', from {export.tool}' if export else ''}.")
             self.text_columns: list[str] = []
@@ -102,7 +108,7 @@ class ReviewFile:
 
         `n_features` is as for `stack`. A row whose label is `passed_over` is taken to have no document.
         """
-        size = min(size or _MOST_ROWS, _MOST_ROWS)
+        size = min(size or _MAX_ROWS, _MAX_ROWS)
         with self.naming_errors():
             if self._pipe:
                 self._pipe.begin_last_pass()
@@ -136,13 +142,17 @@ class ReviewFile:
             raise ValueError(f"{self.name}: {error}") from error.__cause__
 
     def _choose_columns(self, sample: list[Cells]) -> None:
-        reading, export, guess = self.reading, self._export, self.told.guess
+        reading = self.reading
+        export = self._export
+        guess = self.told.guess
         answers = [
             found if export and isinstance(found := export.answers(row), dict) else {} for row in sample
         ]
         sample = [row | found for row, found in zip(sample, answers, strict=True)]
         self._columns = columns = Columns(self._table.columns, sample, self._table.has_header)
-        questions, label, option = names_in(answers), None, reading.label_option
+        questions = names_in(answers)
+        label = None
+        option = reading.label_option
         named = list(
             dict.fromkeys(columns.named(name, option) for name in reading.label_names if reading.labelled)
         )
@@ -156,7 +166,8 @@ class ReviewFile:
             and reading.label_hint[1:]
         ):
             named = columns.hinted(list(map(str, reading.label_hint)))
-        label, self.tick_columns = next(iter(named), label), named if named[1:] else []
+        label = next(iter(named), label)
+        self.tick_columns = named if named[1:] else []
         taken = {label, *named, *questions, *(filter(export.is_bookkeeping, columns.names) if export else ())}
         free = [name for name in columns.names if name not in taken]
 
@@ -177,7 +188,8 @@ class ReviewFile:
                 guess(f"Took the labels from {shown(label)}. Change with {option}.")
             elif len(columns.names) > len(text):
                 guess(f"Found no labels among {listed(columns.names)}. Name a column with {option}.")
-        self.text_columns, self.label_column = text, label
+        self.text_columns = text
+        self.label_column = label
 
     def _batch(self, block: Block, n_features: int | None, passed_over: Container[Spelt]) -> Batch:
         labels = self._labels(block)
@@ -214,7 +226,9 @@ class ReviewFile:
         if self.tick_columns:
             rows = zip(*map(block.column, self.tick_columns), strict=True)
             return [self._ticked(*each, block) for each in zip(block.numbers, rows, strict=True)]
-        cells, export, known = block.column(name), self._export, self.reading.label_hint
+        cells = block.column(name)
+        export = self._export
+        known = self.reading.label_hint
         if names := self._class_names.get(name):
             cells = [_named(cell, names) for cell in cells]
         for index, row in enumerate(block.rows() if export else ()):
@@ -249,7 +263,7 @@ def _named(cell: Any, names: Mapping[int, str]) -> Any:
 
 def _open(
     file: str | os.PathLike[str] | BinaryIO, reading: Reading, notes: Notes
-) -> tuple[Table, Pipe | None]:
+) -> tuple[ParsedTable, Pipe | None]:
     if isinstance(file, str | os.PathLike):
         path = Path(file).expanduser().absolute()
         if path.is_dir() or is_pattern(path):

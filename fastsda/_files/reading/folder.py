@@ -7,8 +7,8 @@ from pathlib import Path
 
 from fastsda._files.reading.notes import Notes, counted, listed, shown
 from fastsda._files.reading.options import Reading
-from fastsda._files.reading.source import Source, read_path
-from fastsda._files.reading.table import Cells, Table, blocks_of, in_runs
+from fastsda._files.reading.source import ByteSource, read_path
+from fastsda._files.reading.table import Cells, ParsedTable, blocks_of, in_runs
 from fastsda._files.reading.text import Text
 
 _NO_CLASS = ("unsup", "unlabeled", "unlabelled")
@@ -16,7 +16,7 @@ _NOT_TEXTS = (".gz", ".zip", ".pdf", ".rtf", ".csv", ".tsv", ".json", ".jsonl", 
 _CLUTTER = re.compile(r"\..*|__macosx|readme(\.\w+)?|thumbs\.db|desktop\.ini", re.IGNORECASE)
 
 
-def read_folder(root: Path, reading: Reading, notes: Notes) -> Table:
+def read_folder(root: Path, reading: Reading, notes: Notes) -> ParsedTable:
     entries = _entries(root)
     folders = [entry for entry in entries if entry.is_dir()]
     paths = [path for folder in folders for path in _entries(folder)] if folders else entries
@@ -38,7 +38,7 @@ def read_folder(root: Path, reading: Reading, notes: Notes) -> Table:
         for number, (name, path) in enumerate(zip(names, paths, strict=True), 1):
             own = Notes(notes.guesses)
             try:
-                text = Text(Source(name, partial(read_path, path), reading, own)).whole()
+                text = Text(ByteSource(name, partial(read_path, path), reading, own)).whole()
             except ValueError as error:
                 raise ValueError(f"{shown(name)}: {error}") from None
             for (note, noun), (count, _, _) in own.counts.items():
@@ -47,7 +47,7 @@ def read_folder(root: Path, reading: Reading, notes: Notes) -> Table:
             yield number, {"file": name, "text": text, **(label if folders else {})}
 
     columns = ["file", "text", "label"] if folders else ["file", "text"]
-    return Table("a folder of documents", lambda: blocks_of(in_runs(rows())), columns)
+    return ParsedTable("a folder of documents", lambda: blocks_of(in_runs(rows())), columns)
 
 
 def folders_of_documents(root: Path) -> list[Path]:

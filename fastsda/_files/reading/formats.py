@@ -9,8 +9,8 @@ from fastsda._files.reading.dialect import Dialect, guess_dialect
 from fastsda._files.reading.json_records import is_json, read_json
 from fastsda._files.reading.labelled_lines import is_fasttext, read_fasttext, read_labelled_lines
 from fastsda._files.reading.options import NONE
-from fastsda._files.reading.source import Source
-from fastsda._files.reading.table import Table
+from fastsda._files.reading.source import ByteSource
+from fastsda._files.reading.table import ParsedTable
 from fastsda._files.reading.tagged import TAGGED, read_tagged
 from fastsda._files.reading.text import Text
 from fastsda._files.reading.workbook import read_workbook
@@ -21,7 +21,8 @@ _BINARY_FORMATS = [
     (rb"ARROW1\0", read_arrow_file),
     (rb"\xff{4}...\0", read_arrow_stream),
 ]
-_UNPACK, _EXPORT = "Unpack it first.", "Save the reviews as CSV, JSON Lines or .xlsx."
+_UNPACK = "Unpack it first."
+_EXPORT = "Save the reviews as CSV, JSON Lines or .xlsx."
 _FOREIGN_FORMATS = [
     (rb"\x89PNG|\xff\xd8\xff|GIF8[79]a", "an image", _EXPORT),
     (rb"%PDF-", "a PDF file", _EXPORT),
@@ -32,7 +33,7 @@ _FOREIGN_FORMATS = [
 _MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table)\b", re.IGNORECASE)
 
 
-def read_table(source: Source) -> Table:
+def read_table(source: ByteSource) -> ParsedTable:
     for pattern, read in _BINARY_FORMATS:
         if re.match(pattern, source.head, re.DOTALL):
             return read(source)
@@ -40,7 +41,8 @@ def read_table(source: Source) -> Table:
         if re.match(pattern, source.head, re.DOTALL):
             raise ValueError(f"this is {name}, which cannot be read. {cure}")
 
-    text, is_guessed = Text(source), source.reading.separator is None
+    text = Text(source)
+    is_guessed = source.reading.separator is None
     if is_json(text):
         return read_json(text)
     if is_guessed and (table := _read_marked(text)):
@@ -50,7 +52,7 @@ def read_table(source: Source) -> Table:
     return (is_guessed and read_labelled_lines(text)) or read_delimited(text, Dialect(NONE, NONE), plain=True)
 
 
-def _read_marked(text: Text) -> Table | None:
+def _read_marked(text: Text) -> ParsedTable | None:
     """The formats that marks in their lines give away."""
     if TAGGED.match(text.head):
         return read_tagged(text)

@@ -13,8 +13,8 @@ from fastsda._files.reading.header import (
 )
 from fastsda._files.reading.limits import SAMPLE_ROWS, check_columns
 from fastsda._files.reading.notes import counted
-from fastsda._files.reading.source import Source
-from fastsda._files.reading.table import Block, Table, in_runs, is_blank, named_cells
+from fastsda._files.reading.source import ByteSource
+from fastsda._files.reading.table import Block, ParsedTable, in_runs, is_blank, named_cells
 
 #: A row's number, and its cells.
 Record = tuple[int, Sequence[Any]]
@@ -24,16 +24,18 @@ class Grid:
     """What the first rows show. Without a `width`, it is the header's. `plain` lines have no header."""
 
     def __init__(
-        self, sample: list[Record], source: Source, width: int | None = None, plain: bool = False
+        self, sample: list[Record], source: ByteSource, width: int | None = None, plain: bool = False
     ) -> None:
-        self._notes, reading = source.notes, source.reading
+        self._notes = source.notes
+        reading = source.reading
         is_whole = len(sample) < SAMPLE_ROWS and not source.paused
         sample = [record for record in sample if count_filled(record[1])]
         rows = [cells for _, cells in sample]
         position = None if plain else find_header(rows, source)
         self.header_number, self.header = (0, []) if position is None else sample[position]
         body = sample[0 if position is None else position + 1 :]
-        names, below = list(self.header), [cells for _, cells in body]
+        names = list(self.header)
+        below = [cells for _, cells in body]
 
         if width is None:
             if names and has_row_names(names, below):
@@ -45,7 +47,7 @@ class Grid:
         self.headings = frozenset(
             number for number, _ in body[: count_headings(names, below) if names else 0]
         )
-        numbered = enumerate(padded(names or ["text"] * (width == 1), width), 1)
+        numbered = enumerate(padded(names or (["text"] if width == 1 else []), width), 1)
         self.columns = list(named_cells([(f"column {n}" if is_blank(x) else str(x), 0) for n, x in numbered]))
 
         place = self._notes.place(self.header_number)
@@ -66,7 +68,7 @@ class Grid:
         return Block(numbers, cells, self.headings.union(repeats))
 
 
-def sheet_table(format: str, rows: Mapping[int, Sequence[Any]], source: Source) -> Table:
+def sheet_table(format: str, rows: Mapping[int, Sequence[Any]], source: ByteSource) -> ParsedTable:
     """Make a table of numbered rows whose cells cannot slip into the wrong column, as in a workbook."""
     grid = Grid(next(in_runs(rows.items())), source, max(map(len, rows.values())) or 1)
     width = len(grid.columns)
@@ -77,7 +79,7 @@ def sheet_table(format: str, rows: Mapping[int, Sequence[Any]], source: Source) 
             yield grid.block(numbers, cells, [n for n in numbers if grid.header and rows[n] == grid.header])
 
     has_header = bool(grid.header)
-    return Table(format, blocks, grid.columns, has_header, options={"header": has_header})
+    return ParsedTable(format, blocks, grid.columns, has_header, options={"header": has_header})
 
 
 def padded(cells: Sequence[Any], width: int) -> list[Any]:

@@ -9,23 +9,25 @@ from typing import Any
 from fastsda._files.reading.labels import MARKS, is_typical_label, label_key, rating
 from fastsda._files.reading.names import is_known, is_namelike, name_key
 from fastsda._files.reading.notes import listed
-from fastsda._files.reading.source import Source
+from fastsda._files.reading.source import ByteSource
 from fastsda._files.reading.table import is_blank
 
 Rows = Sequence[Sequence[Any]]
 
 MAX_TITLE_ROWS = 30
 
-_NEARLY_ALL, _FEW = 0.9, 0.2
+_NEARLY_ALL = 0.9
+_FEW = 0.2
 _ASKS = re.compile(
     r".*[?\uff1f]\W*(\([^()]*\))?\s*$|\s*(please|describe|tell us)\b", re.IGNORECASE | re.DOTALL
 )
 _OF_A_SURVEY = re.compile(r"\b(you|your|we|our|us|comments?|feedback|suggestions?)\b", re.IGNORECASE)
 _OF_A_CUSTOMER = re.compile(r"\b(i|my|me)\b|[?!]{2}", re.IGNORECASE)
-_MAX_NAME_CHARS, _ROWS_TO_JUDGE = 500, 200
+_MAX_NAME_CHARS = 500
+_ROWS_TO_JUDGE = 200
 
 
-def find_header(rows: Rows, source: Source) -> int | None:
+def find_header(rows: Rows, source: ByteSource) -> int | None:
     """Return the position of the header among rows that are not blank."""
     if not rows or source.reading.header is False:
         return None
@@ -54,9 +56,11 @@ def find_header(rows: Rows, source: Source) -> int | None:
 
 def find_known_header(rows: Rows, wanted: Collection[str]) -> int | None:
     """Return the position of the row with the most column names that we know, if any has one."""
-    scores, widest = [], 0
+    scores = []
+    widest = 0
     for position, cells in enumerate(rows[:MAX_TITLE_ROWS]):
-        known, filled = sum(is_known(cell, wanted) for cell in cells), count_filled(cells)
+        known = sum(is_known(cell, wanted) for cell in cells)
+        filled = count_filled(cells)
         if known < 2 and filled > 1:
             others = [row for row in rows[position + 1 : _ROWS_TO_JUDGE] if row != cells]
             recurring = [cell for index, cell in enumerate(cells) if cell in column_of(others, index)]
@@ -74,7 +78,8 @@ def find_known_header(rows: Rows, wanted: Collection[str]) -> int | None:
         return None
     _, filled, negated = max(scores)
     # A lone "Reviews" above a wide table is its title, and a lone "Comments" far down is a document.
-    names, is_narrow = rows[-negated], median_high(map(count_filled, rows)) <= 1
+    names = rows[-negated]
+    is_narrow = median_high(map(count_filled, rows)) <= 1
     is_index = len(names) > 1 and is_blank(names[0])  # pandas leaves its name blank, as in `,text`.
     return -negated if filled > 1 or is_index or (is_narrow and (len(names) > 1 or -negated <= 2)) else None
 
@@ -95,7 +100,8 @@ def count_headings(header: Sequence[Any], body: Rows, only_sure: bool = False) -
             return position + 1
     if len(body) < 2 or list(body[0]) == list(header):
         return 0
-    first, figures = body[0], []  # Its cells in the columns of identifiers, dates and numbers.
+    first = body[0]
+    figures = []  # Its cells in the columns of identifiers, dates and numbers.
     for index, (name, cell) in enumerate(zip(header, first, strict=False)):
         if share(map(_is_figure, column_of(body[1:_ROWS_TO_JUDGE], index))) == 1:
             figures.append((str(name), "" if label_key(cell) in {None, *MARKS} else str(cell)))

@@ -11,7 +11,15 @@ from fastsda._files.reading.grid import sheet_table
 from fastsda._files.reading.limits import MAX_JSON_DEPTH
 from fastsda._files.reading.names import TEXT, is_known
 from fastsda._files.reading.notes import Notes, listed, shown
-from fastsda._files.reading.table import Cells, Table, blocks_of, flattened, free_name, in_runs, named_cells
+from fastsda._files.reading.table import (
+    Cells,
+    ParsedTable,
+    blocks_of,
+    flattened,
+    free_name,
+    in_runs,
+    named_cells,
+)
 from fastsda._files.reading.text import Text
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -32,11 +40,12 @@ def is_json(text: Text) -> bool:
     return text.source.reading.separator is None and bool(_OPENING.match(body))
 
 
-def read_json(text: Text) -> Table:
+def read_json(text: Text) -> ParsedTable:
     """Stream JSON Lines, whatever the file's name; read anything else whole."""
-    source, wanted = text.source, text.source.reading.wanted
+    source = text.source
+    wanted = text.source.reading.wanted
     if _is_json_lines(text, wanted):
-        return Table("JSON Lines", partial(text.rows, _json_line, blank={} if source.paused else None))
+        return ParsedTable("JSON Lines", partial(text.rows, _json_line, blank={} if source.paused else None))
     items = values = list(_values(text.whole()))
     if len(values) == 1 or all(_is_page(value, wanted) for value in values):
         items = [item for value in values for item in _items(value, wanted, source.notes)]
@@ -46,7 +55,7 @@ def read_json(text: Text) -> Table:
     if items and all(isinstance(item, list) for item in items):
         return sheet_table("JSON", dict(enumerate(items, 1)), source)
     rows = [(number, _cells(item, f"item {number}")) for number, item in enumerate(items, 1)]
-    return Table("JSON", lambda: blocks_of(in_runs(rows)))
+    return ParsedTable("JSON", lambda: blocks_of(in_runs(rows)))
 
 
 def _is_json_lines(text: Text, wanted: Collection[str]) -> bool:

@@ -15,7 +15,7 @@ from fastsda._files.reading.formats import read_table
 from fastsda._files.reading.notes import Notes, counted, listed, shown
 from fastsda._files.reading.options import Reading
 from fastsda._files.reading.source import PACKED, open_source
-from fastsda._files.reading.table import Block, Cells, Table
+from fastsda._files.reading.table import Block, Cells, ParsedTable
 
 _PART = re.compile(r".*\.(csv|tsv|json|jsonl|ndjson|parquet|pq|arrow|feather|xlsx?|ods|part)|part-\d.*", re.I)
 _CLUTTER = re.compile(r"[._~].*|readme(\.\w+)?|(dataset_(infos?|dict)|state)\.json", re.IGNORECASE)
@@ -46,7 +46,9 @@ class Parts:
     """The first file that has any bytes settles how the others are read."""
 
     def __init__(self, root: Path, names: list[str], reading: Reading, notes: Notes) -> None:
-        self._root, self._reading, self._notes = root, reading, notes
+        self._root = root
+        self._reading = reading
+        self._notes = notes
         if len(splits := {split for name in names for split in _SPLIT.findall(name)}) > 1:
             raise ValueError(
                 f"the files are of several splits, {listed(sorted(splits))}. Name one file, or give a "
@@ -55,7 +57,8 @@ class Parts:
         self._names = [name for name in names if (root / name).stat().st_size] or names[:1]
         with self._opened(0) as (first, own):
             notes.guesses += [f"Read {counted(len(names), 'file')} as one table.", *own.guesses]
-        self._first, self._reading = first, replace(reading, **first.options)
+        self._first = first
+        self._reading = replace(reading, **first.options)
         notes.place = lambda n: (
             f"{own.place(n % _ROWS_OF_A_PART)} of {shown(self._names[n // _ROWS_OF_A_PART])}"
         )
@@ -66,7 +69,7 @@ class Parts:
         self.table = replace(first, blocks=self._blocks, columns=columns, schema=self._schema)
 
     @contextmanager
-    def _opened(self, index: int) -> Iterator[tuple[Table, Notes]]:
+    def _opened(self, index: int) -> Iterator[tuple[ParsedTable, Notes]]:
         own = Notes()
         try:
             table = read_table(open_source(self._root / self._names[index], self._reading, own))
@@ -93,7 +96,8 @@ class Parts:
 
     def _blocks(self) -> Iterator[Block]:
         for index, name in enumerate(self._names):
-            start, values = index * _ROWS_OF_A_PART, {key: _partition(name).get(key) for key in self._keys}
+            start = index * _ROWS_OF_A_PART
+            values = {key: _partition(name).get(key) for key in self._keys}
             with self._opened(index) as (table, own):
                 for block in table.blocks():
                     numbers, headings = (
@@ -116,9 +120,9 @@ def _partition(name: str) -> dict[str, str | None]:
     return {unquote(key): None if value == _NO_VALUE else unquote(value) for key, value in pairs}
 
 
-def _layout(table: Table) -> tuple[object, ...]:
+def _layout(table: ParsedTable) -> tuple[object, ...]:
     return table.kind, table.schema is None, sorted(table.columns or ())
 
 
-def _described(table: Table) -> str:
+def _described(table: ParsedTable) -> str:
     return table.format + (f" with the columns {listed(table.columns)}" if table.columns else "")

@@ -149,7 +149,9 @@ def collect(labels: "LabelTally", *, n_features: int | None = None) -> Reviews:
         rows += [(document, cell) for document, cell in pairs if cell is not None or not labels.is_partial]
     labels.settle()
 
-    y, classes, is_checked = None, labels.classes, labels.file.reading.checked
+    y = None
+    classes = labels.classes
+    is_checked = labels.file.reading.checked
     if labels.sets:
         if is_checked:
             _refuse_gaps(rows, labels)

@@ -26,7 +26,8 @@ ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 PACKED = re.compile(r"\.(gz|bz2|zst|zstd)$", re.IGNORECASE)
 
 _LOOK_BYTES = 2**16
-_PAUSE_SECONDS, _LULL_SECONDS = 0.2, 0.005
+_PAUSE_SECONDS = 0.2
+_LULL_SECONDS = 0.005
 _CODECS = re.compile(rb"(?P<gzip>\x1f\x8b)|(?P<bz2>BZh\d1AY)|(?P<zstd>\x28\xb5\x2f\xfd)")
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _CLUTTER = re.compile(
@@ -41,7 +42,9 @@ class Pipe:
     """
 
     def __init__(self, stream: Any, live: bool) -> None:
-        self._stream, self._keeping, self.paused = stream, True, False
+        self._stream = stream
+        self._keeping = True
+        self.paused = False
         head = bytearray()
         while len(head) < limits.SAMPLE_BYTES and not self.paused and (chunk := self._read(_LOOK_BYTES, 0)):
             head += chunk
@@ -58,7 +61,8 @@ class Pipe:
 
     def _read(self, size: int, patience: float) -> bytes:
         """What has arrived by the next lull. `read` would wait for a full chunk, and `read1` gives little."""
-        read, chunk = getattr(self._stream, "read1", self._stream.read), bytearray()
+        read = getattr(self._stream, "read1", self._stream.read)
+        chunk = bytearray()
         while len(chunk) < size and (more := read(size)):
             if isinstance(more, str):
                 raise ValueError("the stream is open as text. Open it in binary mode, or pass its path.")
@@ -75,7 +79,7 @@ class Pipe:
 
 
 @dataclass(frozen=True)
-class Source:
+class ByteSource:
     """Bytes, what the user said about them, and what we tell the user. `path` is that of these very bytes."""
 
     filename: str
@@ -111,17 +115,17 @@ class Source:
         return buffer
 
 
-def open_source(file: str | os.PathLike[str] | BinaryIO, reading: Reading, notes: Notes) -> Source:
+def open_source(file: str | os.PathLike[str] | BinaryIO, reading: Reading, notes: Notes) -> ByteSource:
     """Open a path or a binary stream, and unpack it. A workbook, though a zip file, stays packed."""
     path = Path(file).expanduser().absolute() if isinstance(file, str | os.PathLike) else None
     if path is not None and path.is_file():
-        source = Source(path.name, partial(read_path, path), reading, notes, path)
+        source = ByteSource(path.name, partial(read_path, path), reading, notes, path)
     else:  # A path is here a named pipe, as in `<(command)`, or is missing.
         stream: Any = file if path is None else path.open("rb")
         pipe = Pipe(stream, reading.live)
         if path is not None:
             weakref.finalize(pipe, stream.close)
-        source = Source(path.name if path else "", pipe.chunks, reading, notes, None, pipe, pipe.paused)
+        source = ByteSource(path.name if path else "", pipe.chunks, reading, notes, None, pipe, pipe.paused)
 
     for _ in range(limits.MAX_ARCHIVE_DEPTH + 1):
         if codec := _CODECS.match(source.head):
@@ -175,7 +179,9 @@ class Stream(io.RawIOBase):
     """Chunks as a file."""
 
     def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks, self._unread, self.n_read = chunks, io.BytesIO(), 0
+        self._chunks = chunks
+        self._unread = io.BytesIO()
+        self.n_read = 0
 
     def readable(self) -> bool:
         return True
@@ -188,23 +194,25 @@ class Stream(io.RawIOBase):
         return size
 
 
-def _unpack(source: Source, codec: str) -> Iterator[bytes]:
-    packed, size = Stream(source.chunks()), 0
+def _unpack(source: ByteSource, codec: str) -> Iterator[bytes]:
+    packed = Stream(source.chunks())
+    size = 0
     with naming_damage("file", OSError), pa.CompressedInputStream(packed, codec) as stream:
         while chunk := stream.read(CHUNK_BYTES):
             limits.check_expansion(packed.n_read, size := size + len(chunk))
             yield chunk
 
 
-def _unzip(source: Source, member: str) -> Iterator[bytes]:
+def _unzip(source: ByteSource, member: str) -> Iterator[bytes]:
     with source.seekable() as file, naming_damage("archive"), zipfile.ZipFile(file).open(member) as stream:
         yield from iter(partial(stream.read, CHUNK_BYTES), b"")
 
 
-def _data_member(source: Source) -> str | None:
+def _data_member(source: ByteSource) -> str | None:
     """Name the one data file of a zip file, or None for a workbook."""
     with source.seekable() as contents, naming_damage("archive"), zipfile.ZipFile(contents) as archive:
-        members, names = archive.infolist(), archive.namelist()
+        members = archive.infolist()
+        names = archive.namelist()
     for member in members:  # zipfile never yields more than the declared size, so that can be trusted.
         limits.check_expansion(member.compress_size, member.file_size)
         if member.flag_bits & 1:

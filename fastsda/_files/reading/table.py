@@ -53,7 +53,8 @@ class Block:
     def rows(self) -> list[Cells]:
         if isinstance(self.cells, list):
             return self.cells
-        names, columns = self.cells.schema.names, map(_from_arrow, self.cells.columns)
+        names = self.cells.schema.names
+        columns = map(_from_arrow, self.cells.columns)
         return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
     def data_rows(self) -> list[Cells]:
@@ -61,7 +62,7 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Table:
+class ParsedTable:
     format: str  # What to call it, for the user.
     blocks: Callable[[], Iterator[Block]]  # Starts a pass.
     columns: list[str] | None = None  # None where each row names its own cells.
@@ -118,7 +119,8 @@ def named_cells(pairs: list[tuple[str, Any]]) -> Cells:
     if len(names := dict(pairs)) == len(pairs):
         return names
     check_columns(len(pairs))
-    cells, numbers = Cells(), {name: count(2) for name in names}
+    cells = Cells()
+    numbers = {name: count(2) for name in names}
     for name, value in pairs:
         unique = name
         while unique in cells or (unique != name and unique in names):

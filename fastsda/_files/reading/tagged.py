@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 from fastsda._files.reading.limits import check_field
-from fastsda._files.reading.table import Cells, Table, blocks_of, in_runs, named_cells
+from fastsda._files.reading.table import Cells, ParsedTable, blocks_of, in_runs, named_cells
 from fastsda._files.reading.text import Text
 
 _OPEN, _CLOSE = "<review>", "</review>"
@@ -19,8 +19,8 @@ _TAG = re.compile(r"<(\w+)>")
 _ENTITY = re.compile(r"&#?\w{1,30};")
 
 
-def read_tagged(text: Text) -> Table:
-    return Table("<review> blocks", lambda: blocks_of(in_runs(_reviews(text))))
+def read_tagged(text: Text) -> ParsedTable:
+    return ParsedTable("<review> blocks", lambda: blocks_of(in_runs(_reviews(text))))
 
 
 def _reviews(text: Text) -> Iterator[tuple[int, Cells]]:
@@ -47,7 +47,8 @@ def _reviews(text: Text) -> Iterator[tuple[int, Cells]]:
 
 
 def _fields(block: str, line: int) -> Cells:
-    fields, position = [], 0
+    fields = []
+    position = 0
     while tag := _TAG.search(block, position):
         position = block.find(f"</{tag[1]}>", tag.end())
         if position < 0:

@@ -24,7 +24,7 @@ from fastsda._files.reading.options import NONE
 from fastsda._input.checked_labels import UnknownLabelError, new_classes
 
 _NEUTRAL_STARS = 3
-_MOST_STRAYS = 0.05  # With more cells than this that are no rating, the column is something else.
+_MAX_STRAYS = 0.05  # With more cells than this that are no rating, the column is something else.
 _PART = re.compile(r"""[^#|;,\s\[\]'"][^#|;,\[\]'"]*""")
 
 
@@ -42,8 +42,11 @@ class LabelTally:
         self, file: ReviewFile, known: Sequence[Label] | None = None, *, is_partial: bool = False
     ) -> None:
         """`is_partial` says that the file has rows which are still to be labelled."""
-        self.file, self._known, self._stars = file, known, file.reading.stars
-        self.is_multilabel, self.is_partial = file.promises_several, is_partial
+        self.file = file
+        self._known = known
+        self._stars = file.reading.stars
+        self.is_multilabel = file.promises_several
+        self.is_partial = is_partial
         self.sets: dict[Spelt, frozenset[Label]] = {}
         self._cells: Counter[Spelt] = Counter()
         if (
@@ -76,7 +79,8 @@ class LabelTally:
                 self.is_multilabel = True
 
     def settle(self) -> None:
-        file, self.notes = self.file, self.file.notes
+        file = self.file
+        self.notes = self.file.notes
         if self.is_multilabel and any(cell is not None for cell in self._cells):
             with file.naming_errors():
                 return self._settle_sets()
@@ -147,8 +151,9 @@ class LabelTally:
         is_stars = self._look_like_stars(ratings, is_named) if self._stars == "auto" else self._stars
         if is_stars or is_named:
             strays = [s for s in self.spellings if s not in ratings or (is_stars and not 0 < ratings[s] <= 5)]
-            n_strays, total = sum(self.spellings[spelling] for spelling in strays), self.spellings.total()
-            is_few = 0 < n_strays <= max(_MOST_STRAYS * total, total >= 5)
+            n_strays = sum(self.spellings[spelling] for spelling in strays)
+            total = self.spellings.total()
+            is_few = 0 < n_strays <= max(_MAX_STRAYS * total, 1 if total >= 5 else 0)
             if is_few and not (is_stars and self._show_another_scale(strays, ratings)):
                 self.notes.append(
                     f"Left out {counted(n_strays, 'row')} with no rating: {self._where(strays)}."
@@ -199,7 +204,8 @@ class LabelTally:
     def _take_as_stars(self, ratings: dict[str, float]) -> None:
         for spelling, n_rows in self.spellings.items():
             if ratings[spelling] == _NEUTRAL_STARS:
-                self.classes[spelling], self.n_three_stars = None, self.n_three_stars + n_rows
+                self.classes[spelling] = None
+                self.n_three_stars = self.n_three_stars + n_rows
             else:
                 self.classes[spelling] = "negative" if ratings[spelling] < _NEUTRAL_STARS else "positive"
         if self.n_three_stars == self.spellings.total():

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastsda._files.arrays import is_utf8
 from fastsda._files.reading import limits
-from fastsda._files.reading.source import Source
+from fastsda._files.reading.source import ByteSource
 from fastsda._files.reading.table import Block, Cells, blocks_of
 
 _DECODED = "Decoded as {}. Pass --encoding if that is wrong."
@@ -24,8 +24,9 @@ codecs.register_error("fastsda.spoil", lambda e: ("\udcff" * (e.end - e.start), 
 class Text:
     """A source and its encoding. `head` is its beginning, which may stop in mid-line."""
 
-    def __init__(self, source: Source) -> None:
-        self.source, self._encoding = source, _given_encoding(source)
+    def __init__(self, source: ByteSource) -> None:
+        self.source = source
+        self._encoding = _given_encoding(source)
         if self._encoding is None and not _is_ascii(source.head):
             self._encoding = self._detect(source.head, source.notes.guess)
         self.head = source.head.decode(self._encoding or "ascii", "replace").lstrip("\ufeff")
@@ -37,7 +38,8 @@ class Text:
 
     def pieces(self) -> Iterator[tuple[int, bytes]]:
         """Yield whole lines in UTF-8 as they arrive, with the number of the first."""
-        number, unfinished = 1, bytearray()
+        number = 1
+        unfinished = bytearray()
         for chunk in self._in_utf8():
             if self._ends_with_cr:
                 chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
@@ -45,7 +47,8 @@ class Text:
                 line = (unfinished + chunk.partition(b"\n")[0]).decode(errors="replace")
                 limits.check_field(len(line), f"line {number}")
             if end := chunk.rfind(b"\n") + 1:
-                piece, unfinished = b"".join([unfinished, memoryview(chunk)[:end]]), bytearray()
+                piece = b"".join([unfinished, memoryview(chunk)[:end]])
+                unfinished = bytearray()
                 yield number, self._valid(piece, number)
                 number += count_lines(piece)
             unfinished += chunk[end:]
@@ -118,7 +121,7 @@ class Text:
 def lines_in(piece: bytes) -> list[str]:
     """Each keeps its end. `splitlines` would break at a form feed too."""
     *ended, rest = piece.decode().split("\n")
-    return [line + "\n" for line in ended] + [rest] * bool(rest)
+    return [line + "\n" for line in ended] + ([rest] if rest else [])
 
 
 def count_lines(piece: bytes | memoryview) -> int:
@@ -130,7 +133,7 @@ def _is_ascii(chunk: bytes) -> bool:
     return chunk.isascii() and chunk.count(0, 0, 4096) <= min(len(chunk), 4096) * _STRAY_NULS
 
 
-def _given_encoding(source: Source) -> str | None:
+def _given_encoding(source: ByteSource) -> str | None:
     if (given := source.reading.encoding) is None:
         return None
     try:

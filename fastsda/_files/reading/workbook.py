@@ -7,14 +7,14 @@ from fastsda._files.reading.grid import sheet_table
 from fastsda._files.reading.header import find_known_header
 from fastsda._files.reading.limits import SAMPLE_ROWS
 from fastsda._files.reading.notes import listed, shown
-from fastsda._files.reading.source import Source, naming_damage
-from fastsda._files.reading.table import Table, is_blank
+from fastsda._files.reading.source import ByteSource, naming_damage
+from fastsda._files.reading.table import ParsedTable, is_blank
 
 _Sheet = dict[int, Sequence[Any]]
 _MAX_EXACT_INTEGER = 2**53
 
 
-def read_workbook(source: Source) -> Table:
+def read_workbook(source: ByteSource) -> ParsedTable:
     """Read the first visible sheet whose header we know, or else the longest."""
     if not (sheets := _load_sheets(source)):
         raise ValueError("the workbook is empty.")
@@ -31,7 +31,7 @@ def read_workbook(source: Source) -> Table:
     return sheet_table("a workbook", records, source)
 
 
-def _load_sheets(source: Source) -> dict[str, _Sheet]:
+def _load_sheets(source: ByteSource) -> dict[str, _Sheet]:
     import python_calamine as calamine
 
     visible = (calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible)

@@ -63,12 +63,18 @@ class Output:
         escape: Callable[[str], str] | None = None,
         replaces: bool = True,
     ) -> None:
-        self._path, self._raw, self._escape, self._guard = path, raw, escape, FormulaGuard()
-        self._format, self._gzipped, self._replaces = stdout_format, False, replaces
+        self._path = path
+        self._raw = raw
+        self._escape = escape
+        self._guard = FormulaGuard()
+        self._format = stdout_format
+        self._gzipped = False
+        self._replaces = replaces
         if path is not None:
             check_output(path, inputs)
             name = Path(path).name.lower()
-            self._format, self._gzipped = Path(name.removesuffix(".gz")).suffix[1:], name.endswith(".gz")
+            self._format = Path(name.removesuffix(".gz")).suffix[1:]
+            self._gzipped = name.endswith(".gz")
         else:
             check_standard_output(inputs)
         if self._format not in (
@@ -111,8 +117,11 @@ class Output:
                 again, columns = _spooled(batches, columns, stack.enter_context(tempfile.TemporaryFile()))
                 batches = again()
                 if lacks_types:
-                    schema, batches = find_schema(columns, (block for block, _ in batches)), again()
-            names, stream, batches = _free_names(added, columns), self._open(stack), iter(batches)
+                    schema = find_schema(columns, (block for block, _ in batches))
+                    batches = again()
+            names = _free_names(added, columns)
+            stream = self._open(stack)
+            batches = iter(batches)
             if schema is not None and self._format in _COLUMNAR_FORMATS:
                 batches = chain([first := next(batches)], batches)
                 new = [(name, values.type) for name, values in zip(names, first[1], strict=True)]

@@ -67,7 +67,8 @@ def _files_named(given: Protected) -> Sequence[Path | IO[Any]]:
 def _matches(output: str | os.PathLike[str], given: Protected) -> bool:
     if not (isinstance(pattern := _expanded(given), Path) and is_pattern(pattern)):
         return False
-    name, wanted = os.path.realpath(output), os.path.realpath(pattern)
+    name = os.path.realpath(output)
+    wanted = os.path.realpath(pattern)
     is_as_deep = "**" in wanted or name.count(os.sep) == wanted.count(os.sep)
     return is_as_deep and fnmatch.fnmatch(name, wanted.replace(f"**{os.sep}", "*"))
 

@@ -43,7 +43,7 @@ def json_array_lines(blocks: Iterable[Block]) -> Iterator[pa.Array]:
     held = ["["]  # The last row, which gets a comma only if another follows.
     for block in blocks:
         *lines, last = [*held, *map(_as_json, block.rows())]
-        yield strings(line + "," * (line != "[") + "\n" for line in lines)
+        yield strings("[\n" if line == "[" else f"{line},\n" for line in lines)
         held = [last]
     yield strings([held[0] + "\n", "]\n"])
 
@@ -55,7 +55,8 @@ class FormulaGuard:
 
     def __call__(self, texts: pa.Array) -> np.ndarray:
         data, bounds = bytes_of(texts)
-        rows, is_risky = np.flatnonzero(np.diff(bounds)), np.zeros(len(texts), bool)
+        rows = np.flatnonzero(np.diff(bounds))
+        is_risky = np.zeros(len(texts), bool)
         firsts = data[bounds[rows]]  # They settle most texts, far sooner than a pattern would.
         is_risky[rows] = (firsts == ord("=")) | (firsts == ord("@"))
         if len(rows := rows[_MAY_BEGIN_A_FORMULA[firsts] & ~is_risky[rows]]):
@@ -90,7 +91,8 @@ def _field(block: Block, name: str, separator: str, guard: Guard | None, is_alon
     is_quoted = count_in(texts, f'"\r\n{separator}'.encode()) > 0
     if is_alone:  # A blank line would be no row.
         is_quoted |= np.diff(bytes_of(texts)[1]) == 0
-    apostrophes, quotes = _marks("'", guard(texts)) if guard else [], _marks('"', is_quoted)
+    apostrophes = _marks("'", guard(texts)) if guard else []
+    quotes = _marks('"', is_quoted)
     return [*quotes, *apostrophes, pc.replace_substring(texts, '"', '""') if quotes else texts, *quotes]
 
 
