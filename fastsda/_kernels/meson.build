@@ -76,7 +76,7 @@ py.extension_module(
 )
 foreach name : [
   'dense', 'dual', 'sparse', 'grid', 'int8', 'sgd', 'batch', 'rounded_decoder',
-  'texts', 'arrow', 'reading', 'census', 'vocabulary', 'scoring',
+  'texts', 'arrow', 'reading', 'builder', 'vocabulary', 'scoring',
 ]
   py.extension_module(
     name,
@@ -90,7 +90,7 @@ endforeach
 
 py.install_sources(
   '__init__.py', 'alignment.py', 'cores.py', 'dense.pyi', 'dual.pyi', 'machine.pyi', 'sgd.pyi', 'sparse.pyi',
-  'texts.pyi', 'arrow.pyi', 'reading.pyi', 'census.pyi', 'vocabulary.pyi', 'scoring.pyi',
+  'texts.pyi', 'arrow.pyi', 'reading.pyi', 'builder.pyi', 'vocabulary.pyi', 'scoring.pyi',
   'batch.pyi', 'grid.pyi', 'int8.pyi', 'rounded_decoder.pyi', 'checks.py', 'compressed.py',
   subdir: 'fastsda/_kernels',
 )

@@ -1,7 +1,10 @@
 from libc.stdint cimport uint32_t
 
-from fastsda._kernels.stages cimport Buffer, ColumnSet, Dictionary, Emoticon, Fold, Markup, Span
+from fastsda._kernels.stages cimport Buffer, ColumnSet, Dictionary, Emoticon, Fold, Markup, Seed, Span
 from fastsda._kernels.threads cimport Watch
+
+
+cdef Seed hash_seed() noexcept nogil
 
 
 cdef class Reader:

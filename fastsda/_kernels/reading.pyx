@@ -20,6 +20,10 @@ cdef Seed seed
 seed.a, seed.b, seed.c = memoryview(urandom(24)).cast("Q")
 
 
+cdef Seed hash_seed() noexcept nogil:
+    return seed
+
+
 cdef class Reader:
     """Folds texts by the rules of an Alphabet."""
 

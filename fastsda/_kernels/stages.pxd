@@ -81,6 +81,9 @@ cdef extern from "text/table.h" nogil:
     ctypedef struct Table:
         size_t count
 
+    int open_table(Table*, Seed, size_t)
+    void close_table(Table*)
+
 cdef extern from "text/dictionary.h" nogil:
     ctypedef struct Dictionary:
         Table table
@@ -124,6 +127,28 @@ cdef extern from "text/terms.h" nogil:
     void close_terms(Terms*)
     void look_up_terms(const Terms*, const uint32_t*, int, Context*, uint32_t*, uint32_t*)
     int find_terms(const Terms*, const Buffer*, ColumnSet*, Watch*)
+
+cdef extern from "text/copies.h" nogil:
+    enum:
+        LAST_PUNCTUATION
+
+    ctypedef struct Document:
+        pass
+
+    ctypedef struct Originals:
+        uint32_t* documents
+        uint8_t* sizes
+        uint8_t capacity
+
+    ctypedef struct RankedCorpus:
+        const uint32_t* words
+        const uint64_t* starts
+        size_t n_documents, n_words
+        uint32_t last_break
+
+    void hash_words(const Dictionary*, uint64_t*)
+    int drop_copies(Buffer*, const uint64_t*, Table*, Buffer*, Watch*)
+    int list_originals(RankedCorpus, const int64_t*, uint32_t, Originals, Originals, Seed, Watch*)
 
 cdef extern from "text/scores.h" nogil:
     ctypedef struct TermEntry:

@@ -1,6 +1,5 @@
 """The default vectoriser for documents that come as {term: count}."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any, Self
@@ -11,7 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fastsda._input.parameters import check_count
-from fastsda._tokens import check_has_terms, fewest_holders
+from fastsda._tokens import commonest_bag_terms
 
 
 class TermVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -24,14 +23,8 @@ class TermVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
     def fit(self, X: Sequence[Mapping[str, float]], y: Any = None) -> Self:
         check_count("max_features", self.max_features)
         check_count("min_df", self.min_df)
-        distinct = {frozenset(_present(bag)) for bag in X}
-        holders = Counter(chain.from_iterable(distinct))
-        terms = sorted(holders, key=repr)  # in their own order they would spell out the documents
-        frequencies = np.array([holders[term] for term in terms])
-        kept = _most_common(
-            frequencies, self.max_features, fewest_holders(self.min_df, len(X), len(distinct))
-        )
-        self.vocabulary_ = {terms[position]: column for column, position in enumerate(kept)}
+        terms = commonest_bag_terms(map(_present, X), self.max_features, self.min_df)
+        self.vocabulary_ = {term: column for column, term in enumerate(terms)}
         return self
 
     def transform(self, X: Sequence[Mapping[str, float]]) -> sp.csr_array:
@@ -45,13 +38,6 @@ class TermVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
         return np.array(list(self.vocabulary_), dtype=object)
-
-
-def _most_common(frequencies: np.ndarray, max_features: int, min_df: int) -> np.ndarray:
-    """The positions of the terms to keep, ascending."""
-    check_has_terms(len(frequencies))
-    n_kept = min(max_features, np.count_nonzero(frequencies >= min_df) or len(frequencies))
-    return np.sort(np.argsort(-frequencies, kind="stable")[:n_kept])
 
 
 def _present(bag: Mapping[str, float]) -> list[str]:

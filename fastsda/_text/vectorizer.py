@@ -27,7 +27,7 @@ class ReviewVectorizer(Upgraded, TransformerMixin, BaseEstimator, auto_wrap_outp
         Keep the terms that the most documents hold.
     min_df : int, default=2
         The fewest different texts that must hold a term, unless no term is that common, or the rows
-        only repeat a few texts.
+        only repeat a few texts. Up to 20 near copies of a text count as one.
     n_threads : int, default=None
         None uses every core. The result is the same with any number.
 

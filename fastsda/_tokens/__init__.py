@@ -1,12 +1,12 @@
 """How a text is cut into words and terms. This room imports only NumPy and the kernels."""
 
 from fastsda._tokens.alphabet import alphabet
-from fastsda._tokens.census import check_has_terms, commonest_terms, fewest_holders
 from fastsda._tokens.contrast import MOST_TEXTS, Contrast, Phrase
 from fastsda._tokens.markup import untagged
 from fastsda._tokens.quotable import is_quotable
 from fastsda._tokens.rules import LATEST_RULES, fold, is_plain_word, is_unspaced
 from fastsda._tokens.terms import HALF, Terms, halves
+from fastsda._tokens.vocabulary import commonest_bag_terms, commonest_terms
 
 __all__ = [
     "HALF",
@@ -16,9 +16,8 @@ __all__ = [
     "Phrase",
     "Terms",
     "alphabet",
-    "check_has_terms",
+    "commonest_bag_terms",
     "commonest_terms",
-    "fewest_holders",
     "fold",
     "halves",
     "is_plain_word",

@@ -57,7 +57,8 @@ class Alphabet:
         return [str.encode(self._letters.get(word, word)) for word in words]
 
     def decode_words(self, words: Iterable[bytes]) -> list[str]:
-        return [self._faces.get(word, word) for word in map(bytes.decode, words)]
+        decoded = list(map(bytes.decode, words))
+        return list(map(self._faces.get, decoded, decoded))
 
     def clusters(self, text: str) -> tuple[list[int], list[int]]:
         """Where the stretches that fold independently start, and their lengths once folded."""

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fastsda._kernels.texts import Texts
-from fastsda._tokens.census import commonest_terms
 from fastsda._tokens.quotable import is_quotable
 from fastsda._tokens.rules import LATEST_RULES, PUNCTUATION
 from fastsda._tokens.terms import Terms, halves
+from fastsda._tokens.vocabulary import commonest_terms
 
 MOST_TEXTS = 20_000
 

@@ -10,6 +10,7 @@ from fastsda.datasets import make_reviews
 
 BOOKS = make_reviews(200, domains=["books"], random_state=0)["books"]
 SECRET = "Zelda Quimby rings from 5550199 about her biopsy"
+LETTER = " ".join(BOOKS.X_train[:20])
 
 
 def bags(texts):
@@ -27,8 +28,19 @@ def saved(tmp_path, texts, target, form=list, **options):
 @pytest.mark.parametrize("form", [list, bags])
 @pytest.mark.parametrize(
     ("texts", "target"),
-    [([SECRET] * 2, []), ([SECRET], [SECRET] * 9), ([SECRET, f" {SECRET.upper()}\n"], [])],
-    ids=["twice", "in both", "in capitals"],
+    [
+        pytest.param([SECRET] * 2, [], id="twice"),
+        pytest.param([SECRET], [SECRET] * 9, id="in both"),
+        pytest.param([SECRET, f" {SECRET.upper()}\n"], [], id="in capitals"),
+        pytest.param([SECRET, f"{SECRET}."], [], id="with a full stop"),
+        pytest.param([SECRET], [f"RT {SECRET}"], id="retweeted"),
+        pytest.param([], [f"RT @fan{number}: {SECRET}" for number in range(20)], id="by twenty"),
+        pytest.param([SECRET, SECRET.replace("rings", "calls")], [], id="with another word"),
+        pytest.param([SECRET, SECRET.partition(" about")[0]], [], id="cut short"),
+        pytest.param([SECRET], [f"{reply} > {SECRET}" for reply in BOOKS.X_test[:3]], id="quoted"),
+        pytest.param(["Quimby 5550199", "RT Quimby 5550199 !!"], [], id="short"),
+        pytest.param([f"{SECRET} {LETTER}", f"Fwd: {SECRET} {LETTER} Sent by phone"], [], id="long"),
+    ],
 )
 def test_a_repeated_row_leaves_no_word_of_its_own(tmp_path, texts, target, form):
     content = saved(tmp_path, texts, target, form)
@@ -37,7 +49,8 @@ def test_a_repeated_row_leaves_no_word_of_its_own(tmp_path, texts, target, form)
 
 @pytest.mark.parametrize(("form", "vectorizer"), [(list, "auto"), (bags, "auto"), (list, CountVectorizer())])
 def test_the_words_are_not_in_the_order_of_a_text(tmp_path, form, vectorizer):
-    content = saved(tmp_path, [SECRET, f"{SECRET} again"], [], form, vectorizer=vectorizer)
+    texts = [SECRET, "Zelda Quimby has a biopsy", "Who rings 5550199 so late"]
+    content = saved(tmp_path, texts, [], form, vectorizer=vectorizer)
     places = [content.index(word) for word in (b'"5550199"', b"biopsy", b"quimby", b"rings", b"zelda")]
     assert places == sorted(places)
 

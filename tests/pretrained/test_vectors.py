@@ -121,7 +121,7 @@ def test_keyed_vectors_an_encoder_and_a_frozen_vectorizer():
 
 
 def test_an_encoder_is_asked_about_negations_and_about_pairs_of_chinese_characters():
-    fit(encoder := Encoder(), target=[*TARGET, "not taa. 好用", "好用, not taa!"])
+    fit(encoder := Encoder(), target=[*TARGET, "not taa. 好用 tab tac", "好用, not taa tad tae!"])
     assert {"not taa", "好用", "好"} <= set(encoder.asked)
     assert not {",", "sab sac"} & set(encoder.asked)
 

@@ -34,7 +34,7 @@ def test_nothing_reaches_from_one_document_into_the_next():
 
 
 def test_the_most_common_terms_are_kept():
-    texts = ["a b", "a c", "b a", "d"]
+    texts = ["a b", "a c", "b e", "d"]
     assert ReviewVectorizer().fit(texts).get_feature_names_out().tolist() == ["a", "b"]
     assert ReviewVectorizer(max_features=1).fit(texts).get_feature_names_out().tolist() == ["a"]
 
@@ -66,8 +66,42 @@ def test_documents_without_words_are_refused():
         ReviewVectorizer().fit(["", "---"])
 
 
+def as_bags(texts):
+    return [dict.fromkeys(text.lower().split(), 1) for text in texts]
+
+
+EITHER_VECTORIZER = pytest.mark.parametrize(
+    ("vectorizer", "form"), [(ReviewVectorizer, list), (TermVectorizer, as_bags)]
+)
+OTHERS = [f"the w{number} of x{number} y{number}" for number in range(30)]
+
+
+@EITHER_VECTORIZER
+def test_near_copies_count_as_one_text_towards_any_min_df(vectorizer, form):
+    texts = [*OTHERS, "a kettle that leaks", "RT a kettle that leaks", "my old kettle whistles"]
+    assert "kettle" in vectorizer(min_df=2).fit(form(texts)).get_feature_names_out()
+    assert "leaks" not in vectorizer(min_df=2).fit(form(texts)).get_feature_names_out()
+    assert "kettle" not in vectorizer(min_df=3).fit(form(texts)).get_feature_names_out()
+
+
+@EITHER_VECTORIZER
+def test_a_template_keeps_its_words_but_not_what_is_filled_in(vectorizer, form):
+    notices = [f"your parcel {7000 + number} has shipped today" for number in range(21)]
+    texts = [*OTHERS, *notices, f"RT {notices[0]}"]
+    names = set(vectorizer().fit(form(texts)).get_feature_names_out())
+    assert {"parcel", "shipped"} <= names
+    assert "7000" not in names
+
+
+@EITHER_VECTORIZER
+def test_stock_answers_keep_their_words_however_they_are_punctuated(vectorizer, form):
+    texts = [f"it is w{number} x{number} y{number} {end}" for number in range(12) for end in ".!"] * 3
+    names = set(vectorizer().fit(form(texts)).get_feature_names_out())
+    assert {f"w{number}" for number in range(12)} <= names
+
+
 def test_bags_of_terms():
-    vectorizer = TermVectorizer().fit([{"a": 2, "b": 1}, {"a": 1, "b": 0, "c": 1}, {"c": 3}])
+    vectorizer = TermVectorizer().fit([{"a": 2, "b": 1}, {"a": 1, "b": 0, "c": 1}, {"c": 3, "d": 1}])
     assert vectorizer.get_feature_names_out().tolist() == ["a", "c"]
     assert vectorizer.transform([{"c": 5, "z": 1}, {}]).toarray().tolist() == [[0, 1], [0, 0]]
 

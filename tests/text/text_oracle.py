@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 
 from fastsda._text import ReviewVectorizer
-from fastsda._tokens.rules import RULES
+from fastsda._tokens.alphabet import alphabet
+from fastsda._tokens.rules import PUNCTUATION, RULES
 
 _UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
@@ -45,6 +46,47 @@ def terms_of(tokens, version):
     return found
 
 
+def rank(tokens):
+    """The order in which the kernel compares documents: by length, and then by a hash."""
+    golden, size, total = 0x9E3779B97F4A7C15, 2**64, 0
+    for word in alphabet(3).encode_words(tokens):
+        own = 0
+        for letter in word:
+            own = ((own ^ own >> 29) + letter) * golden % size
+        total = ((total << 23 | total >> 41) * golden + (own ^ own >> 32)) % size
+    return len(tokens), total
+
+
+def is_near_copy(tokens, earlier):
+    own, theirs = (
+        [word for word in dict.fromkeys(each) if word not in set(PUNCTUATION)] for each in (tokens, earlier)
+    )
+    sample = theirs if len(theirs) <= 32 else [theirs[i * len(theirs) // 32] for i in range(32)]
+    n_shared = len(set(sample) & set(own))
+    return n_shared >= 0.75 * len(sample) and n_shared >= min(8, len(own) / 2)
+
+
+def count_originals(documents, limit):
+    originals = []
+    for tokens in documents:
+        if len(originals) < limit and not any(is_near_copy(tokens, earlier) for earlier in originals):
+            originals.append(tokens)
+    return len(originals)
+
+
+def without_terms_of_near_copies(terms, documents, version, min_df, n_rows):
+    documents, holders = sorted(documents, key=rank), defaultdict(list)
+    if count_originals(documents, 21) <= min(20, n_rows / 5):
+        return terms
+    for tokens in documents:
+        for term in terms_of(tokens, version):
+            holders[term].append(tokens)
+    rare = {term for term in terms if len(holders[term]) <= 20}
+    copied = {term for term in rare if count_originals(holders[term], min_df) < min_df}
+    copied |= {term for term in rare if any(("", word) in copied for word in term)}
+    return [term for term in terms if term not in copied] or terms
+
+
 def fitted(documents, version, max_features=None, min_df=1):
     """A vectoriser for these lists of tokens, made without the kernel."""
     n_rows, documents = len(documents), set(map(tuple, documents))
@@ -54,6 +96,8 @@ def fitted(documents, version, max_features=None, min_df=1):
     counts = Counter(term for tokens in documents for term in terms_of(tokens, version))
     common = [term for term in counts if counts[term] >= min_df] or counts
     kept = sorted(common, key=lambda term: (-counts[term], numbers[term[0]], numbers[term[1]]))[:max_features]
+    if 1 < min_df <= max(counts.values()):
+        kept = without_terms_of_near_copies(kept, documents, version, min_df, n_rows)
 
     used = {*RULES[version].reserved, *(word for term in kept for word in term)}
     vectorizer = ReviewVectorizer()

@@ -5,6 +5,11 @@
 #include <stdint.h>
 
 enum { NUMBER_OF_NOT = 1, LAST_NEGATION = 6, NEGATION_REACH = 5 };
+enum { LAST_PUNCTUATION = 11 };
+
+static inline uint32_t is_punctuation(uint32_t word) {
+    return (word > LAST_NEGATION) & (word <= LAST_PUNCTUATION);
+}
 
 /* Whether this word is negated. `reach` has a bit for each word that is still to be; it starts at 0. */
 static inline uint32_t is_negated(uint32_t word, uint32_t last_break, uint32_t *reach) {
