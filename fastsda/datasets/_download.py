@@ -1,17 +1,19 @@
 """Published files, from the data home or else the network, always checked against the registry."""
 
 import hashlib
-import logging
 import os
+import time
 import tomllib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from functools import cache, partial
+from collections.abc import Iterable
+from functools import cache
 from importlib.resources import files
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tqdm import tqdm
+
+from fastsda._utils.atomic import atomic_write
 
 if TYPE_CHECKING:
     from requests import Response, Session
@@ -20,10 +22,15 @@ DataHome: TypeAlias = str | os.PathLike[str] | None
 
 CONNECT_SECONDS = 3.1  # for each of the host's addresses; just over TCP's second retransmission
 STALL_SECONDS = 20.0
+MAX_PAUSE_SECONDS = 120
+
+_BUSY_STATUSES = (429, 500, 502, 503, 504)
+_MAX_ATTEMPTS_WHEN_BUSY = 7  # about a minute of pauses
+_MAX_ATTEMPTS = 3
 
 
-class _NoResponse(Exception):
-    """The session has given up. pooch would try again after one of requests' own errors."""
+class _WrongContent(OSError):
+    pass
 
 
 @cache
@@ -60,67 +67,77 @@ def _by_hand(dataset: str, names: Iterable[str], folder: Path) -> str:
 
 
 def _download(dataset: str, problems: dict[str, str], folder: Path) -> None:
-    """pooch checks each file before it gives it its name, and tries again if it is cut short or wrong."""
-    import pooch  # these take a while to load, and are seldom needed
-    from requests import RequestException
-
-    from fastsda.datasets._session import patient_session
+    from requests import Session  # it takes a while to load, and is seldom needed
 
     entry = registry()[dataset]
-    shelf = pooch.Pooch(folder, entry["url"], entry["sha256"], retry_if_failed=2)
-    with (
-        patient_session() as session,
-        _silenced(pooch.get_logger()),
-        # With disable=None the bar shows on a terminal only.
-        tqdm(problems, f"Downloading {dataset}", unit="file", leave=False, disable=None) as names,
-    ):
-        for name in names:
+    # With disable=None the bar shows on a terminal only.
+    bar = tqdm(problems, f"Downloading {dataset}", unit="file", leave=False, disable=None)
+    with Session() as session, bar:
+        for position, name in enumerate(bar):
             try:
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)  # pooch's own way is a race
-                shelf.fetch(name, downloader=partial(_save, session))
-            except (_NoResponse, RequestException, ValueError) as error:
-                left = list(problems)[list(problems).index(name) :]
-                is_wrong = not isinstance(error, _NoResponse | RequestException)
-                cause = "the server sent something else (wrong SHA-256)" if is_wrong else error
-                raise OSError(
-                    f"{dataset}/{name} {problems[name]} and could not be downloaded: {cause}. "
-                    f"Check the connection and try again later, or {_by_hand(dataset, left, folder)}"
-                ) from error
+                content = _get_with_retries(session, entry["url"] + name, entry["sha256"][name])
             except OSError as error:
+                cure = _by_hand(dataset, list(problems)[position:], folder)
                 raise OSError(
-                    f"Could not write {folder / name}: {error}. Set data_home or $FASTSDA_DATA to a writable "
-                    "folder."
+                    f"{dataset}/{name} {problems[name]} and could not be downloaded: {error}. "
+                    f"Check the connection and try again later, or {cure}"
                 ) from error
+            _write(folder / name, content)
 
 
-def _save(session: "Session", url: str, draft: str, shelf: object) -> None:
-    try:
-        response = urlopen(url, session=session)
-    except OSError as error:
-        raise _NoResponse(error) from error
-    with response:
-        os.unlink(draft)  # only its owner could read it, and a data home may be shared
-        Path(draft).write_bytes(response.content)  # a few megabytes at most
+def _get_with_retries(session: "Session", url: str, sha256: str) -> bytes:
+    """Neither urllib3's retries nor requests' cover a body that is cut short or wrong."""
+    for attempt in count(1):
+        try:
+            content = urlopen(url, session=session).content  # a few megabytes at most
+            if hashlib.sha256(content).hexdigest() != sha256:
+                raise _WrongContent("the server sent something else (wrong SHA-256)")
+            break
+        except OSError as error:
+            if attempt >= _allowed_attempts(error):
+                raise
+            time.sleep(_pause(error, attempt))
+    return content
 
 
 def urlopen(url: str, *, session: "Session") -> "Response":
-    """A successful response, whose body is still to be read."""
-    response = session.get(url, stream=True, timeout=(CONNECT_SECONDS, STALL_SECONDS))
-    if not response.ok:
-        response.close()
-        response.raise_for_status()
+    response = session.get(url, timeout=(CONNECT_SECONDS, STALL_SECONDS))
+    response.raise_for_status()
     return response
 
 
-@contextmanager
-def _silenced(logger: logging.Logger) -> Iterator[None]:
-    """pooch prints a line for each file. Each call has its own filter, so that threads may overlap."""
+def _allowed_attempts(error: OSError) -> int:
+    from requests import HTTPError, RequestException
+    from urllib3.exceptions import MaxRetryError
 
-    def is_a_warning(record: logging.LogRecord) -> bool:
-        return record.levelno >= logging.WARNING
+    if isinstance(error, HTTPError):
+        return _MAX_ATTEMPTS_WHEN_BUSY if error.response.status_code in _BUSY_STATUSES else 1
+    if error.args and isinstance(error.args[0], MaxRetryError):
+        return 1  # no connection was made, and someone who is offline should learn that at once
+    return _MAX_ATTEMPTS if isinstance(error, RequestException | _WrongContent) else 1
 
-    logger.addFilter(is_a_warning)
+
+def _pause(error: OSError, attempt: int) -> float:
+    """As many seconds as the server asks for, or else 1, 2, 4 and so on."""
+    from urllib3 import Retry
+    from urllib3.exceptions import InvalidHeader
+
+    headers = getattr(getattr(error, "response", None), "headers", {})
     try:
-        yield
-    finally:
-        logger.removeFilter(is_a_warning)
+        seconds = Retry().parse_retry_after(headers["Retry-After"])
+    except (KeyError, InvalidHeader):
+        return 2 ** (attempt - 1)
+    if seconds > MAX_PAUSE_SECONDS:
+        raise OSError(f"the server is busy, and asks for a pause of {seconds / 60:.0f} minutes") from error
+    return seconds
+
+
+def _write(path: Path, content: bytes) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_write(path) as file:
+            file.write(content)
+    except OSError as error:
+        raise OSError(
+            f"Could not write {path}: {error}. Set data_home or $FASTSDA_DATA to a writable folder."
+        ) from error

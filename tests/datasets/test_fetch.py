@@ -1,16 +1,14 @@
 import hashlib
 import os
 import re
-import shutil
 import socket
 import threading
 import time
 from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import repeat
+from itertools import cycle, repeat
 
 import numpy as np
-import pooch
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_array_equal
@@ -110,18 +108,13 @@ def assert_canonical(X):
 
 
 class TestDownload:
-    def test_fetches_only_what_is_asked_once_and_quietly(
-        self, server, yelp, tmp_path, caplog, capsys, monkeypatch
-    ):
-        monkeypatch.setattr(pooch.get_logger(), "handlers", [caplog.handler])
+    def test_fetches_only_what_is_asked_once_and_quietly(self, server, yelp, tmp_path, caplog, capsys):
         for _ in range(2):
             assert list(fetch_sentences(domains=["yelp"])) == ["yelp"]
         assert server.requests == ["/sentences/yelp_labelled.txt"]
         assert files_under(tmp_path) == [yelp]
         assert yelp.read_bytes() == YELP
         assert (capsys.readouterr(), caplog.messages) == (("", ""), [])
-        pooch.get_logger().info("another package's download")
-        assert len(caplog.messages) == 1
 
     def test_files_share_a_connection(self, server, yelp):
         fetch_sentences(domains=["imdb", "yelp"])
@@ -144,10 +137,11 @@ class TestDownload:
         ("faults", "expected"),
         [
             ([(429, "7"), (503, "60")], [7, 60]),
-            ([429, 503, 502, 429], [2, 4, 8]),
-            (["dropped", "dropped"], [2]),
+            ([429, 503, 502, 429], [1, 2, 4, 8]),
+            ([(503, "soon")], [1]),
+            (["dropped", "dropped"], [1, 2]),
             (["cut", "wrong"], [1, 2]),
-            ([(429, "7"), "cut", (429, "9")], [7, 1, 9]),
+            ([(429, "7"), "cut", (429, "9")], [7, 2, 9]),
         ],
         ids=str,
     )
@@ -156,6 +150,12 @@ class TestDownload:
         fetch_sentences(domains="yelp")
         assert (pauses, len(server.requests)) == (expected, len(faults) + 1)
         assert [path.read_bytes() for path in files_under(tmp_path)] == [YELP]
+
+    def test_faults_of_several_kinds_share_one_count(self, server, yelp, pauses):
+        server.faults = cycle([503, "dropped", "cut"])
+        with pytest.raises(OSError, match="could not be downloaded"):
+            fetch_sentences(domains="yelp")
+        assert (pauses, len(server.requests)) == ([1, 2], 3)
 
     def test_retry_after_may_be_a_date(self, server, yelp, pauses):
         server.faults = iter([(503, formatdate(time.time() + 100, usegmt=True))])
@@ -208,7 +208,7 @@ class TestDownload:
         def interrupt(*args):
             raise KeyboardInterrupt
 
-        monkeypatch.setattr(shutil, "move", interrupt)
+        monkeypatch.setattr(os, "replace", interrupt)
         with pytest.raises(KeyboardInterrupt):
             fetch_sentences(domains="yelp")
         assert not files_under(tmp_path)
