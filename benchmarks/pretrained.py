@@ -21,7 +21,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from trials import accuracies, fit
 
 from fastsda._pretrained import embedders
-from fastsda._pretrained.sentence_model import Pretrained
+from fastsda._pretrained.sentence_model import SentenceModel
 from fastsda.datasets import fetch_public_reviews
 
 E5, MULTILINGUAL = "intfloat/e5-small-v2", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -29,7 +29,7 @@ ENGLISH = [name for name in far.SETS if name != "chinese"]
 
 
 @cache
-class Remembering(Pretrained):
+class Remembering(SentenceModel):
     """The tasks share their texts, so an embedding is reused, except while a clock runs."""
 
     def __init__(self, name: str, device: str) -> None:
@@ -161,5 +161,5 @@ def teacher_speed() -> None:
 
 
 if __name__ == "__main__":
-    embedders.Pretrained = lambda name, device, revision=None: Remembering(name, device)
+    embedders.SentenceModel = lambda name, device, revision=None: Remembering(name, device)
     main(__doc__, vectors, speed, few_rows, languages, public, teacher, teacher_speed)

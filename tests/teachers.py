@@ -29,11 +29,11 @@ class Knowing:
 
 
 class Hub:
-    """Stands in for `Pretrained`, with the teachers that it is given by name."""
+    """Stands in for `SentenceModel`, with the teachers that it is given by name."""
 
     def __init__(self, monkeypatch, **teachers):
         self.teachers, self.loaded, self.revisions = teachers, [], []
-        monkeypatch.setattr("fastsda._pretrained.embedders.Pretrained", self._load)
+        monkeypatch.setattr("fastsda._pretrained.embedders.SentenceModel", self._load)
 
     def _load(self, name, device, revision=None):
         self.loaded.append((name, device))

@@ -1,4 +1,4 @@
-"""What may stand as `teacher`, and the one way in which the rest of the code asks it for embeddings."""
+"""What may embed texts, and the one way in which the rest of the code loads it and asks it."""
 
 import os
 from collections.abc import Callable
@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.exceptions import NotFittedError
 
-from fastsda._pretrained.sentence_model import Origin, Pretrained
+from fastsda._pretrained.sentence_model import Origin, SentenceModel, check_text_only
 from fastsda._utils.progress import progress_bar
 from fastsda._utils.types import is_sparse
 
@@ -29,16 +29,17 @@ class Embedder(Protocol):
 
 
 @dataclass(frozen=True)
-class Own:
+class UserEmbedder:
     """The user's object with `encode`, or their fitted transformer."""
 
-    teacher: Any
+    model: Any
     role: str = "teacher"
     origin: Origin | None = None
     fingerprint: np.ndarray | None = None
 
     def encode(self, texts: list[str], n_threads: int | None, advance: Callable[[float], object]) -> Any:
-        order, blocks = np.argsort([-len(text) for text in texts], kind="stable"), []
+        order = np.argsort([-len(text) for text in texts], kind="stable")
+        blocks = []
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
             batch = [texts[row] for row in order[start : start + _TEXTS_AT_ONCE]]
             blocks.append(_as_rows(self._call(batch), len(batch), self.role))
@@ -48,7 +49,7 @@ class Own:
 
     def _call(self, texts: list[str]) -> Any:
         try:
-            return (getattr(self.teacher, "encode", None) or self.teacher.transform)(texts)
+            return (getattr(self.model, "encode", None) or self.model.transform)(texts)
         except NotFittedError as error:
             raise ValueError(
                 "The teacher is not fitted. Fit it first and, since cross-validation and `clone` would undo "
@@ -56,7 +57,7 @@ class Own:
             ) from error
 
 
-class Running(NamedTuple):
+class RunSettings(NamedTuple):
     """The settings that say how to run, and may change after a fit."""
 
     device: str
@@ -64,19 +65,20 @@ class Running(NamedTuple):
     verbose: bool
 
 
-class Encodings:
+class EmbeddingCache:
     """Asks an embedder, and keeps its answers, so that no text is encoded twice."""
 
-    def __init__(self, embedder: Embedder, running: Running) -> None:
-        self.embedder, self.running = embedder, running
+    def __init__(self, embedder: Embedder, settings: RunSettings) -> None:
+        self.embedder = embedder
+        self.settings = self.running = settings
         self.texts: dict[str, int] = {}
         self.embeddings: Any = None
 
     def embed(self, texts: list[str], what: str) -> Any:
         """A finite row for each text. `what` names them beside the progress bar."""
         if new := [text for text in dict.fromkeys(texts) if text not in self.texts]:
-            with progress_bar(self.running.verbose, f"teacher, {len(new):,} {what}", 1) as bar:
-                rows = self.embedder.encode(new, self.running.n_threads, bar.update)
+            with progress_bar(self.settings.verbose, f"teacher, {len(new):,} {what}", 1) as bar:
+                rows = self.embedder.encode(new, self.settings.n_threads, bar.update)
             check_finite(rows, "teacher")
             if self.texts:
                 check_width(rows, self.embeddings.shape[1])
@@ -100,20 +102,19 @@ def check_teacher(teacher: Any) -> None:
         )
 
 
-def open_teacher(teacher: Any, device: str, origin: Origin | None = None) -> Embedder:
+def load_embedder(given: Any, device: str, origin: Origin | None = None, role: str = "teacher") -> Embedder:
     """`origin` is that of the fit. While the name is the same, it means what it meant then."""
-    if not is_name(teacher):
-        return Own(teacher)
-    name = os.path.expanduser(teacher)
+    if not is_name(given):
+        check_text_only(given, f"The {role}")
+        return UserEmbedder(given, role)
+    name = os.path.expanduser(given)
     if origin is None or origin.name != name:
-        return Pretrained(name, device)
+        return SentenceModel(name, device)
     if origin.folder is None:
-        return Pretrained(name, device, origin.revision)
+        return SentenceModel(name, device, origin.revision)
     # The model and the folder may have moved together. It must never turn into a name on the Hub.
-    return Pretrained(
-        os.path.abspath(name) if os.path.isdir(name) and not os.path.isdir(origin.folder) else origin.folder,
-        device,
-    )
+    has_moved = os.path.isdir(name) and not os.path.isdir(origin.folder)
+    return SentenceModel(os.path.abspath(name) if has_moved else origin.folder, device)
 
 
 def check_width(embeddings: Any, width: int, role: str = "teacher") -> None:
@@ -154,3 +155,8 @@ def check_finite(rows: Any, role: str) -> None:
             f"The {role} gave NaN or infinity in an embedding. Check what it does with empty texts, or use "
             "another."
         )
+
+
+Encodings = EmbeddingCache
+Running = RunSettings
+open_teacher = load_embedder

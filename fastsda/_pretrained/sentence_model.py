@@ -16,14 +16,16 @@ import numpy as np
 from fastsda._backends.cpu.threads import usable_threads
 from fastsda._tokens import fold
 
-_MOST_TOKENS = 256
-_MOST_CHARACTERS = 20 * _MOST_TOKENS
+_MAX_TOKENS = 256
+_MAX_CHARACTERS = 20 * _MAX_TOKENS
 _TOKENS_AT_ONCE = {"cpu": 2048, "cuda": 32768}
 _TEXTS_AT_ONCE = 10_000
-_MOST_PIECES = 60_000
+_MAX_PIECES = 60_000
 
 #: What the cards of these families ask for when embeddings serve as features. Their files do not say it.
 _PREFIXES = {r"\be5-(small|base|large)(?!-instruct)": "query: "}
+
+_MEDIA = {"image", "audio", "video"}
 
 _PROBE = "Not bad at all: 3 sturdy PANS, und günstig, though the last chapter drags."
 
@@ -40,12 +42,14 @@ class Origin:
     revision: str | None
 
 
-class Pretrained:
+class SentenceModel:
     """`fingerprint` is its embedding of a fixed text, which moves with weights, tokens or pooling."""
 
     def __init__(self, name: str, device: str, revision: str | None = None) -> None:
-        self.name, self.device = name, device
+        self.name = name
+        self.device = device
         self._model = model = _load(name, device, revision).float()
+        check_text_only(model, f"The model {name!r}")
         revision = revision or cached_revision(name)
         self.revision = revision or uuid4().hex
         is_folder = os.path.isdir(name)
@@ -55,11 +59,11 @@ class Pretrained:
         self._prefix = _prefix(name, model)
         self._has_offsets = getattr(model.tokenizer, "is_fast", False)
         if self._has_offsets:
-            model.max_seq_length = min(model.max_seq_length or _MOST_TOKENS, _MOST_TOKENS)
+            model.max_seq_length = min(model.max_seq_length or _MAX_TOKENS, _MAX_TOKENS)
         with _LOCK:
             self.fingerprint = self._embed([_PROBE])[0]
-        self._is_halved = device == "cpu" and self._has_offsets and _has_bfloat16()
-        if self._is_halved:
+        self._is_bfloat16 = device == "cpu" and self._has_offsets and _has_bfloat16()
+        if self._is_bfloat16:
             model.bfloat16()  # twice as fast, and as accurate
 
     def encode(
@@ -81,7 +85,7 @@ class Pretrained:
         if not self._has_offsets:
             return []
         with _LOCK:
-            pieces = tokenizer.batch_decode([[token] for token in range(min(len(tokenizer), _MOST_PIECES))])
+            pieces = tokenizer.batch_decode([[token] for token in range(min(len(tokenizer), _MAX_PIECES))])
             words = list(dict.fromkeys(word for piece in pieces if (word := fold(piece.strip())).isalpha()))
             tokens = tokenizer([f" {word}" for word in words], add_special_tokens=False)["input_ids"]
         return [word for word, own in zip(words, tokens, strict=True) if len(own) == 1]
@@ -91,12 +95,13 @@ class Pretrained:
 
     def _shorten(self, texts: list[str]) -> tuple[list[str], np.ndarray]:
         """Long texts without their middles, for a verdict comes first or last. And the lengths in tokens."""
-        half = _MOST_CHARACTERS // 2
+        half = _MAX_CHARACTERS // 2
         texts = [text if len(text) <= 2 * half else f"{text[:half]} {text[-half:]}" for text in texts]
         texts = [text.encode(errors="replace").decode() for text in texts]  # lone surrogates
         if not self._has_offsets:
             return texts, np.array([1 + len(text) // 4 for text in texts])
-        tokenize, limit = self._model.tokenizer, self._model.max_seq_length
+        tokenize = self._model.tokenizer
+        limit = self._model.max_seq_length
         kept = (limit - len(tokenize(self._prefix)["input_ids"])) // 2
         spans = tokenize(texts, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
         texts = [
@@ -108,17 +113,32 @@ class Pretrained:
 
     def _batches(self, lengths: np.ndarray) -> Iterator[np.ndarray]:
         """Rows of like length. In 16 bits padding would change the rounding, so there they are of one."""
-        order, budget = np.argsort(-lengths, kind="stable"), _TOKENS_AT_ONCE[self.device.partition(":")[0]]
+        order = np.argsort(-lengths, kind="stable")
+        budget = _TOKENS_AT_ONCE[self.device.partition(":")[0]]
         while len(order):
             rows = order[: max(1, budget // lengths[order[0]])]
-            if self._is_halved:
+            if self._is_bfloat16:
                 rows = rows[lengths[rows] == lengths[rows[0]]]
             yield rows
             order = order[len(rows) :]
 
 
-def cached_revision(name: str) -> str | None:
-    """What tells this model from every other, if it is at hand. It needs neither PyTorch nor a network."""
+def check_text_only(model: Any, description: str) -> None:
+    """sentence-transformers opens a text that is the URL or the path of media, if the model takes media."""
+    modalities = getattr(model, "modalities", ())
+    kinds = {kind for each in modalities for kind in (each if isinstance(each, tuple) else [each])}
+    if media := sorted(kinds & _MEDIA):
+        raise ValueError(
+            f"{description} is multimodal ({', '.join(media)}), so it would fetch any text that is a URL or "
+            "a path. Use a model of texts only."
+        )
+
+
+def cached_revision(name: str, revision: str | None = None) -> str | None:
+    """What tells this model from every other, if it is at hand. It needs neither PyTorch nor a network.
+
+    A commit must be asked for by its hash: loading it leaves no note in the cache of what the name means.
+    """
     if os.path.isdir(name):
         files = sorted(file for file in Path(name).absolute().rglob("*") if file.is_file())
         stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
@@ -129,7 +149,7 @@ def cached_revision(name: str) -> str | None:
         home = os.environ.get("SENTENCE_TRANSFORMERS_HOME")
         for repository in [name] if "/" in name else [f"sentence-transformers/{name}", name]:
             for file in ("modules.json", "config.json"):
-                if isinstance(found := try_to_load_from_cache(repository, file, home), str):
+                if isinstance(found := try_to_load_from_cache(repository, file, home, revision), str):
                     return Path(found).parent.name
     return None
 
@@ -150,8 +170,8 @@ def _load(name: str, device: str, revision: str | None) -> Any:
         )
     options: dict[str, Any] = {"device": device, "revision": revision, "trust_remote_code": False}
     # Without a network, asking the Hub first takes minutes of retries.
-    if not os.path.isdir(name) and cached_revision(name):
-        with suppress(Exception):  # the cache holds a part of it, or another revision
+    if not os.path.isdir(name) and cached_revision(name, revision):
+        with suppress(Exception):  # the cache holds only a part of it
             return SentenceTransformer(name, local_files_only=True, **options)
     try:
         return SentenceTransformer(name, **options)

@@ -2,6 +2,7 @@
 
 import gzip
 import zlib
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
@@ -11,17 +12,50 @@ import numpy as np
 from fastsda._tokens import fold
 
 FILE_ENDINGS = (".vec", ".txt", ".gz", ".bin")
-_LONGEST_LINE = 2**20
+_MAX_LINE_BYTES = 2**20
 
 
-class VectorFile:
+class VectorTable(ABC):
+    name: str
+
+    @abstractmethod
+    def __iter__(self) -> Iterator[tuple[str, Any]]:
+        """Each word, with the entry from which `vector` makes its vector."""
+
+    @abstractmethod
+    def vector(self, word: str, entry: Any, /) -> np.ndarray: ...
+
+    def find(self, words: Sequence[str], n_common: int) -> dict[str, np.ndarray]:
+        """Of the spellings that the token rules merge, such as "Très" and "tres", the first stands."""
+        wanted = set(words)
+        found: dict[str, np.ndarray] = {}
+        shape = None
+        for place, (spelling, entry) in enumerate(self):
+            word = fold(spelling)
+            if word in found or not (place < n_common or word in wanted):
+                continue
+            vector = self.vector(spelling, entry)
+            shape = shape or vector.shape
+            if vector.shape != shape or vector.ndim != 1 or vector.size == 0:
+                raise ValueError(
+                    f"{self.name} has the shape {vector.shape} for {spelling!r}. Each word needs one row "
+                    "of numbers, and all of one length."
+                )
+            if not (np.abs(vector) < np.finfo(np.float32).max).all():
+                raise ValueError(f"{self.name} has NaN or infinity for {spelling!r}. Take that word out.")
+            found[word] = vector.astype(np.float32)
+        return found
+
+
+class VectorFile(VectorTable):
     """A word and its numbers on each line, after an optional line that counts both. It may be gzipped."""
 
     def __init__(self, path: str) -> None:
         self.name = f"The vector file {path}"
+        self._path = path
         try:
             with open(path, "rb") as file:
-                self._path, self._open = path, gzip.open if file.read(2) == b"\x1f\x8b" else open
+                self._open = gzip.open if file.read(2) == b"\x1f\x8b" else open
         except FileNotFoundError:
             raise FileNotFoundError(f"{self.name} does not exist. Check its path.") from None
 
@@ -39,7 +73,8 @@ class VectorFile:
             if not (line := line.rstrip().replace(b"\t", b" ")):
                 continue
             word, _, numbers = line.partition(b" ")
-            n_found, n_numbers = n_found + 1, numbers.count(b" ") + 1
+            n_found += 1
+            n_numbers = numbers.count(b" ") + 1
             if n_numbers == width:
                 yield word.decode(errors="replace"), numbers
             elif n_numbers < width or _is_number(numbers.split()[-width - 1 :][0]):  # else a word has spaces
@@ -56,7 +91,7 @@ class VectorFile:
     def _lines(self) -> Iterator[bytes]:
         try:
             with self._open(self._path, "rb") as file:
-                while line := file.readline(_LONGEST_LINE):
+                while line := file.readline(_MAX_LINE_BYTES):
                     yield line
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise self._error(f"cannot be unpacked ({error})") from None
@@ -67,7 +102,7 @@ class VectorFile:
         )
 
 
-class VectorMapping:
+class VectorMapping(VectorTable):
     """A dict, or gensim's KeyedVectors."""
 
     name = "The mapping of vectors"
@@ -84,28 +119,6 @@ class VectorMapping:
             return np.asarray(self._mapping[key], np.float64)
         except (TypeError, ValueError):
             raise ValueError(f"{self.name} has something other than numbers for {word!r}.") from None
-
-
-def look_up(
-    entries: VectorFile | VectorMapping, words: Sequence[str], n_common: int
-) -> dict[str, np.ndarray]:
-    """Of the spellings that the token rules merge, such as "Très" and "tres", the first stands."""
-    wanted, found, shape = set(words), dict[str, np.ndarray](), None
-    for place, (spelling, entry) in enumerate(entries):
-        word = fold(spelling)
-        if word in found or not (place < n_common or word in wanted):
-            continue
-        vector = entries.vector(spelling, entry)
-        shape = shape or vector.shape
-        if vector.shape != shape or vector.ndim != 1 or vector.size == 0:
-            raise ValueError(
-                f"{entries.name} has the shape {vector.shape} for {spelling!r}. Each word needs one row of "
-                "numbers, and all of one length."
-            )
-        if not (np.abs(vector) < np.finfo(np.float32).max).all():
-            raise ValueError(f"{entries.name} has NaN or infinity for {spelling!r}. Take that word out.")
-        found[word] = vector.astype(np.float32)
-    return found
 
 
 def _is_number(field: bytes) -> bool:

@@ -1,18 +1,20 @@
 """The default vectoriser for texts."""
 
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fastsda._input.parameters import check_count, check_threads
+from fastsda._input.parameters import check_count, check_threads, is_auto
 from fastsda._input.texts import arrow_texts
 from fastsda._kernels.texts import Texts
 from fastsda._tokens import HALF, LATEST_RULES, Terms, alphabet, commonest_terms, halves
 from fastsda._utils.older import Upgraded
+
+MAX_FEATURES = 100_000
 
 
 class ReviewVectorizer(Upgraded, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -23,8 +25,8 @@ class ReviewVectorizer(Upgraded, TransformerMixin, BaseEstimator, auto_wrap_outp
 
     Parameters
     ----------
-    max_features : int, default=100_000
-        Keep the terms that the most documents hold.
+    max_features : int or "auto", default="auto"
+        Keep the terms that the most documents hold. "auto" is 100,000, or what the classifier chooses.
     min_df : int, default=2
         The fewest different texts that must hold a term, unless no term is that common, or the rows
         only repeat a few texts. Up to 20 near copies of a text count as one.
@@ -46,7 +48,9 @@ class ReviewVectorizer(Upgraded, TransformerMixin, BaseEstimator, auto_wrap_outp
     token_rules_: int
     _compiled: Terms | None = None
 
-    def __init__(self, *, max_features: int = 100_000, min_df: int = 2, n_threads: int | None = None) -> None:
+    def __init__(
+        self, *, max_features: int | Literal["auto"] = "auto", min_df: int = 2, n_threads: int | None = None
+    ) -> None:
         self.max_features = max_features
         self.min_df = min_df
         self.n_threads = n_threads
@@ -94,10 +98,11 @@ class ReviewVectorizer(Upgraded, TransformerMixin, BaseEstimator, auto_wrap_outp
         return {key: value for key, value in super().__getstate__().items() if key != "_compiled"}
 
     def _fit(self, texts: Texts) -> None:
-        check_count("max_features", self.max_features)
+        max_features: Any = MAX_FEATURES if is_auto(self.max_features) else self.max_features
+        check_count("max_features", max_features)
         check_count("min_df", self.min_df)
         check_threads(self.n_threads)
-        self.words_, self.terms_ = commonest_terms(texts, self.max_features, self.min_df, self.n_threads)
+        self.words_, self.terms_ = commonest_terms(texts, max_features, self.min_df, self.n_threads)
         self.token_rules_ = LATEST_RULES
 
     def _transform(self, texts: Texts) -> sp.csr_array:

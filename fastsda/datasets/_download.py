@@ -110,7 +110,7 @@ def _allowed_attempts(error: OSError) -> int:
     from requests import HTTPError, RequestException
     from urllib3.exceptions import MaxRetryError
 
-    if isinstance(error, HTTPError):
+    if isinstance(error, HTTPError) and error.response is not None:
         return _MAX_ATTEMPTS_WHEN_BUSY if error.response.status_code in _BUSY_STATUSES else 1
     if error.args and isinstance(error.args[0], MaxRetryError):
         return 1  # no connection was made, and someone who is offline should learn that at once

@@ -134,7 +134,7 @@ def taught():
     """The teacher has a name, so that the file holds a fingerprint. With defer=0 it is never loaded."""
     teacher = SimpleNamespace(fingerprint=np.array([0.6, 0.8]), encode=lambda texts, *_: opinions_in(texts))
     teacher.origin = Origin("a/teacher", None, "0" * 40)
-    with patch("fastsda._pretrained.embedders.Pretrained", lambda name, device: teacher):
+    with patch("fastsda._pretrained.embedders.SentenceModel", lambda name, device: teacher):
         return on_texts(teacher="a/teacher", n_taught=20, vectors=WORD_VECTORS)
 
 

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from fastsda import TransferClassifier, load, save
-from fastsda._pretrained.sentence_model import Pretrained
+from fastsda._pretrained.sentence_model import SentenceModel
 
 pytestmark = pytest.mark.slow
 
@@ -20,7 +20,7 @@ E5 = "intfloat/e5-small-v2"
 @pytest.fixture(scope="module")
 def e5():
     try:
-        return Pretrained(E5, "cpu")
+        return SentenceModel(E5, "cpu")
     except (ImportError, OSError) as error:
         if os.environ.get("FASTSDA_REQUIRE_TEACHER") == "1":
             raise
@@ -37,7 +37,7 @@ def test_e5_gets_its_prefix_by_name_and_from_a_folder_of_any_name(e5, tmp_path):
     plain = SentenceTransformer(E5, device="cpu")
     plain.save(str(tmp_path / "mine"))
     prefixed, bare = plain.encode(["query: A sturdy pan.", "A sturdy pan."])
-    for embedder in (e5, Pretrained(str(tmp_path / "mine"), "cpu")):
+    for embedder in (e5, SentenceModel(str(tmp_path / "mine"), "cpu")):
         found = encode(embedder, ["A sturdy pan."])[0]
         assert np.linalg.norm(found - prefixed) < 0.2 * np.linalg.norm(found - bare)
         assert_allclose(embedder.fingerprint, e5.fingerprint, atol=1e-5)
@@ -58,12 +58,12 @@ def test_an_embedding_does_not_depend_on_its_batch(e5):
 @pytest.mark.usefixtures("e5")
 def test_a_missing_model_and_one_with_its_own_code_are_refused(tmp_path):
     with pytest.raises(OSError, match="missing does not exist"):
-        Pretrained(str(tmp_path / "missing"), "cpu")
+        SentenceModel(str(tmp_path / "missing"), "cpu")
     own = {"model_type": "own", "auto_map": {"AutoConfig": "own.Config", "AutoModel": "own.Model"}}
     (tmp_path / "config.json").write_text(json.dumps(own))
     (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     with pytest.raises(OSError, match="own code are refused"):
-        Pretrained(str(tmp_path), "cpu")
+        SentenceModel(str(tmp_path), "cpu")
     assert not (tmp_path / "ran").exists()
 
 
@@ -73,7 +73,7 @@ def test_a_folder_with_a_module_of_its_own_is_refused(tmp_path):
     (tmp_path / "modules.json").write_text(json.dumps(modules))
     (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
     with pytest.raises(OSError, match="own code are refused"):
-        Pretrained(str(tmp_path), "cpu")
+        SentenceModel(str(tmp_path), "cpu")
     assert not (tmp_path / "ran").exists()
 
 
@@ -103,7 +103,7 @@ def test_a_cached_model_is_loaded_without_asking_the_hub(monkeypatch):
     asked = []
     monkeypatch.setattr("socket.socket.connect", lambda _, address: asked.append(address))
     monkeypatch.setattr("socket.getaddrinfo", lambda *address, **_: asked.append(address))
-    assert len(Pretrained(E5, "cpu").origin.revision) == 40
+    assert len(SentenceModel(E5, "cpu").origin.revision) == 40
     assert asked == []
 
 
@@ -116,8 +116,8 @@ def test_the_common_words_are_whole_ones(e5):
 
 @pytest.mark.usefixtures("e5")
 def test_a_model_without_a_padding_token():
-    gpt = Pretrained("distilbert/distilgpt2", "cpu")
-    gpt._is_halved = False  # so that a batch is padded
+    gpt = SentenceModel("distilbert/distilgpt2", "cpu")
+    gpt._is_bfloat16 = False  # so that a batch is padded
     gpt._model.float()
     texts = ["Great.", "A pan that leaks from its handle."]
     assert_allclose(encode(gpt, texts)[0], encode(gpt, texts[:1])[0], rtol=1e-3, atol=1e-3)

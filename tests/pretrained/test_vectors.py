@@ -16,7 +16,8 @@ from support import doubted
 from teachers import Hub
 
 from fastsda import Predictor, TransferClassifier, load, save
-from fastsda._pretrained import CachedModel, Running
+from fastsda._pretrained import RunSettings
+from fastsda._pretrained.vector_cache import CachedVectors
 from fastsda.datasets import make_reviews
 
 pytestmark = doubted("little_shared_vocabulary", "weak_transfer")
@@ -217,7 +218,7 @@ def test_a_second_fit_loads_no_model_until_there_are_new_words_or_a_new_revision
 
 def test_the_cache_survives_races_damage_and_many_fits(hub):
     def find(words):
-        found = CachedModel("wise", Running("cpu", 1, False)).find(words, 0)
+        found = CachedVectors("wise", RunSettings("cpu", 1, False)).find(words, 0)
         assert_allclose(list(found.values()), [VECTORS[word] for word in words], atol=1e-6)
 
     with ThreadPoolExecutor(4) as pool:
