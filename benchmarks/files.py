@@ -109,7 +109,7 @@ def _given(texts: list[str], n_rows: int) -> Iterator[None]:
         with pyarrow.parquet.ParquetWriter("given.parquet", batches.schema) as writer:
             for batch in batches:
                 writer.write_batch(batch)
-        _timed("import fastsda._cli.files, fastsda._cli.findings")  # the first import reads from a cold disk
+        _timed("import fastsda._cli.summary")  # the first import reads from a cold disk
         yield
 
 

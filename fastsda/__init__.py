@@ -4,7 +4,7 @@ from importlib import import_module as _import_module
 from importlib.util import find_spec as _find_spec
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from fastsda._utils.older import register_old_modules as _register_old_modules
+from fastsda._utils.older import answer_to_old_modules as _answer_to_old_modules
 from fastsda._utils.version import VERSION as _VERSION
 
 if _find_spec("fastsda._kernels.machine") is None:
@@ -15,15 +15,13 @@ if _find_spec("fastsda._kernels.machine") is None:
 
 if _TYPE_CHECKING:
     from fastsda._classifier import TransferClassifier, Unlabeled
-    from fastsda._model import Diagnostic, TransferWarning
+    from fastsda._model import Diagnostic, Share, TransferWarning
     from fastsda._msda import MSDA
-    from fastsda._persistence import load, save
-    from fastsda._predictor import Predictor
+    from fastsda._persistence import Predictor, load, save
     from fastsda._sda import SDA
-    from fastsda._shares import Share
     from fastsda._versions import show_versions
 
-_register_old_modules()
+_answer_to_old_modules()
 
 __version__ = _VERSION
 __all__ = [
@@ -45,8 +43,8 @@ _HOMES = {
     "MSDA": "_msda",
     "SDA": "_sda",
     "Diagnostic": "_model",
-    "Predictor": "_predictor",
-    "Share": "_shares",
+    "Predictor": "_persistence",
+    "Share": "_model",
     "TransferClassifier": "_classifier",
     "TransferWarning": "_model",
     "Unlabeled": "_classifier",

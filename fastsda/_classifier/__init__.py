@@ -1,14 +1,10 @@
 """From labelled documents of one kind and unlabelled ones of another, to predictions."""
 
-from fastsda._classifier.estimator import TransferClassifier, set_aside_stale_calibration
+from fastsda._classifier.estimator import TransferClassifier, current_model, fit_quietly
+from fastsda._classifier.fit.diagnostics import NOTES
 from fastsda._classifier.unlabeled import Unlabeled
-from fastsda._model import LeadingTerm, judge, leading_terms
+from fastsda._utils.older import answer_to_old_names
 
-__all__ = [
-    "LeadingTerm",
-    "TransferClassifier",
-    "Unlabeled",
-    "judge",
-    "leading_terms",
-    "set_aside_stale_calibration",
-]
+__all__ = ["NOTES", "TransferClassifier", "Unlabeled", "current_model", "fit_quietly"]
+
+answer_to_old_names()  # a classifier's pickle imports this room first, and then asks for its parts

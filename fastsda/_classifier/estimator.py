@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -13,48 +13,40 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from fastsda._backends import get_backend
 from fastsda._classifier.base import DocumentClassifier
-from fastsda._classifier.checking import checked_labels_model, checked_model
+from fastsda._classifier.calibration import calibrate
+from fastsda._classifier.config import FitConfig, is_our_representation, takes_as_table
 from fastsda._classifier.fit import fit_model
 from fastsda._classifier.fit.diagnostics import NOTES
 from fastsda._classifier.fit.source import ClassWeight, Source
-from fastsda._classifier.helpers import Helpers, own_device
-from fastsda._classifier.pool import Pool, batches, sample_of
-from fastsda._classifier.recipe import Recipe, is_our_representation, takes_as_table
+from fastsda._classifier.own_head import UsersHead
+from fastsda._classifier.pretrained import load_pretrained, own_device
 from fastsda._classifier.representation import AutoRepresentation, CommonTerms
-from fastsda._classifier.scoring import last_estimator
-from fastsda._classifier.steps import plain_settings
-from fastsda._classifier.unlabeled import Unlabeled
-from fastsda._input.checked_labels import read_checked_labels
+from fastsda._classifier.scoring import AutoClassifier, PipelineScorer
+from fastsda._classifier.steps import Steps, plain_settings
+from fastsda._classifier.unlabeled import Unlabeled, UnlabeledData, batches, sample_documents
 from fastsda._input.documents import TABLE, count_documents, is_empty, read_documents, take_documents
-from fastsda._input.groups import Groups
-from fastsda._input.label_sets import read_checked_sets
+from fastsda._input.label_sets import read_checked_rows, read_checked_sets
 from fastsda._input.labels import split_by_domain
 from fastsda._input.parameters import check_choice, check_count, draw_seed, is_auto
 from fastsda._input.table import Table, read_table
-from fastsda._input.texts import NotTextsError, arrow_texts, read_texts
+from fastsda._input.texts import NotTextsError, arrow_texts, read_texts, reiterable
 from fastsda._kernels.texts import Texts
-from fastsda._model import DECISIONS, Diagnostic, Explainer, LeadingTerm, Model, Scored, TransferWarning
-from fastsda._pretrained import (
-    DROPPED,
-    Consultant,
-    Running,
-    check_defer,
-    check_teacher,
-)
-from fastsda._shares import ShareTally, check_level
+from fastsda._model import DECISIONS, Diagnostic, Model, TransferWarning
+from fastsda._pretrained import DROPPED, RunSettings, TeacherCache, check_defer, check_teacher
 from fastsda._text import ReviewVectorizer
 from fastsda._tokens import MOST_TEXTS, Contrast
 from fastsda._utils.fitting import all_or_nothing
-from fastsda._utils.older import Upgraded
+from fastsda._utils.older import PickledAsData
 from fastsda._utils.types import CLike, Documents, DocumentsLike, RandomStateLike, UnlabeledLike
 
 _Pooled: TypeAlias = UnlabeledLike | Mapping[str, UnlabeledLike] | Unlabeled
 
 
-class TransferClassifier(Upgraded, DocumentClassifier):
+class TransferClassifier(PickledAsData, DocumentClassifier):
     """A text classifier that is trained on one domain and adapted to another, without its labels.
 
     It turns documents into terms, learns from the documents of every domain which terms go together, trains
@@ -117,7 +109,10 @@ class TransferClassifier(Upgraded, DocumentClassifier):
     Attributes
     ----------
     classes_ : ndarray
-    vectorizer_, representation_, classifier_ : fitted estimators or None
+    vectorizer_, representation_ : fitted transformers or None
+    classifier_ : fitted classifier
+        The "auto" one takes the output of `vectorizer_`, and gives the model's own answers. Any other is the
+        last step alone, which takes the output of `representation_`.
     C_ : float or None
     validation_score_ : float
         The cross-validated accuracy on the source, before self-training or teaching, with the class weights.
@@ -147,9 +142,10 @@ class TransferClassifier(Upgraded, DocumentClassifier):
     """
 
     _model: Model
+    _steps: Steps
 
     #: The line to the teacher, which is opened when first needed, and never saved.
-    _consultant: Consultant | None = None
+    _teacher_cache: TeacherCache | None = None
 
     def __init__(
         self,
@@ -258,32 +254,8 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         >>> model.diagnostics_
         []
         """
-        with all_or_nothing(self):
-            check_choice("decision", self.decision, DECISIONS)
-            check_teacher(self.teacher)
-            check_defer(self.defer, has_teacher=self.teacher is not None)
-            recipe = replace(Recipe.of(self, draw_seed(self.random_state)), device=own_device(self))
-            get_backend(recipe.device, self.n_threads)
-            recipe.check(has_sample_weight=sample_weight is not None)
-
-            self._document_kind = TABLE if takes_as_table(self.vectorizer, X) else None
-            documents = self._read(X, reset=True)
-            labelled, y, weights, inline = split_by_domain(documents, y, sample_weight, sample_domain)
-            source = Source.read(labelled, y, weights, self.class_weight, self.target_prior)
-            target = Pool(X_target, "X_target", recipe.seed, self._read_unlabeled)
-            target.pieces[:0] = inline
-            others = Pool(X_unlabeled, "X_unlabeled", recipe.seed, self._read_unlabeled)
-            has_target = bool(target.pieces)
-            vectors, teacher = Helpers.hire(
-                self, self._document_kind, source, self._running, has_target=has_target
-            )
-            with plain_settings(documents):
-                self._model = fit_model(recipe, source, target, others, vectors, teacher)
-            self.text_columns_: tuple[str, ...] = ()
-            self._consultant = Consultant.after_fit(self._model.deferral, self.teacher, teacher, self.defer)
-        for code, message in self.diagnostics_:
-            if code not in NOTES:
-                warnings.warn(message, TransferWarning, stacklevel=2)
+        self._fit(X, y, X_target, X_unlabeled, sample_weight, sample_domain)
+        _warn_of(diagnostic for diagnostic in self.diagnostics_ if diagnostic.code not in NOTES)
         return self
 
     def predict(self, X: DocumentsLike, *, sample_domain: ArrayLike | None = None) -> Any:
@@ -303,14 +275,13 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         >>> model.predict(["Great, excellent.", "Awful, terrible."]).tolist()
         [1, 0]
         """
-        model = self._current
-        return model.predict(self._read(X, reset=False), lambda documents: self._score(model, documents))
+        return self._model_in_use().predict(self._read(X, reset=False))
 
     def predict_proba(self, X: DocumentsLike, *, sample_domain: ArrayLike | None = None) -> np.ndarray:
         """Each document's probability of each class, in the order of `classes_`.
 
-        Until you call `calibrate`, these assume that the classes come in the shares of `target_prior` or,
-        without one, in those of the weighted source. A text with no known word gets just those shares.
+        These assume that the classes come in the shares of `target_prior_`. Until you call `calibrate`, a
+        text with no known word gets just those shares.
 
         Examples
         --------
@@ -321,8 +292,7 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         >>> model.predict_proba(["qwzx"]).tolist()
         [[0.5, 0.5]]
         """
-        model, scored = self._judge(X)
-        return model.probabilities(scored.scores)
+        return self._model_in_use().predict_proba(self._read(X, reset=False))
 
     def decision_function(self, X: DocumentsLike, *, sample_domain: ArrayLike | None = None) -> np.ndarray:
         """For two classes, one score that is positive for `classes_[1]`; else a score for each class.
@@ -338,8 +308,7 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         >>> (model.decision_function(["Great, excellent.", "Awful, terrible."]) > 0).tolist()
         [True, False]
         """
-        model, scored = self._judge(X)
-        return model.decision_values(scored.scores)
+        return self._model_in_use().decision_function(self._read(X, reset=False))
 
     def calibrate(self, X: DocumentsLike, y: ArrayLike) -> Self:
         """Learn from a few rows of the target that you checked, and fit the probabilities to it.
@@ -372,13 +341,15 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         >>> model.score(kitchen.X_test, kitchen.y_test) > before
         True
         """
-        model, documents = self._fitted.unchecked(), self._read(X, reset=False)
-        read = partial(read_checked_sets, adds=True) if model.is_multilabel else read_checked_labels
-        classes, labels = read(y, count_documents(documents), model.classes)
+        model = self._fitted.without_calibration()
+        documents = self._read(X, reset=False)
+        classes, labels = read_checked_rows(
+            y, count_documents(documents), model.classes, is_multilabel=model.link.is_multilabel
+        )
         documents = take_documents(documents, np.arange(len(labels)))
-        scored, defer = self._score(model, documents), self._deferred_share
-        check: Any = checked_labels_model if model.is_multilabel else checked_model
-        self._model = check(model, documents, scored, classes, labels, defer, self.n_threads)
+        scored = self._configured(model).score(documents)
+        model = replace(model, n_threads=self.n_threads)
+        self._model = calibrate(model, self._steps, documents, scored, classes, labels, self._deferred_share)
         return self
 
     def shares(self, X: _Pooled, *, by: Any = None, level: float = 0.95) -> dict[Any, Any]:
@@ -412,15 +383,9 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         >>> negative.low < 0.1 < negative.high
         True
         """
-        check_level(level)
-        tally, groups = ShareTally(model := self._current), None if by is None else Groups(by)
-        for batch in batches(X):
-            scored = self._score(model, self._read(batch, reset=False))
-            tally.add(scored) if groups is None else tally.add(scored, *groups.take(len(scored.scores)))
-        if groups is None:
-            return tally.shares(level)
-        groups.finish()
-        return tally.by_group(level)
+        shares, diagnostics = self._model_in_use().shares(self._batches(X), by, level)
+        _warn_of(diagnostics)
+        return shares
 
     def explain(self, X: DocumentsLike, top: int = 10) -> list[list[tuple[str, float]]]:
         """For each document, the terms that moved its score most, as (term, effect), largest first.
@@ -441,7 +406,7 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         [('awful', True)]
         """
         check_count("top", top)
-        return self._explainer(self._current).explain(self._read(X, reset=False), top)
+        return self._model_in_use().explain(self._read(X, reset=False), top)
 
     def top_terms(self, X: _Pooled, top: int = 20, *, against: _Pooled | None = None) -> dict[Any, list[Any]]:
         """For each class, the words and phrases that move the documents of X toward it, as (term, effect).
@@ -465,54 +430,59 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         ('awful', 'excellent')
         """
         check_count("top", top)
+        model = self._model_in_use()
         if against is None:
-            found: list[list[Any]] = [[term[:2] for term in terms] for terms in self._leading_terms(X, top)]
-        elif self._fitted and self._document_kind != "texts":
+            found = model.leading_terms(self._sample(X, model.scorer.n_quick), top)
+            return {label: [(term, effect) for term, effect, _ in terms] for label, terms in found.items()}
+        if self._document_kind != "texts":
             raise ValueError("against compares the phrases of texts, and this model does not read texts.")
-        else:
-            ours, theirs = (Texts(self._sample(each, MOST_TEXTS)) for each in (X, against))
-            model, scored = self._judge(texts := Texts.join([ours, theirs]))
-            contrast = Contrast(texts, np.arange(len(texts)) >= len(ours), model.favourites(scored))
-            phrases = contrast.phrases(0)
-            found = [
-                [each[:3] for each in phrases if each.leaning == k][:top] for k in range(len(model.classes))
-            ]
-        return dict(zip(self.classes_.tolist(), found, strict=True))
+        ours, theirs = (Texts(self._sample(each, MOST_TEXTS)) for each in (X, against))
+        texts = Texts.join([ours, theirs])
+        contrast = Contrast(texts, np.arange(len(texts)) >= len(ours), model.favourites(model.score(texts)))
+        phrases = contrast.phrases(0)
+        return {
+            label: [phrase[:3] for phrase in phrases if phrase.leaning == position][:top]
+            for position, label in enumerate(model.classes.tolist())
+        }
 
     @property
     def classes_(self) -> np.ndarray:  # type: ignore[override]
-        checked = self._fitted.checked
-        is_in_use = checked is not None and checked.defer == (self.defer if self.n_taught_ else 0)
-        return self._model.classes if is_in_use else self._model.fitted_classes
-
-    @property
-    def vectorizer_(self) -> Any:
-        return self._fitted.steps.vectorizer
-
-    @property
-    def representation_(self) -> Any:
-        return self._fitted.steps.representation
-
-    @property
-    def classifier_(self) -> Any:
-        return last_estimator(self._fitted, self.n_threads)
-
-    @property
-    def C_(self) -> float | None:
-        return self._fitted.record.C
-
-    @property
-    def validation_score_(self) -> float:
-        return self._fitted.record.validation_score
+        return self._suited_to_defer.classes
 
     @property
     def target_prior_(self) -> dict[Any, float]:
-        model = self._fitted.unchecked() if self._stale_calibration() else self._fitted
-        return dict(zip(model.classes.tolist(), model.shares.tolist(), strict=True))
+        model = self._suited_to_defer
+        return dict(zip(model.classes.tolist(), model.prior.tolist(), strict=True))
+
+    @property
+    def vectorizer_(self) -> Any:
+        check_is_fitted(self)
+        return self._steps.vectorizer
+
+    @property
+    def representation_(self) -> Any:
+        check_is_fitted(self)
+        return self._steps.representation
+
+    @property
+    def classifier_(self) -> Any:
+        model = self._suited_to_defer
+        if isinstance(model.scorer, PipelineScorer) and self._steps.features is None:
+            head = model.scorer.head
+            return head.estimator if isinstance(head, UsersHead) else head
+        return AutoClassifier(model.using(decision=self.decision))
+
+    @property
+    def C_(self) -> float | None:
+        return self._fitted.info.C
+
+    @property
+    def validation_score_(self) -> float:
+        return self._fitted.info.validation_score
 
     @property
     def self_trained_(self) -> bool:
-        return self._fitted.record.self_trained
+        return self._fitted.info.self_trained
 
     @property
     def n_taught_(self) -> int:
@@ -520,28 +490,70 @@ class TransferClassifier(Upgraded, DocumentClassifier):
 
     @property
     def diagnostics_(self) -> list[Diagnostic]:
-        return [Diagnostic(*found) for found in self._fitted.record.diagnostics]
+        return list(self._fitted.info.diagnostics)
+
+    @property
+    def text_columns_(self) -> tuple[str, ...]:
+        return self._fitted.info.text_columns
+
+    @text_columns_.setter
+    def text_columns_(self, names: Iterable[str]) -> None:
+        self._model = replace(self._fitted, info=replace(self._fitted.info, text_columns=tuple(names)))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _are_right(self, predictions: Any, y: Any) -> np.ndarray:
-        if not self._fitted.is_multilabel:
-            return super()._are_right(predictions, y)
-        _, truth = read_checked_sets(y, len(predictions), self.classes_, adds=False)
-        given, known = (
-            read_checked_sets(predictions, len(truth), self.classes_, adds=False)[1],
-            len(self.classes_),
-        )
-        return (given == truth[:, :known]).all(axis=1) & ~truth[:, known:].any(axis=1)
-
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_consultant"}
+    def _fit(
+        self,
+        X: DocumentsLike,
+        y: ArrayLike,
+        X_target: _Pooled | None = None,
+        X_unlabeled: _Pooled | None = None,
+        sample_weight: ArrayLike | None = None,
+        sample_domain: ArrayLike | None = None,
+    ) -> None:
+        with all_or_nothing(self):
+            check_choice("decision", self.decision, DECISIONS)
+            check_teacher(self.teacher)
+            check_defer(self.defer, has_teacher=self.teacher is not None)
+            config = replace(FitConfig.of(self, draw_seed(self.random_state)), device=own_device(self))
+            get_backend(config.device, self.n_threads)
+            config.check(has_sample_weight=sample_weight is not None)
+
+            self._document_kind = TABLE if takes_as_table(self.vectorizer, X) else None
+            documents = self._read(X, reset=True)
+            labelled, y, weights, inline = split_by_domain(documents, y, sample_weight, sample_domain)
+            source = Source.read(labelled, y, weights, self.class_weight, self.target_prior)
+            target = UnlabeledData(X_target, "X_target", config.seed, self._read_unlabeled)
+            target.pieces[:0] = inline
+            others = UnlabeledData(X_unlabeled, "X_unlabeled", config.seed, self._read_unlabeled)
+            has_target = bool(target.pieces)
+            vectors, teacher = load_pretrained(
+                self, self._document_kind, source, self._run_settings, has_target=has_target
+            )
+            with plain_settings(documents):
+                model, self._steps = fit_model(config, source, target, others, vectors, teacher)
+            info = replace(
+                model.info,
+                input_kind=self._document_kind,
+                n_features=getattr(self, "n_features_in_", None),
+                feature_names=getattr(self, "feature_names_in_", None),
+            )
+            self._model = replace(model, info=info)
+            self._teacher_cache = TeacherCache.after_fit(model.deferral, self.teacher, teacher, self.defer)
+
+    def _are_right(self, predictions: Any, y: Any) -> np.ndarray:
+        if not self._fitted.link.is_multilabel:
+            return super()._are_right(predictions, y)
+        _, truth = read_checked_sets(y, len(predictions), self.classes_, adds=False)
+        _, given = read_checked_sets(predictions, len(truth), self.classes_, adds=False)
+        known, unknown = np.split(truth, [len(self.classes_)], axis=1)
+        return (given == known).all(axis=1) & ~unknown.any(axis=1)
 
     @property
     def _fitted(self) -> Model:
@@ -551,21 +563,32 @@ class TransferClassifier(Upgraded, DocumentClassifier):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.") from None
 
     @property
-    def _current(self) -> Model:
-        """The model that suits the present `defer`."""
-        if stale := self._stale_calibration():
-            warnings.warn(stale[0].message, TransferWarning, stacklevel=4)
-        return (self._model.unchecked() if stale else self._model).deciding(self.decision)
+    def _suited_to_defer(self) -> Model:
+        """Without its calibration, if that was made with another `defer`."""
+        model = self._fitted
+        if model.calibration is None or model.calibration.defer == (self.defer if self.n_taught_ else 0):
+            return model
+        return model.without_calibration()
 
-    def _stale_calibration(self) -> list[Diagnostic]:
-        checked, now = self._fitted.checked, self._deferred_share
-        if checked is None or checked.defer == now:
-            return []
-        message = (
-            f"The model was calibrated with defer={checked.defer:g}, so with defer={now:g} its calibration "
-            "is not used. Calibrate it again with the same checked rows, or set defer back."
+    def _model_in_use(self) -> Model:
+        """For a public method, which warns of a calibration that is set aside."""
+        model = current_model(self)
+        if model.calibration is not self._model.calibration:
+            warnings.warn(model.info.diagnostics[-1].message, TransferWarning, stacklevel=3)
+        return model
+
+    def _configured(self, model: Model) -> Model:
+        """With the parameters that may change after `fit`."""
+        model = model.using(decision=self.decision)
+        if model.n_threads != self.n_threads:
+            model = replace(model, n_threads=self.n_threads)
+        if not (share := self._deferred_share) or model.deferral is None:
+            return model
+        if self._teacher_cache is None or self._teacher_cache.teacher is not self.teacher:
+            self._teacher_cache = TeacherCache(model.deferral, self.teacher)
+        return replace(
+            model, defer=share, ask_teacher=partial(self._teacher_cache.logits, settings=self._run_settings)
         )
-        return [Diagnostic("stale_calibration", message)]
 
     @property
     def _deferred_share(self) -> float:
@@ -575,35 +598,22 @@ class TransferClassifier(Upgraded, DocumentClassifier):
         return float(self.defer) if self.n_taught_ else 0.0
 
     @property
-    def _running(self) -> Running:
-        return Running(self.device, self.n_threads, self.verbose)
+    def _run_settings(self) -> RunSettings:
+        return RunSettings(self.device, self.n_threads, self.verbose)
 
-    def _judge(self, X: DocumentsLike) -> tuple[Model, Scored]:
-        model = self._current
-        return model, self._score(model, self._read(X, reset=False))
-
-    def _leading_terms(self, X: _Pooled, top: int) -> list[list[LeadingTerm]]:
-        model = self._current
-        return self._explainer(model).leading_terms(self._sample(X, model.scorer.n_quick), top)
+    def _batches(self, X: _Pooled) -> Iterator[Any]:
+        return (self._read(batch, reset=False) for batch in batches(X))
 
     def _sample(self, X: _Pooled, size: int) -> Any:
-        return sample_of((self._read(batch, reset=False) for batch in batches(X)), size, seed=0)[0]
+        return sample_documents(self._batches(X), size, seed=0)[0]
 
     def _read(self, X: Any, *, reset: bool) -> Any:
         """Once fitted it takes no rows too. What is no column of texts is left for the door to name."""
         if not reset and self._document_kind == "texts":
-            X = list(X) if isinstance(X, Iterator) else X
+            X = reiterable(X)
             with suppress(NotTextsError):
                 return read_texts(X)
         return [] if not reset and is_empty(X) else super()._read(X, reset=reset)
-
-    def _score(self, model: Model, documents: Any) -> Scored:
-        scored = model.score(documents, self.n_threads)
-        if model.deferral is None or not (share := self._deferred_share):
-            return scored
-        if self._consultant is None or self._consultant.teacher is not self.teacher:
-            self._consultant = Consultant(model.deferral, self.teacher)
-        return self._consultant.revise(scored, documents, model, share, self._running)
 
     def _door(self, X: Any, name: str = "X") -> Documents | Table:
         if self._document_kind is not None and self._document_kind.startswith(TABLE):
@@ -617,20 +627,36 @@ class TransferClassifier(Upgraded, DocumentClassifier):
 
     def _pass_on(self, settings: dict[str, Any]) -> None:
         """To the fitted parts that "auto" built."""
-        models = self._model, self._model.unchecked()
-        parts = [self.vectorizer_, *(last_estimator(model, self.n_threads) for model in models)]
+        self._model = replace(self._model, n_threads=self.n_threads)
+        scorers = self._model.scorer, self._model.without_calibration().scorer
+        parts = [self.vectorizer_, *(each.head for each in scorers if isinstance(each, PipelineScorer))]
         if isinstance(self.representation_, CommonTerms):
             parts += [self.representation_, getattr(self.representation_, "msda_", None)]
         for part in parts:
             if type(part).__module__.startswith("fastsda.") and isinstance(part, BaseEstimator):
                 part.set_params(**{name: settings[name] for name in settings.keys() & part.get_params()})
 
-    def _explainer(self, model: Model) -> Explainer:
-        return Explainer(model, getattr(self, "feature_names_in_", None))
+
+def fit_quietly(estimator: TransferClassifier, X: DocumentsLike, y: ArrayLike, **data: Any) -> None:
+    """As `fit`, for a caller that reads `diagnostics_` and wants no warnings of them."""
+    estimator._fit(X, y, **data)
 
 
-def set_aside_stale_calibration(estimator: TransferClassifier) -> list[Diagnostic]:
-    """For a caller that tells of it once, in place of a warning at every prediction."""
-    if stale := estimator._stale_calibration():
-        estimator._model = estimator._model.unchecked()
-    return stale
+def current_model(estimator: TransferClassifier) -> Model:
+    """As the estimator's parameters now have it. If a calibration is set aside, its `info` says so."""
+    model = estimator._configured(estimator._suited_to_defer)
+    calibration = estimator._model.calibration
+    if calibration is None or model.calibration is not None:
+        return model
+    stale = Diagnostic(
+        "stale_calibration",
+        f"The model was calibrated with defer={calibration.defer:g}, so with defer={model.defer:g} its "
+        "calibration is not used. Calibrate it again with the same checked rows, or set defer back.",
+    )
+    return replace(model, info=replace(model.info, diagnostics=(*model.info.diagnostics, stale)))
+
+
+def _warn_of(diagnostics: Iterable[Diagnostic]) -> None:
+    """On behalf of the public method that calls this."""
+    for diagnostic in diagnostics:
+        warnings.warn(diagnostic.message, TransferWarning, stacklevel=3)

@@ -1,4 +1,8 @@
-"""The command line: parsing and printing. Help is instant, as commands import the library only to run."""
+"""The command line. Each command is a module with its options, its work and its printing.
+
+So that help is instant, a command imports only `options` and `printing` at its top. The other shared modules
+import the library, and are imported by the functions that need them.
+"""
 
 import argparse
 import io

@@ -2,14 +2,15 @@
 
 import argparse
 from time import perf_counter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fastsda._cli import options
 from fastsda._cli.printing import print_json, say, say_read, shows_progress
 
 if TYPE_CHECKING:
-    from fastsda._workflow.adapting import Adaptation
-    from fastsda._workflow.corpus import Corpus
+    from fastsda._classifier import TransferClassifier
+    from fastsda._cli.training import TrainingFiles
+    from fastsda._files import Label
 
 EXAMPLES = """\
 examples:
@@ -23,6 +24,8 @@ examples:
   fastsda adapt partly_labelled.xlsx -o labelled.xlsx --min-confidence 0.8
   fastsda adapt books.jsonl.gz kitchen.xlsx -o labelled.xlsx --text summary --text reviewText
 """
+
+_MIN_DISTANCE_ROWS = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -60,7 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         type=_share,
         metavar="LABEL=SHARE",
-        help="the share of a class that you expect in the target; repeat for each class",
+        help="a class's share of the target, if you know it; repeat for each class (default: estimated)",
     )
     options.add_seed(parser)
     teaching = parser.add_argument_group(
@@ -94,37 +97,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from fastsda._cli import files, findings
+    from fastsda._classifier import current_model
+    from fastsda._cli import files, summary
+    from fastsda._cli.output import write_labels
+    from fastsda._cli.prediction import PredictionRun
+    from fastsda._cli.training import read_training_files
     from fastsda._persistence import save
-    from fastsda._workflow.adapting import adapt
-    from fastsda._workflow.corpus import read_corpus
-    from fastsda._workflow.labelling import write_labels
-    from fastsda._workflow.models import serve
-    from fastsda._workflow.survey import NEEDS_CHECKED_ROWS, Survey
 
     began = perf_counter()
     paths = [arguments.source, *(arguments.target or [])]
     target = paths.pop() if len(paths) > 1 or arguments.public else None
-    if [*paths, arguments.checked].count("-") > 1:
-        raise ValueError("Standard input can be read only once. Save all but one of those files.")
     is_alone = target is None or not paths
-    for name in ("text", "encoding", "separator", "quote", "header"):
-        if is_alone and getattr(arguments, f"target_{name}") not in (None, "auto"):
-            raise ValueError(f"--target-{name} is for a second file. With one file, use --{name}.")
-    if arguments.teacher is None and (arguments.taught or arguments.defer):
-        raise ValueError(
-            "--taught and --defer need a teacher. Add one, such as --teacher intfloat/e5-small-v2."
-        )
-    if arguments.by is not None and arguments.checked is None:
-        raise ValueError(NEEDS_CHECKED_ROWS)
+    _check_options(arguments, paths, is_alone)
     sources = [files.input_of(path) for path in paths]
     checked = None if arguments.checked is None else files.input_of(arguments.checked)
     inputs = [file for file in (*sources, target, *arguments.unlabeled, checked) if file is not None]
     inputs += files.pretrained_inputs(arguments.teacher, arguments.vectors)
-    output, rows_file = files.rows_output(arguments, inputs), files.rows_file(arguments)
+    rows_file = files.rows_file(arguments)
+    output = files.rows_output(arguments, inputs)
     files.check_outputs(inputs, rows=rows_file, model=arguments.model, report=arguments.report)
 
-    corpus = read_corpus(
+    data = read_training_files(
         sources,
         target,
         arguments.unlabeled,
@@ -134,99 +127,164 @@ def run(arguments: argparse.Namespace) -> None:
         target_reading=files.reading_of(arguments, "" if is_alone else "target"),
         others_reading=files.reading_of(arguments, "unlabeled"),
     )
-    grouping = files.grouping_of(arguments, corpus.target.file)
-    _say_read(corpus)
-    adapted = adapt(
-        corpus,
-        prior=arguments.prior,
-        vectors=arguments.vectors,
-        teacher=arguments.teacher,
-        n_taught=arguments.taught,
-        defer=arguments.defer,
-        decision=arguments.decision,
-        seed=arguments.seed,
-        device=arguments.device,
-        n_threads=arguments.threads,
-        verbose=shows_progress(),
-    )
-    for texts in (corpus.target, *corpus.others):
-        if texts.given is None:
-            say_read(texts.file.name, texts.file.told.repairs)
-    _say_fitted(adapted, perf_counter() - began)
+    grouping = files.grouping_of(arguments, data.target.file)
+    _say_read(data)
+
+    classifier, n_texts, distance = _fit(arguments, data)
+    for file in data.unlabelled_files:
+        say_read(file.name, file.told.repairs)
+    _say_fitted(classifier, data, n_texts, distance, perf_counter() - began)
     if arguments.model is not None:
-        save(adapted.model, arguments.model)
+        save(classifier, arguments.model)
         say(f"Saved the model as {arguments.model}.")
 
-    survey = Survey(
-        serve(adapted.model),
-        corpus.target,
-        highlights=bool(arguments.report),
-        verbose=shows_progress(),
-        grouping=grouping,
+    prediction = PredictionRun(
+        current_model(classifier), data.target, grouping, highlights=bool(arguments.report)
     )
-    least, written = arguments.min_confidence, None
+    written = None
     if arguments.output is not None or arguments.model is None:
-        separator = arguments.label_separator if len(arguments.label_separator or "") == 1 else None
         written = write_labels(
-            survey, output, probabilities=arguments.probabilities, min_confidence=least, separator=separator
+            prediction,
+            output,
+            probabilities=arguments.probabilities,
+            min_confidence=arguments.min_confidence,
+            separator=arguments.label_separator if len(arguments.label_separator or "") == 1 else ";",
         )
-    found = survey.findings(adapted.warnings)
-    report = _json(corpus, adapted) | findings.findings_json(found)
+    findings = prediction.findings()
+
+    report = _json(data, classifier, n_texts, distance) | summary.findings_json(findings)
     if written is not None:
-        findings.say_written(found, written, least)
-        report["output"] = findings.written_json(found, written, least)
-    findings.write_report(arguments.report, found, trained_on=[source.name for source in corpus.sources])
-    findings.say_doubts(found)
-    findings.say_shares(found, corpus.target, arguments.model)
+        summary.say_written(findings, written)
+        report["output"] = summary.written_json(findings, written)
+    summary.write_report(arguments.report, findings, trained_on=[source.name for source in data.sources])
+    summary.say_cautions(findings)
+    summary.say_shares(findings, data.target, arguments.model)
     if arguments.json and (written is None or rows_file is not None):
         print_json(report)
 
 
-def _say_read(corpus: "Corpus") -> None:
-    from fastsda._cli.findings import say_labelled
+def _check_options(arguments: argparse.Namespace, sources: list[str], is_alone: bool) -> None:
+    if [*sources, arguments.checked].count("-") > 1:
+        raise ValueError("Standard input can be read only once. Save all but one of those files.")
+    for name in ("text", "encoding", "separator", "quote", "header"):
+        if is_alone and getattr(arguments, f"target_{name}") not in (None, "auto"):
+            raise ValueError(f"--target-{name} is for a second file. With one file, use --{name}.")
+    if arguments.teacher is None and (arguments.taught or arguments.defer):
+        raise ValueError(
+            "--taught and --defer need a teacher. Add one, such as --teacher intfloat/e5-small-v2."
+        )
+    if arguments.by is not None and arguments.checked is None:
+        raise ValueError(options.NEEDS_CHECKED_ROWS)
 
-    for source in corpus.sources:
-        say_labelled(source, "labelled")
-    for texts in (corpus.target, *corpus.others):
-        if texts.given is None:
-            say_read(texts.file.name, texts.file.told.guesses)
-    if corpus.checked is not None:
-        say_labelled(corpus.checked, "checked")
 
+def _fit(
+    arguments: argparse.Namespace, data: "TrainingFiles"
+) -> "tuple[TransferClassifier, int, float | None]":
+    """The classifier, the number of the target's texts, and the distance between the domains."""
+    from fastsda._classifier import TransferClassifier, fit_quietly
+    from fastsda._cli.training import SampledStream
 
-def _say_fitted(adapted: "Adaptation", seconds: float) -> None:
-    model = adapted.model
-    how = "" if model.self_trained_ or model.n_taught_ else ", without self-training,"
-    measure = (
-        "micro-F1"
-        if adapted.is_multilabel
-        else f"balanced accuracy, where chance is {1 / len(model.classes_):.1%}"
+    given = {"n_taught": arguments.taught, "defer": arguments.defer, "decision": arguments.decision}
+    classifier = TransferClassifier(
+        target_prior=arguments.prior and _read_prior(arguments.prior, list(data.pooled.counts)),
+        vectors=arguments.vectors,
+        teacher=arguments.teacher,
+        device=arguments.device,
+        n_threads=arguments.threads,
+        random_state=arguments.seed,
+        verbose=shows_progress(),
+        **{name: value for name, value in given.items() if value is not None},
     )
+    target = SampledStream(data.target, arguments.seed)
+    others = {str(k): SampledStream(other, arguments.seed) for k, other in enumerate(data.others)}
+    fit_quietly(classifier, data.pooled.X, data.pooled.y, X_target=target, X_unlabeled=others or None)
+    if data.checked is not None:
+        classifier.calibrate(data.checked.X, data.checked.y)
+    classifier.text_columns_ = tuple(data.target.file.text_columns)
+    classifier.set_params(verbose=False)  # or the teacher would draw a bar for each batch of a file
+    return classifier, target.n_texts, _distance(classifier, data.pooled.X, target.sample, arguments.seed)
+
+
+def _read_prior(shares: list[tuple[str, float]], classes: "list[Label]") -> "dict[Label, float]":
+    """A class may be named in any of its spellings."""
+    import numpy as np
+
+    from fastsda._files import label_key
+    from fastsda._input.labels import read_prior
+
+    class_of = {label_key(label): label for label in classes}
+    prior = {class_of.get(label_key(label), label): share for label, share in shares}
+    if len(prior) < len(shares):
+        raise ValueError("--prior names a class twice. Give it once for each class.")
+    read_prior(prior, np.array(classes), "--prior")  # as `fit` will, but in the option's name
+    return prior
+
+
+def _distance(classifier: "TransferClassifier", source: Any, target: Any, seed: int) -> float | None:
+    """The proxy A-distance from a sample of the source to that of the target, unless either is too small."""
+    from sklearn.preprocessing import normalize
+
+    from fastsda._classifier.unlabeled import sample_documents
+    from fastsda._cli.training import SAMPLE_ROWS
+    from fastsda._input.documents import count_documents
+    from fastsda.metrics import proxy_a_distance
+
+    samples = [sample_documents([source], SAMPLE_ROWS, seed)[0], target]
+    if min(map(count_documents, samples)) < _MIN_DISTANCE_ROWS:
+        return None
+    if classifier.vectorizer_ is not None:
+        # On unit rows the SVM converges many times sooner.
+        samples = [normalize(classifier.vectorizer_.transform(sample)) for sample in samples]
+    return proxy_a_distance(*samples, n_threads=classifier.n_threads, random_state=seed)
+
+
+def _say_read(data: "TrainingFiles") -> None:
+    for source in data.sources:
+        source.say("labelled")
+    for file in data.unlabelled_files:
+        say_read(file.name, file.told.guesses)
+    if data.checked is not None:
+        data.checked.say("checked")
+
+
+def _say_fitted(
+    classifier: "TransferClassifier",
+    data: "TrainingFiles",
+    n_texts: int,
+    distance: float | None,
+    seconds: float,
+) -> None:
+    how = "" if classifier.self_trained_ or classifier.n_taught_ else ", without self-training,"
+    measure = f"balanced accuracy, where chance is {1 / len(data.pooled.counts):.1%}"
+    if data.pooled.is_multilabel:
+        measure = "micro-F1"
     apart = "too few rows to tell"
-    if adapted.distance is not None:
-        apart = f"{adapted.distance:.2f}, from 0 (alike) to 2 (always told apart)"
+    if distance is not None:
+        apart = f"{distance:.2f}, from 0 (alike) to 2 (always told apart)"
     say(
-        f"Adapted{how} to {adapted.n_texts:,} texts in {seconds:.1f} s.",
-        f"Validation on the source: {model.validation_score_:.1%} {measure}. Expect less on the target.",
+        f"Adapted{how} to {n_texts:,} texts in {seconds:.1f} s.",
+        f"Validation on the source: {classifier.validation_score_:.1%} {measure}. Expect less on the target.",
         f"Distance between the domains: {apart}.",
     )
-    if model.n_taught_:
-        say(f"The teacher labelled {model.n_taught_:,} of the texts. The validation above is without it.")
+    if classifier.n_taught_:
+        say(
+            f"The teacher labelled {classifier.n_taught_:,} of the texts. The validation above is without it."
+        )
 
 
-def _json(corpus: "Corpus", adapted: "Adaptation") -> dict[str, object]:
-    from fastsda._cli.findings import labelled_json
-
-    target = corpus.target.file
+def _json(
+    data: "TrainingFiles", classifier: "TransferClassifier", n_texts: int, distance: float | None
+) -> dict[str, object]:
+    target = data.target.file
     return {
-        "sources": list(map(labelled_json, corpus.sources)),
-        "target": {"file": target.name, "notes": target.notes, "texts": adapted.n_texts},
-        "unlabeled": [{"file": texts.file.name, "notes": texts.file.notes} for texts in corpus.others],
-        "checked": None if corpus.checked is None else labelled_json(corpus.checked),
-        "validation_score": float(adapted.model.validation_score_),
-        "proxy_a_distance": adapted.distance,
-        "self_trained": bool(adapted.model.self_trained_),
-        "taught": adapted.model.n_taught_,
+        "sources": [source.to_json() for source in data.sources],
+        "target": {"file": target.name, "notes": target.notes, "texts": n_texts},
+        "unlabeled": [{"file": other.file.name, "notes": other.file.notes} for other in data.others],
+        "checked": None if data.checked is None else data.checked.to_json(),
+        "validation_score": float(classifier.validation_score_),
+        "proxy_a_distance": distance,
+        "self_trained": bool(classifier.self_trained_),
+        "taught": classifier.n_taught_,
     }
 
 

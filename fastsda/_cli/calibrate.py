@@ -1,13 +1,17 @@
 """Correct a saved model with a few checked rows, so that it can estimate the class shares."""
 
 import argparse
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from fastsda._cli import options
-from fastsda._cli.printing import command, print_json, say, show, table
+from fastsda._cli.printing import as_path, command, print_json, say, show, table, unused_name
 
 if TYPE_CHECKING:
-    from fastsda._workflow.calibrating import Calibration
+    from fastsda._cli.labelled import LabelledRows
+    from fastsda._files import Label
+    from fastsda._model import Model, Share
+    from fastsda._report import Scores
 
 EXAMPLES = """\
 examples:
@@ -29,63 +33,89 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from fastsda._cli import files, findings
+    from fastsda._classifier import current_model
+    from fastsda._cli import files, summary
+    from fastsda._cli.labelled import read_checked
+    from fastsda._cli.prediction import open_classifier
     from fastsda._persistence import save
-    from fastsda._workflow.calibrating import calibrate
-    from fastsda._workflow.inputs import open_for
-    from fastsda._workflow.models import load_classifier
-    from fastsda._workflow.sources import read_checked
 
-    file, reading = files.input_of(arguments.file), files.reading_of(arguments)
-    model = load_classifier(
+    given = files.input_of(arguments.file)
+    classifier = open_classifier(arguments)
+    inputs = [
         arguments.model,
-        device=arguments.device,
-        n_threads=arguments.threads,
-        defer=arguments.defer,
-        decision=arguments.decision,
-    )
-    inputs = [arguments.model, file, *files.pretrained_inputs(model.teacher)]
+        given,
+        *files.pretrained_inputs(classifier.teacher, current_model(classifier).teacher),
+    ]
     files.check_outputs(inputs, model=arguments.calibrated)
-    texts = open_for(model, file, reading, labelled=True, checked=True)
-    checked = read_checked(texts.file, model.classes_.tolist(), texts.n_features)
-    findings.say_labelled(checked, "checked")
+    reading = replace(files.reading_of(arguments), checked=True)
+    documents = files.open_documents(current_model(classifier), given, reading)
+    checked = read_checked(documents.file, classifier.classes_.tolist(), documents.n_features)
+    checked.say("checked")
 
-    result = calibrate(model, checked)
-    save(model, arguments.calibrated)
+    with documents.file.naming_errors():
+        classifier.calibrate(checked.X, checked.y)
+    save(classifier, arguments.calibrated)
     say(f"Saved the calibrated model as {arguments.calibrated}.")
-    findings.say_diagnostics(result.diagnostics)
+
+    model = current_model(classifier)
+    shares = _counted_shares(model, checked)
+    decisions = _score_each_decision(model)
+    summary.say_diagnostics(model.info.diagnostics)
     if arguments.json:
-        report = findings.labelled_json(checked) | {"shares": findings.shares_json(result.shares)}
-        report["decisions"] = {
-            decision: {
-                label: {"recall": own.recall, "precision": own.precision}
-                for label, own in scores.by_class.items()
-            }
-            for decision, scores in result.decisions.items()
+        results = {
+            "shares": summary.shares_json(shares),
+            "decisions": _decisions_json(decisions),
+            "diagnostics": summary.diagnostics_json(model.info.diagnostics),
         }
-        print_json(report | {"diagnostics": findings.diagnostics_json(result.diagnostics)})
+        print_json(checked.to_json() | results)
     else:
-        show(
-            "",
-            *findings.share_lines(
-                result.shares, f"the file that was sampled, from a count of {len(checked.y):,} rows"
-            ),
-            "",
-            *_decision_lines(result),
-            "",
-        )
-    words = [findings.as_path(arguments.calibrated), "FILE", "-o", findings.unused_name("labelled", ".csv")]
+        where = f"the file that was sampled, from a count of {len(checked.y):,} rows"
+        show("", *summary.share_lines(shares, where), "", *_decision_lines(list(shares), decisions), "")
+    words = [as_path(arguments.calibrated), "FILE", "-o", unused_name("labelled", ".csv")]
     say(
         "To label that FILE anew, and to narrow the intervals with all its rows:",
         f"  {command('predict', *words)}",
     )
 
 
-def _decision_lines(result: "Calibration") -> list[str]:
+def _counted_shares(model: "Model", checked: "LabelledRows") -> "dict[Label, Share]":
+    """Those of the file that was sampled. It is not at hand, so they come from counting."""
+    from fastsda._cli.scoring import wilson_interval
+    from fastsda._model import Share
+
+    n_rows = len(checked.y)
+    counts = dict.fromkeys(model.classes.tolist(), 0) | checked.counts
+    return {label: Share(n / n_rows, *wilson_interval(n, n_rows)) for label, n in counts.items()}
+
+
+def _score_each_decision(model: "Model") -> "dict[str, Scores]":
+    """On the checked rows, each of which is judged by a model that had not learned from it."""
+    from fastsda._cli.scoring import score_decisions
+    from fastsda._model import DECISIONS
+
+    assert model.calibration is not None
+    labels = model.calibration.labels
+    return {
+        decision: score_decisions(model, labels, model.using(decision=decision).held_out_decisions())
+        for decision in DECISIONS
+    }
+
+
+def _decisions_json(decisions: "dict[str, Scores]") -> dict[str, object]:
+    return {
+        decision: {
+            label: {"recall": own.recall, "precision": own.precision}
+            for label, own in scores.by_class.items()
+        }
+        for decision, scores in decisions.items()
+    }
+
+
+def _decision_lines(classes: "list[Label]", decisions: "dict[str, Scores]") -> list[str]:
     rows = [
         [label, decision, *("-" if x is None else f"{x:.0%}" for x in (own.recall, own.precision))]
-        for label in result.shares
-        for decision, scores in result.decisions.items()
+        for label in classes
+        for decision, scores in decisions.items()
         if (own := scores.by_class.get(label)) and own.n_rows
     ]
     heading = (

@@ -1,24 +1,39 @@
-"""Label a few reviews of another domain, then compare raw features with mSDA on the Amazon benchmark."""
+"""Learn from book reviews, adapt to reviews of kitchenware, and compare with the unadapted model."""
 
 import argparse
+import re
 import textwrap
-from collections.abc import Callable
+from time import perf_counter
 from typing import TYPE_CHECKING
 
 from fastsda._cli import options
-from fastsda._cli.printing import print_json, say, show, shows_progress, table
+from fastsda._cli.printing import print_json, say, show, table
 
 if TYPE_CHECKING:
-    from fastsda._workflow.demo import Comparison, Miniature
+    from fastsda._classifier import TransferClassifier
+    from fastsda._report import Example
     from fastsda.datasets import Domain
 
 EXAMPLES = """\
 examples:
   fastsda demo
   fastsda demo --generated --json
+
+To compare raw features with the papers' autoencoders, run `fastsda reproduce benchmark`.
 """
 
-_GENERATED = "GENERATED reviews, not real ones"
+_SOURCES = {
+    "mtl16": "Amazon reviews, from the mtl16 set of Liu, Qiu and Huang (2017)",
+    "generated": "GENERATED reviews, not real ones",
+}
+_SENTIMENTS = ("negative", "positive")
+_SHOWN_OF_A_CLASS = 2
+_MAX_SHOWN_CHARACTERS = 200
+
+#: Amazon's kitchen department sells pet supplies and bedding too, which would make puzzling examples.
+_KITCHENWARE = re.compile(
+    r"\b(pans?|pots?|skillet|knife|knives|kettle|toaster|blender|mixer)\b", re.IGNORECASE
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,95 +44,80 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from fastsda._workflow import demo
+    from fastsda._backends import get_backend
+    from fastsda._classifier import TransferClassifier
 
-    machine = {"device": arguments.device, "n_threads": arguments.threads}
-    demo.check_machine(**machine)
-    domains, is_real = _real_if_possible(demo.reviews, arguments.generated)
-    miniature = demo.miniature(domains, **machine)
-    classifier = _miniature_json(miniature, is_real)
-    (say if arguments.json else show)(*_miniature_lines(miniature, is_real))
+    get_backend(arguments.device, arguments.threads)  # a mistake here should not wait for a download
+    data, books, kitchen = _reviews(arguments.generated)
+    y, y_test = ([_SENTIMENTS[label] for label in labels] for labels in (books.y_train, kitchen.y_test))
+    target = [*(kitchen.X_unlabeled or []), *kitchen.X_train]  # raw ones first: mtl16's others are tokenised
 
-    domains, is_real = _real_if_possible(demo.benchmark, arguments.generated)
-    n_rows = sum(len(domain.y_train) + len(domain.y_test) for domain in domains.values())
-    say(f"Next, the papers' method. Fitting 3 mSDA layers and the SVMs on {n_rows:,} reviews...")
-    comparison = demo.compare(domains, is_real=is_real, verbose=shows_progress(), **machine)
+    settings = {"device": arguments.device, "n_threads": arguments.threads, "random_state": 0}
+    unadapted = TransferClassifier(**settings).fit(books.X_train, y)
+    began = perf_counter()
+    adapted = TransferClassifier(**settings).fit(books.X_train, y, X_target=target)
+    seconds = perf_counter() - began
+    before, after = (model.score(kitchen.X_test, y_test) for model in (unadapted, adapted))
+    examples = _examples(adapted, target)
+
     if arguments.json:
-        print_json(_comparison_json(comparison, is_real) | {"classifier": classifier})
-    else:
-        show(*_comparison_lines(comparison, is_real))
+        shown = [example._asdict() for example in examples]
+        classifier = {"data": data, "seconds": seconds, "accuracy": after, "examples": shown}
+        print_json({"data": data, "classifier": classifier, "unadapted": {"accuracy": before}})
+        return
+    accuracies = [["Books alone", f"{before:.1%}"], ["Adapted to kitchenware", f"{after:.1%}"]]
+    show(
+        f"The data: {_SOURCES[data]}.",
+        "",
+        f"The model learned from {len(y):,} labelled reviews of books, and adapted to {len(target):,} "
+        f"unlabelled ones of kitchenware, in {seconds:.1f} s.",
+        "Here are a few of those, each with its label and the terms that decided it.",
+        "",
+        *(line for example in examples for line in _example_lines(example)),
+        f"Accuracy on {len(y_test):,} more kitchenware reviews, which neither model saw:",
+        *table(accuracies, indent="  "),
+        "",
+        "To label a file of your own:",
+        "  fastsda adapt --public reviews FILE -o labelled.csv",
+    )
 
 
-def _real_if_possible(
-    load: "Callable[[bool], dict[str, Domain]]", generated: bool
-) -> "tuple[dict[str, Domain], bool]":
+def _reviews(generated: bool) -> "tuple[str, Domain, Domain]":
+    """The name of the data set, its reviews of books, and those of kitchenware."""
+    from fastsda import datasets
+
     if not generated:
         try:
-            return load(True), True
+            real = datasets.fetch_mtl16(domains=["books", "kitchen_housewares"], drop_leaked=True)
+            return "mtl16", real["books"], real["kitchen_housewares"]
         except OSError as error:
             say(f"The real reviews are not available. {error}", "Using generated reviews instead.")
-    return load(False), False
+    made = datasets.make_reviews(domains=["books", "kitchen"], random_state=0)
+    return "generated", made["books"], made["kitchen"]
 
 
-def _miniature_lines(miniature: "Miniature", is_real: bool) -> list[str]:
-    data = "Amazon reviews, from the mtl16 set of Liu, Qiu and Huang (2017)" if is_real else _GENERATED
-    lines = [
-        f"The classifier, on {data}",
-        "",
-        f"It learned from {miniature.n_source:,} labelled reviews of books and {miniature.n_target:,} "
-        f"unlabelled ones of kitchenware, in {miniature.seconds:.1f} s.",
-        "Here are a few of the kitchenware reviews, each with its label and the terms that decided it.",
-        "",
-    ]
-    for example in miniature.examples:
-        reasons = ", ".join(repr(term) for term, effect in example.terms if effect > 0)
-        lines += textwrap.wrap(f'"{example.text}"', 100, initial_indent="  ", subsequent_indent="   ")
-        lines += [f"      {example.label} ({example.confidence:.0%} sure): {reasons}", ""]
-    test = f"{miniature.n_test:,} more kitchenware reviews, which it never saw"
-    return [*lines, f"Of {test}, it gets {miniature.accuracy:.1%} right.", ""]
+def _examples(classifier: "TransferClassifier", texts: list[str]) -> "list[Example]":
+    """The first short texts about kitchenware to get each label, whether or not it is right."""
+    from fastsda._classifier import current_model
+    from fastsda._input.texts import read_texts
+    from fastsda._report import explain_examples
+
+    def unfitness(text: str) -> tuple[bool, bool]:
+        return len(text) > _MAX_SHOWN_CHARACTERS, not _KITCHENWARE.search(text)
+
+    texts = sorted(dict.fromkeys(texts), key=unfitness)
+    labels = classifier.predict(texts)
+    shown = []
+    for sentiment in _SENTIMENTS:
+        given = [text for text, label in zip(texts, labels, strict=True) if label == sentiment]
+        shown += given[:_SHOWN_OF_A_CLASS]
+    return explain_examples(current_model(classifier), read_texts(shown))
 
 
-def _miniature_json(miniature: "Miniature", is_real: bool) -> dict[str, object]:
-    return {
-        "data": "mtl16" if is_real else "generated",
-        "seconds": miniature.seconds,
-        "accuracy": miniature.accuracy,
-        "examples": [example._asdict() for example in miniature.examples],
-    }
-
-
-def _comparison_lines(comparison: "Comparison", is_real: bool) -> list[str]:
-    data = "the Amazon benchmark of Blitzer, Dredze and Pereira (2007)" if is_real else _GENERATED
-    named = {" -> ".join(domains): pair for domains, pair in comparison.accuracies.items()}
-    rows = [
-        [name, f"{pair.raw:.1%}", f"{pair.msda:.1%}", f"{100 * (pair.msda - pair.raw):+.1f}"]
-        for name, pair in (named | {"Mean": comparison.mean}).items()
-    ]
-    ratio, seconds = comparison.transfer_ratio, comparison.svm_seconds
+def _example_lines(example: "Example") -> list[str]:
+    reasons = ", ".join(repr(term) for term, effect in example.terms if effect > 0)
     return [
+        *textwrap.wrap(f'"{example.text}"', 100, initial_indent="  ", subsequent_indent="   "),
+        f"      {example.label} ({example.confidence:.0%} sure): {reasons}",
         "",
-        f"Accuracy of a linear SVM on {data}",
-        "",
-        *table([["Source -> target", "Raw", "mSDA", "Gain"], *rows]),
-        "",
-        f"Transfer ratio: {ratio.raw:.2f} raw, {ratio.msda:.2f} with mSDA (1 is as good as in-domain).",
-        f"Time: {comparison.msda_seconds:.1f} s to fit and apply mSDA. The SVMs, with their search for C, "
-        f"took {seconds.raw:.1f} s raw and {seconds.msda:.1f} s with mSDA.",
     ]
-
-
-def _comparison_json(comparison: "Comparison", is_real: bool) -> dict[str, object]:
-    return {
-        "data": "amazon4" if is_real else "generated",
-        "pairs": [
-            {"source": source, "target": target, **pair._asdict()}
-            for (source, target), pair in comparison.accuracies.items()
-        ],
-        "mean": comparison.mean._asdict(),
-        "transfer_ratio": comparison.transfer_ratio._asdict(),
-        "seconds": {
-            "msda": comparison.msda_seconds,
-            "raw_svms": comparison.svm_seconds.raw,
-            "msda_svms": comparison.svm_seconds.msda,
-        },
-    }

@@ -1,24 +1,74 @@
-"""What the options say of the files to read and write. It imports the library, so import it only to run."""
+"""The files that a command reads and writes, as its options describe them."""
 
 import argparse
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import combinations
+from typing import Any, BinaryIO, TypeAlias
 
 from fastsda._cli.options import ANSWERS
 from fastsda._cli.printing import harmless
 from fastsda._files import (
+    Batch,
+    Documents,
     Grouping,
+    Label,
     Output,
     Protected,
     Reading,
     ReviewFile,
+    Spelt,
     WholeFolder,
     check_output,
     check_standard_output,
 )
-from fastsda._workflow.inputs import Input
+from fastsda._input.texts import read_texts
+from fastsda._model import Model
+
+Input: TypeAlias = str | BinaryIO
+
+_INPUT_KINDS = {"text": "texts", "terms": "bags of terms", "matrix": "a matrix"}
+
+
+@dataclass
+class DocumentFile:
+    """The documents of a file that a model is to see. Each pass reads them anew, so they may be many."""
+
+    file: ReviewFile
+
+    #: The width of a matrix.
+    n_features: int | None = None
+
+    #: For a partly labelled file, the labels of each cell. The rows that have such a cell are passed over.
+    given: Mapping[Spelt, frozenset[Label]] = field(default_factory=dict)
+
+    def batches(self, size: int | None = None) -> Iterator[Batch]:
+        """Every row. One that is passed over has no document."""
+        return self.file.batches(size, n_features=self.n_features, passed_over=self.given)
+
+    def validate(self, X: Documents) -> Any:
+        """A batch's documents, as a `Model` takes them."""
+        if self.file.kind == "text":
+            return read_texts(X)
+        from fastsda._input.documents import read_documents  # it imports SciPy, which texts do without
+
+        return read_documents(X)
+
+    def stack(self, documents: list[Any]) -> Any:
+        return self.validate(self.file.stack(documents, self.n_features))
+
+
+def open_documents(model: Model, given: Input, reading: Reading) -> DocumentFile:
+    """The text is looked for first in the columns that `adapt` took it from."""
+    label_hint = model.classes.tolist() if reading.labelled and model.link.is_multilabel else []
+    file = ReviewFile(given, reading, text_hint=model.info.text_columns, label_hint=label_hint)
+    if (kind := model.info.input_kind or "a matrix") != _INPUT_KINDS[file.kind]:
+        raise ValueError(
+            f"{file.name} is {file.format}, and the model was fitted on {kind}. Give it the same."
+        )
+    return DocumentFile(file, model.info.n_features)
 
 
 def input_of(path: str) -> Input:
@@ -31,7 +81,8 @@ def input_of(path: str) -> Input:
 
 def reading_of(arguments: argparse.Namespace, role: str = "") -> Reading:
     """From --text and its siblings or, with a role such as "target", from --target-text and its siblings."""
-    prefix, given = f"{role}_" if role else "", vars(arguments)
+    prefix = f"{role}_" if role else ""
+    given = vars(arguments)
     return Reading(
         text=given[f"{prefix}text"],
         label=given.get(f"{prefix}label"),
@@ -65,7 +116,8 @@ def rows_file(arguments: argparse.Namespace) -> str | None:
 def rows_output(
     arguments: argparse.Namespace, inputs: Sequence[Protected], *, replaces: bool = True
 ) -> Output:
-    path, stdout_format = rows_file(arguments), "jsonl" if arguments.json else "csv"
+    path = rows_file(arguments)
+    stdout_format = "jsonl" if arguments.json else "csv"
     escape = harmless if path is None and sys.stdout.isatty() else None
     return Output(
         path, inputs=inputs, stdout_format=stdout_format, raw=arguments.raw, escape=escape, replaces=replaces

@@ -6,6 +6,11 @@ from typing import Literal
 
 ANSWERS: dict[str, bool | Literal["auto"]] = {"auto": "auto", "yes": True, "no": False}
 
+NEEDS_CHECKED_ROWS = (
+    "--by needs checked rows, since the predictions alone misjudge each group's shares. Draw about 200 with "
+    "`fastsda sample`, label them, and give them to `fastsda calibrate` or to `fastsda adapt --checked`."
+)
+
 
 def add_reading(parser: argparse.ArgumentParser, *, labelled: bool) -> "argparse._ArgumentGroup":
     group = parser.add_argument_group(

@@ -4,7 +4,7 @@ import argparse
 from dataclasses import replace
 
 from fastsda._cli import options
-from fastsda._cli.printing import print_json, say_read, shows_progress
+from fastsda._cli.printing import print_json, say_read
 
 EXAMPLES = """\
 examples:
@@ -27,39 +27,35 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from fastsda._cli import files, findings
-    from fastsda._workflow.inputs import open_for
-    from fastsda._workflow.labelling import write_labels
-    from fastsda._workflow.models import open_model
-    from fastsda._workflow.survey import Survey
+    from fastsda._cli import files, summary
+    from fastsda._cli.output import write_labels
+    from fastsda._cli.prediction import PredictionRun, open_model
 
-    file, rows_file = files.input_of(arguments.file), files.rows_file(arguments)
-    served = open_model(
-        arguments.model,
-        device=arguments.device,
-        n_threads=arguments.threads,
-        defer=arguments.defer,
-        decision=arguments.decision,
-    )
-    inputs = [arguments.model, file, *files.pretrained_inputs(served.teacher)]
+    given = files.input_of(arguments.file)
+    model = open_model(arguments)
+    inputs = [arguments.model, given, *files.pretrained_inputs(model.teacher)]
+    rows_file = files.rows_file(arguments)
     output = files.rows_output(arguments, inputs)
     files.check_outputs(inputs, rows=rows_file, report=arguments.report)
-    reading = replace(files.reading_of(arguments), live=rows_file is None and arguments.json)
-    texts = open_for(served.model, file, reading, labelled=False)
-    say_read(texts.file.name, texts.file.told.guesses)
+    reading = replace(files.reading_of(arguments), labelled=False, live=rows_file is None and arguments.json)
+    documents = files.open_documents(model, given, reading)
+    file = documents.file
+    say_read(file.name, file.told.guesses)
 
-    grouping = files.grouping_of(arguments, texts.file)
-    survey = Survey(
-        served, texts, highlights=bool(arguments.report), verbose=shows_progress(), grouping=grouping
+    grouping = files.grouping_of(arguments, file)
+    prediction = PredictionRun(
+        model, documents, grouping, highlights=bool(arguments.report), overlaps=arguments.threads != 1
     )
-    least = arguments.min_confidence
-    written = write_labels(survey, output, probabilities=arguments.probabilities, min_confidence=least)
-    found = survey.findings()
-    say_read(texts.file.name, texts.file.told.repairs)
-    findings.say_written(found, written, least)
-    findings.write_report(arguments.report, found, model_file=arguments.model)
-    findings.say_doubts(found)
-    findings.say_shares(found, texts, arguments.model)
+    written = write_labels(
+        prediction, output, probabilities=arguments.probabilities, min_confidence=arguments.min_confidence
+    )
+    findings = prediction.findings()
+
+    say_read(file.name, file.told.repairs)
+    summary.say_written(findings, written)
+    summary.write_report(arguments.report, findings, model_file=arguments.model)
+    summary.say_cautions(findings)
+    summary.say_shares(findings, documents, arguments.model)
     if arguments.json and rows_file is not None:
-        read = {"file": texts.file.name, "notes": texts.file.notes + written.notes}
-        print_json(findings.written_json(found, written, least) | read | findings.findings_json(found))
+        read = {"file": file.name, "notes": file.notes + written.notes}
+        print_json(summary.written_json(findings, written) | read | summary.findings_json(findings))

@@ -7,6 +7,7 @@ import shlex
 import sys
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 #: What a terminal would obey and not show: control characters, and changes of the writing's direction.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_MOST_LABELS = 30
+_MAX_LABELS = 30
 
 
 def say(*lines: str) -> None:
@@ -53,20 +54,28 @@ def table(rows: Sequence[Sequence[object]], indent: str = "") -> list[str]:
     return lines
 
 
-def tally(counts: "Mapping[Label, int]") -> str:
-    """Of very many labels, the commonest."""
-    shown = (
-        sorted(counts, key=lambda label: -counts[label])[:_MOST_LABELS]
-        if len(counts) > _MOST_LABELS
-        else counts
-    )
-    rest = f", and {len(counts) - len(shown):,} more labels" * (len(counts) > len(shown))
-    return ", ".join(f"{counts[label]:,} {label!r}" for label in shown) + rest
+def tally(values: "Mapping[Label, float]", form: str = ",") -> str:
+    """Each label after its count or share. Of very many labels, the commonest."""
+    if (n_more := len(values) - _MAX_LABELS) <= 0:
+        return ", ".join(f"{value:{form}} {label!r}" for label, value in values.items())
+    commonest = sorted(values.items(), key=lambda item: -item[1])[:_MAX_LABELS]
+    return f"{tally(dict(commonest), form)}, and {n_more:,} more labels"
 
 
 def command(*words: str) -> str:
     """A line that a shell splits into just these words, whatever they hold."""
     return " ".join(map(_quoted, ["fastsda", *words]))
+
+
+def as_path(name: str) -> str:
+    """So that it is not taken for an option."""
+    return os.path.join(os.curdir, name) if name.startswith("-") else name
+
+
+def unused_name(stem: str, suffix: str) -> str:
+    """A command that we suggest must not replace a file."""
+    names = (f"{stem}{f'_{number}' if number > 1 else ''}{suffix}" for number in count(1))
+    return next(name for name in names if not os.path.lexists(name))
 
 
 def _quoted(word: str) -> str:
@@ -82,4 +91,5 @@ def harmless(text: str) -> str:
 
 def _width(text: str) -> int:
     """In a terminal's cells, of which a Chinese character takes two, and an accent none."""
-    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text if not unicodedata.combining(c))
+    widths = (unicodedata.east_asian_width(c) for c in text if not unicodedata.combining(c))
+    return sum(2 if width in "WF" else 1 for width in widths)

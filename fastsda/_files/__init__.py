@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from fastsda._files.reading.batch import Batch, Documents, Row
     from fastsda._files.reading.file import ReviewFile
     from fastsda._files.reading.grouping import Grouping
-    from fastsda._files.reading.table import Block, flattened
+    from fastsda._files.reading.table import Block, Cells, flattened
     from fastsda._files.reading.tally import LabelTally
     from fastsda._files.writing.output import Output, Results, check_output
     from fastsda._files.writing.overlap import Protected, WholeFolder, check_standard_output
@@ -24,6 +24,7 @@ __all__ = [
     "NO_LABEL",
     "Batch",
     "Block",
+    "Cells",
     "Documents",
     "Grouping",
     "Label",
@@ -57,7 +58,7 @@ _HOMES = {
     "reading.batch": ["Batch", "Documents", "Row"],
     "reading.file": ["ReviewFile"],
     "reading.grouping": ["Grouping"],
-    "reading.table": ["Block", "flattened"],
+    "reading.table": ["Block", "Cells", "flattened"],
     "reading.tally": ["LabelTally"],
     "writing.output": ["Output", "Results", "check_output"],
     "writing.overlap": ["Protected", "WholeFolder", "check_standard_output"],

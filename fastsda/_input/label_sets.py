@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastsda._input.checked_labels import new_classes
+from fastsda._input.checked_labels import new_classes, read_checked_labels
 from fastsda._kernels.texts import is_missing
 
 MAX_LABELS = 5000
@@ -34,6 +34,16 @@ def read_label_sets(y: Any, n_rows: int) -> LabelSets | None:
     if found is not None and not found.given.any():
         raise ValueError("No row of y has a label. Add rows that have some.")
     return found
+
+
+def read_checked_rows(
+    y: Any, n_rows: int, known: np.ndarray, *, is_multilabel: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """All the classes, and which of them each row has, up to the last row that was checked."""
+    if is_multilabel:
+        return read_checked_sets(y, n_rows, known, adds=True)
+    classes, positions = read_checked_labels(y, n_rows, known)
+    return classes, positions[:, None] == np.arange(len(classes))
 
 
 def read_checked_sets(y: Any, n_rows: int, known: np.ndarray, *, adds: bool) -> tuple[np.ndarray, np.ndarray]:

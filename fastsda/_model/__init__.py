@@ -1,13 +1,13 @@
-"""The fitted model, which never changes. This room imports only NumPy and the kernels."""
+"""The fitted model, which is plain data and never changes. This room imports only NumPy and the kernels."""
 
+from fastsda._model.calibration import Calibration, Posterior
+from fastsda._model.deferral import Deferral
 from fastsda._model.diagnostic import Diagnostic, TransferWarning
-from fastsda._model.explanation import Explainer, LeadingTerm
-from fastsda._model.link import Link, Sigmoid, Softmax
-from fastsda._model.model import DECISIONS, Checked, Model, Record, Sample, Scorer, Steps, TextSteps
-from fastsda._model.multilabel import CheckedLabels, MultilabelModel, selecting
-from fastsda._model.posterior import Posterior
-from fastsda._model.scores import (
-    Scored,
+from fastsda._model.explanation import LeadingTerm
+from fastsda._model.link import (
+    Link,
+    Sigmoid,
+    Softmax,
     as_scores,
     by_class,
     logit,
@@ -15,42 +15,36 @@ from fastsda._model.scores import (
     predicted_classes,
     sigmoid,
     softmax,
-    widening,
 )
-from fastsda._model.serving import Server, judge, leading_terms
-from fastsda._model.table import TermTable
+from fastsda._model.model import DECISIONS, FitInfo, Model
+from fastsda._model.prevalence import MAX_GROUPS, PrevalenceEstimator, Share
+from fastsda._model.scorer import Effects, Scored, Scorer, TermTable
 
 __all__ = [
     "DECISIONS",
-    "Checked",
-    "CheckedLabels",
+    "MAX_GROUPS",
+    "Calibration",
+    "Deferral",
     "Diagnostic",
-    "Explainer",
+    "Effects",
+    "FitInfo",
     "LeadingTerm",
     "Link",
     "Model",
-    "MultilabelModel",
     "Posterior",
-    "Record",
-    "Sample",
+    "PrevalenceEstimator",
     "Scored",
     "Scorer",
-    "Server",
+    "Share",
     "Sigmoid",
     "Softmax",
-    "Steps",
     "TermTable",
-    "TextSteps",
     "TransferWarning",
     "as_scores",
     "by_class",
-    "judge",
-    "leading_terms",
     "logit",
     "margins_of",
     "predicted_classes",
-    "selecting",
     "sigmoid",
     "softmax",
-    "widening",
 ]

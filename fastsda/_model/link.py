@@ -8,7 +8,7 @@ Calibration works on questions, each of which has one right answer. A `Softmax` 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, ClassVar
@@ -48,6 +48,14 @@ class Link(ABC):
         """The numbers that decide. With a `prior`, a class must be likelier than its share in that."""
 
     @abstractmethod
+    def margin_scale(self, inverse_temperature: float | np.ndarray) -> float | np.ndarray:
+        """How far the margins move when the scores move by one."""
+
+    @abstractmethod
+    def effects_by_class(self, effects: np.ndarray) -> np.ndarray:
+        """From changes of the margins, to how far each speaks for each class."""
+
+    @abstractmethod
     def decisions(self, margins: np.ndarray) -> np.ndarray:
         """Whether each row is given each class."""
 
@@ -78,7 +86,7 @@ class Link(ABC):
         """The matrix that takes logits of the known classes to those of all."""
 
     @abstractmethod
-    def split_logits(self, logits: np.ndarray) -> list[np.ndarray]:
+    def split_logits(self, logits: np.ndarray) -> Iterator[np.ndarray]:
         """For each question, a column for each of its answers."""
 
     @abstractmethod
@@ -133,6 +141,13 @@ class Softmax(Link):
     ) -> np.ndarray:
         return scores if prior is None else scores - as_scores(np.log(prior)) / inverse_temperature
 
+    def margin_scale(self, inverse_temperature: float | np.ndarray) -> float | np.ndarray:
+        return 1.0
+
+    def effects_by_class(self, effects: np.ndarray) -> np.ndarray:
+        """What speaks for one class speaks against the others."""
+        return effects * [-1, 1] if effects.shape[1] == 1 else effects - effects.mean(axis=1, keepdims=True)
+
     def decisions(self, margins: np.ndarray) -> np.ndarray:
         return predicted_classes(margins)[:, None] == np.arange(max(2, margins.shape[1]))
 
@@ -154,8 +169,8 @@ class Softmax(Link):
         selection = _selection(known, classes)
         return np.where(selection.any(axis=0), selection, 1 / len(known))
 
-    def split_logits(self, logits: np.ndarray) -> list[np.ndarray]:
-        return [by_class(logits)]
+    def split_logits(self, logits: np.ndarray) -> Iterator[np.ndarray]:
+        yield by_class(logits)
 
     def split_shares(self, shares: np.ndarray) -> list[np.ndarray]:
         return [shares]
@@ -208,6 +223,12 @@ class Sigmoid(Link):
     ) -> np.ndarray:
         return inverse_temperature * scores - logit(np.asarray(self.thresholds) if prior is None else prior)
 
+    def margin_scale(self, inverse_temperature: float | np.ndarray) -> float | np.ndarray:
+        return inverse_temperature
+
+    def effects_by_class(self, effects: np.ndarray) -> np.ndarray:
+        return effects
+
     def decisions(self, margins: np.ndarray) -> np.ndarray:
         return margins > 0
 
@@ -228,8 +249,8 @@ class Sigmoid(Link):
         """A new label starts at zero."""
         return _selection(known, classes)
 
-    def split_logits(self, logits: np.ndarray) -> list[np.ndarray]:
-        return [by_class(column[:, None]) for column in logits.T]
+    def split_logits(self, logits: np.ndarray) -> Iterator[np.ndarray]:
+        return (by_class(column[:, None]) for column in logits.T)
 
     def split_shares(self, shares: np.ndarray) -> list[np.ndarray]:
         return [np.column_stack([1 - column, column]) for column in shares.T]

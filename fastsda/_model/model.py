@@ -1,207 +1,230 @@
 """All that `fit` and `calibrate` learn, and how every answer derives from one score."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 
-from fastsda._model.posterior import Posterior
-from fastsda._model.scores import (
-    Scored,
-    as_scores,
-    by_class,
-    margins_of,
-    predicted_classes,
-    softmax,
-    widening,
-)
-from fastsda._tokens import Terms
-
-if TYPE_CHECKING:
-    from fastsda._pretrained import Deferral
+from fastsda._input.groups import Groups
+from fastsda._model.calibration import Calibration
+from fastsda._model.deferral import Deferral
+from fastsda._model.diagnostic import Diagnostic
+from fastsda._model.explanation import Explanation, LeadingTerm, explanation_of, leading_terms
+from fastsda._model.link import Link, predicted_classes
+from fastsda._model.prevalence import PrevalenceEstimator, check_level
+from fastsda._model.scorer import Scored, Scorer
 
 DECISIONS = ("likeliest", "balanced")
 
-#: The fitted steps before the scorer: the estimator's, or a `TextSteps`. Their `terms` may be None.
-Steps: TypeAlias = Any
-
-
-class TextSteps(NamedTuple):
-    terms: Terms
-
-
-class Scorer(Protocol):
-    @property
-    def n_quick(self) -> int:
-        """How many documents' effects take about a second."""
-
-    def score(self, steps: Steps, documents: Any, n_threads: int | None) -> Scored: ...
-
-    def effects(self, steps: Steps, documents: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For each document, its columns, and a row of what each adds to its scores."""
-
-    def moved(self, mixing: np.ndarray, change: np.ndarray, classes: np.ndarray) -> Self:
-        """For a linear scorer: its scores times a matrix, plus these weights of its features and of a one."""
-
 
 @dataclass(frozen=True, eq=False)
-class Record:
-    """What a fit found out on its way. No score depends on it."""
+class FitInfo:
+    """What a fit was given, and what it found out on its way. No score depends on it."""
 
     C: float | None
     validation_score: float
     self_trained: bool
-
-    #: Codes with their messages.
-    diagnostics: Sequence[tuple[str, str]]
+    diagnostics: tuple[Diagnostic, ...]
 
     #: Which columns the source's rows use, if the input is a bag of words.
     in_source: np.ndarray | None
 
-    #: The class shares that the probabilities assume.
-    shares: np.ndarray
+    #: "texts", "bags of terms", "a table of 3 columns" or, for a matrix, None.
+    input_kind: str | None = None
 
+    #: Of a matrix or a table.
+    n_features: int | None = None
+    feature_names: np.ndarray | None = None
 
-@dataclass(frozen=True, eq=False)
-class Sample:
-    """The checked rows, without their texts."""
-
-    #: By the weights that the other rows would have given, before the curve.
-    logits: np.ndarray
-    labels: np.ndarray
-
-    #: Each row's `Model.marks` by the final weights.
-    marks: np.ndarray
-
-
-@dataclass(frozen=True, eq=False)
-class Checked:
-    """What `calibrate` adds."""
-
-    #: Those of the fit, and any that only the checked rows have.
-    classes: np.ndarray
-
-    posterior: Posterior
-
-    #: The share that was deferred to the teacher. The posterior suits no other.
-    defer: float
-
-    #: None unless the checked rows have moved the weights.
-    scorer: Scorer | None
-
-    #: None in a model of format 2.
-    sample: Sample | None
+    #: Where the command line found the texts.
+    text_columns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """It answers one question of each document: which class? `MultilabelModel` answers several."""
+    """Its methods take documents that have been read, of the kind that `info` names."""
 
-    is_multilabel: ClassVar = False
+    classes: np.ndarray
+    scorer: Scorer
+    link: Link
 
-    fitted_classes: np.ndarray
-    steps: Steps
-    fitted_scorer: Scorer
+    #: The factor from scores to logits: one for all, or one for each score.
+    inverse_temperature: float | np.ndarray
 
-    #: The factor from scores to logits.
-    sharpness: Any
+    #: The class shares that the probabilities assume.
+    prior: np.ndarray
 
-    record: Record
-    deferral: "Deferral | None" = None
-    checked: Checked | None = None
+    info: FitInfo
+    deferral: Deferral | None = None
 
-    #: Whether decisions divide the probabilities by the class shares.
-    is_balanced: bool = False
+    #: What `calibrate` added, and the model that it began with.
+    calibration: Calibration | None = None
+    uncalibrated: "Model | None" = None
 
-    @property
-    def classes(self) -> np.ndarray:
-        return self.fitted_classes if self.checked is None else self.checked.classes
+    # The rest says how the model is used, and is not saved with it.
+    decision: str = "likeliest"
+    n_threads: int | None = None
 
-    @property
-    def scorer(self) -> Scorer:
-        return (self.checked and self.checked.scorer) or self.fitted_scorer
-
-    @property
-    def checks(self) -> Sequence[Checked]:
-        """One for each question, once it is calibrated."""
-        return [] if self.checked is None else [self.checked]
+    #: The share of texts that go to the teacher, and the function that gives its logits for them.
+    defer: float = 0.0
+    ask_teacher: Callable[[list[str]], np.ndarray] | None = None
 
     @property
-    def shares(self) -> np.ndarray:
-        if self.checked is None:
-            return self.record.shares
-        counts = self.checked.posterior.counts + 1 / len(self.classes)  # so that none is zero
-        return counts / counts.sum()
+    def teacher(self) -> str | None:
+        """The folder or else the name of the teacher that it could defer to."""
+        return None if self.deferral is None else self.deferral.folder or self.deferral.name
 
-    def unchecked(self) -> Self:
-        """The model as `fit` built it."""
-        return replace(self, checked=None)
-
-    def deciding(self, decision: object) -> Self:
+    def using(self, *, decision: object) -> Self:
         if not (isinstance(decision, str) and decision in DECISIONS):
             raise ValueError(f"decision must be 'likeliest' or 'balanced'; got {decision!r}.")
-        is_balanced = decision == "balanced"
-        return self if is_balanced == self.is_balanced else replace(self, is_balanced=is_balanced)
+        return self if decision == self.decision else replace(self, decision=decision)
 
-    def score(self, documents: Any, n_threads: int | None) -> Scored:
-        return self.scorer.score(self.steps, documents, n_threads)
+    def without_calibration(self) -> "Model":
+        if self.uncalibrated is None:
+            return self
+        return replace(self.uncalibrated, info=self.info, decision=self.decision, n_threads=self.n_threads)
 
-    def logits(self, scores: np.ndarray) -> np.ndarray:
-        """A column for each class, before the posterior's curve."""
-        logits = self.sharpness * by_class(scores)
-        if logits.shape[1] == len(self.classes):
-            return logits
-        return logits @ widening(self.fitted_classes, self.classes)
+    # From documents
 
-    def question(self, logits: np.ndarray, number: int) -> np.ndarray:
-        """Of all the logits, a column for each answer to one question."""
-        return logits
+    def score(self, documents: Any) -> Scored:
+        """One pass over the documents, from which every other answer derives."""
+        scored = self.scorer.score(documents, self.n_threads)
+        return self._with_teachers_answers(scored, documents) if self.defer else scored
 
-    def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        logits = self.logits(scores)
-        return softmax(logits if self.checked is None else self.checked.posterior.logits(logits))
-
-    def margins(self, scores: np.ndarray) -> np.ndarray:
-        """The scores by which it decides."""
-        if self.checked is not None:
-            return self.checked_margins(self.logits(scores))
-        return scores - as_scores(np.log(self.shares)) / self.sharpness if self.is_balanced else scores
-
-    def checked_margins(self, logits: np.ndarray) -> np.ndarray:
-        assert self.checked is not None
-        return as_scores(self.checked.posterior.logits(logits) - self.is_balanced * np.log(self.shares))
-
-    def margin_changes(self, changes: np.ndarray) -> np.ndarray:
-        """From changes of the scores."""
-        return (
-            changes
-            if self.checked is None
-            else self.checked.posterior.curve[0] * as_scores(self.logits(changes))
+    def predict(self, documents: Any) -> Any:
+        return self.link.predict(
+            self.classes, documents, lambda some: self._deciding_margins(self.score(some))
         )
 
-    def decision_values(self, scores: np.ndarray) -> np.ndarray:
-        """What `decision_function` gives."""
-        margins = self.margins(scores)
-        return margins[:, 0] if margins.shape[1] == 1 else margins
+    def predict_proba(self, documents: Any) -> np.ndarray:
+        return self.probabilities(self.score(documents))
+
+    def decision_function(self, documents: Any) -> np.ndarray:
+        return self.decision_values(self.score(documents))
+
+    def explain(self, documents: Any, top: int) -> list[list[tuple[str, float]]]:
+        """The teacher's answers are not explained."""
+        favourites = self.favourites(self.scorer.score(documents, self.n_threads)).tolist()
+        explanations = self._explanations(documents)
+        return [each.largest(position, top) for each, position in zip(explanations, favourites, strict=True)]
+
+    def leading_terms(self, documents: Any, top: int) -> dict[Any, list[LeadingTerm]]:
+        """For each class, the terms that move these documents toward it. Of many, a sample is read."""
+        explanations = list(self._explanations(_sample(documents, self.scorer.n_quick)))
+        if not any(each.terms for each in explanations):
+            return {label: [] for label in self.classes.tolist()}
+        found = leading_terms(explanations, self.link, top, is_additive=self.scorer.is_additive)
+        return dict(zip(self.classes.tolist(), found, strict=True))
+
+    def shares(
+        self, batches: Iterable[Any], by: Any, level: float
+    ) -> tuple[dict[Any, Any], list[Diagnostic]]:
+        """Of all the documents, or of each group that `by` names, and the reasons to doubt them."""
+        check_level(level)
+        estimator = self.prevalence_estimator()
+        if by is None:
+            for batch in batches:
+                estimator.add(self.score(batch))
+            return estimator.shares(level), estimator.diagnostics()
+        groups = Groups(by)
+        for batch in batches:
+            scored = self.score(batch)
+            estimator.add(scored, *groups.take(len(scored.scores)))
+        groups.finish()
+        return estimator.by_group(level), estimator.diagnostics()
+
+    # From their scores
+
+    def logits(self, scores: np.ndarray) -> np.ndarray:
+        """A column for each class, before the calibration's curves."""
+        logits = self.inverse_temperature * self.link.by_class(scores)
+        if self.uncalibrated is None or logits.shape[1] == len(self.classes):
+            return logits
+        return logits @ self.link.widening(self.uncalibrated.classes, self.classes)
+
+    def probabilities(self, scored: Scored) -> np.ndarray:
+        return self.link.probabilities(self._scaled(self.logits(scored.scores)))
+
+    def decision_values(self, scored: Scored) -> np.ndarray:
+        margins = self._margins(scored.scores)
+        return margins[:, 0] if margins.shape[1] < len(self.classes) else margins
 
     def decisions(self, scored: Scored) -> np.ndarray:
-        """Positions in `classes`."""
-        if scored.decisions is not None and self.checked is None and not self.is_balanced:
-            return scored.decisions
-        return predicted_classes(self.margins(scored.scores))
+        """Whether each document is given each class."""
+        return self.link.decisions(self._deciding_margins(scored))
 
     def favourites(self, scored: Scored) -> np.ndarray:
-        """The position of the one class that stands for each document."""
-        return self.decisions(scored)
+        """The position of the one class that stands for each document: its own, or its likeliest label."""
+        if self.link.is_multilabel:
+            return self._scaled(self.logits(scored.scores)).argmax(axis=1)
+        return predicted_classes(self._deciding_margins(scored))
 
-    def sureness(self, scores: np.ndarray) -> np.ndarray:
-        """How far each document is from another decision, in logits, before any calibration."""
-        return self.sharpness * margins_of(scores)
+    def prevalence_estimator(self) -> PrevalenceEstimator:
+        if self.calibration is None:
+            raise ValueError(
+                "Class shares need checked rows: without them, an estimate is about 19 points off. Label 50 "
+                "random rows of these documents, and call calibrate. To count the predictions, use predict."
+            )
+        return PrevalenceEstimator(self.classes, self.link, self.calibration, self.logits)
 
-    def marks(self, scores: np.ndarray) -> np.ndarray:
-        """A number for each document, the same to the bit in any batch, by which it is found again."""
-        return scores[:, 0]
+    def held_out_decisions(self) -> np.ndarray:
+        """For the checked rows, each by a model that had not learned from it."""
+        assert self.calibration is not None
+        return self.link.decisions(self._calibrated_margins(self.calibration.logits))
 
-    def predict(self, documents: Any, score: Callable[[Any], Scored]) -> Any:
-        return self.classes[self.decisions(score(documents))]
+    def _scaled(self, logits: np.ndarray) -> np.ndarray:
+        return logits if self.calibration is None else self.link.scaled(logits, self.calibration.curves)
+
+    @property
+    def _divisor(self) -> np.ndarray | None:
+        """What the probabilities are divided by, before a decision."""
+        return self.prior if self.decision == "balanced" else None
+
+    def _margins(self, scores: np.ndarray) -> np.ndarray:
+        if self.calibration is None:
+            return self.link.margins(scores, self.inverse_temperature, self._divisor)
+        return self._calibrated_margins(self.logits(scores))
+
+    def _calibrated_margins(self, logits: np.ndarray) -> np.ndarray:
+        return self.link.margins(self.link.as_scores(self._scaled(logits)), prior=self._divisor)
+
+    def _deciding_margins(self, scored: Scored) -> np.ndarray:
+        """A classifier of the user's decides by itself, until something moves its threshold."""
+        if scored.decisions is None or self.calibration is not None or self._divisor is not None:
+            return self._margins(scored.scores)
+        return self.link.as_scores(np.eye(len(self.classes))[scored.decisions])
+
+    def _explanations(self, documents: Any) -> Iterator[Explanation]:
+        slopes = None if self.calibration is None else self.calibration.curves[:, 0]
+
+        def on_margins(changes: np.ndarray) -> np.ndarray:
+            if slopes is None:
+                return self.link.margin_scale(self.inverse_temperature) * changes
+            return slopes * self.link.as_scores(self.logits(changes))
+
+        for effects in self.scorer.effects(documents, on_margins):
+            yield explanation_of(effects, self.info.feature_names, self.info.in_source)
+
+    def _with_teachers_answers(self, scored: Scored, texts: Any) -> Scored:
+        assert self.deferral is not None
+        assert self.ask_teacher is not None
+        link = (self.uncalibrated or self).link  # whose thresholds the quantiles were measured by
+        certainties = np.where(scored.known, link.certainty(self.inverse_temperature * scored.scores), 0)
+        unsure = np.flatnonzero(certainties <= self.deferral.threshold(self.defer)).tolist()
+        rows = [row for row in unsure if texts[row].strip()]  # of a blank, the teacher knows no more
+        if not rows:
+            return scored
+        scores, known = scored.scores.copy(), scored.known.copy()
+        logits = self.ask_teacher([texts[row] for row in rows])
+        scores[rows] = self.deferral.student_weight * scores[rows] + logits / self.inverse_temperature
+        known[rows] = True
+        return Scored(scores, known, n_deferred=len(rows))
+
+
+def _sample(documents: Any, size: int) -> Any:
+    n_rows = documents.shape[0] if hasattr(documents, "shape") else len(documents)
+    if n_rows <= size:
+        return documents
+    rows = np.sort(np.random.default_rng(0).permutation(n_rows)[:size])
+    return [documents[row] for row in rows.tolist()] if isinstance(documents, list) else documents[rows]

@@ -15,7 +15,7 @@ import numpy as np
 
 from fastsda._utils.version import VERSION
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 _DTYPES = {
     "BOOL": "|b1",
@@ -62,8 +62,8 @@ def read_arrays(path: str | os.PathLike[str], *, mmap: bool) -> dict[str, np.nda
 def read_content(path: str | os.PathLike[str], *, mmap: bool) -> np.ndarray:
     name = os.fspath(path)
     with open(path, "rb") as file:
-        size, start = os.fstat(file.fileno()).st_size, file.read(_LENGTH_BYTES + len(_OPENING))
-        if size == 0:
+        start = file.read(_LENGTH_BYTES + len(_OPENING))
+        if not start:
             raise ValueError(f"{name} is empty. {_CURE}")
         if start[_LENGTH_BYTES:] != _OPENING:
             hint = "It looks like a pickle, which joblib.load opens" if start[0] == 0x80 else "Check the path"
@@ -73,7 +73,8 @@ def read_content(path: str | os.PathLike[str], *, mmap: bool) -> np.ndarray:
 
 
 def arrays_in(content: np.ndarray, name: str) -> dict[str, np.ndarray]:
-    size, data_start = len(content), _LENGTH_BYTES + int.from_bytes(content[:_LENGTH_BYTES].data, "little")
+    size = len(content)
+    data_start = _LENGTH_BYTES + int.from_bytes(content[:_LENGTH_BYTES].data, "little")
     if data_start > size:
         raise ValueError(f"{name} is truncated or corrupted: it ends inside its header. {_CURE}")
     try:
@@ -104,7 +105,8 @@ def arrays_in(content: np.ndarray, name: str) -> dict[str, np.ndarray]:
 
 
 def _array(data: np.ndarray, entry: dict[str, Any]) -> np.ndarray:
-    (begin, end), dtype = entry["data_offsets"], np.dtype(_DTYPES[entry["dtype"]])
+    begin, end = entry["data_offsets"]
+    dtype = np.dtype(_DTYPES[entry["dtype"]])
     if not 0 <= begin <= end == begin + math.prod(entry["shape"]) * dtype.itemsize:
         raise ValueError("An array's place does not match its shape.")
     return data[begin:end].view(dtype).reshape(entry["shape"])

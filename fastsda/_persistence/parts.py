@@ -9,19 +9,18 @@ dataclass), its public attributes that end in an underscore, and any other attri
 
 Between parts, the sizes that matter are "inputs", "outputs", "classes" and "scores".
 
-Released files must open for ever (tests/models). So when what a class holds changes, say in `upgrade` what
-the older files meant. A rule should not lean on a constructor argument, which `set_params` can change after
-the fit.
+A part's name here is a file format, and never changes. Its class may be renamed or moved: only its `home`
+follows. Released files must open for ever (tests/models), so when what a class holds changes, say in `legacy`
+what the older files meant. A rule should not lean on a constructor argument, which `set_params` can change
+after the fit.
 """
 
 import math
-import os
 from importlib import import_module
-from numbers import Real
 from typing import Any
 
 from fastsda._persistence import relations
-from fastsda._persistence.relations import units
+from fastsda._persistence.relations import labels, units
 from fastsda._persistence.rules import (
     Inspection,
     Part,
@@ -33,7 +32,6 @@ from fastsda._persistence.rules import (
     indices,
     instance,
     items,
-    labels,
     number,
     or_missing,
     or_none,
@@ -42,38 +40,9 @@ from fastsda._persistence.rules import (
     vocabulary,
 )  # fmt: skip
 
-
-def _pretrained_by_name(model: Any) -> dict[str, Any]:
-    """A file never holds the weights or the code of a teacher or of vectors."""
-    given = {"teacher": model.teacher, "vectors": model.vectors}
-    names = {
-        key: os.fspath(each) if isinstance(each, str | os.PathLike) else None for key, each in given.items()
-    }
-    if model.defer and model.teacher is not None and names["teacher"] is None:
-        raise TypeError(
-            "Cannot save a model that defers to an object of your own: a model file holds only a teacher's "
-            "name. Call set_params(defer=0) first, or keep the model with joblib.dump."
-        )
-    return names
-
-
 _NAMES = {"feature_names_in_": or_missing(array("inputs", kinds="OU"))}
 _INPUTS = {"n_features_in_": count("inputs"), **_NAMES}
 _ANY_INPUTS = {"n_features_in_": or_missing(count("inputs")), **_NAMES}
-
-_HEAD = child(inputs="inputs", classes="classes", scores="scores")
-_SCORER = child("TermTable", "HeadScorer", inputs="features", classes="classes", scores="scores")
-
-_MODEL = {
-    "fitted_classes": labels,
-    "steps": child("Steps", inputs="inputs", terms="terms", outputs="features"),
-    "fitted_scorer": _SCORER,
-    "sharpness": number,
-    "record": child("Record", terms="terms", classes="classes"),
-    "deferral": or_none(child("Deferral", scores="scores")),
-    "checked": or_none(child("Checked", features="features")),
-    "is_balanced": flag,
-}
 
 _STACK = {
     **_INPUTS,
@@ -129,114 +98,8 @@ _OURS = {
             "code_scales": or_none(floats("rank")),
         },
     ),
-    "TransferClassifier": Part(
-        "fastsda._classifier",
-        {
-            "_document_kind": or_none(instance(str)),
-            "n_features_in_": or_missing(count("inputs"), when=lambda model: model._document_kind),
-            **_NAMES,
-            "text_columns_": instance(list, tuple),
-            "_model": child("Model", "MultilabelModel", inputs="inputs"),
-        },
-        substitutes=_pretrained_by_name,
-    ),
-    "Model": Part("fastsda._model", _MODEL, relations.model),
-    "MultilabelModel": Part(
-        "fastsda._model",
-        {
-            **_MODEL,
-            "sharpness": floats("classes"),
-            "checked": or_none(child("CheckedLabels", features="features")),
-            "thresholds": relations.thresholds,
-            "form": relations.form,
-        },
-        relations.model,
-    ),
-    "CheckedLabels": Part(
-        "fastsda._model",
-        {
-            "classes": labels,
-            "each": items("classes", lambda _: child("Checked", classes="answers", rows="checked rows")),
-            "thresholds": relations.thresholds,
-            "defer": number,
-            "scorer": or_none(_SCORER),
-        },
-        relations.checked_labels,
-    ),
-    "Steps": Part(
-        "fastsda._classifier.steps",
-        {
-            "vectorizer": or_none(child(inputs="inputs", outputs="terms")),
-            "representation": or_none(child(inputs="terms", outputs="code columns")),
-            "features": or_none(child("Features", inputs="terms", code="code columns")),
-            "is_word": or_none(array("terms", kinds="b")),
-        },
-        relations.steps,
-    ),
-    "TermTable": Part(
-        "fastsda._model",
-        {
-            "weights": floats("inputs", "scores"),
-            "sizes": floats("inputs"),
-            "is_word": array("inputs", kinds="b"),
-            "padding": positive,
-            **dict.fromkeys(["intercept", "empty_scores"], floats("scores")),
-        },
-    ),
-    "HeadScorer": Part(
-        "fastsda._classifier.scoring",
-        {"head": _HEAD, "offsets": floats("scores"), "empty_scores": or_none(floats("scores"))},
-    ),
-    "UsersHead": Part(
-        "fastsda._classifier.own_head",
-        {"classes": labels, "estimator": _HEAD, **dict.fromkeys(["encoded", "pairwise", "decides"], flag)},
-    ),
-    "Record": Part(
-        "fastsda._model",
-        {
-            "C": or_none(instance(Real)),
-            "validation_score": number,
-            "self_trained": flag,
-            "diagnostics": relations.diagnostics,
-            "in_source": or_none(array("terms", kinds="b")),
-            "shares": floats("classes"),
-        },
-    ),
-    "Checked": Part(
-        "fastsda._model",
-        {
-            "classes": labels,
-            "posterior": child("Posterior", classes="classes"),
-            "defer": number,
-            "scorer": or_none(_SCORER),
-            "sample": or_none(child("Sample", classes="classes", rows="rows")),
-        },
-        relations.checked,
-    ),
-    "Sample": Part(
-        "fastsda._model",
-        {"logits": floats("rows", "classes"), "labels": array("rows", kinds="i"), "marks": floats("rows")},
-    ),
-    "Deferral": Part(
-        "fastsda._pretrained.deferral",
-        {
-            "reader": child("Reader", scores="scores", inputs="embedding numbers"),
-            "student_weight": number,
-            "margins": floats("quantiles"),
-            "fingerprint": or_none(floats("embedding numbers")),
-            "n_taught": count("taught texts"),
-            "origin": or_none(child("Origin")),
-        },
-        relations.deferral,
-    ),
-    "Origin": Part(
-        "fastsda._pretrained.sentence_model",
-        {"name": instance(str), **dict.fromkeys(["folder", "revision"], or_none(instance(str)))},
-    ),
-    "Reader": Part(
-        "fastsda._pretrained.reader",
-        {"coef": floats("scores", "inputs"), "intercept": floats("scores")},
-    ),
+    # Its state is flat, and `classifier` has the rules, which are applied as it is written or read.
+    "TransferClassifier": Part("fastsda._classifier", {"classes_": array("classes"), **_ANY_INPUTS}),
     "CommonTermsMSDA": Part(
         "fastsda._classifier.representation",
         {
@@ -257,39 +120,6 @@ _OURS = {
         },
     ),
     "AutoRepresentation": Part("fastsda._classifier.representation"),
-    "Features": Part(
-        "fastsda._classifier.features",
-        {
-            "term_weights": or_none(floats("inputs")),
-            "input_mean": or_none(floats("inputs")),
-            "input_scale": or_none(array("inputs", kinds="f")),
-            "code_mean": or_none(floats("code")),
-            "code_length": number,
-            "padding": number,
-            "view": or_none(child("View", outputs="code")),
-        },
-        relations.features,
-    ),
-    "View": Part(
-        "fastsda._classifier.features",
-        {
-            "columns": array("viewed terms", kinds="iu"),
-            "vectors": floats("viewed terms", "outputs"),
-            "mean": floats("outputs"),
-            "scale": number,
-        },
-    ),
-    "Posterior": Part(
-        "fastsda._model",
-        {
-            "curve": floats("curve numbers"),
-            "slopes": floats("draws"),
-            "offsets": floats("draws", "classes"),
-            **dict.fromkeys(["counts", "favoured"], array("classes", kinds="i")),
-            "margins": floats("checked rows"),
-        },
-        relations.posterior,
-    ),
     "LinearClassifier": Part(
         "fastsda._linear",
         {
@@ -394,10 +224,33 @@ _SCIKIT_LEARNS = {
 PARTS = _OURS | _SCIKIT_LEARNS
 
 
+_BY_CLASS_NAME = {part.home.partition(":")[2] or name: name for name, part in PARTS.items()}
+
+
+class Unbuilt:
+    """Stands for a part whose class is not needed, and so is not imported. It has the part's attributes."""
+
+    def __init__(self, kind: str, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes, _kind=kind)
+
+
 def part_class(name: str) -> type:
-    return getattr(import_module(PARTS[name].module), name)
+    module, _, class_name = PARTS[name].home.partition(":")
+    return getattr(import_module(module), class_name or name)
 
 
-def check_fit(model: object, *, most_scanned: float = math.inf) -> None:
-    """Raise `MisfitError` unless the model's arrays and parts fit together."""
-    Inspection(model, type(model).__name__, PARTS, most_scanned)
+def part_name(cls: type) -> str | None:
+    """What a file calls this very class, if it can hold it."""
+    name = _BY_CLASS_NAME.get(cls.__name__)
+    return name if name is not None and cls is part_class(name) else None
+
+
+def kind_of(value: object) -> str:
+    """The name of a part, or else that of the value's class."""
+    if isinstance(value, Unbuilt):
+        return vars(value)["_kind"]
+    return part_name(type(value)) or type(value).__name__
+
+
+def inspection_of(part: object, where: str, max_scanned: float = math.inf) -> Inspection:
+    return Inspection(part, where, PARTS, kind_of, max_scanned)

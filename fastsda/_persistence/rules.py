@@ -6,7 +6,7 @@ arrays are equally long. A part that holds another says, with `child`, which of 
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, TypeAlias
@@ -26,9 +26,14 @@ class MisfitError(ValueError):
     """A part's state breaks a rule."""
 
 
+class UnknownPartError(Exception):
+    """A file names something that this release lacks."""
+
+
 @dataclass(frozen=True)
 class Part:
-    module: str
+    #: Where its class is today: a module, and after a colon the class's name, if that is not the part's.
+    home: str
 
     #: A rule for each attribute. A file keeps all of these, the private ones too.
     holds: Mapping[str, Rule] = field(default_factory=dict)
@@ -36,28 +41,53 @@ class Part:
     #: For what no one attribute can say. It runs after the rules.
     relate: Callable[[Any, "Inspection"], None] | None = None
 
-    #: The arguments that a file holds in place of the part's own.
-    substitutes: Callable[[Any], Mapping[str, Any]] = lambda part: {}
-
     @property
     def is_ours(self) -> bool:
-        return self.module.startswith("fastsda.")
+        return self.home.startswith("fastsda.")
 
 
 class Inspection:
-    """Checks one part as it is made, and then knows the part's sizes."""
+    """The check of one part, which gathers the part's sizes."""
 
-    def __init__(self, part: Any, where: str, parts: Mapping[str, Part], most_scanned: float) -> None:
-        """An array of floats with more than `most_scanned` values is not searched for NaN."""
-        self.part, self.where, self._parts, self.most_scanned = part, where, parts, most_scanned
+    def __init__(
+        self,
+        part: Any,
+        where: str,
+        parts: Mapping[str, Part],
+        kind_of: Callable[[Any], str],
+        max_scanned: float,
+    ) -> None:
+        """An array of floats with more than `max_scanned` values is not searched for NaN."""
+        self.part = part
+        self.where = where
+        self.max_scanned = max_scanned
         self.sizes: dict[str, int] = {}
+        self._parts = parts
+        self._kind_of = kind_of
         self._witnesses: dict[str, str] = {}
-        expect(type(part).__name__ in parts, part, where, "an estimator or a part of one")
-        layout = parts[type(part).__name__]
-        for name, rule in layout.holds.items():
-            rule(getattr(part, name, _MISSING), f"{where}.{name}", self)
+        self._checked: set[str] = set()
+
+    def run(self, *only: str) -> dict[str, int]:
+        """Hold the part to its layout, and return its sizes. It must be of these kinds, if any are given."""
+        kind = self._kind_of(self.part)
+        expect(not only or kind in only, self.part, self.where, f"a {' or a '.join(only)}")
+        expect(kind in self._parts, self.part, self.where, "an estimator or a part of one")
+        layout = self._parts[kind]
+        self.check({name: getattr(self.part, name, _MISSING) for name in layout.holds}, layout.holds)
         if layout.relate is not None:
-            layout.relate(part, self)
+            layout.relate(self.part, self)
+        return self.sizes
+
+    def check(self, values: Mapping[str, Any], rules: Mapping[str, Rule], prefix: str = "") -> None:
+        for name, rule in rules.items():
+            rule(values.get(prefix + name, _MISSING), f"{self.where}.{prefix}{name}", self)
+            self._checked.add(prefix + name)
+
+    def refuse_unchecked(self, names: Iterable[str]) -> None:
+        """A value that no rule knows could change the answers."""
+        for name in names:
+            if name not in self._checked:
+                raise UnknownPartError(f"{self.where}.{name}")
 
     def agree(self, name: str, size: int | None, witness: str | None = None) -> None:
         """Set a size, or hold it to its earlier value. None, an unknown size, agrees with anything."""
@@ -76,7 +106,7 @@ class Inspection:
         self.agree(other, self.sizes.get(name), self._witnesses.get(name))
 
     def inside(self, part: Any, where: str) -> "Inspection":
-        return Inspection(part, where, self._parts, self.most_scanned)
+        return Inspection(part, where, self._parts, self._kind_of, self.max_scanned)
 
 
 def expect(is_met: object, value: Any, where: str, wanted: str) -> None:
@@ -93,6 +123,13 @@ def instance(*types: type) -> Rule:
 
 
 flag = instance(bool, np.bool_)
+
+
+def one_of(*choices: str | None) -> Rule:
+    def rule(value: Any, where: str, _: Inspection) -> None:
+        expect(isinstance(value, str | None) and value in choices, value, where, f"among {choices!r:.80}")
+
+    return rule
 
 
 def number(value: Any, where: str, _: Inspection) -> None:
@@ -135,7 +172,7 @@ def floats(*sizes: str) -> Rule:
     def rule(value: Any, where: str, inspection: Inspection) -> None:
         array(*sizes, kinds="f")(value, where, inspection)
         expect(value.itemsize in (4, 8), value, where, f"float32 or float64, not {value.dtype}")
-        if value.size > inspection.most_scanned:
+        if value.size > inspection.max_scanned:
             return
         step = max(1, _CELLS_AT_ONCE * len(value) // value.size)
         is_finite = all(np.isfinite(value[top : top + step]).all() for top in range(0, len(value), step))
@@ -156,15 +193,6 @@ def indices(size: str, *, among: str) -> Rule:
     return rule
 
 
-def labels(value: Any, where: str, inspection: Inspection) -> None:
-    """Sets "classes", and "scores", of which two classes need only one."""
-    array("classes")(value, where, inspection)
-    distinct = {label for label in value.tolist() if label == label}  # NaN is no label
-    are_several = getattr(inspection.part, "is_multilabel", False)
-    expect(len(distinct) == len(value) >= 2 - are_several, value, where, "two or more distinct labels")
-    inspection.agree("scores", 1 if len(value) == 2 and not are_several else len(value), where)
-
-
 # Collections
 
 
@@ -177,6 +205,17 @@ def vocabulary(size: str) -> Rule:
         numbers = np.array(list(value.values()))
         is_sound = numbers.dtype.kind in "iu" and np.array_equal(np.sort(numbers), np.arange(len(value)))
         expect(is_sound, value, where, f"numbered from 0 to {len(value) - 1:,}")
+
+    return rule
+
+
+def strings(size: str | None = None) -> Rule:
+    """A list of texts, whose length may give a size."""
+
+    def rule(value: Any, where: str, inspection: Inspection) -> None:
+        expect(isinstance(value, list) and set(map(type, value)) <= {str}, value, where, "a list of texts")
+        if size is not None:
+            inspection.agree(size, len(value), where)
 
     return rule
 
@@ -197,8 +236,7 @@ def child(*only: str, **same: str) -> Rule:
     """Another fitted part, of these classes or any. `outputs="terms"` says that its outputs are our terms."""
 
     def rule(value: Any, where: str, inspection: Inspection) -> None:
-        expect(not only or type(value).__name__ in only, value, where, f"a {' or a '.join(only)}")
-        sizes = inspection.inside(value, where).sizes
+        sizes = inspection.inside(value, where).run(*only)
         for theirs, ours in same.items():
             inspection.agree(ours, sizes.get(theirs), where)
 

@@ -4,7 +4,8 @@
 `Reader` those into logits. `trial` decides how far to trust them, and `deferral` asks again when predicting.
 """
 
-from fastsda._pretrained.deferral import Consultant, Deferral, check_defer
+from fastsda._model import Deferral
+from fastsda._pretrained.deferral import TeacherCache, check_defer
 from fastsda._pretrained.embedders import (
     EmbeddingCache,
     Encodings,
@@ -32,7 +33,6 @@ meanings_of = vectors_of_terms
 __all__ = [
     "BLENDED",
     "DROPPED",
-    "Consultant",
     "Deferral",
     "EmbeddedVectors",
     "EmbeddingCache",
@@ -40,6 +40,7 @@ __all__ = [
     "Reader",
     "RunSettings",
     "Running",
+    "TeacherCache",
     "Verdict",
     "WordVectors",
     "check_defer",

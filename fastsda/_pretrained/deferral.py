@@ -1,133 +1,90 @@
-"""Handing the texts of which the student is least sure to the teacher, when predicting."""
+"""Asking the teacher when predicting, for the texts that a model defers to it."""
 
 import hashlib
-from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
-from fastsda._model import Model, Scored
+from fastsda._model import Deferral
 from fastsda._pretrained.embedders import (
     Embedder,
-    Encodings,
-    Running,
+    EmbeddingCache,
+    RunSettings,
     check_teacher,
     check_width,
     is_name,
-    open_teacher,
+    load_embedder,
 )
-from fastsda._pretrained.reader import Reader
 from fastsda._pretrained.sentence_model import Origin
 
-N_MARGINS = 201
-_STUDENT_WEIGHT = 0.5  # in a deferred answer, beside a teacher that is the better of the two
-_MOST_REMEMBERED = 50_000
+_MAX_REMEMBERED = 50_000
 _ROUNDING = 1e-3  # of a fingerprint's length, between machines
 
 
-@dataclass(frozen=True, eq=False)
-class Deferral:
-    """What a model keeps of its teacher. A deferred text's logits are the reader's plus some of its own."""
-
-    reader: Reader
-    student_weight: float
-
-    #: Evenly spaced quantiles of the student's margins on target texts that it had not trained on.
-    margins: np.ndarray
-
-    fingerprint: np.ndarray | None
-
-    #: How many target texts the teacher labelled.
-    n_taught: int
-
-    origin: Origin | None = None
-
-    @classmethod
-    def of(cls, reader: Reader, own: float, margins: np.ndarray, teacher: Embedder, n_taught: int) -> Self:
-        """`own` is the part that the untaught model had in the labels."""
-        quantiles = np.quantile(margins, np.linspace(0, 1, N_MARGINS))
-        return cls(
-            reader, 1.0 if own else _STUDENT_WEIGHT, quantiles, teacher.fingerprint, n_taught, teacher.origin
-        )
-
-    def threshold(self, share: float) -> float:
-        if share == 1:
-            return np.inf
-        return float(np.interp(share, np.linspace(0, 1, len(self.margins)), self.margins))
-
-
-class Consultant:
+class TeacherCache:
     """A fitted model's line to its teacher, which is loaded when first needed. It remembers its answers."""
 
     def __init__(self, deferral: Deferral, teacher: Any, embedder: Embedder | None = None) -> None:
-        self.deferral, self.teacher, self.embedder = deferral, teacher, embedder
+        self.deferral = deferral
+        self.teacher = teacher
+        self.embedder = embedder
         self._answers: dict[bytes, np.ndarray] = {}
 
     @classmethod
     def after_fit(
-        cls, deferral: Deferral | None, teacher: Any, asked: Encodings | None, defer: float
+        cls, deferral: Deferral | None, teacher: Any, asked: EmbeddingCache | None, defer: float
     ) -> Self | None:
         if deferral is None or asked is None:
             return None
         # A transformer is large, so it stays in memory only if it will be asked again.
-        consultant = cls(deferral, teacher, asked.embedder if defer else None)
-        consultant._remember(asked)
-        return consultant
+        cache = cls(deferral, teacher, asked.embedder if defer else None)
+        cache._remember(asked)
+        return cache
 
-    def _remember(self, encodings: Encodings) -> dict[bytes, np.ndarray]:
-        check_width(encodings.embeddings, self.deferral.reader.coef.shape[1])
-        logits = self.deferral.reader.logits(encodings.embeddings)
-        answers = dict(zip(map(_digest, encodings.texts), logits, strict=True))
-        if len(self._answers) + len(answers) > _MOST_REMEMBERED:
+    def logits(self, texts: list[str], settings: RunSettings) -> np.ndarray:
+        digests = list(map(_digest, texts))
+        earlier = self._answers  # another thread may start afresh
+        answers = {digest: earlier[digest] for digest in digests if digest in earlier}
+        if new := [text for text, digest in zip(texts, digests, strict=True) if digest not in answers]:
+            embedded = EmbeddingCache(self._opened(settings.device), settings)
+            embedded.embed(new, "texts")
+            answers |= self._remember(embedded)
+        return np.array([answers[digest] for digest in digests])
+
+    def _remember(self, embedded: EmbeddingCache) -> dict[bytes, np.ndarray]:
+        check_width(embedded.embeddings, self.deferral.coef.shape[1])
+        logits = embedded.embeddings @ self.deferral.coef.T + self.deferral.intercept
+        answers = dict(zip(map(_digest, embedded.texts), logits, strict=True))
+        if len(self._answers) + len(answers) > _MAX_REMEMBERED:
             self._answers = {}
-        if len(answers) <= _MOST_REMEMBERED:
+        if len(answers) <= _MAX_REMEMBERED:
             self._answers.update(answers)
         return answers
 
-    def revise(
-        self, scored: Scored, texts: list[str], model: Model, share: float, running: Running
-    ) -> Scored:
-        """The scores, with those of the least sure texts replaced."""
-        margins = model.sureness(scored.scores) * scored.known
-        unsure = np.flatnonzero(margins <= self.deferral.threshold(share)).tolist()
-        rows = [row for row in unsure if texts[row].strip()]  # of a blank, the teacher knows no more
-        if not rows:
-            return scored
-        scores, known = scored.scores.copy(), scored.known.copy()
-        logits = self._logits([texts[row] for row in rows], running)
-        scores[rows] = self.deferral.student_weight * scores[rows] + logits / model.sharpness
-        known[rows] = True
-        return Scored(scores, known, n_deferred=len(rows))
-
-    def _logits(self, texts: list[str], running: Running) -> np.ndarray:
-        digests, earlier = list(map(_digest, texts)), self._answers
-        answers = {digest: earlier[digest] for digest in digests if digest in earlier}
-        if new := [text for text, digest in zip(texts, digests, strict=True) if digest not in answers]:
-            encodings = Encodings(self._opened(running.device), running)
-            encodings.embed(new, "texts")
-            answers |= self._remember(encodings)
-        return np.array([answers[digest] for digest in digests])
-
     def _opened(self, device: str) -> Embedder:
-        if self.embedder is None or getattr(self.embedder, "device", device) != device:
-            check_teacher(self.teacher)
-            expected = self.deferral.fingerprint
-            if self.teacher is None or is_name(self.teacher) != (expected is not None):
-                cure = "that object" if expected is None else "its name or folder"
-                raise ValueError(
-                    "To defer, the model needs the teacher that it was fitted with"
-                    f"{', which was your own object' * (expected is None)}. Call set_params(teacher={cure}), "
-                    "or set defer=0."
-                )
-            embedder = open_teacher(self.teacher, device, self.deferral.origin)
-            if expected is not None and not _is_same(embedder.fingerprint, expected):
-                raise ValueError(
-                    f"The teacher {str(self.teacher)!r} is not the one that this model was fitted with: its "
-                    "fingerprint differs. Give the model the original, fit it again, or set defer=0."
-                )
-            self.embedder = embedder
-        return self.embedder
+        if self.embedder is not None and getattr(self.embedder, "device", device) == device:
+            return self.embedder
+        check_teacher(self.teacher)
+        deferral = self.deferral
+        had_name = deferral.fingerprint is not None
+        if self.teacher is None or is_name(self.teacher) != had_name:
+            which, cure = (
+                ("", "its name or folder") if had_name else (", which was your own object", "that object")
+            )
+            raise ValueError(
+                f"To defer, the model needs the teacher that it was fitted with{which}. Call "
+                f"set_params(teacher={cure}), or set defer=0."
+            )
+        origin = None if deferral.name is None else Origin(deferral.name, deferral.folder, deferral.revision)
+        embedder = load_embedder(self.teacher, device, origin)
+        if deferral.fingerprint is not None and not _is_same(embedder.fingerprint, deferral.fingerprint):
+            raise ValueError(
+                f"The teacher {str(self.teacher)!r} is not the one that this model was fitted with: its "
+                "fingerprint differs. Give the model the original, fit it again, or set defer=0."
+            )
+        self.embedder = embedder
+        return embedder
 
 
 def check_defer(defer: Any, *, has_teacher: bool) -> None:

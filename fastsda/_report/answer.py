@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fastsda._files import Label
-from fastsda._shares import Share
-from fastsda._workflow.groups import Group
-from fastsda._workflow.survey import Findings
+from fastsda._model import Share
+from fastsda._report.findings import Findings
+from fastsda._report.groups import GroupFindings
 
 _MAX_BARS = 30
 
@@ -41,20 +41,22 @@ class Answer:
             key=lambda label: round(np.ptp([g.shares[label].estimate for g in groups]), 6),
         )
 
-    def share(self, group: Group) -> Share:
+    def share(self, group: GroupFindings) -> Share:
         return group.shares[self.label]
 
     @property
-    def shown(self) -> list[Group]:
+    def shown(self) -> list[GroupFindings]:
         """Every period in its order, or the largest groups with the highest share first."""
-        groups, label = self.findings.groups, self.label
-        if groups is None or groups.period:
-            return [] if groups is None else groups.named
+        if (groups := self.findings.groups) is None:
+            return []
+        if groups.period:
+            return groups.named
+        label = self.label
         largest = sorted(groups.members, key=lambda group: -group.n_texts)[:_MAX_BARS]
         return sorted(largest, key=lambda group: -group.shares[label].estimate)
 
     @property
-    def ends(self) -> tuple[Group, Group] | None:
+    def ends(self) -> tuple[GroupFindings, GroupFindings] | None:
         """The first and last that are named. A sliver of a period at either end says nothing of a trend."""
         named = [group for group in self.shown if group.name is not None]
         if len(named) > 2 and self.findings.groups and self.findings.groups.period:

@@ -55,5 +55,6 @@ def _around(patterns: list[re.Pattern[str]], text: str) -> str:
             spans[-1][1] = max(spans[-1][1], last)
         else:
             spans.append([first, last])
-    opening, closing = [_GAP] * (spans[0][0] > 0), [_GAP] * (spans[-1][1] < len(text))
-    return " ".join([*opening, f" {_GAP} ".join(text[first:last] for first, last in spans), *closing])
+    opening = f"{_GAP} " if spans[0][0] > 0 else ""
+    closing = f" {_GAP}" if spans[-1][1] < len(text) else ""
+    return opening + f" {_GAP} ".join(text[first:last] for first, last in spans) + closing

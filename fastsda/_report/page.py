@@ -4,18 +4,12 @@ import os
 import re
 from collections.abc import Sequence
 from importlib.resources import files
-from typing import TYPE_CHECKING
-
-import jinja2
 
 from fastsda import __version__
 from fastsda._report.answer import Answer
+from fastsda._report.findings import Findings, Scores
 from fastsda._report.marking import marked
 from fastsda._utils.atomic import atomic_write
-from fastsda._workflow.survey import Findings
-
-if TYPE_CHECKING:
-    from fastsda._workflow.scoring import LabelScores, Scores
 
 #: Characters that HTML forbids or UTF-8 cannot hold, and those that would turn our own words around.
 _UNFIT = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -27,9 +21,11 @@ def write_page(
     *,
     trained_on: Sequence[str] = (),
     model_file: str | None = None,
-    scores: "Scores | LabelScores | None" = None,
+    scores: Scores | None = None,
 ) -> None:
     """`findings` must have its highlights. The page is passed on, so it names no folder."""
+    import jinja2  # only a run that writes a page waits for it
+
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(lambda name: files(__package__).joinpath(name).read_text("utf-8")),
         autoescape=True,

@@ -1,24 +1,20 @@
 """Fitting a `Posterior` to checked rows. docs/shares.md gives the reasons for what follows.
 
-Logits have a column for each class here, and labels are positions among the classes.
+This is for one of a link's questions. Logits have a column for each class, and labels are positions.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from fastsda._model import Posterior, margins_of
-from fastsda._model.posterior import behind
+from fastsda._model.calibration import Posterior, by_answer, curve_probabilities, favourites
 from fastsda._shares.sampling import draw
 
 # The prior's scales. Of the offsets', the checked rows choose one, and a wider one must earn its place.
 _SLOPE_SCALE = 0.12
 _OFFSET_SCALES = (1.0, 2.0, 4.0)
-
-_CELLS_AT_ONCE = 2**17
 
 
 def likeliest_curve(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -26,7 +22,8 @@ def likeliest_curve(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 def fit_posterior(logits: np.ndarray, labels: np.ndarray) -> Posterior:
-    belief, n_classes = _belief(logits, labels), logits.shape[1]
+    belief = _belief(logits, labels)
+    n_classes = logits.shape[1]
     draws = draw(belief.energy, belief.mode, belief.hessian(belief.mode), 1000 if n_classes <= 10 else 500)
     # The mean of the curves would be too sure. Take the curve nearest to the mean of their probabilities.
     expected = _moments(draws, belief.table)[1].mean(axis=0)
@@ -35,21 +32,9 @@ def fit_posterior(logits: np.ndarray, labels: np.ndarray) -> Posterior:
     return Posterior(curve, slopes, offsets, np.bincount(labels, minlength=n_classes), *favourites(logits))
 
 
-def plausible_probabilities(posterior: Posterior, logits: np.ndarray) -> Iterator[np.ndarray]:
-    """Arrays by class, curve and row, for a few of the plausible curves at a time."""
-    table = _table(logits).astype(np.float32)
-    for curves in _in_groups(np.column_stack([posterior.slopes, posterior.offsets]), table):
-        yield _probabilities(curves, table)[0]
-
-
-def favourites(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """How many rows favour each class, and each row's margin over its second choice."""
-    margins = margins_of(behind(logits))
-    return np.bincount(logits.argmax(axis=1), minlength=logits.shape[1]), margins.astype(np.float32)
-
-
 def _belief(logits: np.ndarray, labels: np.ndarray) -> "_Belief":
-    (n_rows, n_classes), table = logits.shape, _table(logits)
+    n_rows, n_classes = logits.shape
+    table = by_answer(logits)
     totals = np.r_[table[labels, np.arange(n_rows)].sum(), np.bincount(labels, minlength=n_classes)]
     unchanged = np.r_[1.0, np.zeros(n_classes)]
     beliefs = [
@@ -82,7 +67,7 @@ class _Belief:
         return height, expected - self.totals + np.tanh(distance) / self.scales
 
     def hessian(self, curve: np.ndarray) -> np.ndarray:
-        probabilities = _probabilities(curve[None], self.table)[0][:, 0]
+        probabilities = next(curve_probabilities(curve[None], self.table))[0][:, 0]
         centred = self.table - (probabilities * self.table).sum(axis=0)
         # Not the prior's own curvature, which vanishes in its tails, but that of the parabola above it.
         distance = np.maximum(np.abs(curve - self.centre) / self.scales, 1e-6)
@@ -111,33 +96,10 @@ class _Belief:
         return -self.energy(self.mode[None])[0][0] - volume
 
 
-def _table(logits: np.ndarray) -> np.ndarray:
-    """A row for each class: NumPy sums a few long rows far faster than many short ones."""
-    return np.ascontiguousarray(behind(logits).T, dtype=np.float64)
-
-
-def _in_groups(curves: np.ndarray, table: np.ndarray) -> Iterator[np.ndarray]:
-    """As many curves at a time as keep their probabilities in the cache."""
-    size = max(1, _CELLS_AT_ONCE // table.size)
-    return (curves[start : start + size] for start in range(0, len(curves), size))
-
-
-def _probabilities(curves: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """By class, curve and row; and the log of what they were divided by, by curve and row."""
-    cells = curves[:, :1] * table[:, None, :]
-    cells += curves.T[1:, :, None]
-    top = cells.max(axis=0)
-    cells -= top
-    total = np.exp(cells, out=cells).sum(axis=0)
-    cells /= total
-    return cells, top + np.log(total)
-
-
 def _moments(curves: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each curve's log partition function, and its gradient: the totals that the curve expects."""
     partitions, totals = [], []
-    for group in _in_groups(curves, table):
-        cells, logs = _probabilities(group, table)
+    for cells, logs in curve_probabilities(curves, table):
         partitions.append(logs.sum(axis=1))
         totals.append(np.column_stack([np.einsum("kcn,kn->c", cells, table), cells.sum(axis=2).T]))
     return np.concatenate(partitions), np.concatenate(totals)

@@ -1,22 +1,32 @@
-"""Where pickle meets what an older release saved. `_persistence/upgrade.py` says what to make of it."""
+"""Where pickle calls on `_persistence`. It does so from the rooms below, so the import comes late."""
 
 import sys
+from functools import partial
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, cast
 
 
-def _upgrade() -> ModuleType:
-    return import_module("fastsda._persistence.upgrade")  # pickle calls on us from below that room
+def _legacy() -> ModuleType:
+    return import_module("fastsda._persistence.legacy")
 
 
 class Upgraded:
-    """For an estimator whose state has changed since a release."""
+    """For an estimator that is pickled as its attributes, which have changed since a release."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        names = [cls.__name__ for cls in type(self).__mro__ if cls.__module__.startswith("fastsda.")]
-        super().__setstate__(_upgrade().upgraded(names[0], state))  # type: ignore[misc]
+        super().__setstate__(_legacy().upgraded_pickle(type(self), state))  # type: ignore[misc]
+
+
+class PickledAsData:
+    """For an estimator whose pickle holds what its model file would, and so names no private class."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return import_module("fastsda._persistence.classifier").pickled_state(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        import_module("fastsda._persistence.classifier").restore_pickled(self, state)
 
 
 class _OldModules:
@@ -26,16 +36,32 @@ class _OldModules:
     """
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        is_old = name.startswith("fastsda.") and name in _upgrade().MOVED
+        is_old = name.startswith("fastsda.") and _legacy().was_a_module(name)
         return ModuleSpec(name, cast(Any, self), is_package=True) if is_old else None
 
     def create_module(self, spec: ModuleSpec) -> None:
         """A plain module will do."""
 
     def exec_module(self, module: ModuleType) -> None:
-        for home, names in _upgrade().MOVED[module.__name__].items():
-            vars(module).update({name: getattr(import_module(home), name) for name in names})
+        _add_old_names(module)
 
 
-def register_old_modules() -> None:
+def answer_to_old_modules() -> None:
     sys.meta_path.append(_OldModules())
+
+
+def answer_to_old_names() -> None:
+    """Let each private module that is loaded by now give the classes that an old pickle expects of it."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith("fastsda._"):
+            _add_old_names(module)
+
+
+def _add_old_names(module: ModuleType) -> None:
+    vars(module).setdefault("__getattr__", partial(_old_class, module.__name__))
+
+
+def _old_class(module: str, name: str) -> type:
+    if name[:1].isupper() and (found := _legacy().old_class(module, name)) is not None:
+        return found
+    raise AttributeError(f"module {module!r} has no attribute {name!r}")

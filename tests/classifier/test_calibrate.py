@@ -52,7 +52,7 @@ def calibrated(model):
 
 def assert_same(first, second):
     np.testing.assert_array_equal(first.predict_proba(X), second.predict_proba(X))
-    assert first._model.checked is None or first.shares(X) == second.shares(X)
+    assert first._model.calibration is None or first.shares(X) == second.shares(X)
 
 
 def test_checked_rows_put_the_shares_and_the_predictions_right(fitted, calibrated):

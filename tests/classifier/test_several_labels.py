@@ -15,7 +15,7 @@ from support import doubted
 from fastsda import Predictor, TransferClassifier, TransferWarning, load, save
 from fastsda._classifier.fit import scorer
 from fastsda._input.label_sets import MAX_LABELS
-from fastsda._model import multilabel
+from fastsda._model import link
 from fastsda._persistence import tree
 from fastsda._shares import best_thresholds, fit_curves
 
@@ -112,7 +112,7 @@ def test_one_or_two_labels_each_have_a_score(n_labels, tmp_path):
 
 def test_batches_change_nothing(model, monkeypatch):
     expected = model.predict(TARGET)
-    monkeypatch.setattr(multilabel, "_CELLS_AT_ONCE", 200)
+    monkeypatch.setattr(link, "_CELLS_AT_ONCE", 200)
     assert model.predict(TARGET) == expected
 
 
@@ -194,7 +194,7 @@ class TestCheckedRows:
             for text, row in zip(TARGET, TRUTH, strict=True)
         ]
         model = fit().calibrate(TARGET[:200], truth[:200])
-        assert model.classes_.tolist() == [*LABELS, "greeting"]
+        assert model.classes_.tolist() == sorted([*LABELS, "greeting"])
         found = (["greeting" in row for row in rows[200:]] for rows in (truth, model.predict(TARGET)))
         assert f1_score(*found) > 0.7
 
@@ -265,11 +265,11 @@ def test_files_pickles_and_predictors_agree(name, request, tmp_path):
 
 
 def test_a_large_table_keeps_only_the_weights_that_matter(model, monkeypatch, tmp_path):
-    monkeypatch.setattr(scorer, "_MOST_WEIGHTS", 100)
-    monkeypatch.setattr(scorer, "_LEAST_WEIGHT", 0.1)
+    monkeypatch.setattr(scorer, "_MAX_WEIGHTS", 100)
+    monkeypatch.setattr(scorer, "_MIN_WEIGHT", 0.1)
     pruned = fit()
     save(pruned, tmp_path / "dense.fsda")
-    monkeypatch.setattr(tree, "_FEWEST_SPARSE", 100)
+    monkeypatch.setattr(tree, "_MIN_SPARSE", 100)
     save(pruned, tmp_path / "sparse.fsda")
     saved = (tmp_path / "dense.fsda").stat().st_size - (tmp_path / "sparse.fsda").stat().st_size
     assert saved > 3 * np.sum(pruned.classifier_.coef_ == 0) > 0

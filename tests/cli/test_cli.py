@@ -5,6 +5,7 @@ import json
 import os
 import re
 import tracemalloc
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -142,6 +143,21 @@ class TestAdapt:
         fastsda("adapt source.csv target.csv --model new.fsda --prior Positive=80% --prior negative=0.2")
         assert load("new.fsda").target_prior == pytest.approx({"positive": 0.8, "negative": 0.2})
 
+    @pytest.mark.parametrize("prior", ["", "--prior positive=0.7 --prior negative=0.3"])
+    def test_the_assumed_shares_are_told_as_an_assumption(self, prior):
+        write_csv("skewed.csv", ["text", "label"], plain_reviews(400)[1::2] + plain_reviews(40)[::2])
+        results = "-o out.csv --json --report page.html"
+        for line in f"adapt source.csv skewed.csv --model new.fsda {prior}", "predict new.fsda skewed.csv":
+            outcome = fastsda(f"{line} {results}")
+            negative, positive = (assumed := load("new.fsda").target_prior_).values()
+            assert outcome.json["target_prior"] == assumed
+            assert outcome.json["shares"] is None
+            assert (
+                f"assume these shares: {negative:.1%} 'negative', {positive:.1%} 'positive'." in outcome.err
+            )
+            assert "--prior` or checked rows can correct that assumption" in outcome.err
+            assert f"{positive:.0%} <bdi>positive</bdi>" in Path("page.html").read_text("utf-8")
+
     def test_several_sources_are_pooled_however_they_spell_their_labels(self):
         write_csv(
             "more.csv", ["review", "label"], [("it is superb", "POSITIVE"), ("it is dire", "Negative")] * 5
@@ -233,7 +249,7 @@ class TestAdapt:
 
         monkeypatch.setattr("fastsda._files.reading.file.Batch", Counted)
         monkeypatch.setattr("fastsda._classifier.unlabeled.SAMPLE_SIZE", 100)
-        monkeypatch.setattr("fastsda._workflow.adapting._DISTANCE_ROWS", 100)
+        monkeypatch.setattr("fastsda._cli.training.SAMPLE_ROWS", 100)
         write_csv("large.csv", ["text", "label"], plain_reviews(4000))
         report = fastsda("adapt source.csv large.csv -o out.csv --json").json
         assert report["target"]["texts"] == 4000
@@ -412,7 +428,7 @@ class TestDemo:
 
         def few_reviews(**options):
             texts, labels = zip(*plain_reviews(20, (0, 1)), strict=True)
-            with_errors = np.array([1, 0, *labels[2:]])  # or there would be no transfer ratio
+            with_errors = np.array([1, 0, *labels[2:]])
             domain = datasets.Domain(list(texts), np.array(labels), list(texts), with_errors)
             return dict.fromkeys(make_reviews(0, **options | {"n_test": 0}), domain)
 
@@ -425,35 +441,35 @@ class TestDemo:
     @doubted("few_labelled_rows")
     def test_offline_it_says_that_the_reviews_are_generated(self, downloads):
         outcome = fastsda("demo")
-        assert len(downloads) == 2  # one try for each part
+        assert len(downloads) == 1
         assert "could not be downloaded" in outcome.err
         assert "Using generated reviews instead." in outcome.err
         assert "GENERATED reviews, not real ones" in outcome.out
         assert "Amazon" not in outcome.out
-        assert outcome.out.count(" -> ") == 1 + 12
-        assert "s to fit and apply mSDA" in outcome.out
+        assert re.search(r"Books alone +90.0%\n +Adapted to kitchenware +90.0%", outcome.out)
 
     @doubted("few_labelled_rows")
     def test_generated_downloads_nothing(self, downloads):
         report = fastsda("demo --generated --json").json
         assert not downloads
         assert report["data"] == "generated"
-        assert len({(pair["source"], pair["target"]) for pair in report["pairs"]}) == 12
-        assert report["classifier"]["accuracy"] == 0.9
-        assert report["mean"] == pytest.approx({"raw": 0.9, "msda": 0.9})
+        assert report["classifier"]["accuracy"] == report["unadapted"]["accuracy"] == 0.9
 
     @doubted("few_labelled_rows")
-    def test_it_opens_with_reviews_and_their_deciding_terms(self):
-        opening = fastsda("demo --generated").out.partition("Accuracy of a linear SVM")[0]
-        assert re.search(r'"the thing is awful on day 0"\n +negative \(\d+% sure\): .*awful', opening)
-        assert re.search(r'"the thing is great on day 1"\n +positive \(\d+% sure\): .*great', opening)
+    def test_it_shows_reviews_and_their_deciding_terms(self):
+        shown = fastsda("demo --generated").out
+        assert re.search(r'"the thing is awful on day 0"\n +negative \(\d+% sure\): .*awful', shown)
+        assert re.search(r'"the thing is great on day 1"\n +positive \(\d+% sure\): .*great', shown)
 
     @doubted("few_labelled_rows")
-    def test_the_benchmark_is_used_where_it_is_at_hand(self, monkeypatch):
-        monkeypatch.setattr(datasets, "fetch_amazon4", lambda binary: datasets.make_reviews())
-        monkeypatch.setattr(
-            datasets, "fetch_mtl16", lambda **_: datasets.make_reviews(domains=["books", "dvd"])
-        )
+    def test_real_reviews_are_used_where_they_are_at_hand_and_those_of_kitchenware_shown(self, monkeypatch):
+        [books] = datasets.make_reviews(domains=["books"]).values()
+        texts = [
+            f"the {thing} is {word}" for thing in ("leash", "pan", "kettle") for word in ("awful", "great")
+        ]
+        real = {"books": books, "kitchen_housewares": replace(books, X_unlabeled=texts)}
+        monkeypatch.setattr(datasets, "fetch_mtl16", lambda **_: real)
         outcome = fastsda("demo")
-        assert "the Amazon benchmark" in outcome.out
+        assert "Amazon reviews" in outcome.out
         assert "generated" not in (outcome.out + outcome.err).lower()
+        assert sorted(re.findall('"(.*)"', outcome.out)) == sorted(texts[2:])

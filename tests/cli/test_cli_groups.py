@@ -187,6 +187,11 @@ def test_a_slip_names_its_line():
     assert re.search("very like 'positive': 'postive' on line 4 ", calibrated([*NAMES, "postive"], 1).err)
 
 
+def test_a_common_lookalike_is_a_new_class():
+    report = calibrated([*NAMES, *["negatile"] * 3]).json
+    assert report["labels"]["negatile"] == 3
+
+
 def test_calibrate_shows_what_each_decision_would_do_and_predict_obeys():
     rare = [row[0] for row in ROWS[300:600]], [row[3] for row in ROWS[300:600]]
     write_csv("rare.csv", ["text", "label"], list(zip(*rare, strict=True))[:150])

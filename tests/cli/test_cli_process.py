@@ -171,7 +171,7 @@ def test_a_full_disk_during_output_leaves_the_old_file_and_no_other():
         Path(name).write_text("old")
     before = contents()
     process = run_python(f"""
-        import resource, openpyxl, fastsda._cli.files, fastsda._cli.findings
+        import resource, openpyxl, fastsda._cli.summary
         from fastsda._cli import main
 
         resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))

@@ -20,7 +20,7 @@ def folder(monkeypatch, tmp_path):
 def public(monkeypatch):
     counts = {"n_no_text": 0, "n_no_label": 0, "n_three_stars": 0}
     reviews = Reviews(X=BOOKS.X_train, y=NAMES[BOOKS.y_train], notes=[], **counts)
-    monkeypatch.setattr("fastsda._workflow.sources.fetch_public_reviews", lambda: reviews)
+    monkeypatch.setattr("fastsda._cli.labelled.fetch_public_reviews", lambda: reviews)
 
 
 @pytest.mark.slow

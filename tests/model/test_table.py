@@ -1,6 +1,5 @@
 """The table's scores, against their formula."""
 
-import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -8,7 +7,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from support import run_python
 
-from fastsda._classifier.steps import Steps
 from fastsda._kernels import machine
 from fastsda._model import TermTable
 from fastsda._text import ReviewVectorizer
@@ -18,7 +16,7 @@ WORDS = [f"w{number}" for number in range(300)] + ["not", "don't", ",", ":)", "d
 TEXTS = [" ".join(RNG.choice(WORDS, length)) for length in RNG.integers(0, 120, 200)]
 TEXTS += ["", "unknown", ", мир", "w1"]
 VECTORIZER = ReviewVectorizer().fit(TEXTS)
-STEPS = Steps(VECTORIZER, None, None, VECTORIZER.compiled().is_word())
+TERMS = VECTORIZER.compiled()
 ROWS = VECTORIZER.transform(TEXTS)
 DOCUMENTS = np.split(ROWS.indices, ROWS.indptr[1:-1])
 
@@ -28,14 +26,14 @@ def arrays(n_scores=3, n_terms=ROWS.shape[1]):
     return {
         "weights": rng.standard_normal((n_terms, n_scores), np.float32),
         "sizes": rng.random(n_terms, np.float32),
-        "is_word": STEPS.is_word[:n_terms],
+        "is_word": TERMS.is_word()[:n_terms],
         "intercept": rng.standard_normal(n_scores),
         "empty_scores": rng.standard_normal(n_scores),
     }
 
 
 def table(n_scores=3, **changes):
-    return TermTable(**arrays(n_scores) | {"padding": 2.0} | changes)
+    return TermTable(TERMS, **arrays(n_scores) | {"padding": 2.0} | changes)
 
 
 def oracle(table, columns):
@@ -46,7 +44,7 @@ def oracle(table, columns):
 
 
 def scores(table, texts=TEXTS, n_threads=None):
-    return table.score(STEPS, texts, n_threads).scores
+    return table.score(texts, n_threads).scores
 
 
 @pytest.mark.parametrize("n_scores", [1, 3, 16, 77, 200])
@@ -54,7 +52,7 @@ def test_scores_match_the_formula_in_any_batch(n_scores):
     made = table(n_scores)
     assert_allclose(scores(made), [oracle(made, columns) for columns in DOCUMENTS], atol=1e-5)
     assert_array_equal([scores(made, [text])[0] for text in TEXTS], scores(made))
-    assert made.score(STEPS, TEXTS[-4:], None).known.tolist() == [False, False, False, True]
+    assert made.score(TEXTS[-4:], None).known.tolist() == [False, False, False, True]
     assert scores(made, []).shape == (0, n_scores)
 
 
@@ -78,15 +76,16 @@ def test_threads_share_a_table():
 
 def test_effects_add_up_to_the_scores():
     made = table()
-    totals = np.array([effects.sum(axis=0) for _, effects in made.effects(STEPS, TEXTS)])
-    found, known, *_ = made.score(STEPS, TEXTS, None)
+    totals = np.array(
+        [effects.values.sum(axis=0) for effects in made.effects(TEXTS, lambda changes: changes)]
+    )
+    found, known, *_ = made.score(TEXTS, None)
     assert_allclose(totals[known] + made.intercept, found[known], atol=1e-5)
     assert not totals[~known].any()
 
 
-def test_a_table_survives_pickling_and_never_changes():
-    made = pickle.loads(pickle.dumps(table()))
-    assert_array_equal(scores(made), scores(table()))
+def test_a_table_never_changes():
+    made = table()
     with pytest.raises(ValueError, match="read-only"):
         made.weights[0] = 1
     with pytest.raises(AttributeError):

@@ -104,7 +104,8 @@ def refined():
     model, X = on_texts()
     texts, labels = (list(column) * 10 for column in KITCHEN)
     labels[:: len(KITCHEN[1])] = [labels[1]] * 10  # a text that the model has wrong
-    assert model.calibrate(texts, labels)._model.checked.scorer is not None
+    weights = model.classifier_.coef_
+    assert (model.calibrate(texts, labels).classifier_.coef_ != weights).any()
     return model, X
 
 
@@ -194,7 +195,7 @@ def answers(model, X):
     if not isinstance(model, TransferClassifier):
         return {}
     with warnings.catch_warnings(action="ignore", category=TransferWarning):
-        shares = list(model.shares(X).values()) if model._model.checked else None
+        shares = list(model.shares(X).values()) if model._model.calibration else None
     found = {
         "shares": shares,
         "explain": [dict(terms) for terms in model.explain(X, top=1000)],

@@ -2,8 +2,10 @@
 
 import copy
 import json
-from dataclasses import is_dataclass, replace
+import tempfile
+from dataclasses import is_dataclass
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -34,8 +36,8 @@ from sklearn.svm import LinearSVC
 from support import doubted, write_model
 
 from fastsda import MSDA, Predictor, load, save
+from fastsda._persistence.container import read_arrays
 from fastsda._persistence.parts import PARTS, part_class
-from fastsda._persistence.tree import Encoder
 
 pytestmark = doubted("few_labelled_rows", "near_chance", "small_class", "weak_transfer")
 
@@ -78,10 +80,16 @@ MAY_BE_MISSING = {
 MAY_HOLD_NAN = ("MaxAbsScaler", "StandardScaler", "MultinomialNB", "explained_variance", "singular_values_")
 
 
+def contents(path):
+    arrays = read_arrays(path, mmap=False)
+    return json.loads(arrays.pop("model").tobytes()), arrays
+
+
 @cache
 def encoded(kind):
-    encoder = Encoder()
-    return json.loads(json.dumps(encoder.encode(MODELS[kind]()[0], kind))), encoder.arrays
+    with tempfile.TemporaryDirectory() as folder:
+        save(MODELS[kind]()[0], Path(folder, "model.fsda"))
+        return contents(Path(folder, "model.fsda"))
 
 
 def places(node, route=(), name=None):
@@ -112,8 +120,7 @@ def with_last(array, value):
 
 def damaged_arrays(array, name):
     for axis, length in enumerate(array.shape):
-        if axis or name not in ("Posterior.draws", "Posterior.margins"):  # samples, of any size
-            yield f"half of axis {axis}", array.take(range(length // 2), axis)
+        yield f"half of axis {axis}", array.take(range(length // 2), axis)
     yield "another axis", array[None]
     if name.endswith(("classes_", "classes")):  # labels can be anything
         return
@@ -121,15 +128,12 @@ def damaged_arrays(array, name):
         yield "integers", np.ones(array.shape, np.int32)
         if not any(word in name for word in MAY_HOLD_NAN):
             yield "NaN", with_last(array, np.nan)
-        if PARTS[name.partition(".")[0]].is_ours and name != "Features.input_scale":
+        if PARTS[name.partition(".")[0]].is_ours and not name.endswith("input_scale"):
             yield "half precision", array.astype(np.float16)
             yield "infinity", with_last(array, np.inf)
     else:
         yield "floats", array.astype(np.float64)
-    if array.dtype.kind in "iu" and name not in (
-        "Posterior.favoured",
-        "Posterior.counts",
-    ):  # positions, where those are counts
+    if array.dtype.kind in "iu" and not name.endswith(("favoured", "counts")):  # positions, and not counts
         yield "too high", with_last(array, np.iinfo(array.dtype).max)
         yield "negative", with_last(array, -1)
         if array.flat[0] != array.flat[-1]:
@@ -177,7 +181,7 @@ def damaged_files(kind):
         is_copy = route[-3:] == ("_tfidf", "state", "idf_")  # the vectoriser has it too
         if route[-2] == "state" and not is_optional and not is_copy:
             yield f"{name}: missing", changed(tree, route, ...), arrays
-        if (name.endswith("n_iter_") and is_optional) or name == "Record.diagnostics":  # lists of any length
+        if (name.endswith("n_iter_") and is_optional) or name.endswith("diagnostics"):  # lists of any length
             continue
         for damage, value in damaged_values(node, name, arrays):
             if isinstance(value, np.ndarray):  # wherever the file uses this array
@@ -187,7 +191,6 @@ def damaged_files(kind):
 
 
 @pytest.mark.parametrize("kind", MODELS)
-@pytest.mark.slow
 def test_every_damage_is_refused(kind, tmp_path):
     path, accepted, messages = tmp_path / "model.fsda", [], []
     write_model(path, *encoded(kind))
@@ -196,7 +199,7 @@ def test_every_damage_is_refused(kind, tmp_path):
         path.unlink()
         write_model(path, tree, arrays)
         try:
-            load(path, mmap=False)
+            load(path)
             accepted.append(damage)
         except ValueError as error:
             messages.append(str(error))
@@ -210,7 +213,9 @@ def test_a_predictor_refuses_the_same(kind, tmp_path):
     path = tmp_path / "model.fsda"
     write_model(path, *encoded(kind))
     Predictor(path)
-    for _, tree, arrays in damaged_files(kind):
+    for damage, tree, arrays in damaged_files(kind):
+        if not damage.startswith("TransferClassifier.") or damage.startswith("TransferClassifier.parts."):
+            continue  # which only the estimator reads
         write_model(path, tree, arrays)
         with pytest.raises(ValueError, match=r"does not describe a valid model|Use fastsda\.load"):
             Predictor(path)
@@ -222,23 +227,25 @@ def test_the_models_above_hold_every_part():
 
 
 @pytest.mark.parametrize(
-    ("attribute", "kind", "donor"),
+    ("names", "kind", "donor"),
     [
-        ("steps", "classifier-texts", "classifier-three-classes"),
-        ("steps", "classifier-term-counts", "classifier-frozen"),
-        ("fitted_scorer", "classifier-svm", "classifier-dense-matrix"),
-        ("fitted_scorer", "classifier-foreign-head", "counts-and-bayes"),
-        ("fitted_scorer", "classifier-texts", "classifier-three-classes"),
-        ("checked", "classifier-texts", "classifier-reviews-checked"),
-        ("fitted_classes", "classifier-texts", "classifier-three-classes"),
-        ("fitted_classes", "counts-and-bayes", "classifier-texts"),
+        (("words", "terms"), "classifier-texts", "classifier-three-classes"),
+        (("parts.vectorizer", "parts.representation"), "classifier-term-counts", "classifier-frozen"),
+        ("parts.classifier", "classifier-svm", "classifier-dense-matrix"),
+        ("parts.classifier", "classifier-foreign-head", "counts-and-bayes"),
+        (("weights", "intercept", "empty_scores"), "classifier-texts", "classifier-three-classes"),
+        ("calibration.", "classifier-calibrated", "classifier-calibrated-three-classes"),
+        ("uncalibrated.", "classifier-calibrated", "classifier-reviews-checked"),
+        (("classes", "prior"), "classifier-texts", "classifier-three-classes"),
+        (("classes", "prior"), "counts-and-bayes", "classifier-texts"),
     ],
 )
-def test_a_sound_part_of_another_model_is_refused(attribute, kind, donor, tmp_path):
-    model = MODELS[kind]()[0]
-    model._model = replace(model._model, **{attribute: getattr(MODELS[donor]()[0]._model, attribute)})
-    encoder = Encoder()
-    write_model(tmp_path / "model.fsda", encoder.encode(model, kind), encoder.arrays)
+def test_a_sound_part_of_another_model_is_refused(names, kind, donor, tmp_path):
+    (tree, arrays), (other, its_arrays) = encoded(kind), encoded(donor)
+    other = json.loads(json.dumps(other).replace('"array", "name": "', '"array", "name": "donor '))
+    taken = {name: value for name, value in other["state"].items() if name.startswith(names)}
+    arrays = arrays | {f"donor {name}": array for name, array in its_arrays.items()}
+    write_model(tmp_path / "model.fsda", tree | {"state": tree["state"] | taken}, arrays)
     with pytest.raises(ValueError, match=r"model\.fsda does not describe a valid model: \S+ has \d+ "):
         load(tmp_path / "model.fsda")
 

@@ -33,7 +33,7 @@ from support import doubted, run_python, write_model
 
 from fastsda import MSDA, SDA, TransferClassifier, load, save
 from fastsda._layer import FactoredWeights, Layer
-from fastsda._persistence import container, upgrade
+from fastsda._persistence import container, legacy
 from fastsda._persistence.parts import PARTS
 
 pytestmark = doubted("few_labelled_rows", "near_chance", "small_class", "weak_transfer")
@@ -70,13 +70,17 @@ def lost_attributes(before, after):
     """Those of our own classes, at any depth."""
     if isinstance(before, list | tuple):
         return [name for pair in zip(before, after, strict=True) for name in lost_attributes(*pair)]
-    if type(before).__name__ not in PARTS:
+    is_ours = type(before).__module__.startswith("fastsda.")
+    if not (is_ours or type(before).__name__ in PARTS):
         return []
     lost = []
-    for key, value in before.__getstate__().items() if vars(before) else ():  # which leaves out caches
+    for key, value in vars(before).items():
+        if key in ("_compiled", "kernel", "_kernel", "curves", "_column_names", "_teacher_cache"):  # caches
+            continue
         if key in vars(after):
+            assert (value is None) == (vars(after)[key] is None) or key == "vectors", key
             lost += lost_attributes(value, vars(after)[key])
-        elif PARTS[type(before).__name__].is_ours:
+        elif is_ours:
             lost.append(f"{type(before).__name__}.{key}")
     return lost
 
@@ -152,14 +156,14 @@ class TestRoundTrip:
     @pytest.mark.parametrize("kind", ["sda", "sda-pivots"])
     def test_training_goes_on_from_a_mapped_file(self, kind, reloaded, path):
         model = KINDS[kind]()[0]
-        copy, content = reloaded(model), path.read_bytes()
+        copy, content = reloaded(model, mmap=True), path.read_bytes()
         X = sp.csr_array(MATRIX)
         assert_array_equal(copy.partial_fit(X).transform(X), model.partial_fit(X).transform(X))
         assert path.read_bytes() == content
 
     def test_a_loaded_model_can_be_refitted_pickled_and_saved_over_its_own_file(self, reloaded):
         model, X = fitted("classifier-texts")
-        copy = reloaded(model)
+        copy = reloaded(model, mmap=True)
         refitted = clone(copy).fit(*BOOKS, X_target=KITCHEN[0])
         others = [
             refitted,
@@ -169,10 +173,10 @@ class TestRoundTrip:
         for other in [copy, *others]:
             assert outputs(other, X) == outputs(model, X)
 
-    def test_an_argument_that_is_newer_than_the_file_takes_the_value_that_upgrade_gives(
+    def test_an_argument_that_is_newer_than_the_file_takes_the_value_that_legacy_gives(
         self, path, monkeypatch
     ):
-        monkeypatch.setitem(upgrade._ADDED, "MSDA", {"combine": "sum"})
+        monkeypatch.setitem(legacy._ADDED, "MSDA", {"combine": "sum"})
         save(KINDS["msda-exact"]()[0], path)
         assert load(path).combine == "mean"
 
@@ -197,9 +201,17 @@ class TestRoundTrip:
 
 
 class TestLayout:
+    def test_a_copy_over_the_file_leaves_a_loaded_model_as_it_was(self, path):
+        model, X = fitted("classifier-three-classes")
+        save(model, path)
+        loaded = load(path)
+        with path.open("r+b") as file:  # in place, as cp writes
+            file.write(bytes(path.stat().st_size))
+        assert outputs(loaded, X) == outputs(model, X)
+
     @pytest.mark.parametrize("mapped", [True, False])
     def test_weights_are_mapped_only_on_request(self, saved, mapped):
-        weights = owner = load(saved, mmap=mapped).coefs_[0]
+        weights = owner = (load(saved, mmap=True) if mapped else load(saved)).coefs_[0]
         while isinstance(owner, np.ndarray):
             owner = owner.base
         assert isinstance(owner, mmap.mmap) == mapped

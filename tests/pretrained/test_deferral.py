@@ -13,7 +13,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from teachers import Hub, Knowing
 
 from fastsda import TransferClassifier, TransferWarning, load, save
-from fastsda._pretrained.sentence_model import Origin
 from fastsda.datasets import make_reviews
 
 BOOKS, KITCHEN = make_reviews(600, domains=["books", "kitchen"], n_test=600, random_state=0).values()
@@ -191,16 +190,18 @@ def test_the_commands_refuse_to_defer_to_no_teacher(files):
 
 
 def test_a_teachers_folder_and_revision_are_remembered(hub, monkeypatch, tmp_path):
-    def teach(origin):
+    def teach(folder, revision):
         model = fit("wise")
-        model._model = replace(model._model, deferral=replace(model._model.deferral, origin=origin))
+        model._model = replace(
+            model._model, deferral=replace(model._model.deferral, folder=folder, revision=revision)
+        )
         save(model, tmp_path / "model.fsda")
         load(tmp_path / "model.fsda").set_params(defer=1).predict(["qwzx"])
         return hub.loaded[-1][0], hub.revisions[-1]
 
-    assert teach(Origin("wise", None, "abc")) == ("wise", "abc")
+    assert teach(None, "abc") == ("wise", "abc")
     hub.teachers[folder := str(tmp_path / "first" / "wise")] = hub.teachers["wise"]
-    assert teach(Origin("wise", folder, None)) == (folder, None)
+    assert teach(folder, None) == (folder, None)
     (tmp_path / "wise").mkdir()  # it has moved along with the model
     hub.teachers[str(tmp_path / "wise")] = hub.teachers["wise"]
-    assert teach(Origin("wise", folder, None)) == (str(tmp_path / "wise"), None)
+    assert teach(folder, None) == (str(tmp_path / "wise"), None)

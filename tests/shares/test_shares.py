@@ -2,17 +2,15 @@
 
 import pickle
 import tracemalloc
-import warnings
 
 import numpy as np
 import pytest
 from scipy.special import expit, softmax
 from scipy.stats import loggamma
 
-from fastsda import TransferWarning
-from fastsda._model import Checked, Model, Scored, as_scores
-from fastsda._shares import ShareTally, fit_posterior
-from fastsda._shares.intervals import is_unlike
+from fastsda._model import Calibration, PrevalenceEstimator, Scored, Softmax, as_scores, by_class
+from fastsda._model.intervals import is_unlike
+from fastsda._shares import fit_posterior
 from fastsda._shares.sampling import draw
 
 
@@ -26,9 +24,9 @@ def target(n_rows, shares, seed=0, separation=2.0):
 
 def tally(posterior, *batches):
     classes = np.arange(batches[0].shape[1])
-    counted = ShareTally(
-        Model(classes, None, None, 1.0, None, checked=Checked(classes, posterior, 0.0, None, None))
-    )
+    no_rows = np.zeros((0, len(classes)))
+    calibration = Calibration([posterior], 0.0, no_rows, no_rows.astype(bool), np.zeros(0))
+    counted = PrevalenceEstimator(classes, Softmax(), calibration, by_class)
     for batch in batches:
         counted.add(Scored(as_scores(batch), np.ones(len(batch), bool)))
     return counted
@@ -36,9 +34,7 @@ def tally(posterior, *batches):
 
 def ends(posterior, logits, level=0.95):
     """A row each of estimates, low ends and high ends."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", TransferWarning)
-        return np.array(list(tally(posterior, logits).shares(level).values())).T
+    return np.array(list(tally(posterior, logits).shares(level).values())).T
 
 
 def test_the_sampler_draws_from_a_skewed_density():
@@ -181,7 +177,7 @@ def test_the_kept_rows_stand_for_all(checked, monkeypatch):
     logits = target(10_000, [0.2, 0.8], seed=1)[0]
     logits = logits[np.argsort(logits[:, 0])]
     from_a_few = ends(checked, logits)
-    monkeypatch.setattr("fastsda._shares.tally._KEPT_ROWS", len(logits))
+    monkeypatch.setattr("fastsda._model.prevalence._KEPT_ROWS", len(logits))
     np.testing.assert_allclose(from_a_few, ends(checked, logits), atol=0.006)
 
 
@@ -216,9 +212,10 @@ def test_no_rows(checked):
 
 
 @pytest.mark.parametrize(("shares", "stretch"), [([0.8, 0.2], 1), ([0.2, 0.8], 0.3), ([0.2, 0.8], 0)])
-def test_other_documents_raise_a_warning(checked, shares, stretch):
-    with pytest.warns(TransferWarning, match="unlike the checked ones"):
-        tally(checked, stretch * target(500, shares, seed=1)[0]).shares()
+def test_other_documents_are_doubted(checked, shares, stretch):
+    [(code, message)] = tally(checked, stretch * target(500, shares, seed=1)[0]).diagnostics()
+    assert code == "unlike_checked_sample"
+    assert "unlike the checked ones" in message
 
 
 @pytest.mark.parametrize("model", ["sound", "two values"])

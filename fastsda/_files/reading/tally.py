@@ -102,6 +102,12 @@ class LabelTally:
             left_out = {"no text": self.n_no_text}
         self.notes += [f"Left out {counted(n, 'row')} with {reason}." for reason, n in left_out.items() if n]
 
+    def labels_by_cell(self) -> dict[Spelt, frozenset[Label]]:
+        """The labels of each cell that is labelled, whether a row has one or several."""
+        if self.is_multilabel:
+            return self.sets
+        return {cell: frozenset([label]) for cell, label in self.classes.items() if label is not None}
+
     def _settle_sets(self) -> None:
         marks = (MARKS | NO_LABEL_KEYS) - {*map(label_key, self._known or self.file.tick_columns)}
         written = [s for s in self.spellings if label_key(s) in marks and s in self._cells]

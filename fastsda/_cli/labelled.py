@@ -1,0 +1,151 @@
+"""Labelled files: the sources of a fit, and the checked sample of a target. They are held in memory."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import combinations
+from typing import Any, cast
+
+import numpy as np
+
+from fastsda._cli.printing import say_read, tally
+from fastsda._files import (
+    Documents,
+    Label,
+    LabelTally,
+    ReviewFile,
+    Spelt,
+    collect,
+    count_labels,
+    label_key,
+    listed,
+    shown,
+)
+from fastsda._input.documents import join_documents
+from fastsda.datasets import fetch_public_reviews
+
+_FRACTION = re.compile(r"[+-]?\d*[.,]\d*[1-9]\d*(e[+-]?\d+)?")
+_MAX_CODES = 50
+
+
+@dataclass(frozen=True)
+class LabelledRows:
+    name: str
+    X: Documents
+    y: np.ndarray
+    is_multilabel: bool = False
+
+    #: The labels of each cell that is no blank. Three stars have none.
+    cells: Mapping[Spelt, frozenset[Label]] = field(default_factory=dict)
+
+    n_blank: int = 0
+    notes: Sequence[str] = ()
+
+    #: How to choose another column of labels.
+    advice: str = ""
+
+    @cached_property
+    def counts(self) -> dict[Label, int]:
+        return count_labels(self.y)
+
+    def say(self, kind: str) -> None:
+        say_read(self.name, [*self.notes, f"{len(self.y):,} {kind} rows: {tally(self.counts)}."])
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "file": self.name,
+            "notes": self.notes,
+            "rows": len(self.y),
+            "labels": self.counts,
+            "blank": self.n_blank,
+        }
+
+
+def read_source(file: ReviewFile, *, is_partial: bool = False) -> LabelledRows:
+    cure = (
+        f"Put the labelled file first. {file.choose('--label')} Repeat it if each label has its own column."
+    )
+    return _read(LabelTally(file, is_partial=is_partial), None, cure)
+
+
+def read_public_reviews() -> LabelledRows:
+    reviews = fetch_public_reviews()
+    return LabelledRows("the public reviews", reviews.X, cast(np.ndarray, reviews.y))
+
+
+def read_checked(file: ReviewFile, classes: Sequence[Label], n_features: int | None) -> LabelledRows:
+    """A label is one of the classes in any spelling, or a new one."""
+    column = (
+        "a column named 'label'" if file.label_column is None else f"the column {shown(file.label_column)}"
+    )
+    cure = f"Type each row's class in {column}, and save the file. The classes are {listed(classes)}."
+    if file.label_column is None:
+        cure += f" Or name another column. {file.choose(file.reading.label_option)}"
+    return _read(LabelTally(file, classes), n_features, cure)
+
+
+def _read(labels: LabelTally, n_features: int | None, cure: str) -> LabelledRows:
+    file = labels.file
+    reviews = collect(labels, n_features=n_features)
+    if reviews.y is None:
+        raise ValueError(f"{file.name} has no labels. {cure}")
+    no_labels: dict[Spelt, frozenset[Label]] = dict.fromkeys(labels.classes, frozenset())
+    return LabelledRows(
+        file.name,
+        reviews.X,
+        reviews.y,
+        is_multilabel=labels.is_multilabel,
+        cells=no_labels | labels.labels_by_cell(),
+        n_blank=reviews.n_no_label,
+        notes=reviews.notes,
+        advice=file.choose("--label"),
+    )
+
+
+def pool_sources(sources: Sequence[LabelledRows]) -> LabelledRows:
+    """All their rows, with each class spelt as the first source to have it spells it."""
+    spelling: dict[object, Label] = {}
+    for source in sources:
+        for label in source.counts:
+            spelling.setdefault(label_key(label), label)
+    spelt = {label: spelling[label_key(label)] for source in sources for label in source.counts}
+    if is_multilabel := any(source.is_multilabel for source in sources):
+        rows = (row if source.is_multilabel else [row] for source in sources for row in source.y.tolist())
+        y = np.array([frozenset(spelt[label] for label in row) for row in rows])
+    else:
+        for first, second in combinations(sources, 2):
+            _check_alike(first, second)
+        _check_classes(sources, list(spelling.values()))
+        y = np.array([spelt[label] for source in sources for label in source.y.tolist()])
+    return LabelledRows("the sources", join_documents([source.X for source in sources]), y, is_multilabel)
+
+
+def _check_alike(first: LabelledRows, second: LabelledRows) -> None:
+    """0 and 1 beside negative and positive are not four classes. But a file for each class is in order."""
+    keys = [set(map(label_key, source.counts)) for source in (first, second)]
+    is_numeric = [source.y.dtype.kind != "U" for source in (first, second)]
+    if keys[0].isdisjoint(keys[1]) and (min(map(len, keys)) > 1 or is_numeric[0] != is_numeric[1]):
+        raise ValueError(
+            f"{first.name} has the labels {listed(first.counts)}, and {second.name} has "
+            f"{listed(second.counts)}. Use the same labels in both or, if these are all different classes, "
+            "join the files."
+        )
+
+
+def _check_classes(sources: Sequence[LabelledRows], classes: list[Label]) -> None:
+    name = sources[0].name if len(sources) == 1 else "The labelled data"
+    if len(classes) < 2:
+        raise ValueError(
+            f"{name} has only one label, {classes[0]!r}. Add rows of another, or check the column. "
+            f"{sources[0].advice}"
+        )
+    # Decimals that recur are codes if they are few, or if there are two such as 1.1 and 1.10.
+    fractions = [label for label in classes if _FRACTION.fullmatch(str(label))]
+    has_twins = any(f"{label}0" in classes for label in fractions[:_MAX_CODES])
+    n_rows = sum(len(source.y) for source in sources)
+    if fractions and (2 * len(classes) > n_rows or (len(classes) > _MAX_CODES and not has_twins)):
+        raise ValueError(
+            f"{name} has labels such as {fractions[0]}, which are measurements and not classes. Group them "
+            f"into classes, or check --stars and the column. {sources[0].advice}"
+        )

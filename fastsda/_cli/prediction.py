@@ -1,0 +1,179 @@
+"""Opening a saved model, and its one pass over a file, which scores each row once in bounded memory."""
+
+import argparse
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+import numpy as np
+from tqdm import tqdm
+
+from fastsda._cli.files import DocumentFile
+from fastsda._cli.options import NEEDS_CHECKED_ROWS
+from fastsda._cli.printing import shows_progress
+from fastsda._files import Batch, Grouping
+from fastsda._model import Model, TermTable
+from fastsda._persistence import NeedsEstimatorError, load, read_model
+from fastsda._report import Findings, GroupCollector, Highlighter
+
+if TYPE_CHECKING:
+    from fastsda._classifier import TransferClassifier
+
+T = TypeVar("T")
+
+_CELLS_AT_ONCE = 2**20  # of a batch's probabilities
+_PREFETCHED = 4  # enough to go on while a row group is written
+
+
+def open_model(arguments: argparse.Namespace) -> Model:
+    """A default model opens without scikit-learn, whose import takes longer than most files do."""
+    if arguments.device == "cpu" and not arguments.defer:
+        with suppress(NeedsEstimatorError):
+            model = read_model(arguments.model, n_threads=arguments.threads)
+            return model if arguments.decision is None else model.using(decision=arguments.decision)
+    from fastsda._classifier import current_model
+
+    return current_model(open_classifier(arguments))
+
+
+def open_classifier(arguments: argparse.Namespace) -> "TransferClassifier":
+    """Without --defer or --decision, it does as it did when it was saved."""
+    from fastsda._classifier import TransferClassifier
+
+    path = arguments.model
+    classifier = load(path, device=arguments.device)
+    if not isinstance(classifier, TransferClassifier):
+        raise ValueError(
+            f"{path} holds {type(classifier).__name__}, not TransferClassifier. "
+            "Make a model with `fastsda adapt --model`."
+        )
+    if arguments.defer and classifier.teacher is None:
+        raise ValueError(f"--defer needs a teacher, and {path} names none. Use `fastsda adapt --teacher`.")
+    given = {name: value for name in ("defer", "decision") if (value := getattr(arguments, name)) is not None}
+    # The saved settings suited the machine that fitted it.
+    return classifier.set_params(verbose=False, n_threads=arguments.threads, **given)
+
+
+class Predictions(NamedTuple):
+    """For the rows of a batch that have a document. The matrices have a column for each class."""
+
+    decisions: np.ndarray
+    probabilities: np.ndarray
+    confidences: np.ndarray
+
+
+def positions_by_row(decisions: np.ndarray) -> list[tuple[int, ...]]:
+    """Of the classes that each row is given."""
+    columns = iter((np.flatnonzero(decisions) % decisions.shape[1]).tolist())
+    return [tuple(islice(columns, n)) for n in decisions.sum(axis=1).tolist()]
+
+
+class PredictionRun:
+    """Iterate over it for each batch with its predictions, if you need them, and then ask for the `findings`.
+
+    With `overlaps`, it may read and score in other threads while the caller writes.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        documents: DocumentFile,
+        grouping: Grouping | None = None,
+        *,
+        highlights: bool,
+        overlaps: bool = False,
+    ) -> None:
+        if grouping is not None and model.calibration is None:
+            raise ValueError(NEEDS_CHECKED_ROWS)
+        self.model = model
+        self.documents = documents
+        self.classes = model.classes.tolist()
+        self._prevalence = None if model.calibration is None else model.prevalence_estimator()
+        self._groups = None if grouping is None else GroupCollector(grouping, quotes=highlights)
+        self._highlighter = Highlighter(model, documents.stack, documents.file.place) if highlights else None
+        self._counts = np.zeros(len(self.classes), np.int64)
+        self._n_rows = self._n_texts = self._n_given = self._n_no_known_term = self._n_deferred = 0
+
+        # No signal reaches a thread that waits for a silent pipe, for a teacher or for the user's own parts.
+        is_quick = isinstance(model.scorer, TermTable) and not (model.defer or documents.file.is_pipe)
+        stage = _prefetch if overlaps and is_quick else iter
+        self._pass = stage(self._run(stage(documents.batches(1 + _CELLS_AT_ONCE // len(self.classes)))))
+
+    def __iter__(self) -> Iterator[tuple[Batch, Predictions]]:
+        return self._pass
+
+    def findings(self) -> Findings:
+        """Finish the pass."""
+        for _ in self._pass:
+            pass
+        shares = groups = None
+        diagnostics = list(self.model.info.diagnostics)
+        if self._prevalence is not None and self._n_texts:
+            shares = self._prevalence.shares()
+            diagnostics += self._prevalence.diagnostics()
+            if self._groups is not None:
+                groups = self._groups.breakdown(self._prevalence.by_group(), self._prevalence.sizes)
+        return Findings(
+            file=self.documents.file.name,
+            is_multilabel=self.model.link.is_multilabel,
+            n_rows=self._n_rows,
+            n_texts=self._n_texts,
+            n_no_text=self._n_rows - self._n_given - self._n_texts,
+            n_given=self._n_given,
+            n_no_known_term=self._n_no_known_term,
+            n_deferred=self._n_deferred if self.model.defer else None,
+            predictions=dict(zip(self.classes, self._counts.tolist(), strict=True)),
+            prior=dict(zip(self.classes, self.model.prior.tolist(), strict=True)),
+            shares=shares,
+            groups=groups,
+            diagnostics=diagnostics,
+            highlights=None if self._highlighter is None else self._highlighter.highlights(),
+        )
+
+    def _run(self, batches: Iterator[Batch]) -> Iterator[tuple[Batch, Predictions]]:
+        given = self.documents.given
+        with tqdm(desc="labelling", unit=" rows", disable=not shows_progress(), leave=False) as bar:
+            for batch in batches:
+                self._n_rows += len(batch)
+                if given:
+                    self._n_given += sum(label in given for label in batch.labels)
+                with self.documents.file.naming_errors():
+                    predictions = self._predict(batch)
+                yield batch, predictions
+                bar.update(len(batch))
+
+    def _predict(self, batch: Batch) -> Predictions:
+        model = self.model
+        if not (n_texts := len(batch.positions)):
+            nothing = np.empty((0, len(self.classes)))
+            return Predictions(nothing.astype(bool), nothing, np.empty(0))
+        scored = model.score(self.documents.validate(batch.X))
+        decisions = model.decisions(scored)
+        probabilities = model.probabilities(scored).astype(np.float64)
+        confidences = model.link.confidences(probabilities, decisions)
+
+        self._counts += decisions.sum(axis=0)
+        self._n_texts += n_texts
+        self._n_no_known_term += n_texts - int(scored.known.sum())
+        self._n_deferred += scored.n_deferred
+        if self._prevalence is not None:
+            groups = () if self._groups is None else self._groups.add(batch, model.favourites(scored))
+            self._prevalence.add(scored, *groups)
+        if self._highlighter is not None:
+            self._highlighter.add(batch, model.favourites(scored), probabilities, confidences, scored.known)
+        return Predictions(decisions, probabilities, confidences)
+
+
+def _prefetch(items: Iterator[T]) -> Iterator[T]:
+    """Make the next few items in another thread. Reading, scoring and writing each release the GIL."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        pending = deque(pool.submit(next, items, None) for _ in range(_PREFETCHED))
+        while (item := pending.popleft().result()) is not None:
+            pending.append(pool.submit(next, items, None))
+            yield item
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

@@ -1,0 +1,173 @@
+"""What a model made of a file, in words and as JSON."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fastsda._cli.files import DocumentFile
+from fastsda._cli.output import Written
+from fastsda._cli.printing import as_path, command, say, table, tally, unused_name
+from fastsda._files import Label, listed
+from fastsda._model import Diagnostic, Share
+from fastsda._report import Findings, write_page
+
+_MAX_GROUPS = 60
+
+
+def say_written(findings: Findings, written: Written) -> None:
+    where = f"in the columns {listed(written.columns)}"
+    say(f"Labelled {written.n_labelled:,} rows, {where}: {tally(written.labels)}.", *written.notes)
+    if (limit := written.min_confidence) is not None:
+        say(f"Rows with a confidence below {limit:g}, which are left blank: {written.n_unsure:,}.")
+    if findings.n_given:
+        say(f"Rows that had a label, which they keep: {findings.n_given:,}.")
+    if findings.n_no_text:
+        say(f"Rows with no text, which are written without a label: {findings.n_no_text:,}.")
+
+
+def say_cautions(findings: Findings) -> None:
+    if findings.n_deferred is not None:
+        say(f"Rows that the teacher answered: {findings.n_deferred:,} of {findings.n_texts:,}.")
+    if n_rows := findings.n_no_known_term:
+        say(f"Rows with no term that the model knows, for which it can only guess: {n_rows:,}.")
+    say_diagnostics(findings.diagnostics)
+
+
+def say_diagnostics(diagnostics: Sequence[Diagnostic]) -> None:
+    say(*(f"Warning: {diagnostic.message}" for diagnostic in diagnostics))
+
+
+def say_shares(findings: Findings, documents: DocumentFile, model_file: str | None) -> None:
+    """Or, if the model is not calibrated, what it assumes and how to come by them."""
+    if findings.shares is not None:
+        say(
+            "",
+            *share_lines(findings.shares, f"{findings.n_texts:,} texts of {findings.file}"),
+            *group_lines(findings),
+        )
+    elif findings.n_texts:
+        cure = "Checked rows" if findings.is_multilabel else "`fastsda adapt --prior` or checked rows"
+        say(
+            "",
+            f"The predictions assume these shares: {tally(findings.prior, '.1%')}.",
+            f"{cure} can correct that assumption.",
+            "The predicted counts are not class shares: without checked rows, they can be far off.",
+            *_way_to_shares(documents, model_file, findings.is_multilabel),
+        )
+
+
+def share_lines(shares: Mapping[Label, Share], where: str) -> list[str]:
+    rows = [
+        [label, f"{share.estimate:.1%}", f"{share.low:.1%} to {share.high:.1%}"]
+        for label, share in shares.items()
+    ]
+    return [
+        f"Class shares in {where}:",
+        *table([["Class", "Share", "95% interval"], *rows], indent="  "),
+        "The intervals hold only for texts like those from which the checked rows were drawn.",
+    ]
+
+
+def group_lines(findings: Findings) -> list[str]:
+    if (groups := findings.groups) is None:
+        return []
+    largest = {group.name for group in sorted(groups.members, key=lambda group: -group.n_texts)[:_MAX_GROUPS]}
+    rows = [
+        [
+            "(none)" if group.name is None else group.name,
+            f"{group.n_texts:,}",
+            *(f"{each.estimate:.0%} ({each.low:.0%} to {each.high:.0%})" for each in group.shares.values()),
+        ]
+        for group in groups.members
+        if group.name in largest
+    ]
+    lines = ["", f"By {groups.period or groups.column}, with 95% intervals:"]
+    lines += table([[groups.column, "Texts", *findings.predictions], *rows], indent="  ")
+    if len(rows) < len(groups.members):
+        lines.append(f"These are the largest of {len(groups.members):,} groups. --json has all.")
+    return lines
+
+
+def _way_to_shares(documents: DocumentFile, model_file: str | None, is_multilabel: bool) -> list[str]:
+    if documents.file.kind != "text":
+        check = "CHECKED"
+        lines = ["To get the shares, put some 50 random rows with their labels in a file."]
+    else:
+        check = unused_name("check", ".xlsx")
+        how = "draw 50 rows at random"
+        if documents.file.is_pipe:
+            how = "save the texts as a FILE and draw 50 at random"
+        lines = [f"To get the shares, {how}, and type in their labels:", f"  {_sampling(documents, check)}"]
+    if is_multilabel:
+        lines.append("Put ; between a row's labels, and type none where no label applies.")
+    if model_file is None:
+        return [*lines, f"Then run `fastsda adapt` again, with `--checked {check}`."]
+    words = [as_path(model_file), check, "--model", unused_name("calibrated", ".fsda")]
+    return [*lines, "Then give them to the model:", f"  {command('calibrate', *words)}"]
+
+
+def _sampling(documents: DocumentFile, output: str) -> str:
+    """The command that draws from these very documents."""
+    file = documents.file
+    words = ["FILE" if file.is_pipe else as_path(file.name), "-n", "50", "-o", output]
+    if len(file.columns) > 1:
+        for name in file.text_columns:
+            words += _option("--text", name)
+    if documents.given and file.label_column is not None:
+        for name in file.tick_columns or [file.label_column]:
+            words += _option("--where-blank", name)
+    for name in ("encoding", "separator", "quote"):
+        if (value := getattr(file.reading, name)) is not None:
+            words += _option(f"--{name}", value)
+    if file.reading.header != "auto":
+        words += ["--header", "yes" if file.reading.header else "no"]
+    return command("sample", *words)
+
+
+def _option(name: str, value: str) -> list[str]:
+    return [f"{name}={value}"] if value.startswith("-") else [name, value]
+
+
+def write_report(path: str | None, findings: Findings, **context: Any) -> None:
+    """`context` is as for `write_page`."""
+    if path is not None:
+        write_page(path, findings, **context)
+        say(f"Wrote the report to {path}.")
+
+
+def written_json(findings: Findings, written: Written) -> dict[str, object]:
+    report = {
+        "rows": findings.n_rows,
+        "no_text": findings.n_no_text,
+        "predictions": written.labels,
+        "columns": written.columns,
+    }
+    if written.min_confidence is not None:
+        report["unsure"] = written.n_unsure
+    if written.notes:
+        report["notes"] = written.notes
+    if findings.n_given:
+        report["had_label"] = findings.n_given
+    return report
+
+
+def findings_json(findings: Findings) -> dict[str, object]:
+    return {
+        "no_known_term": findings.n_no_known_term,
+        "deferred": findings.n_deferred or 0,
+        "target_prior": findings.prior,
+        "shares": None if findings.shares is None else shares_json(findings.shares),
+        "groups": findings.groups
+        and [
+            {"group": group.name, "texts": group.n_texts, "shares": shares_json(group.shares)}
+            for group in findings.groups.members
+        ],
+        "diagnostics": diagnostics_json(findings.diagnostics),
+    }
+
+
+def shares_json(shares: Mapping[Label, Share]) -> dict[Label, object]:
+    return {label: share._asdict() for label, share in shares.items()}
+
+
+def diagnostics_json(diagnostics: Sequence[Diagnostic]) -> list[object]:
+    return [diagnostic._asdict() for diagnostic in diagnostics]
