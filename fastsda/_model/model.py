@@ -193,7 +193,8 @@ class Model:
         """A classifier of the user's decides by itself, until something moves its threshold."""
         if scored.decisions is None or self.calibration is not None or self._divisor is not None:
             return self._margins(scored.scores)
-        return self.link.as_scores(np.eye(len(self.classes))[scored.decisions])
+        is_chosen = scored.decisions[:, None] == np.arange(len(self.classes))
+        return self.link.as_scores(is_chosen.astype(np.float64))
 
     def _explanations(self, documents: Any) -> Iterator[Explanation]:
         slopes = None if self.calibration is None else self.calibration.curves[:, 0]

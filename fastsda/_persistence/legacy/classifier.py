@@ -37,6 +37,8 @@ def flat_state(attributes: dict[str, Any]) -> tuple[dict[str, Any], dict[str, An
         state |= _vocabulary(steps["vectorizer"])
     if model["deferral"] is not None:
         state |= _deferral(vars(model["deferral"]))
+    if state["link"] == "sigmoid" and "parts.conventions.decides" in state:
+        state["parts.conventions.decides"] = False  # it was set, but with several labels never heeded
     state |= _parts(steps)
     state |= {f"info.{name}": record[name] for name in ("C", "validation_score", "self_trained", "in_source")}
     state |= {
