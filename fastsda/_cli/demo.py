@@ -18,8 +18,6 @@ EXAMPLES = """\
 examples:
   fastsda demo
   fastsda demo --generated --json
-
-To compare raw features with the papers' autoencoders, run `fastsda reproduce benchmark`.
 """
 
 _SOURCES = {
@@ -79,6 +77,8 @@ def run(arguments: argparse.Namespace) -> None:
         "",
         "To label a file of your own:",
         "  fastsda adapt --public reviews FILE -o labelled.csv",
+        "To compare raw features with the papers' autoencoders:",
+        "  fastsda reproduce benchmark --quick -o report/",
     )
 
 

@@ -48,9 +48,8 @@ def wilson_interval(count: int, total: int) -> tuple[float, float]:
 
 def _indicators(matrix: Any) -> sp.csr_array:
     """With a spare column, since scikit-learn would take a single one for the class of each row."""
-    indicators = sp.csr_array(matrix, dtype=np.int8)
-    indicators.resize((matrix.shape[0], matrix.shape[1] + 1))
-    return indicators
+    spare = sp.csr_array((matrix.shape[0], 1), dtype=np.int8)
+    return sp.csr_array(sp.hstack([sp.csr_array(matrix), spare]))
 
 
 def _confusion(

@@ -1,1 +1,1 @@
-"""The door: documents, labels, matrices and parameters are checked and made canonical here, once."""
+"""Documents, labels, matrices and parameters are validated and made canonical here, once."""

@@ -1,4 +1,4 @@
-"""The door for documents: texts, bags of terms or a matrix, in whatever container they come."""
+"""Validating documents: texts, bags of terms or a matrix, in whatever container they come."""
 
 from collections.abc import Mapping, Sequence
 from itertools import chain
@@ -15,7 +15,7 @@ from fastsda._utils.types import Documents
 
 TABLE = "a table"
 
-#: Whatever has passed a door, and keeps its kind when rows are taken or joined.
+#: Validated documents, which keep their kind when rows are taken or joined.
 D = TypeVar("D", bound=Documents | Table)
 
 

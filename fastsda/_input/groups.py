@@ -1,4 +1,4 @@
-"""The door for `by`: each row's group, in one sequence or in batches."""
+"""Reading `by`: each row's group, in one sequence or in batches."""
 
 from collections.abc import Hashable, Iterable, Iterator
 from itertools import islice

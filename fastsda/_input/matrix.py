@@ -1,4 +1,4 @@
-"""The door for matrices: every accepted form becomes one of two canonical ones, and is never modified."""
+"""Validating matrices: every accepted form becomes one of two canonical ones, and is never modified."""
 
 import sys
 from collections.abc import Sequence

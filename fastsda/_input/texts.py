@@ -1,4 +1,4 @@
-"""The door for a column of texts, as a pipeline hands it over. It imports only NumPy and the kernels."""
+"""Reading a column of texts, as a pipeline hands it over. It imports only NumPy and the kernels."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any

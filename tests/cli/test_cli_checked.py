@@ -7,7 +7,6 @@ import re
 import shlex
 import shutil
 import subprocess
-import warnings
 import zipfile
 from pathlib import Path
 
@@ -24,9 +23,8 @@ from cli_support import (  # noqa: F401
     write_csv,
 )
 
-from fastsda import TransferClassifier, load
+from fastsda import load
 from fastsda._cli.printing import command, table
-from fastsda._model import TransferWarning
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -300,13 +298,12 @@ class TestDiagnostics:
             assert [err.count(diagnostic.message) for diagnostic in diagnostics] == [1] * len(diagnostics)
             assert "TransferWarning" not in err
 
-    def test_a_warning_that_is_no_diagnostic_is_told_too(self, monkeypatch):
-        def calibrate(model, X, y, original=TransferClassifier.calibrate):
-            warnings.warn("Take care.", TransferWarning, stacklevel=1)
-            return original(model, X, y)
-
-        monkeypatch.setattr(TransferClassifier, "calibrate", calibrate)
-        assert "Warning: Take care." in fastsda("calibrate model.fsda source.csv --model new.fsda").err
+    def test_calibrate_tells_of_them_too(self):
+        outcome = fastsda("calibrate model.fsda source.csv --model new.fsda --json")
+        diagnostics = load("new.fsda").diagnostics_
+        assert diagnostics
+        assert outcome.json["diagnostics"] == [diagnostic._asdict() for diagnostic in diagnostics]
+        assert all(outcome.err.count(f"Warning: {each.message}") == 1 for each in diagnostics)
 
     def test_texts_unlike_the_checked_rows(self):
         write_csv("check.csv", ["text", "label"], [(text, truth(text)) for text in SKEWED[:100]])

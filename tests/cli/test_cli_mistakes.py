@@ -171,5 +171,5 @@ def test_ctrl_c_during_the_fit(monkeypatch):
     def interrupt(*arguments, **options):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("fastsda.TransferClassifier.fit", interrupt)
+    monkeypatch.setattr("fastsda._classifier.fit_quietly", interrupt)
     assert refusal(f"{ADAPT} -o old.csv --model model.fsda", status=130) == "fastsda: interrupted"

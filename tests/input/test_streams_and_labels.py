@@ -6,6 +6,7 @@ from collections import deque
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_array_equal
@@ -37,6 +38,19 @@ def test_a_missing_text_may_begin_a_batch_or_fill_it(calibrated, container, miss
     holed, filled = ([blank, blank, *X, blank] for blank in (missing, ""))
     assert calibrated.shares(container(holed)) == calibrated.shares(filled)
     assert_array_equal(fit(X_target=container(holed)).predict_proba(X), fit(X_target=filled).predict_proba(X))
+
+
+def reader(texts=X):
+    return pa.table({"text": texts}).to_reader(max_chunksize=50)
+
+
+def test_a_record_batch_reader_is_a_column_of_texts(calibrated):
+    assert_array_equal(calibrated.predict_proba(reader()), calibrated.predict_proba(X))
+    assert calibrated.explain(reader()) == calibrated.explain(X)
+    assert calibrated.shares(reader()) == calibrated.shares(X)
+    model = TransferClassifier(random_state=0).fit(reader(), Y, X_target=reader())
+    assert_array_equal(model.predict_proba(X), fit(X_target=X).predict_proba(X))
+    assert model.calibrate(reader(X[:40]), Y[:40]).score(reader(), Y) == 1
 
 
 @pytest.mark.parametrize("wrap", [str, lambda label: {label}], ids=["one label", "several"])
