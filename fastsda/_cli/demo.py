@@ -69,7 +69,7 @@ def run(arguments: argparse.Namespace) -> None:
         "",
         f"The model learned from {len(y):,} labelled reviews of books, and adapted to {len(target):,} "
         f"unlabelled ones of kitchenware, in {seconds:.1f} s.",
-        "Here are a few of those, each with its label and the terms that decided it.",
+        "Here are the short ones that it finds most negative and most positive, with the deciding terms.",
         "",
         *(line for example in examples for line in _example_lines(example)),
         f"Accuracy on {len(y_test):,} more kitchenware reviews, which neither model saw:",
@@ -97,20 +97,16 @@ def _reviews(generated: bool) -> "tuple[str, Domain, Domain]":
 
 
 def _examples(classifier: "TransferClassifier", texts: list[str]) -> "list[Example]":
-    """The first short texts about kitchenware to get each label, whether or not it is right."""
+    """The most negative and the most positive of the short texts about kitchenware, by the model."""
     from fastsda._classifier import current_model
     from fastsda._input.texts import read_texts
     from fastsda._report import explain_examples
 
-    def unfitness(text: str) -> tuple[bool, bool]:
-        return len(text) > _MAX_SHOWN_CHARACTERS, not _KITCHENWARE.search(text)
-
-    texts = sorted(dict.fromkeys(texts), key=unfitness)
-    labels = classifier.predict(texts)
-    shown = []
-    for sentiment in _SENTIMENTS:
-        given = [text for text, label in zip(texts, labels, strict=True) if label == sentiment]
-        shown += given[:_SHOWN_OF_A_CLASS]
+    distinct = list(dict.fromkeys(texts))
+    fitting = [text for text in distinct if len(text) <= _MAX_SHOWN_CHARACTERS and _KITCHENWARE.search(text)]
+    candidates = fitting or distinct
+    ranks = classifier.decision_function(candidates).argsort(kind="stable").tolist()
+    shown = [candidates[k] for k in ranks[:_SHOWN_OF_A_CLASS] + ranks[::-1][:_SHOWN_OF_A_CLASS]]
     return explain_examples(current_model(classifier), read_texts(shown))
 
 
@@ -118,6 +114,6 @@ def _example_lines(example: "Example") -> list[str]:
     reasons = ", ".join(repr(term) for term, effect in example.terms if effect > 0)
     return [
         *textwrap.wrap(f'"{example.text}"', 100, initial_indent="  ", subsequent_indent="   "),
-        f"      {example.label} ({example.confidence:.0%} sure): {reasons}",
+        f"      {example.label} ({example.confidence:.1%} sure): {reasons}",
         "",
     ]

@@ -458,8 +458,8 @@ class TestDemo:
     @doubted("few_labelled_rows")
     def test_it_shows_reviews_and_their_deciding_terms(self):
         shown = fastsda("demo --generated").out
-        assert re.search(r'"the thing is awful on day 0"\n +negative \(\d+% sure\): .*awful', shown)
-        assert re.search(r'"the thing is great on day 1"\n +positive \(\d+% sure\): .*great', shown)
+        assert re.search(r'"the thing is awful on day \d"\n +negative \([\d.]+% sure\): .*awful', shown)
+        assert re.search(r'"the thing is great on day \d"\n +positive \([\d.]+% sure\): .*great', shown)
 
     @doubted("few_labelled_rows")
     def test_real_reviews_are_used_where_they_are_at_hand_and_those_of_kitchenware_shown(self, monkeypatch):
