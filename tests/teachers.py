@@ -1,5 +1,6 @@
 """Small teachers that need no PyTorch."""
 
+import os
 import zlib
 from collections import Counter
 from uuid import uuid4
@@ -33,19 +34,21 @@ class Hub:
 
     def __init__(self, monkeypatch, **teachers):
         self.teachers, self.loaded, self.revisions = teachers, [], []
+        self.commit = None
         monkeypatch.setattr("fastsda._pretrained.embedders.SentenceModel", self._load)
 
     def _load(self, name, device, revision=None):
         self.loaded.append((name, device))
         self.revisions.append(revision)
-        return _Loaded(self.teachers[name], name, device)
+        return _Loaded(self.teachers[name], name, device, self.commit)
 
 
 class _Loaded:
-    def __init__(self, teacher, name, device):
+    def __init__(self, teacher, name, device, commit):
         self._teacher, self.device = teacher, device
         self.fingerprint = teacher._embedding("a probe")
-        self.origin, self.revision = Origin(name, None, None), uuid4().hex
+        self.origin = Origin(name, os.path.abspath(name) if os.path.isdir(name) else None, commit)
+        self.revision = uuid4().hex
 
     def whole_words(self):
         return []

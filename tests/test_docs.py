@@ -28,7 +28,7 @@ mpl.use("agg")
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
-RUN_APART = [CHECKOUT / "docs" / "pipelines.md"]  # by predictor/test_engines.py
+RUN_APART = [CHECKOUT / "docs" / "pipelines.md"]  # by persistence/test_engines.py
 COMMAND = re.compile(
     r"^(?:cat (\S+) \| )?(?:\.venv/bin/)?fastsda ((?:adapt|sample|calibrate|predict|evaluate) .*)",
     re.MULTILINE,

@@ -19,6 +19,7 @@ from fastsda._input.documents import take_documents
 from fastsda._input.matrix import as_sparse
 from fastsda._linear import FeatureSpace
 from fastsda._model import Calibration, Link, Model, Scored, Sigmoid, logit, sigmoid
+from fastsda._model.calibration import marks_of
 from fastsda._shares import best_thresholds, fit_posterior, likeliest_curve
 
 _MAX_ROWS = 3000  # the work grows as their cube
@@ -62,7 +63,8 @@ def calibrate(
         logits[rows] = before + link.by_class(left_out)
 
     posteriors = [fit_posterior(*question) for question in _questions(link, logits, labels)]
-    calibration = Calibration(posteriors, defer, logits, labels, link.marks(scores).astype(np.float64))
+    mark_weights = np.sqrt(1 + np.arange(scores.shape[1]))  # unequal, or opposite labels would cancel
+    calibration = Calibration(posteriors, defer, logits, labels, marks_of(scores, mark_weights), mark_weights)
     if isinstance(link, Sigmoid):
         link = replace(link, thresholds=_thresholds(link, link.widening(model.classes, classes), calibration))
     prior = np.array(link.join([posterior.prior.tolist() for posterior in posteriors]))

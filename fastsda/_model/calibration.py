@@ -57,14 +57,20 @@ class Calibration:
     defer: float
 
     #: The checked rows, if they were kept: their logits by the weights that the other rows would have given,
-    #: their labels, and their `Link.marks` by the final weights.
+    #: their labels, and their `marks_of` by the final weights.
     logits: np.ndarray
     labels: np.ndarray
     marks: np.ndarray
+    mark_weights: np.ndarray
 
     @cached_property
     def curves(self) -> np.ndarray:
         return np.array([posterior.curve for posterior in self.posteriors])
+
+
+def marks_of(scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """A number by which each row is found again. A matrix product would differ between batches."""
+    return np.multiply(scores, weights, order="C").sum(axis=1)
 
 
 def favourites(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

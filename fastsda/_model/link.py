@@ -106,10 +106,6 @@ class Link(ABC):
         """As much of the curves as one slope for all classes, and an offset for each, can hold."""
 
     @abstractmethod
-    def marks(self, scores: np.ndarray) -> np.ndarray:
-        """A number for each row, the same to the bit in any batch, by which it is found again."""
-
-    @abstractmethod
     def predict(self, classes: np.ndarray, documents: Any, decide: Callable[[Any], np.ndarray]) -> Any:
         """The labels, in the form that `fit` was given them. `decide` gives the margins of documents."""
 
@@ -183,9 +179,6 @@ class Softmax(Link):
 
     def shared_scaling(self, curves: np.ndarray) -> tuple[float, np.ndarray]:
         return float(curves[0, 0]), curves[0, 1:]
-
-    def marks(self, scores: np.ndarray) -> np.ndarray:
-        return scores[:, 0]
 
     def predict(self, classes: np.ndarray, documents: Any, decide: Callable[[Any], np.ndarray]) -> Any:
         return classes[predicted_classes(decide(documents))]
@@ -264,9 +257,6 @@ class Sigmoid(Link):
 
     def shared_scaling(self, curves: np.ndarray) -> tuple[float, np.ndarray]:
         return 1.0, curves[:, 2] - curves[:, 1]
-
-    def marks(self, scores: np.ndarray) -> np.ndarray:
-        return np.ascontiguousarray(scores).sum(axis=1)  # many texts leave one label's score untouched
 
     def predict(self, classes: np.ndarray, documents: Any, decide: Callable[[Any], np.ndarray]) -> Any:
         """A few documents at a time, since their scores take far more memory than their labels."""

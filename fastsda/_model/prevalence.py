@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastsda._model.calibration import Calibration, Posterior
+from fastsda._model.calibration import Calibration, Posterior, marks_of
 from fastsda._model.diagnostic import Diagnostic
 from fastsda._model.group_offsets import GroupOffsets, GroupScores
 from fastsda._model.intervals import intervals, is_unlike
@@ -98,7 +98,7 @@ class PrevalenceEstimator:
         if places is not None:
             self._kept_by_group.add(logits, groups)
         if len(self._marks):
-            marks = self._link.marks(scored.scores)
+            marks = marks_of(scored.scores, self._calibration.mark_weights)
             nearest = np.searchsorted(self._marks, marks).clip(max=len(self._marks) - 1)
             is_checked = self._marks[nearest] == marks
             self._homes.add(groups[is_checked], nearest[is_checked])

@@ -67,6 +67,7 @@ _CHECKED_ROWS = {
     "logits": floats("checked rows", "classes"),
     "labels": array("checked rows", "classes", kinds="b"),
     "marks": floats("checked rows"),
+    "mark_weights": floats("scores"),
 }
 
 _DEFERRAL = {
@@ -200,7 +201,7 @@ def _calibration(state: State) -> Calibration:
     rows = group(state, _CHECKED_ROWS, "calibration.")
     if rows["marks"] is None:
         nothing = np.zeros((0, len(state["classes"])))
-        rows = {"logits": nothing, "labels": nothing.astype(bool), "marks": np.zeros(0)}
+        rows = dict.fromkeys(_CHECKED_ROWS, np.zeros(0)) | {"logits": nothing, "labels": nothing.astype(bool)}
     return Calibration(posteriors, state["calibration.defer"], **rows)
 
 

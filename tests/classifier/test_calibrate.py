@@ -6,9 +6,9 @@ import warnings
 
 import numpy as np
 import pytest
+from label_kinds import KINDS, ONE_LABEL
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.metrics import log_loss
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
@@ -31,13 +31,19 @@ BOOKS = reviews("books", 500)
 X, Y = reviews("kitchen", 800, positive_share=0.9)
 
 
-def fit(**options):
-    return TransferClassifier(random_state=0, **options).fit(*BOOKS, X_target=X)
+def fit(kind=ONE_LABEL, **options):
+    model = TransferClassifier(random_state=0, **options)
+    return model.fit(BOOKS[0], kind.given(BOOKS[1]), X_target=X)
+
+
+@pytest.fixture(scope="module", params=KINDS, ids=repr)
+def kind(request):
+    return request.param
 
 
 @pytest.fixture(scope="module")
-def fitted():
-    return fit(self_training=False)  # which leaves something to put right
+def fitted(kind):
+    return fit(kind, self_training=False)  # which leaves something to put right
 
 
 @pytest.fixture
@@ -46,8 +52,12 @@ def model(fitted):
 
 
 @pytest.fixture
-def calibrated(model):
-    return model.calibrate(X[:50], Y[:50])
+def calibrated(model, kind):
+    return model.calibrate(X[:50], kind.given(Y[:50]))
+
+
+def log_loss(model):
+    return -np.log(model.predict_proba(X)[Y[:, None] == NAMES]).mean()
 
 
 def assert_same(first, second):
@@ -55,13 +65,16 @@ def assert_same(first, second):
     assert first._model.calibration is None or first.shares(X) == second.shares(X)
 
 
-def test_checked_rows_put_the_shares_and_the_predictions_right(fitted, calibrated):
+def test_checked_rows_put_the_shares_and_the_predictions_right(fitted, calibrated, kind):
     truth = np.mean(Y == "negative")
-    after = calibrated.shares(X)["negative"]
-    assert after.low < truth < after.high < after.low + 0.2
-    assert after.estimate == pytest.approx(truth, abs=0.05)
-    assert calibrated.score(X[50:], Y[50:]) > fitted.score(X[50:], Y[50:]) + 0.04
-    assert log_loss(Y, calibrated.predict_proba(X)) < 0.8 * log_loss(Y, fitted.predict_proba(X))
+    share = calibrated.shares(X)["negative"]
+    assert share.low < truth < share.high < share.low + 0.2
+    assert share.estimate == pytest.approx(truth, abs=0.05)
+    before, after = (
+        kind.has(each.predict(X), "positive") == (Y == "positive") for each in (fitted, calibrated)
+    )
+    assert after[50:].mean() > before[50:].mean() + 0.04
+    assert log_loss(calibrated) < 0.8 * log_loss(fitted)
 
 
 def test_shares_are_plain_values_in_the_order_of_the_classes(calibrated):
@@ -72,10 +85,12 @@ def test_shares_are_plain_values_in_the_order_of_the_classes(calibrated):
     np.testing.assert_allclose(estimates, calibrated.predict_proba(X).mean(axis=0), atol=1e-6)
 
 
-def test_the_predict_methods_agree(calibrated):
-    probabilities, decisions = calibrated.predict_proba(X), calibrated.decision_function(X)
-    np.testing.assert_array_equal(calibrated.predict(X), NAMES[probabilities.argmax(axis=1)])
-    np.testing.assert_allclose(decisions, np.log(probabilities[:, 1] / probabilities[:, 0]), atol=1e-9)
+def test_the_predict_methods_agree(calibrated, kind):
+    probabilities = calibrated.predict_proba(X)
+    margins = calibrated.decision_function(X).reshape(len(X), -1)[:, -1]
+    np.testing.assert_array_equal(kind.has(calibrated.predict(X), "positive"), margins > 0)
+    threshold = np.log(probabilities[:, 1] / (1 - probabilities[:, 1])) - margins
+    np.testing.assert_allclose(threshold, 0 if kind is ONE_LABEL else threshold[0], atol=1e-9)
     np.testing.assert_array_equal(calibrated.predict_proba(X[3:4]), probabilities[3:4])
 
 
@@ -85,19 +100,19 @@ def test_files_and_pickles_keep_the_calibration(calibrated, tmp_path):
     assert_same(pickle.loads(pickle.dumps(calibrated)), calibrated)
 
 
-def test_a_loaded_model_can_be_calibrated(fitted, calibrated, tmp_path):
+def test_a_loaded_model_can_be_calibrated(fitted, calibrated, kind, tmp_path):
     save(fitted, tmp_path / "model.fsda")
-    assert_same(load(tmp_path / "model.fsda").calibrate(X[:50], Y[:50]), calibrated)
+    assert_same(load(tmp_path / "model.fsda").calibrate(X[:50], kind.given(Y[:50])), calibrated)
 
 
-def test_fit_undoes_it(fitted, calibrated):
-    assert_same(clone(calibrated).fit(*BOOKS, X_target=X), fitted)
-    assert_same(calibrated.fit(*BOOKS, X_target=X), fitted)
+def test_fit_undoes_it(fitted, calibrated, kind):
+    assert_same(clone(calibrated).fit(BOOKS[0], kind.given(BOOKS[1]), X_target=X), fitted)
+    assert_same(calibrated.fit(BOOKS[0], kind.given(BOOKS[1]), X_target=X), fitted)
 
 
-def test_a_second_calibration_replaces_the_first(fitted, calibrated):
-    again = copy.deepcopy(fitted).calibrate(*BOOKS)
-    assert again.calibrate(X[:50], Y[:50]) is again
+def test_a_second_calibration_replaces_the_first(fitted, calibrated, kind):
+    again = copy.deepcopy(fitted).calibrate(BOOKS[0], kind.given(BOOKS[1]))
+    assert again.calibrate(X[:50], kind.given(Y[:50])) is again
     assert_same(again, calibrated)
 
 
@@ -117,11 +132,28 @@ def test_a_second_calibration_replaces_the_first(fitted, calibrated):
         ([], [], "no rows|no documents|empty"),
     ],
 )
+@pytest.mark.parametrize("kind", [ONE_LABEL], ids=repr, indirect=True)
 def test_bad_rows_are_refused_and_change_nothing(calibrated, texts, labels, message):
     before = copy.deepcopy(calibrated)
     with pytest.raises(ValueError, match=message):
         calibrated.calibrate(texts, labels)
     assert_same(calibrated, before)
+
+
+@pytest.mark.parametrize("reopen", [False, True])
+def test_a_new_class_takes_its_sorted_place(model, kind, reopen, tmp_path):
+    texts = [*X[:60], *(f"{text} It is middling." for text in X[60:100])]
+    model.calibrate(texts, kind.given([*Y[:60], *["neutral"] * 40]))
+    if reopen:
+        save(model, tmp_path / "model.fsda")
+        model = load(tmp_path / "model.fsda")
+    assert model.classes_.tolist() == list(model.target_prior_) == ["negative", "neutral", "positive"]
+    is_sure = model.predict_proba(X[100:]).max(axis=1) > 0.7
+    assert (
+        np.mean(model.classes_[model.predict_proba(X[100:]).argmax(axis=1)][is_sure] == Y[100:][is_sure])
+        > 0.85
+    )
+    assert model.target_prior_["neutral"] == pytest.approx(0.4, abs=0.01)
 
 
 def test_both_need_a_fitted_model():
@@ -147,9 +179,9 @@ def test_a_bad_level_is_refused_before_a_stream_is_spent(calibrated):
     assert len(next(stream)) == len(X)
 
 
-def test_a_sample_of_one_class(model):
+def test_a_sample_of_one_class(model, kind):
     positive = X[Y == "positive"]
-    share = model.calibrate(positive[:5], ["positive"] * 5).shares(X)["positive"]
+    share = model.calibrate(positive[:5], kind.given(["positive"] * 5)).shares(X)["positive"]
     assert 0.2 < share.low < 0.6 < share.estimate < share.high == 1
 
 

@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 import pytest
+from label_kinds import KINDS
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import Ridge
@@ -22,21 +23,31 @@ KITCHEN = make_reviews(1200, domains=["kitchen"], positive_share=0.8, random_sta
 X, Y = KITCHEN.X_train, KITCHEN.y_train
 
 
+@pytest.fixture(scope="module", params=KINDS, ids=repr)
+def kind(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def fitted():
+def fitted(kind):
     """Self-training would leave nothing to learn of these generated reviews."""
-    return TransferClassifier(self_training=False, random_state=0).fit(
-        BOOKS.X_train, BOOKS.y_train, X_target=X
-    )
+    model = TransferClassifier(self_training=False, random_state=0)
+    return model.fit(BOOKS.X_train, kind.given(BOOKS.y_train), X_target=X)
 
 
 @pytest.fixture
-def refined(fitted):
-    return copy.deepcopy(fitted).calibrate(X[:400], Y[:400])
+def refined(fitted, kind):
+    return copy.deepcopy(fitted).calibrate(X[:400], kind.given(Y[:400]))
+
+
+def margins(model, rows):
+    """Toward the class 1."""
+    found = model.decision_function(rows)
+    return found if found.ndim == 1 else found[:, 1]
 
 
 def ranking(model, rows=X[400:]):
-    return roc_auc_score(Y[400:], model.decision_function(rows))
+    return roc_auc_score(Y[400:], margins(model, rows))
 
 
 def test_unseen_rows_are_ranked_better_and_their_share_is_covered(fitted, refined):
@@ -74,32 +85,34 @@ def test_a_checked_rows_score_is_that_of_a_step_without_it(fitted):
     assert_allclose(unseen[0], ridge.fit(features[1:], targets[1:] / 2).predict(features[:1])[0], atol=1e-4)
 
 
-def test_the_first_checked_row_teaches_its_words(fitted):
+def test_the_first_checked_row_teaches_its_words(fitted, kind):
     def gap(model):
-        return np.diff(model.decision_function(["the toaster", "the blender"]))[0]
+        return np.diff(margins(model, ["the toaster", "the blender"]))[0]
 
-    liked, disliked = (copy.deepcopy(fitted).calibrate(["the blender"], [label]) for label in (1, 0))
+    liked, disliked = (
+        copy.deepcopy(fitted).calibrate(["the blender"], kind.given([label])) for label in (1, 0)
+    )
     assert gap(liked) > gap(disliked) + 0.1
 
 
-def test_random_labels_do_not_make_the_model_sure(fitted):
+def test_random_labels_do_not_make_the_model_sure(fitted, kind):
     labels = np.random.default_rng(0).integers(2, size=len(X))
-    model = copy.deepcopy(fitted).calibrate(X[:400], labels[:400])
+    model = copy.deepcopy(fitted).calibrate(X[:400], kind.given(labels[:400]))
     assert model.predict_proba(X[400:]).max(axis=1).mean() < 0.6
     share = model.shares(X[400:])[1]
     assert share.low < labels[400:].mean() < share.high
 
 
-def test_the_next_calibration_starts_from_the_fit_even_after_saving(fitted, refined, tmp_path):
+def test_the_next_calibration_starts_from_the_fit_even_after_saving(fitted, refined, kind, tmp_path):
     save(refined, tmp_path / "model.fsda")
     loaded = load(tmp_path / "model.fsda")
     assert_array_equal(loaded.predict_proba(X), refined.predict_proba(X))
-    again, once = (model.calibrate(X[:50], Y[:50]) for model in (loaded, copy.deepcopy(fitted)))
+    again, once = (model.calibrate(X[:50], kind.given(Y[:50])) for model in (loaded, copy.deepcopy(fitted)))
     assert_array_equal(again.predict_proba(X), once.predict_proba(X))
 
 
-def test_a_failed_calibration_keeps_the_improved_weights(refined):
+def test_a_failed_calibration_keeps_the_improved_weights(refined, kind):
     before = refined.predict_proba(X)
-    with pytest.raises(ValueError, match="very like"):
-        refined.calibrate(X[:2], [0, "1 "])
+    with pytest.raises(ValueError, match=r"very like|all texts or all whole numbers"):
+        refined.calibrate(X[:2], kind.given([0, "1 "]))
     assert_array_equal(refined.predict_proba(X), before)

@@ -1,10 +1,12 @@
 """What a model file must not reveal of the texts that it learned from."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 
-from fastsda import TransferClassifier, save
+from fastsda import TransferClassifier, load, save
 from fastsda._text import ReviewVectorizer, TermVectorizer
 from fastsda.datasets import make_reviews
 
@@ -53,6 +55,14 @@ def test_the_words_are_not_in_the_order_of_a_text(tmp_path, form, vectorizer):
     content = saved(tmp_path, texts, [], form, vectorizer=vectorizer)
     places = [content.index(word) for word in (b'"5550199"', b"biopsy", b"quimby", b"rings", b"zelda")]
     assert places == sorted(places)
+
+
+@pytest.mark.parametrize("form", [str, Path])
+def test_the_path_of_the_vectors_is_left_out(tmp_path, form):
+    (tmp_path / "zelda").mkdir()
+    (path := tmp_path / "zelda" / "vectors.txt").write_text("2 2\ngreat 1 0\nawful -1 0\n")
+    assert b"zelda" not in saved(tmp_path, [], [], vectors=form(path))
+    assert load(tmp_path / "model.fsda").vectors == "./vectors.txt"
 
 
 @pytest.mark.parametrize(("vectorizer", "form"), [(ReviewVectorizer, list), (TermVectorizer, bags)])

@@ -3,12 +3,12 @@
 import json
 import pickle
 import warnings
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from cli_support import fastsda, write_csv
+from label_kinds import KINDS, ONE_LABEL
 from numpy.testing import assert_allclose, assert_array_equal
 from teachers import Hub, Knowing
 
@@ -25,9 +25,14 @@ def knowing(**options):
     )
 
 
-def fit(teacher, **options):
+def fit(teacher, kind=ONE_LABEL, **options):
     model = TransferClassifier(teacher=teacher, n_taught=400, random_state=0, **options)
-    return model.fit(BOOKS.X_train, BOOKS.y_train, X_target=KITCHEN.X_train)
+    return model.fit(BOOKS.X_train, kind.given(BOOKS.y_train), X_target=KITCHEN.X_train)
+
+
+@pytest.fixture(params=KINDS, ids=repr)
+def kind(request):
+    return request.param
 
 
 @pytest.fixture
@@ -37,49 +42,54 @@ def hub(monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize("share", [0, 0.1, 0.3, 0.6, 1])
-def test_about_that_share_of_new_texts_is_deferred_and_they_are_the_least_sure(share):
+def test_about_that_share_of_new_texts_is_deferred_and_they_are_the_least_sure(share, kind):
     teacher = knowing()
-    model = fit(teacher)
-    margins = np.abs(model.decision_function(TEST))
+    model = fit(teacher, kind)
+    margins = np.abs(model.decision_function(TEST)).reshape(len(TEST), -1).min(axis=1)
     model.set_params(defer=share).predict(TEST)
     is_deferred = np.array([text in teacher.asked for text in TEST])
     assert is_deferred.mean() == pytest.approx(share, abs=0.08 * (0 < share < 1))
     assert margins[is_deferred].max(initial=0) <= margins[~is_deferred].min(initial=np.inf)
 
 
-def test_accuracy_rises_with_the_share():
-    model = fit(knowing())
-    none, some, every = (model.set_params(defer=share).score(TEST, TRUTH) for share in (0, 0.3, 1))
+def test_accuracy_rises_with_the_share(kind):
+    model = fit(knowing(), kind)
+    none, some, every = (
+        model.set_params(defer=share).score(TEST, kind.given(TRUTH)) for share in (0, 0.3, 1)
+    )
     assert none + 0.04 < some < every
     assert every > 0.98
 
 
-def test_a_text_gets_one_answer_in_any_batch_and_from_every_method():
-    model = fit(knowing(), defer=0.4)
+def test_a_text_gets_one_answer_in_any_batch_and_from_every_method(kind):
+    model = fit(knowing(), kind, defer=0.4)
     alone = np.vstack([model.predict_proba([text]) for text in TEST[:30]])
-    together = fit(knowing(), defer=0.4).predict_proba(TEST)
+    together = fit(knowing(), kind, defer=0.4).predict_proba(TEST)
     assert_allclose(alone, together[:30], atol=1e-6)
-    assert_array_equal(model.predict(TEST), together.argmax(axis=1))
-    assert_array_equal(model.predict(TEST), model.decision_function(TEST) > 0)
+    is_given = kind.has(model.predict(TEST), 1)
+    assert together[is_given, 1].min() > together[~is_given, 1].max()
+    assert_array_equal(is_given, model.decision_function(TEST).reshape(len(TEST), -1)[:, -1] > 0)
 
 
-def test_an_unknown_text_is_deferred_and_a_blank_is_not():
+def test_an_unknown_text_is_deferred_and_a_blank_is_not(kind):
     teacher = knowing()
-    probabilities = fit(teacher, defer=0.1).predict_proba(["qwzx", " "])
+    model = fit(teacher, kind, defer=0.1)
+    probabilities = model.predict_proba(["qwzx", " "])
     assert ("qwzx" in teacher.asked, " " in teacher.asked) == (True, False)
-    assert_allclose(probabilities[1], 0.5)
+    assert_allclose(probabilities[1], list(model.target_prior_.values()))
 
 
-def test_explanations_are_the_students():
-    model = fit(knowing())
+def test_explanations_are_the_students(kind):
+    model = fit(knowing(), kind)
     expected = model.explain(TEST[:20]), model.top_terms(TEST)
     assert (model.set_params(defer=1).explain(TEST[:20]), model.top_terms(TEST)) == expected
 
 
 @pytest.mark.parametrize("reopen", [lambda model: model, lambda model: (save(model, "m"), load("m"))[1]])
-def test_a_calibration_serves_only_the_share_that_it_was_made_with(hub, reopen):
-    uncalibrated = fit("wise").predict_proba(TEST)
-    model = fit("wise", defer=0.3).calibrate(TEST[:50], TRUTH[:50])
+def test_a_calibration_serves_only_the_share_that_it_was_made_with(hub, reopen, kind):
+    checked = TEST[:50], kind.given(TRUTH[:50])
+    uncalibrated = fit("wise", kind).predict_proba(TEST)
+    model = fit("wise", kind, defer=0.3).calibrate(*checked)
     calibrated, share = model.predict_proba(TEST), model.shares(TEST)[1]
     assert share.low < TRUTH.mean() < share.high
 
@@ -93,7 +103,7 @@ def test_a_calibration_serves_only_the_share_that_it_was_made_with(hub, reopen):
         model.shares(TEST)
     with warnings.catch_warnings(action="error"):
         assert_allclose(model.set_params(defer=0.3).predict_proba(TEST), calibrated)
-        assert model.set_params(defer=0.6).calibrate(TEST[:50], TRUTH[:50]).shares(TEST)[1].low > 0.3
+        assert model.set_params(defer=0.6).calibrate(*checked).shares(TEST)[1].low > 0.3
 
 
 @pytest.mark.parametrize(("teacher", "defer"), [(None, 0.3), (knowing(), -1), (knowing(), "all")])
@@ -102,8 +112,8 @@ def test_a_wrong_share_is_refused_when_predicting(teacher, defer):
         fit(teacher).set_params(defer=defer).predict(TEST)
 
 
-def test_a_file_names_the_teacher_which_the_first_deferral_loads_on_the_models_device(hub):
-    model = fit(Path("wise"), defer=0.3)
+def test_a_file_names_the_teacher_which_the_first_deferral_loads_on_the_models_device(hub, kind):
+    model = fit(Path("wise"), kind, defer=0.3)
     save(model, "m")
     hub.loaded.clear()
     opened = load("m")
@@ -116,8 +126,8 @@ def test_a_file_names_the_teacher_which_the_first_deferral_loads_on_the_models_d
     assert hub.loaded == [("wise", "cpu"), ("wise", "cuda:1")]
 
 
-def test_a_pickle_holds_no_pretrained_model(hub):
-    model = fit("wise", defer=0.3)
+def test_a_pickle_holds_no_pretrained_model(hub, kind):
+    model = fit("wise", kind, defer=0.3)
     pickled = pickle.dumps(model)
     assert b"Knowing" not in pickled
     assert_allclose(pickle.loads(pickled).predict_proba(TEST), model.predict_proba(TEST))
@@ -189,19 +199,47 @@ def test_the_commands_refuse_to_defer_to_no_teacher(files):
     assert "from 0 to 1" in fastsda("predict m test.csv --defer 30", status=2).err
 
 
-def test_a_teachers_folder_and_revision_are_remembered(hub, monkeypatch, tmp_path):
-    def teach(folder, revision):
-        model = fit("wise")
-        model._model = replace(
-            model._model, deferral=replace(model._model.deferral, folder=folder, revision=revision)
-        )
-        save(model, tmp_path / "model.fsda")
-        load(tmp_path / "model.fsda").set_params(defer=1).predict(["qwzx"])
-        return hub.loaded[-1][0], hub.revisions[-1]
+def test_a_teachers_revision_is_remembered(hub):
+    hub.commit = "abc"
+    save(fit("wise", defer=1), "m")
+    load("m").predict(["qwzx"])
+    assert hub.revisions[-1] == "abc"
 
-    assert teach(None, "abc") == ("wise", "abc")
-    hub.teachers[folder := str(tmp_path / "first" / "wise")] = hub.teachers["wise"]
-    assert teach(folder, None) == (folder, None)
-    (tmp_path / "wise").mkdir()  # it has moved along with the model
-    hub.teachers[str(tmp_path / "wise")] = hub.teachers["wise"]
-    assert teach(folder, None) == (str(tmp_path / "wise"), None)
+
+@pytest.mark.parametrize("place", ["alice/models/wise", "alice/work/wise", "shelf/wise"])
+@pytest.mark.parametrize("is_absolute", [True, False])
+def test_a_teachers_folder_is_found_again_without_an_absolute_path(
+    hub, monkeypatch, tmp_path, place, is_absolute
+):
+    def teacher_of(file):
+        load(file).predict(["qwzx"])
+        return hub.loaded[-1][0]
+
+    def make_teacher(folder):
+        folder.mkdir(parents=True)
+        hub.teachers[str(folder)] = hub.teachers["wise"]
+        return str(folder)
+
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "alice"))
+    folder, file = make_teacher(tmp_path / place), tmp_path / "alice" / "work" / "m"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    hub.teachers[place] = hub.teachers["wise"]
+    save(fit(folder if is_absolute else place, defer=1), file)
+    assert str(tmp_path).encode() not in file.read_bytes()
+    assert not is_absolute or b"alice" not in file.read_bytes()
+
+    monkeypatch.chdir(folder)
+    assert teacher_of(file) == folder
+    save(load(file), tmp_path / "again")
+    assert teacher_of(tmp_path / "again") == folder
+
+
+def test_a_teacher_may_move_along_with_the_model(hub, tmp_path):
+    for name in ("first", "second"):
+        hub.teachers[str(tmp_path / name / "wise")] = hub.teachers["wise"]
+    (tmp_path / "first" / "wise").mkdir(parents=True)
+    save(fit(tmp_path / "first" / "wise", defer=1), "first/m")
+    Path("first").rename("second")
+    load("second/m").predict(["qwzx"])
+    assert hub.loaded[-1][0] == str(tmp_path / "second" / "wise")

@@ -25,7 +25,7 @@ def target(n_rows, shares, seed=0, separation=2.0):
 def tally(posterior, *batches):
     classes = np.arange(batches[0].shape[1])
     no_rows = np.zeros((0, len(classes)))
-    calibration = Calibration([posterior], 0.0, no_rows, no_rows.astype(bool), np.zeros(0))
+    calibration = Calibration([posterior], 0.0, no_rows, no_rows.astype(bool), np.zeros(0), np.zeros(0))
     counted = PrevalenceEstimator(classes, Softmax(), calibration, by_class)
     for batch in batches:
         counted.add(Scored(as_scores(batch), np.ones(len(batch), bool)))

@@ -131,7 +131,6 @@ def _calibrated(fitted: dict[str, Any], checked: dict[str, Any], model: dict[str
     state = fitted | {"classes": classes, "calibration.defer": checked["defer"]}
     for name in _POSTERIOR:
         state[f"calibration.{name}"] = np.array([vars(each["posterior"])[name] for each in questions])
-    state |= _checked_rows([each["sample"] for each in questions], len(classes), is_multilabel=is_multilabel)
     counts = state["calibration.counts"] + 1 / state["calibration.counts"].shape[1]
     shares = counts / counts.sum(axis=1, keepdims=True)
     state["prior"] = shares[:, 1] if is_multilabel else shares[0]
@@ -142,6 +141,9 @@ def _calibrated(fitted: dict[str, Any], checked: dict[str, Any], model: dict[str
         if is_multilabel:
             by_label = dict(zip(model["fitted_classes"].tolist(), model["sharpness"].tolist(), strict=True))
             state["inverse_temperature"] = np.array([by_label.get(label, 1.0) for label in classes.tolist()])
+    samples = [each["sample"] for each in questions]
+    n_scores = len(state["intercept" if "weights" in state else "parts.offsets"])
+    state |= _checked_rows(samples, len(classes), n_scores, is_multilabel=is_multilabel)
 
     for name in (
         "classes",
@@ -160,19 +162,22 @@ def _calibrated(fitted: dict[str, Any], checked: dict[str, Any], model: dict[str
     return state
 
 
-def _checked_rows(samples: list[Any], n_classes: int, *, is_multilabel: bool) -> dict[str, Any]:
+def _checked_rows(
+    samples: list[Any], n_classes: int, n_scores: int, *, is_multilabel: bool
+) -> dict[str, Any]:
     """Format 2 did not keep them."""
-    names = "calibration.logits", "calibration.labels", "calibration.marks"
+    names = [f"calibration.{name}" for name in ("logits", "labels", "marks", "mark_weights")]
     if samples[0] is None:
         return dict.fromkeys(names)
     first = vars(samples[0])
+    mark_weights = np.ones(n_scores) if is_multilabel else np.eye(1, n_scores)[0]
     if is_multilabel:
         logits = np.column_stack([vars(sample)["logits"][:, 1] for sample in samples])
         labels = np.column_stack([vars(sample)["labels"] == 1 for sample in samples])
     else:
         logits = first["logits"]
         labels = first["labels"][:, None] == np.arange(n_classes)
-    return dict(zip(names, (logits, labels, first["marks"]), strict=True))
+    return dict(zip(names, (logits, labels, first["marks"], mark_weights), strict=True))
 
 
 def _vocabulary(vectorizer: Any) -> dict[str, Any]:
