@@ -12,7 +12,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from fastsda._classifier.own_head import UsersHead, UsersLabelsHead, last_step, takes_weights
 from fastsda._classifier.representation import AutoRepresentation, CommonTerms
 from fastsda._classifier.scoring import Head
-from fastsda._classifier.steps import thawed
+from fastsda._classifier.steps import unfreeze
 from fastsda._input.parameters import check_choice, check_count, is_auto
 from fastsda._input.table import Table, is_table
 from fastsda._kernels.texts import Texts
@@ -128,7 +128,7 @@ class FitConfig:
 
 
 def is_our_representation(representation: Any) -> bool:
-    return isinstance(thawed(representation), str | AutoRepresentation | CommonTerms | None)
+    return isinstance(unfreeze(representation), str | AutoRepresentation | CommonTerms | None)
 
 
 def takes_as_table(vectorizer: Any, X: Any) -> bool:
@@ -143,7 +143,7 @@ def _holds_text(table: Any) -> bool:
 
 
 def _picks_columns(part: Any) -> bool:
-    part = thawed(part)
+    part = unfreeze(part)
     if isinstance(part, Pipeline):
         return _picks_columns(part.steps[0][1])
     if isinstance(part, FeatureUnion):

@@ -572,10 +572,20 @@ class TransferClassifier(PickledAsData, DocumentClassifier):
 
     def _model_in_use(self) -> Model:
         """For a public method, which warns of a calibration that is set aside."""
-        model = current_model(self)
-        if model.calibration is not self._model.calibration:
-            warnings.warn(model.info.diagnostics[-1].message, TransferWarning, stacklevel=3)
+        model = self._configured(self._suited_to_defer)
+        for diagnostic in self._stale_calibration(model):
+            warnings.warn(diagnostic.message, TransferWarning, stacklevel=3)
         return model
+
+    def _stale_calibration(self, in_use: Model) -> tuple[Diagnostic, ...]:
+        calibration = self._model.calibration
+        if calibration is None or in_use.calibration is not None:
+            return ()
+        message = (
+            f"The model was calibrated with defer={calibration.defer:g}, so with defer={in_use.defer:g} its "
+            "calibration is not used. Calibrate it again with the same checked rows, or set defer back."
+        )
+        return (Diagnostic("stale_calibration", message),)
 
     def _configured(self, model: Model) -> Model:
         """With the parameters that may change after `fit`."""
@@ -645,15 +655,8 @@ def fit_quietly(estimator: TransferClassifier, X: DocumentsLike, y: ArrayLike, *
 def current_model(estimator: TransferClassifier) -> Model:
     """As the estimator's parameters now have it. If a calibration is set aside, its `info` says so."""
     model = estimator._configured(estimator._suited_to_defer)
-    calibration = estimator._model.calibration
-    if calibration is None or model.calibration is not None:
-        return model
-    stale = Diagnostic(
-        "stale_calibration",
-        f"The model was calibrated with defer={calibration.defer:g}, so with defer={model.defer:g} its "
-        "calibration is not used. Calibrate it again with the same checked rows, or set defer back.",
-    )
-    return replace(model, info=replace(model.info, diagnostics=(*model.info.diagnostics, stale)))
+    diagnostics = model.info.diagnostics + estimator._stale_calibration(model)
+    return replace(model, info=replace(model.info, diagnostics=diagnostics)).naming(estimator.teacher)
 
 
 def _warn_of(diagnostics: Iterable[Diagnostic]) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 from fastsda._backends import lacks_cupy
 from fastsda._classifier.fit.source import Source, are_few
-from fastsda._classifier.steps import thawed
+from fastsda._classifier.steps import unfreeze
 from fastsda._input.parameters import is_auto
 from fastsda._pretrained import (
     EmbeddedVectors,
@@ -24,7 +24,7 @@ def load_pretrained(
     """The vectors and the teacher. `kind` describes the documents."""
     given = estimator.vectors
     teacher = estimator.teacher
-    has_words = is_auto(estimator.vectorizer) or type(thawed(estimator.vectorizer)) is ReviewVectorizer
+    has_words = is_auto(estimator.vectorizer) or type(unfreeze(estimator.vectorizer)) is ReviewVectorizer
     takes_vectors = kind == "texts" and has_words and is_auto(estimator.classifier)
     if given is not None and not takes_vectors:
         raise ValueError(

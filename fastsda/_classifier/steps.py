@@ -35,7 +35,7 @@ class Steps:
 
     @property
     def terms(self) -> Terms | None:
-        vectorizer = thawed(self.vectorizer)
+        vectorizer = unfreeze(self.vectorizer)
         return vectorizer.compiled() if isinstance(vectorizer, ReviewVectorizer) else None
 
     def matrices(self, documents: Any) -> Iterator[Block]:
@@ -63,7 +63,7 @@ def vectorise(vectorizer: Any, documents: Documents | Table, *, fit: bool = Fals
     given: Any = documents.frame if isinstance(documents, Table) else documents
     if vectorizer is None:
         return given
-    is_canonical = type(thawed(vectorizer)) in (ReviewVectorizer, TermVectorizer)
+    is_canonical = type(unfreeze(vectorizer)) in (ReviewVectorizer, TermVectorizer)
     given = list(given) if isinstance(given, Texts) and not is_canonical else given
     matrix = fit_transform(vectorizer, given) if fit else vectorizer.transform(given)
     return matrix if is_canonical else canonical(matrix, keep_dense=True)
@@ -85,5 +85,5 @@ def plain_settings(documents: Any) -> AbstractContextManager[None]:
     return config_context(transform_output=output, enable_metadata_routing=False)
 
 
-def thawed(part: Any) -> Any:
+def unfreeze(part: Any) -> Any:
     return part.estimator if isinstance(part, FrozenEstimator) else part

@@ -1,5 +1,6 @@
 """What a model keeps of its teacher, so that it can hand over the texts of which it is least sure."""
 
+import os
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -46,3 +47,8 @@ class Deferral:
         if share == 1:
             return np.inf
         return float(np.interp(share, np.linspace(0, 1, len(self.quantiles)), self.quantiles))
+
+
+def name_of(pretrained: object) -> str | None:
+    """None unless a teacher, or some vectors, were given by a name or a path."""
+    return os.fspath(pretrained) if isinstance(pretrained, str | os.PathLike) else None

@@ -1,5 +1,6 @@
 """All that `fit` and `calibrate` learn, and how every answer derives from one score."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -8,7 +9,7 @@ import numpy as np
 
 from fastsda._input.groups import Groups
 from fastsda._model.calibration import Calibration
-from fastsda._model.deferral import Deferral
+from fastsda._model.deferral import Deferral, name_of
 from fastsda._model.diagnostic import Diagnostic
 from fastsda._model.explanation import Explanation, LeadingTerm, explanation_of, leading_terms
 from fastsda._model.link import Link, predicted_classes
@@ -70,10 +71,15 @@ class Model:
     defer: float = 0.0
     ask_teacher: Callable[[list[str]], np.ndarray] | None = None
 
-    @property
-    def teacher(self) -> str | None:
-        """The folder or else the name of the teacher that it could defer to."""
-        return None if self.deferral is None else self.deferral.folder or self.deferral.name
+    #: The name or the folder of that teacher, if it has one, whether or not any text goes to it.
+    teacher: str | None = None
+
+    def naming(self, teacher: object) -> Self:
+        """With the estimator's `teacher`. The name that it was fitted with stands for the same folder."""
+        name = name_of(teacher)
+        if name is not None and self.deferral is not None and self.deferral.name == os.path.expanduser(name):
+            name = self.deferral.folder or name
+        return replace(self, teacher=name)
 
     def using(self, *, decision: object) -> Self:
         if not (isinstance(decision, str) and decision in DECISIONS):

@@ -4,11 +4,9 @@ The state is that of its `Model`, and under "parts." what only the estimator nee
 scorer that runs through them.
 """
 
-import os
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from sklearn.base import clone
 
@@ -16,7 +14,7 @@ from fastsda._classifier import TransferClassifier
 from fastsda._classifier.features import Features, View
 from fastsda._classifier.own_head import UsersHead, UsersLabelsHead
 from fastsda._classifier.scoring import PipelineScorer
-from fastsda._classifier.steps import Steps, thawed
+from fastsda._classifier.steps import Steps, unfreeze
 from fastsda._model import TermTable
 from fastsda._persistence import legacy
 from fastsda._persistence.container import FORMAT_VERSION
@@ -154,7 +152,7 @@ def _check_steps(state: State, inspection: Inspection) -> None:
     if has_table(state):
         vectorizer = state.get("parts.vectorizer")
         expect(
-            type(thawed(vectorizer)) is ReviewVectorizer, None, f"{where}.vectorizer", "a ReviewVectorizer"
+            type(unfreeze(vectorizer)) is ReviewVectorizer, None, f"{where}.vectorizer", "a ReviewVectorizer"
         )
         if type(vectorizer) is ReviewVectorizer:
             rules["vectorizer"] = instance(ReviewVectorizer)  # it holds only its settings
@@ -191,57 +189,6 @@ def _check_scorer(state: State, prefix: str, scores: str, inspection: Inspection
     inspection.check(state, rules, f"parts.{prefix}")
 
 
-# What a file says of pretrained models
-
-
-def for_a_file(estimator: TransferClassifier, arguments: State, folder: str) -> tuple[State, State]:
-    """The arguments and the state for a file in `folder`.
-
-    It holds only the names of a teacher and of vectors, never their weights or code, nor an absolute path.
-    """
-    names = {key: _name_of(arguments[key]) for key in ("teacher", "vectors")}
-    if estimator.defer and estimator.teacher is not None and names["teacher"] is None:
-        raise TypeError(
-            "Cannot save a model that defers to an object of your own: a model file holds only a teacher's "
-            "name. Call set_params(defer=0) first, or keep the model with joblib.dump."
-        )
-    state = flatten(estimator)
-    if has_group(state, "deferral."):
-        found_in = state["deferral.folder"]
-        if names["teacher"] is not None and os.path.isabs(path := os.path.expanduser(arguments["teacher"])):
-            found_in = path  # it may have been set since the fit
-            state["deferral.name"] = path
-        state["deferral.name"] = _name_of(state["deferral.name"])
-        state["deferral.folder"] = None if found_in is None else _way_to(found_in, folder)
-    return arguments | names, state
-
-
-def from_a_file(state: State, folder: str) -> State:
-    """The state of a file in `folder`, with the teacher's folder as an absolute path again."""
-    if state.get("deferral.folder") is None:
-        return state
-    path = os.path.join(folder, os.path.expanduser(state["deferral.folder"]))
-    return state | {"deferral.folder": os.path.normpath(path)}
-
-
-def _name_of(pretrained: object) -> str | None:
-    """Of an absolute path, only the last part, behind a dot so that it is no name on the Hub."""
-    if not isinstance(pretrained, str | os.PathLike):
-        return None
-    path = Path(os.path.expanduser(pretrained))
-    return f"./{path.name}" if path.is_absolute() else os.fspath(pretrained)
-
-
-def _way_to(teacher: str, folder: str) -> str:
-    """From the file's folder or, for a teacher that lies elsewhere in the home folder, from that."""
-    path, home = Path(teacher), Path(os.path.expanduser("~"))
-    if path.is_relative_to(home) and not (path.is_relative_to(folder) and Path(folder).is_relative_to(home)):
-        return f"~/{path.relative_to(home).as_posix()}"
-    if path.anchor != Path(folder).anchor:  # no way leads to another drive
-        return f"./{path.name}"
-    return Path(os.path.relpath(path, folder)).as_posix()
-
-
 # Pickles
 
 
@@ -265,7 +212,7 @@ def restore_pickled(estimator: TransferClassifier, pickled: State) -> None:
             f"{FORMAT_VERSION}. Upgrade fastsda."
         )
     else:
-        decoder = Decoder({})
+        decoder = Decoder({}, "")
         attributes, state = legacy.upgraded(
             "TransferClassifier",
             decoder.decode_each(pickled["attributes"]),

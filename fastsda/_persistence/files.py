@@ -4,14 +4,16 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastsda._model.deferral import name_of
 from fastsda._persistence.container import read_arrays, write_arrays
 from fastsda._persistence.parts import inspection_of, kind_of
 from fastsda._persistence.rules import MisfitError, UnknownPartError
-from fastsda._persistence.tree import Decoder, Encoder
+from fastsda._persistence.tree import Decoder, Encoder, RelativePath
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
@@ -149,12 +151,15 @@ class FileEncoder(Encoder):
 
     def contents(self, name: str, part: Any, where: str) -> tuple[dict[str, Any], dict[str, Any]]:
         arguments, state = super().contents(name, part, where)
-        if name == "TransferClassifier":
-            from fastsda._persistence import classifier
+        if name != "TransferClassifier":
+            return arguments, state
+        from fastsda._persistence import classifier
 
-            arguments, state = classifier.for_a_file(part, arguments, self._folder)
-            self._classifiers[where] = state
-        return arguments, state
+        self._classifiers[where] = state = classifier.flatten(part)
+        paths = {
+            key: self._relative(state[key]) for key in ("deferral.name", "deferral.folder") if key in state
+        }
+        return arguments | self._pretrained_by_name(part), state | paths
 
     def check_classifiers(self) -> None:
         for where, state in self._classifiers.items():
@@ -162,13 +167,36 @@ class FileEncoder(Encoder):
 
             classifier.check(state, inspection_of(None, where))
 
+    def _pretrained_by_name(self, estimator: Any) -> dict[str, Any]:
+        """A file never holds the weights or the code of a teacher or of vectors."""
+        teacher, vectors = map(name_of, (estimator.teacher, estimator.vectors))
+        if estimator.defer and estimator.teacher is not None and teacher is None:
+            raise TypeError(
+                "Cannot save a model that defers to an object of your own: a model file holds only a "
+                "teacher's name. Call set_params(defer=0) first, or keep the model with joblib.dump."
+            )
+        if vectors is not None and os.path.isabs(vectors):  # nothing needs them again
+            vectors = f"./{Path(vectors).name}"  # the dot keeps it from being a name on the Hub
+        return {"teacher": self._relative(teacher), "vectors": vectors}
+
+    def _relative(self, name: str | None) -> RelativePath | str | None:
+        """An absolute path would tell whose machine it was. Any other name stays as it is."""
+        if name is None or not os.path.isabs(name):
+            return name
+        path, folder, home = Path(name), Path(self._folder), Path(os.path.expanduser("~"))
+        is_beside = path.is_relative_to(folder) and folder.is_relative_to(home)
+        if path.is_relative_to(home) and not is_beside:
+            return RelativePath(f"~/{path.relative_to(home).as_posix()}")
+        if path.anchor != folder.anchor:  # no way leads to another drive
+            return RelativePath(path.name)
+        return RelativePath(Path(os.path.relpath(path, folder)).as_posix())
+
 
 class FileDecoder(Decoder):
     """It puts each part on the device, and checks a classifier before it restores it."""
 
     def __init__(self, arrays: Mapping[str, np.ndarray], folder: str, device: str) -> None:
-        super().__init__(arrays)
-        self._folder = folder
+        super().__init__(arrays, folder)
         self._device = device
 
     def build(self, name: str, arguments: dict[str, Any], state: dict[str, Any]) -> Any:
@@ -180,7 +208,7 @@ class FileDecoder(Decoder):
 
         estimator = super().build(name, arguments, {})
         classifier.check(state, inspection_of(None, name, MAX_SCANNED))
-        classifier.restore(estimator, classifier.from_a_file(state, self._folder))
+        classifier.restore(estimator, state)
         return estimator
 
 

@@ -10,7 +10,7 @@ from fastsda._input.parameters import check_count, check_threads
 from fastsda._input.texts import read_texts
 from fastsda._model import Model
 from fastsda._persistence.container import arrays_in, read_content
-from fastsda._persistence.files import MAX_SCANNED, estimator_in, naming_faults, tree_in
+from fastsda._persistence.files import MAX_SCANNED, estimator_in, folder_of, naming_faults, tree_in
 from fastsda._persistence.model import State, check_model, check_scores, has_group, has_table, restore_model
 from fastsda._persistence.parts import Unbuilt, inspection_of, kind_of
 from fastsda._persistence.tree import Decoder
@@ -115,7 +115,7 @@ class Predictor:
 def read_model(path: str | os.PathLike[str], *, n_threads: int | None = None) -> Model:
     """The model that a `Predictor` would serve, with the file's `decision`."""
     model, arguments = _read(read_content(path, mmap=False), os.fspath(path), n_threads)
-    return model.using(decision=arguments["decision"])
+    return model.using(decision=arguments["decision"]).naming(arguments["teacher"])
 
 
 class _DataDecoder(Decoder):
@@ -131,7 +131,7 @@ def _read(content: np.ndarray, name: str, n_threads: int | None) -> tuple[Model,
     """The model, and the estimator's arguments."""
     arrays = arrays_in(content, name)
     with naming_faults(name):
-        saved = _DataDecoder(arrays).decode(tree_in(arrays))
+        saved = _DataDecoder(arrays, folder_of(name)).decode(tree_in(arrays))
         obstacle = _obstacle(saved)
     if obstacle is not None:
         raise NeedsEstimatorError(f"{name} {obstacle}, so a Predictor cannot serve it. Use fastsda.load.")

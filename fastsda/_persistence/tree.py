@@ -5,8 +5,9 @@ A JSON object in the tree always has a "kind", which says what it stands for. Al
 
 import inspect
 import math
+import os
 from collections.abc import Mapping
-from dataclasses import is_dataclass
+from dataclasses import dataclass, is_dataclass
 from operator import itemgetter
 from typing import Any
 
@@ -31,6 +32,13 @@ _PRIVATE_PARTS = {name for name, part in PARTS.items() if part.is_ours} - {
 }
 
 
+@dataclass(frozen=True)
+class RelativePath:
+    """From the file's folder, or from "~". It is read as an absolute path."""
+
+    way: str
+
+
 class Encoder:
     def __init__(self) -> None:
         self.arrays: dict[str, np.ndarray] = {}
@@ -44,6 +52,8 @@ class Encoder:
             return value.item()
         if value is None or isinstance(value, bool | int | float | str):
             return value
+        if isinstance(value, RelativePath):
+            return {"kind": "path", "way": value.way}
         if isinstance(value, list | range):
             # A vocabulary is long, and its items need no call.
             return [
@@ -131,8 +141,10 @@ class PickleEncoder(Encoder):
 
 
 class Decoder:
-    def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
+    def __init__(self, arrays: Mapping[str, np.ndarray], folder: str) -> None:
+        """`folder` is that of the file."""
         self._arrays = arrays
+        self._folder = folder
 
     def decode(self, node: Any) -> Any:
         if isinstance(node, list):
@@ -163,6 +175,8 @@ class Decoder:
                 generator = np.random.default_rng()
                 generator.bit_generator.state = self.decode(node["state"])
                 return generator
+            case "path":
+                return os.path.normpath(os.path.join(self._folder, os.path.expanduser(node["way"])))
             case "object":
                 return node["value"]
             case "part":

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from fastsda._classifier import pool
 from fastsda._classifier.fit.source import Source
 from fastsda._classifier.recipe import Recipe
-from fastsda._classifier.steps import thawed, vectorise
+from fastsda._classifier.steps import unfreeze, vectorise
 from fastsda._input.documents import count_documents, join_documents
 from fastsda._input.matrix import as_sparse
 from fastsda._linear import duplicate_groups
@@ -52,7 +52,7 @@ class Corpus:
     @property
     def terms(self) -> Terms | None:
         """None unless the vectoriser is the default one."""
-        vectorizer = thawed(self.vectorizer)
+        vectorizer = unfreeze(self.vectorizer)
         return vectorizer.compiled() if type(vectorizer) is ReviewVectorizer else None
 
     @property

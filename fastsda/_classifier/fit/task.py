@@ -13,7 +13,7 @@ from fastsda._classifier.fit.source import Source, are_few
 from fastsda._classifier.fit.spool import spooled
 from fastsda._classifier.recipe import Recipe
 from fastsda._classifier.representation import CommonTerms, FoldedMSDA
-from fastsda._classifier.steps import Steps, as_code, thawed, vectorise
+from fastsda._classifier.steps import Steps, as_code, unfreeze, vectorise
 from fastsda._input.matrix import as_dense, as_sparse
 from fastsda._input.parameters import is_auto
 from fastsda._layer import Stack
@@ -105,7 +105,7 @@ def pose_task(recipe: Recipe, source: Source, corpus: Corpus) -> tuple[Steps, Ta
     representation = recipe.new_representation(
         is_bag=corpus.is_bag, is_vectorised=corpus.vectorizer is not None
     )
-    is_ours, linear = is_auto(recipe.classifier), thawed(representation)
+    is_ours, linear = is_auto(recipe.classifier), unfreeze(representation)
     is_linear = is_ours and corpus.is_bag and isinstance(linear, FoldedMSDA)
     code = _fit_representation(representation, corpus, None if is_linear else X)
     features = _fit_features(X, code, corpus, words) if is_ours else None

@@ -24,29 +24,10 @@ class _RetiredTable(Retired):
 
 
 _RETIRED = {
-    *(
-        "Calibration",
-        "Checked",
-        "CheckedLabels",
-        "Conventions",
-        "Deferral",
-        "Features",
-        "HeadScorer",
-        "Model",
-    ),
-    *(
-        "MultilabelModel",
-        "Origin",
-        "Posterior",
-        "Reader",
-        "Record",
-        "Sample",
-        "Steps",
-        "TermTable",
-        "UsersHead",
-    ),
-    *("UsersLabelsHead", "View"),
-}
+    "Calibration", "Checked", "CheckedLabels", "Conventions", "Deferral", "Features", "HeadScorer", "Model",
+    "MultilabelModel", "Origin", "Posterior", "Reader", "Record", "Sample", "Steps", "TermTable", "UsersHead",
+    "UsersLabelsHead", "View",
+}  # fmt: skip
 
 #: The public module of each class that is neither retired nor in `PARTS`.
 _PUBLIC = {
