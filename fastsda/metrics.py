@@ -91,7 +91,8 @@ def proxy_a_distance(
     sizes = np.array([source.shape[0], target.shape[0]])
     if sizes.min() < 5:
         raise ValueError(f"Each domain needs at least 5 rows, one for each fold; got {sizes.min()}.")
-    X, domains = join_documents([source, target]), np.repeat([0, 1], sizes)
+    X = join_documents([source, target])
+    domains = np.repeat([0, 1], sizes)
     folds = assign_folds(domains, duplicate_groups(X), draw_seed(random_state))
     _, held_out = LinearClassifier(n_threads=n_threads).fit(
         [X], domains, (sizes.mean() / sizes)[domains], folds

@@ -35,7 +35,7 @@ __all__ = [
 
 _RATIO = "Transfer ratio (lower is better)"
 _MARGIN = 100  # points of a figure's width that its axes leave to the labels and the border
-_LARGEST_FIGURE = 100  # inches
+_MAX_FIGURE = 100  # inches
 _WIDEST_LEVEL = 12  # inches of names side by side; more than that stand upright
 _LEGEND_INSIDE = 8  # entries; more would hide the points
 _LEGEND_ROWS = 20  # entries in a column beside the axes
@@ -56,7 +56,8 @@ def transfer_losses(
     >>> plot.transfer_losses(losses, ["books", "kitchen"]).figure.savefig("losses.png")
     """
     matrices = _checked("losses", losses, (len(domains), len(domains)), "a sources-by-targets matrix")
-    pairs, font = list(permutations(range(len(domains)), 2)), FontProperties(size="small")
+    pairs = list(permutations(range(len(domains)), 2))
+    font = FontProperties(size="small")
     names = [f"{_literal(domains[source])}\n\u2192 {_literal(domains[target])}" for source, target in pairs]
     ax = _axes(ax, *_room_for(names, font, least=3 * len(matrices)))
     width = 0.85 / len(matrices)
@@ -82,7 +83,8 @@ def transfer_ratios(ratios: Mapping[str, float], *, ax: Axes | None = None) -> A
     >>> from fastsda import plot
     >>> plot.transfer_ratios({"Baseline": 1.4, "mSDA": 1.1}).figure.savefig("ratios.png")
     """
-    values, font = _checked("ratios", ratios, (), "one number"), FontProperties()
+    values = _checked("ratios", ratios, (), "one number")
+    font = FontProperties()
     ax = _axes(ax, *_room_for(list(values), font, least=text_size(["0.00"], font)[0]))
     bars = ax.bar(range(len(values)), np.array(list(values.values())) - 1, bottom=1)
     ax.bar_label(bars, [f"{value:.2f}" for value in values.values()])
@@ -125,7 +127,8 @@ def feature_reuse(counts: ArrayLike, *, ax: Axes | None = None) -> Axes:
     table = np.array(counts, np.float64)
     if table.ndim != 2 or table.size == 0 or not (np.isfinite(table) & (table >= 0)).all():
         raise ValueError("counts must be the table that fastsda.metrics.feature_reuse returns.")
-    table[0, 0], ax = 0, _axes(ax, _CELL * table.shape[1], max(0, _CELL * (len(table) - 10)))
+    table[0, 0] = 0
+    ax = _axes(ax, _CELL * table.shape[1], max(0, _CELL * (len(table) - 10)))
     shades = LogNorm(0.5, max(table.max(), 1))
     ax.imshow(np.ma.masked_equal(table, 0), origin="lower", cmap="Blues", norm=shades)
     for row, column in np.argwhere(table):
@@ -198,7 +201,8 @@ def _scatter(given: Axes | None, points: Mapping[str, np.ndarray], x_label: str,
 
 
 def _curves(given: Axes | None, curves: Mapping[str, ArrayLike], x_label: str) -> Axes:
-    lines, ax = _checked("curves", curves, (None, 2), "a list of (x, ratio) pairs"), _axes(given)
+    lines = _checked("curves", curves, (None, 2), "a list of (x, ratio) pairs")
+    ax = _axes(given)
     for (name, points), marker in zip(lines.items(), cycle("osD^vP*X")):
         ax.plot(*points.T, marker=marker, linestyle="-" if len(points) > 1 else "", label=name)
     return _finish(ax, x_label, _RATIO, may_grow=given is None)
@@ -209,7 +213,8 @@ def _finish(ax: Axes, x_label: str, y_label: str, *, may_grow: bool) -> Axes:
     ax.margins(0.1)
     ax.grid(alpha=0.3)
     if may_grow and len(ax.lines) > _LEGEND_INSIDE:
-        columns, figure = ceil(len(ax.lines) / _LEGEND_ROWS), ax.figure.figure
+        columns = ceil(len(ax.lines) / _LEGEND_ROWS)
+        figure = ax.figure.figure
         legend = ax.legend(fontsize="small", ncols=columns, loc="upper left", bbox_to_anchor=(1, 1))
         figure.set_figwidth(figure.get_figwidth() + legend.get_window_extent().width / figure.dpi)
     else:
@@ -232,7 +237,7 @@ def _axes(ax: Axes | None, width: float = 0, extra_height: float = 0) -> Axes:
 
         usual = np.array(rcParams["figure.figsize"]) * POINTS_AN_INCH
         size = np.array([max(usual[0], width + _MARGIN), usual[1] + extra_height]) / POINTS_AN_INCH
-        ax = pyplot.subplots(figsize=np.minimum(size, _LARGEST_FIGURE), layout="constrained")[1]
+        ax = pyplot.subplots(figsize=np.minimum(size, _MAX_FIGURE), layout="constrained")[1]
     figure = ax.figure.figure  # the whole one, if these axes are in a subfigure
     if width and (layout := figure.get_layout_engine()):
         layout.execute(figure)  # until then, the axes are narrower than they will be drawn

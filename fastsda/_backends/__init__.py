@@ -8,7 +8,7 @@ from fastsda._backends.base import Activation, Backend, Trainer, Weights
 from fastsda._backends.cpu import CpuBackend
 from fastsda._backends.cuda import CudaBackend
 from fastsda._input.parameters import check_threads
-from fastsda._kernels.alignment import aligned_copy, aligned_zeros
+from fastsda._kernels.arrays import aligned_copy, aligned_zeros
 
 __all__ = [
     "Activation",

@@ -12,15 +12,15 @@ from fastsda._classifier.features import is_counts, presence, unit_rows
 from fastsda._input.matrix import as_sparse, canonical
 from fastsda._input.parameters import check_count, check_number, draw_seed, is_auto
 from fastsda._msda import MSDA
-from fastsda._msda.folded import N_PASSES, Fold
+from fastsda._msda.folded import N_PASSES, LinearizedMSDA
 from fastsda._rows import MatrixRows, Rows, is_stream, open_rows
 from fastsda._utils.memory import Need, require_memory
 from fastsda._utils.progress import progress_bar
 from fastsda._utils.types import Block, MatrixLike, RandomStateLike, RowsLike, Sparse
 
 _ROWS_AT_ONCE = 50_000
-_OUTPUT_CELLS = 2**28  # a gigabyte, for the classifier to hold
-_FEWEST_OUTPUTS = 1000
+_MAX_OUTPUT_CELLS = 2**28  # a gigabyte, for the classifier to hold
+_MIN_OUTPUTS = 1000
 
 
 class CommonTerms(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -32,10 +32,11 @@ class CommonTerms(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
 
     max_features: int
 
-    def _survey(self, X: RowsLike) -> Rows:
+    def _choose_columns(self, X: RowsLike) -> Rows:
         check_count("max_features", self.max_features)
         rows = open_rows(X)
-        counts, self.binary_ = np.zeros(rows.n_features, np.int64), True
+        counts = np.zeros(rows.n_features, np.int64)
+        self.binary_ = True
         for block in map(as_sparse, rows.blocks(_ROWS_AT_ONCE)):
             counts += np.bincount(block.indices, minlength=rows.n_features)
             self.binary_ = self.binary_ and is_counts(block)
@@ -117,17 +118,18 @@ class FoldedMSDA(CommonTerms):
         check_number("alpha", self.alpha)
         check_count("n_layers", self.n_layers)
         check_count("rank", self.rank)
-        backend, seed = get_backend(self.device, self.n_threads), draw_seed(self.random_state)
-        rows = self._survey(X)
+        backend = get_backend(self.device, self.n_threads)
+        seed = draw_seed(self.random_state)
+        rows = self._choose_columns(X)
         n_terms = len(self.columns_)
         purpose = f"the vectors of {n_terms:,} terms"
         require_memory(Need(80 * n_terms * min(self.rank, n_terms), purpose, "lower rank or max_features"))
 
         prepared: Any = _Prepared(self, rows) if is_stream(X) else self._prepare(canonical(X))
         common = open_rows(prepared) if is_stream(X) else MatrixRows(prepared)
-        fold = Fold(backend, self.noise, self.n_layers, self.rank, self.alpha)
+        linearized = LinearizedMSDA(backend, self.noise, self.n_layers, self.rank, self.alpha)
         with backend.active(), progress_bar(self.verbose, "mSDA", N_PASSES) as bar:
-            self.vectors_, self.mean_ = fold.fit(common, seed, bar.update)
+            self.vectors_, self.mean_ = linearized.fit(common, seed, bar.update)
         return prepared
 
     def _code(self, rows: Sparse) -> np.ndarray:
@@ -185,9 +187,9 @@ class CommonTermsMSDA(CommonTerms):
         return self.msda_.transform(rows)
 
     def _start(self, X: RowsLike) -> Rows:
-        rows = self._survey(X)
+        rows = self._choose_columns(X)
         settings = {name: value for name, value in self.get_params().items() if name != "max_features"}
-        n_pivots = max(_FEWEST_OUTPUTS, _OUTPUT_CELLS // rows.n_rows)
+        n_pivots = max(_MIN_OUTPUTS, _MAX_OUTPUT_CELLS // rows.n_rows)
         self.msda_ = MSDA(n_pivots=n_pivots, output_layers=[-1], **settings)
         return rows
 
@@ -231,7 +233,8 @@ class AutoRepresentation(BaseEstimator):
 
 class _Prepared:
     def __init__(self, representation: CommonTerms, rows: Rows) -> None:
-        self._representation, self._rows = representation, rows
+        self._representation = representation
+        self._rows = rows
 
     def __iter__(self) -> Iterator[Block]:
         return map(self._representation._prepare, self._rows.blocks(_ROWS_AT_ONCE))

@@ -40,7 +40,7 @@ cdef struct Stream:
 
 cdef enum:
     VIEW_BYTES = 16
-    LONGEST_INLINE = 12
+    MAX_INLINE_BYTES = 12
 
 cdef enum Layout:
     OTHER, NULLS, OFFSETS, LONG_OFFSETS, VIEWS
@@ -118,9 +118,11 @@ cdef Texts texts_of(const Schema* schema, list chunks):
     cdef const Schema* field = schema.children[0] if is_table(schema) else schema
     cdef Layout layout = layout_of(field.dictionary if field.dictionary else field)
     for chunk in chunks:
-        array, first = &chunk.array, 0
+        array = &chunk.array
+        first = 0
         if field != schema:
-            array, first = array.children[0] if array.n_children == 1 else NULL, array.offset
+            first = array.offset
+            array = array.children[0] if array.n_children == 1 else NULL
         with nogil:
             is_sound = (
                 array != NULL
@@ -148,7 +150,8 @@ cdef bint fill(
     if not (strings and has_buffers(strings, layout) and (strings == array or has_indices(array))):
         return False
     for row in range(n):
-        spans[row], index = span_of_bytes(<const char*> b"", 0), first + row
+        spans[row] = span_of_bytes(<const char*> b"", 0)
+        index = first + row
         if layout == NULLS or is_null(array, index):
             continue
         if strings != array:
@@ -216,7 +219,7 @@ cdef inline bint find_view(const Array* array, int64_t row, Span* span) noexcept
     cdef const uint8_t* sizes = array.buffers[array.n_buffers - 1]
     cdef int64_t length = index_at(view, b"i", 0)
     cdef int64_t buffer = index_at(view, b"i", 2), start = index_at(view, b"i", 3)
-    if 0 <= length <= LONGEST_INLINE:
+    if 0 <= length <= MAX_INLINE_BYTES:
         span[0] = span_of_bytes(view + 4, length)
         return True
     if not (length > 0 and start >= 0 and 0 <= buffer < array.n_buffers - 3 and sizes):

@@ -40,15 +40,18 @@ cdef class Entries:
             self.places[self.indices[entry]] += 1
         self.n_columns = 0
         for j in range(self.places.shape[0] - 1):
-            count, self.places[j] = self.places[j], total
-            self.columns[self.n_columns], self.column_starts[self.n_columns] = j, total
+            count = self.places[j]
+            self.places[j] = total
+            self.columns[self.n_columns] = j
+            self.column_starts[self.n_columns] = total
             self.n_columns += count > 0
             total += count
         self.column_starts[self.n_columns] = total
         for i in range(n_rows):
             for entry in range(self.starts[i], self.starts[i + 1]):
                 j = self.indices[entry]
-                self.column_rows[self.places[j]], self.column_values[self.places[j]] = i, self.values[entry]
+                self.column_rows[self.places[j]] = i
+                self.column_values[self.places[j]] = self.values[entry]
                 self.places[j] += 1
 
     cdef Sparse by_row(self) noexcept nogil:
@@ -64,7 +67,8 @@ cdef class Entries:
 
 cdef inline void add(Entries entries, int32_t column, float value, bint wanted) noexcept nogil:
     # Written either way: a branch on a coin toss is mispredicted too often.
-    entries.indices[entries.size], entries.values[entries.size] = column, value
+    entries.indices[entries.size] = column
+    entries.values[entries.size] = value
     entries.size += wanted
 
 
@@ -73,10 +77,13 @@ cdef class MaskedBatch:
     """One batch after another of a chunk of rows. Each method takes the batch's first row in the chunk."""
 
     def __init__(self, inputs, targets, const int64_t[::1] row_ids, Key key, Py_ssize_t batch_size):
-        self.chunk, self.row_ids, self.key = (inputs, targets), row_ids, key
+        self.chunk = (inputs, targets)
+        self.row_ids = row_ids
+        self.key = key
         self.inputs, self.targets = borrow(inputs, sizeof(float)), borrow(targets, sizeof(float))
         self.survivors = Entries(inputs, batch_size)
-        self.decoded_targets, self.other_targets = Entries(targets, batch_size), Entries(targets, batch_size)
+        self.decoded_targets = Entries(targets, batch_size)
+        self.other_targets = Entries(targets, batch_size)
         self.is_decoded = np.ones(targets.shape[1], np.uint8)
 
     cdef Py_ssize_t sample_columns(

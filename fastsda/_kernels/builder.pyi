@@ -1,6 +1,6 @@
 import numpy as np
 
-from fastsda._kernels.reading import Reader
+from fastsda._kernels.reading import TextNormalizer
 from fastsda._kernels.texts import Texts
 
 FIRST_BAG_WORD: int
@@ -15,5 +15,5 @@ class DistinctDocuments:
 
 class VocabularyBuilder:
     documents: DistinctDocuments
-    def __init__(self, reader: Reader, texts: Texts, n_threads: int) -> None: ...
+    def __init__(self, normalizer: TextNormalizer, texts: Texts, n_threads: int) -> None: ...
     def words(self, numbers: np.ndarray) -> list[str]: ...

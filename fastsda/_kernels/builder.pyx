@@ -5,10 +5,10 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
 
 from fastsda._kernels cimport stages
-from fastsda._kernels.reading cimport Desk, Job, Reader, hash_seed
+from fastsda._kernels.reading cimport Workspace, Job, TextNormalizer, hash_seed
 from fastsda._kernels.stages cimport Buffer, Dictionary, Originals, Table, Token, allocated, checked
 from fastsda._kernels.texts cimport Texts
-from fastsda._kernels.threads cimport end_watch, interrupted, start_watch
+from fastsda._kernels.threads cimport end_polling, interrupted, start_polling
 
 import numpy as np
 
@@ -45,23 +45,23 @@ cdef class DistinctDocuments:
     cdef int drop_copies(self, const uint64_t[::1] word_hashes) except -1:
         cdef Table seen
         checked(stages.open_table(&seen, hash_seed(), 0))
-        watch = start_watch()
+        interrupt = start_polling()
         with nogil:
-            status = stages.drop_copies(&self.corpus, &word_hashes[0], &seen, &self.documents, &watch)
+            status = stages.drop_copies(&self.corpus, &word_hashes[0], &seen, &self.documents, &interrupt)
         stages.close_table(&seen)
-        end_watch(&watch)
+        end_polling(&interrupt)
         return checked(status)
 
     def count_terms(self, size_t min_df):
         """The codes of the terms that at least `min_df` documents hold, and their counts, in no order."""
         cdef Buffer found = Buffer(NULL, 0, 0)
-        watch = start_watch()
+        interrupt = start_polling()
         try:
             with nogil:
                 status = stages.count_terms(
-                    &self.corpus, self.n_words, self.last_break, max(min_df, 1), &found, &watch
+                    &self.corpus, self.n_words, self.last_break, max(min_df, 1), &found, &interrupt
                 )
-            end_watch(&watch)
+            end_polling(&interrupt)
             checked(status)
             terms = np.frombuffer((<const char*> found.data)[: found.size], np.int64)
             return terms[::2], terms[1::2]
@@ -83,7 +83,8 @@ cdef class DistinctDocuments:
         if codes.shape[0] == 0 or len(self) == 0:
             raise ValueError("There must be a term and a document.")
         index = np.frombuffer((<const char*> self.documents.data)[: self.documents.size], np.uint64)
-        starts, ranks = index[::2], index[1::2]
+        starts = index[::2]
+        ranks = index[1::2]
         cdef const uint64_t[::1] ordered = starts[np.argsort(ranks)]
         cdef stages.RankedCorpus corpus = stages.RankedCorpus(
             <const uint32_t*> self.corpus.data, &ordered[0], ordered.shape[0], self.n_words, self.last_break
@@ -96,12 +97,12 @@ cdef class DistinctDocuments:
         cdef uint32_t[255] originals
         cdef Originals by_term = Originals(&lists[0], &sizes[0], term_limit)
         cdef Originals of_corpus = Originals(&originals[0], &n_originals, limit)
-        watch = start_watch()
+        interrupt = start_polling()
         with nogil:
             status = stages.list_originals(
-                corpus, &codes[0], codes.shape[0], by_term, of_corpus, hash_seed(), &watch
+                corpus, &codes[0], codes.shape[0], by_term, of_corpus, hash_seed(), &interrupt
             )
-        end_watch(&watch)
+        end_polling(&interrupt)
         checked(status)
         return counts, n_originals
 
@@ -117,18 +118,19 @@ cdef class VocabularyBuilder(Job):
     """Reads texts into `documents`. Words are numbered in the order in which they first appear."""
 
     cdef readonly DistinctDocuments documents
-    cdef Reader reader
+    cdef TextNormalizer normalizer
     cdef Texts texts
     cdef Part* parts
     cdef int n_parts
 
-    def __cinit__(self, Reader reader not None, Texts texts not None, int n_threads):
-        self.reader, self.texts = reader, texts
-        self.open_desks(n_threads, 0)
+    def __cinit__(self, TextNormalizer normalizer not None, Texts texts not None, int n_threads):
+        self.normalizer = normalizer
+        self.texts = texts
+        self.open_workspaces(n_threads, 0)
         self.parts = <Part*> allocated(calloc(self.n_threads, sizeof(Part)))
         self.n_parts = self.n_threads
         for position in range(self.n_parts):
-            reader.fill(&self.parts[position].words, reader.alphabet.reserved)
+            normalizer.fill(&self.parts[position].words, normalizer.alphabet.reserved)
         self.run(self.n_parts, texts.n_characters + texts.count)
 
         cdef Part* part
@@ -141,7 +143,7 @@ cdef class VocabularyBuilder(Job):
 
         self.documents = DistinctDocuments()
         self.documents.n_words = self.parts.words.table.count + 1
-        self.documents.last_break = reader.last_break
+        self.documents.last_break = normalizer.last_break
         self.documents.corpus = self.parts.corpus
         self.parts.corpus = Buffer(NULL, 0, 0)
         cdef uint64_t[::1] word_hashes = np.zeros(self.documents.n_words, np.uint64)
@@ -153,14 +155,14 @@ cdef class VocabularyBuilder(Job):
             close_part(&self.parts[position])
         free(self.parts)
 
-    cdef int step(self, Py_ssize_t position, Desk* desk) except -1 nogil:
+    cdef int step(self, Py_ssize_t position, Workspace* workspace) except -1 nogil:
         cdef Part* part = &self.parts[position]
         cdef Py_ssize_t row, n_rows = self.texts.count
         for row in range(n_rows * position // self.n_parts, n_rows * (position + 1) // self.n_parts):
-            if interrupted(&self.watch):
+            if interrupted(&self.interrupt):
                 break
-            self.reader.read(self.texts.item(row), &desk.folded)
-            checked(stages.add_document(&part.words, &desk.folded, &part.corpus, &self.watch))
+            self.normalizer.read(self.texts.item(row), &workspace.folded)
+            checked(stages.add_document(&part.words, &workspace.folded, &part.corpus, &self.interrupt))
         return 0
 
     def words(self, const int64_t[::1] numbers not None):
@@ -171,7 +173,7 @@ cdef class VocabularyBuilder(Job):
                 raise IndexError(f"There is no word number {numbers[position]}.")
             word = stages.word_of(&self.parts.words, numbers[position])
             found.append((<const char*> word.start)[: word.length])
-        return self.reader.alphabet.decode_words(found)
+        return self.normalizer.alphabet.decode_words(found)
 
 
 cdef void close_part(Part* part) noexcept nogil:

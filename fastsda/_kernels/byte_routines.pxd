@@ -7,9 +7,9 @@ from fastsda._kernels.routines cimport Block, RankOne, Upcoming
 
 cdef extern from "simd/bytes.h" nogil:
     enum:
-        LAST_CELL
-        MIDDLE_CELL
-        DEEPEST
+        MAX_CODE
+        ZERO_CODE
+        MAX_DEPTH
         SLAB
         STRIP
         LINE_BYTES
@@ -22,14 +22,14 @@ cdef extern from "simd/bytes.h" nogil:
 
     Packed packed(void* data, Py_ssize_t depth, Py_ssize_t width)
 
-    ctypedef struct Unrounded:
+    ctypedef struct Unquantized:
         Block block
         Py_ssize_t depth
         const float* row_scales
         const uint8_t* centres
         bint skips_diagonal
 
-    ctypedef struct Rounded:
+    ctypedef struct Quantized:
         Packed packed
         float* steps
         int32_t* offsets
@@ -39,7 +39,7 @@ cdef extern from "simd/bytes.h" nogil:
         const float* steps
         float row_step
         const float* x
-        const uint8_t* x_cells
+        const uint8_t* x_codes
         const float* gain
         const float* bias
         bint squashes
@@ -50,13 +50,13 @@ cdef extern from "simd/bytes.h" nogil:
             Block, Py_ssize_t, Packed, Py_ssize_t, Py_ssize_t, Py_ssize_t, Block, Upcoming
         ) noexcept nogil
         void widen_ranges(const float*, Py_ssize_t, float*, float*) noexcept nogil
-        void to_grid(const float*, Py_ssize_t, const float*, const float*, uint8_t*) noexcept nogil
-        void from_grid(const uint8_t*, Py_ssize_t, const float*, const float*, float*) noexcept nogil
-        void add_cell_sums(const uint8_t*, Py_ssize_t, int32_t*, int32_t*) noexcept nogil
-        float round_row(const float*, Py_ssize_t, bint, uint8_t*) noexcept nogil
-        void round_columns(Unrounded, Py_ssize_t, Py_ssize_t, Rounded) noexcept nogil
-        void pack_cells(Block, Py_ssize_t, const uint8_t*, Py_ssize_t, Py_ssize_t, Packed) noexcept nogil
-        void transpose_cells(Block, Py_ssize_t, Py_ssize_t, Py_ssize_t, Block) noexcept nogil
+        void quantize(const float*, Py_ssize_t, const float*, const float*, uint8_t*) noexcept nogil
+        void dequantize(const uint8_t*, Py_ssize_t, const float*, const float*, float*) noexcept nogil
+        void add_code_sums(const uint8_t*, Py_ssize_t, int32_t*, int32_t*) noexcept nogil
+        float quantize_row(const float*, Py_ssize_t, bint, uint8_t*) noexcept nogil
+        void quantize_columns(Unquantized, Py_ssize_t, Py_ssize_t, Quantized) noexcept nogil
+        void pack_codes(Block, Py_ssize_t, const uint8_t*, Py_ssize_t, Py_ssize_t, Packed) noexcept nogil
+        void transpose_codes(Block, Py_ssize_t, Py_ssize_t, Py_ssize_t, Block) noexcept nogil
         void add_sums(const int32_t*, Py_ssize_t, const int32_t*, const float*, float, float*) noexcept nogil
         void finish_sums(const int32_t*, Py_ssize_t, Finish, float*) noexcept nogil
         void add_scatter_row(const int32_t*, Py_ssize_t, RankOne, RankOne, RankOne, float*) noexcept nogil

@@ -34,7 +34,8 @@ def check_rows(name: str, matrix: Strided | None, n_rows: int, width: int) -> No
     """The shape, and that each row is contiguous. There may be gaps between the rows."""
     check_shape(name, matrix, n_rows, width)
     if matrix is not None and n_rows and width:
-        (down, across), size = matrix.strides, matrix.itemsize
+        down, across = matrix.strides
+        size = matrix.itemsize
         if (width > 1 and across != size) or (n_rows > 1 and (down % size or down < width * size)):
             raise ValueError(f"The rows of {name} must be contiguous and in order.")
 
@@ -49,7 +50,8 @@ def check_product(
     bias: Shaped | None = None,
 ) -> None:
     """For out = a b * scale + x * gain + bias."""
-    (n_rows, n_inputs), width = a.shape, b.shape[-1]
+    n_rows, n_inputs = a.shape
+    width = b.shape[-1]
     check_shape("the weights", b, n_inputs, width)
     check_shape("the scale", scale, width)
     check_shape("the diagonal", gain, width)
@@ -67,7 +69,8 @@ def check_gram(a: Shaped, out: Strided) -> None:
 
 def check_scatter(out: Strided, a: Shaped, b: Shaped, left: Shaped, right: Shaped, *, lower: bool) -> None:
     """For out += a b + left' right."""
-    (height, n_samples), width = a.shape, b.shape[1]
+    height, n_samples = a.shape
+    width = b.shape[1]
     check_shape("the right factor", b, n_samples, height if lower else width)
     check_shape("the left vectors", left, 2, height)
     check_shape("the right vectors", right, 2, width)
@@ -80,9 +83,9 @@ def check_column_sums(a: Strided, sums: Shaped, squares: Shaped) -> None:
     check_shape("the sums of squares", squares, a.shape[1])
 
 
-def check_cells(cells: Shaped, n_rows: int, width: int) -> None:
-    """Rows of cells are read a cache line at a time, so they must be padded."""
-    check_shape("the cells", cells, n_rows, max(cells.shape[1], width + -width % 64))
+def check_codes(codes: Shaped, n_rows: int, width: int) -> None:
+    """Rows of codes are read a cache line at a time, so they must be padded."""
+    check_shape("the codes", codes, n_rows, max(codes.shape[1], width + -width % 64))
 
 
 def check_autoencoder(weights: Sequence[Shaped], batch_size: int) -> None:

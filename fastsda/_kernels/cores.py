@@ -8,9 +8,7 @@ from fastsda._kernels import machine
 #: Waking a thread takes about as long as reading a tenth of this many characters.
 _CHARACTERS_FOR_A_THREAD = 50_000
 
-
-class _Process:
-    forked = False
+_is_forked = False
 
 
 @cache
@@ -24,7 +22,7 @@ def _cores() -> int:
 
 def kernel_threads(n_threads: int | None) -> int:
     # GNU OpenMP hangs if a forked child asks for the threads that it believes it still has.
-    if _Process.forked and machine.has_openmp:
+    if _is_forked and machine.has_openmp:
         return 1
     if n_threads is not None and n_threads > 0:
         return min(int(n_threads), 4 * (os.cpu_count() or 1))
@@ -39,5 +37,10 @@ def threads_for(n_characters: int, n_threads: int | None) -> int:
     return min(kernel_threads(n_threads), n_characters // _CHARACTERS_FOR_A_THREAD)
 
 
+def _after_fork() -> None:
+    global _is_forked
+    _is_forked = True
+
+
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=lambda: setattr(_Process, "forked", True))
+    os.register_at_fork(after_in_child=_after_fork)

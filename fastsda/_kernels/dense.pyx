@@ -12,15 +12,17 @@ from cython.parallel cimport prange
 from fastsda._kernels.blas cimport Operand, gemm, operand, part, syrk, transposed
 from fastsda._kernels.machine cimport linear_routines
 from fastsda._kernels.routines cimport IDENTITY, Epilogue, Linear, block
-from fastsda._kernels.threads cimport Watch, ceil_div, end_watch, interrupted, start_watch, threads_for
+from fastsda._kernels.threads cimport (
+    Interrupt, ceil_div, end_polling, interrupted, start_polling, threads_for,
+)
 
 import numpy as np
 
 from fastsda._kernels.checks import check_column_sums, check_gram, check_product, check_rows, check_shape
 
 cdef enum:
-    LARGEST_TILE = 1280  # BLAS gains no more beyond this
-    SMALLEST_TILE = 64
+    MAX_TILE = 1280  # BLAS gains no more beyond this
+    MIN_TILE = 64
     USUAL_THREADS = 8  # for which `same_tiles` are cut
     MIRROR_TILE = 64
     STRIP = 1024
@@ -34,9 +36,9 @@ cdef Py_ssize_t even_tile(Py_ssize_t length, Py_ssize_t parts) noexcept nogil:
 
 cdef (Py_ssize_t, Py_ssize_t) tile_shape(Py_ssize_t m, Py_ssize_t n, int n_threads) noexcept nogil:
     """The largest tiles that share out evenly among the threads."""
-    cdef Py_ssize_t down = ceil_div(m, LARGEST_TILE), across = ceil_div(n, LARGEST_TILE)
+    cdef Py_ssize_t down = ceil_div(m, MAX_TILE), across = ceil_div(n, MAX_TILE)
     while down * across % n_threads and down * across < 8 * n_threads:
-        if max(m // down, n // across) < 2 * SMALLEST_TILE:
+        if max(m // down, n // across) < 2 * MIN_TILE:
             break
         if m // down > n // across:
             down += 1
@@ -75,21 +77,24 @@ def product(
     if m == 0 or n == 0:
         return
     if k == 0:  # BLAS would leave out as it found it
-        a, b, k = np.zeros_like(out, shape=(m, 1)), np.zeros_like(out, shape=(1, n)), 1
+        a = np.zeros_like(out, shape=(m, 1))
+        b = np.zeros_like(out, shape=(1, n))
+        k = 1
     cdef Operand left = operand(a), right = operand(b), result = operand(out)
     cdef const Linear* routines = linear_routines(sizeof(floating))
     cdef bint finishes = activation != IDENTITY or scale is not None or x is not None or bias is not None
     cdef Py_ssize_t height, width, tile, top, first, rows, columns, i
-    cdef Watch watch = start_watch()
+    cdef Interrupt interrupt = start_polling()
     cdef int n_shares = threads_for(<double> m * n * k, USUAL_THREADS if same_tiles else n_threads)
     n_threads = threads_for(<double> m * n * k, n_threads)
     height, width = tile_shape(m, n, n_shares)
     cdef Py_ssize_t across = ceil_div(n, width)
 
     for tile in prange(ceil_div(m, height) * across, nogil=True, schedule="dynamic", num_threads=n_threads):
-        if interrupted(&watch):
+        if interrupted(&interrupt):
             continue
-        top, first = tile // across * height, tile % across * width
+        top = tile // across * height
+        first = tile % across * width
         rows, columns = min(height, m - top), min(width, n - first)
         gemm(
             rows, columns, k, <floating> alpha, part(left, top, 0), part(right, 0, first),
@@ -104,7 +109,7 @@ def product(
                     entry(bias, first), activation,
                 ),
             )
-    end_watch(&watch)
+    end_polling(&interrupt)
 
 
 def add_gram(
@@ -116,12 +121,12 @@ def add_gram(
     if k == 0 or n == 0:
         return
     cdef Operand source = operand(a), result = operand(out)
-    cdef Py_ssize_t parts = ceil_div(n, LARGEST_TILE), tile, top, first
-    cdef Watch watch = start_watch()
+    cdef Py_ssize_t parts = ceil_div(n, MAX_TILE), tile, top, first
+    cdef Interrupt interrupt = start_polling()
     cdef int n_shares = threads_for(0.5 * n * n * k, USUAL_THREADS if same_tiles else n_threads)
     n_threads = threads_for(0.5 * n * n * k, n_threads)
     # A diagonal tile is half the work of the others, and there are parts^2 such halves in all.
-    while parts * parts % n_shares and parts * parts < 16 * n_shares and n // parts >= 2 * SMALLEST_TILE:
+    while parts * parts % n_shares and parts * parts < 16 * n_shares and n // parts >= 2 * MIN_TILE:
         parts += 1
     cdef Py_ssize_t size = even_tile(n, parts)
     parts = ceil_div(n, size)
@@ -130,7 +135,7 @@ def add_gram(
     for tile in prange(parts * parts, nogil=True, schedule="dynamic", num_threads=n_threads):
         first = tile % parts * size
         top = first + (parts - 1 - tile // parts) * size
-        if top >= n or interrupted(&watch):
+        if top >= n or interrupted(&interrupt):
             continue
         if top == first:
             syrk(min(size, n - top), k, <floating> alpha, part(source, 0, top), part(result, top, top))
@@ -139,7 +144,7 @@ def add_gram(
                 min(size, n - top), size, k, <floating> alpha, transposed(part(source, 0, top)),
                 part(source, 0, first), <floating> 1, part(result, top, first),
             )
-    end_watch(&watch)
+    end_polling(&interrupt)
 
 
 def mirror(floating[:, ::1] matrix, double factor, *, int n_threads):
@@ -173,13 +178,13 @@ def touch(unsigned char[::1] memory, *, int n_threads):
     Threads that fill columns side by side would each stop for the same page, and clear it.
     """
     cdef Py_ssize_t size = memory.shape[0], stretch, page
-    cdef Watch watch = start_watch()
+    cdef Interrupt interrupt = start_polling()
     n_threads = threads_for(size / 16.0, n_threads)
     for stretch in prange(ceil_div(size, STRETCH), nogil=True, schedule="dynamic", num_threads=n_threads):
-        if not interrupted(&watch):
+        if not interrupted(&interrupt):
             for page in range(ceil_div(min(<Py_ssize_t> STRETCH, size - stretch * STRETCH), PAGE)):
                 memory[stretch * STRETCH + page * PAGE] = 0
-    end_watch(&watch)
+    end_polling(&interrupt)
 
 
 def add_column_sums(const floating[:, :] a, double[::1] sums, double[::1] squares, *, int n_threads):

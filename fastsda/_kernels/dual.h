@@ -19,7 +19,7 @@
 #define FOR_EACH_WIDTH static inline
 #endif
 
-enum { MOST_LANES = 8, CHAINS = 4 };
+enum { MAX_LANES = 8, CHAINS = 4 };
 
 typedef struct {
     const float *values;
@@ -39,7 +39,7 @@ FOR_EACH_WIDTH void add_lanes(int lanes, float *__restrict to, float x, const fl
 }
 
 FOR_EACH_WIDTH void score_row(int lanes, Design X, ptrdiff_t row, const float *weights, float *scores) {
-    float sums[CHAINS][MOST_LANES] = {{0}}; /* several, since one would wait on its own additions */
+    float sums[CHAINS][MAX_LANES] = {{0}}; /* several, since one would wait on its own additions */
     const float *dense = X.dense + row * X.n_dense, *dense_weights = weights + X.n_sparse * lanes;
     ptrdiff_t j = X.starts[row], end = X.starts[row + 1];
     for (; j + CHAINS <= end; j += CHAINS)
@@ -54,7 +54,7 @@ FOR_EACH_WIDTH void score_row(int lanes, Design X, ptrdiff_t row, const float *w
 }
 
 FOR_EACH_WIDTH void add_row(int lanes, Design X, ptrdiff_t row, const float *factors, float *weights) {
-    float own[MOST_LANES], *dense_weights = weights + X.n_sparse * lanes;
+    float own[MAX_LANES], *dense_weights = weights + X.n_sparse * lanes;
     int any = 0;
     for (int k = 0; k < lanes; k++) any |= (own[k] = factors[k]) != 0;
     if (!any) return; /* most rows are beyond the margin, and stay there */
@@ -68,11 +68,11 @@ FOR_EACH_WIDTH void add_row(int lanes, Design X, ptrdiff_t row, const float *fac
 /* A step for each row, in the given order. Returns whether every problem's duals moved by less than
    `tolerance` of their size. */
 FOR_EACH_WIDTH int sweep_lanes(int lanes, Design X, const int32_t *order, Problems problems, float tolerance) {
-    double moved[MOST_LANES] = {0}, size[MOST_LANES] = {0};
+    double moved[MAX_LANES] = {0}, size[MAX_LANES] = {0};
     for (ptrdiff_t i = 0; i < X.n_rows; i++) {
         const ptrdiff_t row = order[i];
         const float length = X.squared_lengths[row];
-        float scores[MOST_LANES], steps[MOST_LANES], *duals = problems.duals + row * lanes;
+        float scores[MAX_LANES], steps[MAX_LANES], *duals = problems.duals + row * lanes;
         score_row(lanes, X, row, problems.weights, scores);
         for (int k = 0; k < lanes; k++) {
             float p = 2 * problems.positive[row * lanes + k], n = 2 * problems.negative[row * lanes + k];
@@ -94,7 +94,7 @@ FOR_EACH_WIDTH int sweep_lanes(int lanes, Design X, const int32_t *order, Proble
     return settled;
 }
 
-#define EITHER_WIDTH(function, ...) (lanes == 1 ? function(1, __VA_ARGS__) : function(MOST_LANES, __VA_ARGS__))
+#define EITHER_WIDTH(function, ...) (lanes == 1 ? function(1, __VA_ARGS__) : function(MAX_LANES, __VA_ARGS__))
 
 static int sweep(int lanes, Design X, const int32_t *order, Problems problems, float tolerance) {
     return EITHER_WIDTH(sweep_lanes, X, order, problems, tolerance);

@@ -2,7 +2,7 @@ import numpy as np
 
 LANES: int
 
-class Rows:
+class DualProblem:
     def __init__(
         self,
         sparse: tuple[np.ndarray, np.ndarray, np.ndarray],
@@ -21,3 +21,5 @@ class Rows:
         most_sweeps: int,
         n_threads: int,
     ) -> tuple[np.ndarray, np.ndarray]: ...
+
+Rows = DualProblem

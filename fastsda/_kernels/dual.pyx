@@ -4,14 +4,14 @@ from cython.parallel cimport prange, threadid
 from libc.stdint cimport int32_t
 from libc.string cimport memset
 
-from fastsda._kernels.threads cimport Watch, end_watch, interrupted, start_watch, threads_for
+from fastsda._kernels.threads cimport Interrupt, end_polling, interrupted, start_polling, threads_for
 
 import numpy as np
 
 
 cdef extern from "dual.h" nogil:
     enum:
-        MOST_LANES
+        MAX_LANES
 
     ctypedef struct Design:
         const float* values
@@ -33,10 +33,10 @@ cdef extern from "dual.h" nogil:
     void add_rows(int lanes, Design, Problems)
     void score_rows(int lanes, Design, const float* weights, float* scores)
 
-LANES = MOST_LANES
+LANES = MAX_LANES
 
 
-cdef class Rows:
+cdef class DualProblem:
     """Sparse columns, as (values, indices, starts), beside dense ones and a column of ones."""
 
     cdef Design design
@@ -60,11 +60,15 @@ cdef class Rows:
         self.design.values = self.design.dense = self.design.squared_lengths = &length_view[0]  # if empty
         self.design.indices = self.design.starts = &start_view[0]
         if len(values):
-            self.design.values, self.design.indices = &value_view[0], &index_view[0]
+            self.design.values = &value_view[0]
+            self.design.indices = &index_view[0]
         if dense.size:
             self.design.dense = &dense_view[0, 0]
-        self.design.n_rows, self.design.n_sparse, self.design.n_dense = n_rows, n_sparse, dense.shape[1]
-        self.orders, self.kept_alive = orders, (sparse, dense, squared_lengths)
+        self.design.n_rows = n_rows
+        self.design.n_sparse = n_sparse
+        self.design.n_dense = dense.shape[1]
+        self.orders = orders
+        self.kept_alive = (sparse, dense, squared_lengths)
 
     def solve(
         self,
@@ -85,7 +89,7 @@ cdef class Rows:
         cdef Design X = self.design
         shape = n_groups, X.n_rows, lanes
         fits = np.shape(positive) == np.shape(negative) == np.shape(duals) == shape
-        if not fits or lanes not in (1, MOST_LANES):
+        if not fits or lanes not in (1, MAX_LANES):
             raise ValueError("The costs do not match the rows.")
         n_threads = threads_for(10.0 * n_groups * (X.starts[X.n_rows] + X.n_rows * X.n_dense), n_threads)
         n_threads = max(1, min(n_threads, n_groups))
@@ -93,7 +97,7 @@ cdef class Rows:
         cdef float[:, :, ::1] scores = np.empty(shape, np.float32)
         cdef unsigned char[::1] settled = np.zeros(n_groups, np.uint8)
         cdef Problems problems
-        cdef Watch watch = start_watch()
+        cdef Interrupt interrupt = start_polling()
 
         for group in prange(n_groups, nogil=True, schedule="dynamic", num_threads=n_threads):
             problems = Problems(
@@ -102,14 +106,17 @@ cdef class Rows:
             memset(problems.weights, 0, weights.shape[1] * sizeof(float))
             add_rows(lanes, X, problems)
             for done in range(most_sweeps):
-                if settled[group] or interrupted(&watch):
+                if settled[group] or interrupted(&interrupt):
                     break
                 settled[group] = sweep(lanes, X, &self.orders[done % self.orders.shape[0], 0], problems,
                                        tolerance)
             score_rows(lanes, X, problems.weights, &scores[group, 0, 0])
-        end_watch(&watch)
+        end_polling(&interrupt)
         return np.asarray(scores), np.asarray(settled).view(bool)
 
 
 def _within(indices, length):
     return indices.size == 0 or 0 <= indices.min() <= indices.max() < length
+
+
+Rows = DualProblem

@@ -1,8 +1,8 @@
 import numpy as np
 
-deepest: int
+max_depth: int
 
-class Weights:
+class PackedWeights:
     depth: int
     width: int
     def __init__(
@@ -16,15 +16,15 @@ class Weights:
     ) -> None: ...
 
 def product(
-    cells: np.ndarray,
-    weights: Weights,
+    codes: np.ndarray,
+    weights: PackedWeights,
     out: np.ndarray,
     *,
     n_threads: int,
     row_steps: np.ndarray | None = None,
     scale: np.ndarray | None = None,
     x: np.ndarray | None = None,
-    x_cells: np.ndarray | None = None,
+    x_codes: np.ndarray | None = None,
     gain: np.ndarray | None = None,
     bias: np.ndarray | None = None,
     squashes: bool = False,

@@ -1,6 +1,6 @@
 """Products of bytes, cut into tiles. A tile's exact sums become floats while they are still in cache.
 
-See `grid` for the cells on the left of each product.
+See `quantization` for the codes on the left of each product.
 """
 
 cimport cython
@@ -8,29 +8,31 @@ from cython.parallel cimport prange, threadid
 from libc.stdint cimport int32_t, uint8_t
 
 from fastsda._kernels.byte_routines cimport (
-    DEEPEST, LAST_CELL, LINE_BYTES, SLAB, STRIP, Bytes, Finish, Packed, Rounded, Unrounded,
+    MAX_DEPTH, MAX_CODE, LINE_BYTES, SLAB, STRIP, Bytes, Finish, Packed, Quantized, Unquantized,
     nothing_upcoming, packed, packed_size,
 )
 from fastsda._kernels.machine cimport byte_routines
 from fastsda._kernels.routines cimport RankOne, Upcoming, block
-from fastsda._kernels.threads cimport Watch, ceil_div, end_watch, interrupted, start_watch, threads_for
+from fastsda._kernels.threads cimport (
+    Interrupt, ceil_div, end_polling, interrupted, start_polling, threads_for,
+)
 
 import numpy as np
 
-from fastsda._kernels.alignment import aligned_bytes, empty_cells
-from fastsda._kernels.checks import check_cells, check_rows, check_shape
+from fastsda._kernels.arrays import aligned_bytes, empty_codes
+from fastsda._kernels.checks import check_codes, check_rows, check_shape
 
 cdef enum:
     BAND = 480  # rows of a tile, which is a strip wide. They share the cost of fetching its weights
     SHORT_BAND = 24  # where all those weights stay in cache, so that the sums and the output can too
     SUMS_STRIDE = STRIP + 16
 
-deepest = DEEPEST
+max_depth = MAX_DEPTH
 
 
 cdef check_depth(Py_ssize_t depth):
-    if not 0 < depth <= DEEPEST:
-        raise ValueError(f"A product of bytes sums from 1 to {deepest} terms, not {depth}.")
+    if not 0 < depth <= MAX_DEPTH:
+        raise ValueError(f"A product of bytes sums from 1 to {max_depth} terms, not {depth}.")
 
 
 cdef uint8_t[::1] room_with_runs(Py_ssize_t depth, Py_ssize_t width):
@@ -56,24 +58,24 @@ cdef inline const float* float_at(const float[:, :] matrix, Py_ssize_t i, Py_ssi
     return &matrix[i, j]
 
 
-cdef inline const uint8_t* cell_at(const uint8_t[:, ::1] cells, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
-    if cells is None:
+cdef inline const uint8_t* code_at(const uint8_t[:, ::1] codes, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
+    if codes is None:
         return NULL
-    return &cells[i, j]
+    return &codes[i, j]
 
 
 @cython.final
-cdef class Weights:
-    """A matrix times its `row_steps`, rounded to bytes with a step for each column, and packed.
+cdef class PackedWeights:
+    """A matrix times its `row_steps`, quantised with a step for each column, and packed.
 
-    `centres` has the cell that stands for zero in each input, or is None if that is the middle one.
+    `centres` has the code that stands for zero in each input, or is None if that is the middle one.
     """
 
     cdef readonly Py_ssize_t depth, width
     cdef uint8_t[::1] bytes
     cdef float[::1] steps
     cdef int32_t[::1] offsets
-    cdef Rounded rounded
+    cdef Quantized quantized
 
     def __cinit__(
         self,
@@ -85,17 +87,19 @@ cdef class Weights:
         bint skips_diagonal=False,
     ):
         cdef Py_ssize_t first
-        self.depth, self.width = matrix.shape[0], matrix.shape[1]
+        self.depth = matrix.shape[0]
+        self.width = matrix.shape[1]
         check_depth(self.depth)
         check_rows("the weights", matrix, self.depth, max(1, self.width))
         check_shape("the inputs' steps", row_steps, self.depth)
         check_shape("the inputs' centres", centres, self.depth)
         self.bytes = room_with_runs(self.depth, self.width)
-        self.steps, self.offsets = np.empty(self.width, np.float32), np.empty(self.width, np.int32)
-        self.rounded = Rounded(
+        self.steps = np.empty(self.width, np.float32)
+        self.offsets = np.empty(self.width, np.int32)
+        self.quantized = Quantized(
             packed_with_runs(self.bytes, self.depth, self.width), &self.steps[0], &self.offsets[0]
         )
-        cdef Unrounded source = Unrounded(
+        cdef Unquantized source = Unquantized(
             block(&matrix[0, 0], matrix.strides[0] // <Py_ssize_t> sizeof(float), NULL), self.depth,
             &row_steps[0], NULL, skips_diagonal,
         )
@@ -104,37 +108,37 @@ cdef class Weights:
         cdef const Bytes* routines = byte_routines()
         n_threads = threads_for(4.0 * self.depth * self.width, n_threads)
         for first in prange(0, self.width, STRIP, nogil=True, schedule="dynamic", num_threads=n_threads):
-            routines.round_columns(source, first, min(STRIP, self.width - first), self.rounded)
+            routines.quantize_columns(source, first, min(STRIP, self.width - first), self.quantized)
 
 
 def product(
-    const uint8_t[:, ::1] cells not None,
-    Weights weights not None,
+    const uint8_t[:, ::1] codes not None,
+    PackedWeights weights not None,
     float[:, :] out not None,
     *,
     int n_threads,
     const float[::1] row_steps=None,
     const float[::1] scale=None,
     const float[:, :] x=None,
-    const uint8_t[:, ::1] x_cells=None,
+    const uint8_t[:, ::1] x_codes=None,
     const float[::1] gain=None,
     const float[::1] bias=None,
     bint squashes=False,
 ):
-    """out = (cells - centres) weights * row_steps * scale + x * gain + bias, or with `squashes` its tanh.
+    """out = (codes - centres) weights * row_steps * scale + x * gain + bias, or with `squashes` its tanh.
 
-    `x_cells` can stand in for x, and each counts as its number plus a half.
+    `x_codes` can stand in for x, and each counts as its number plus a half.
     """
     cdef Py_ssize_t m = out.shape[0], n = weights.width
-    check_cells(cells, m, weights.depth)
+    check_codes(codes, m, weights.depth)
     check_rows("the output", out, m, n)
     check_rows("the diagonal's input", x, m, n)
-    if x_cells is not None:
-        check_cells(x_cells, m, n)
+    if x_codes is not None:
+        check_codes(x_codes, m, n)
     check_shape("the rows' steps", row_steps, m)
     for name, vector in (("the scale", scale), ("the diagonal", gain), ("the bias", bias)):
         check_shape(name, vector, n)
-    if (x is None and x_cells is None) != (gain is None):
+    if (x is None and x_codes is None) != (gain is None):
         raise ValueError("x and gain must be given together.")
     if m == 0:
         return
@@ -144,24 +148,27 @@ def product(
     if bias is None:
         bias = np.zeros(n, np.float32)
     cdef const Bytes* routines = byte_routines()
-    cdef Rounded b = weights.rounded
+    cdef Quantized b = weights.quantized
     cdef Py_ssize_t across = ceil_div(n, STRIP), tile, top, bottom, first, rows, columns, i, thread
     cdef Py_ssize_t at_once = BAND if weights.depth > SLAB else SHORT_BAND
     cdef Py_ssize_t stride = out.strides[0] // <Py_ssize_t> sizeof(float)
     n_threads = threads_for(0.25 * m * n * weights.depth, n_threads)
     cdef int32_t[:, :, ::1] sums = room_for_sums(n_threads, m)
-    cdef Watch watch = start_watch()
+    cdef Interrupt interrupt = start_polling()
 
     for tile in prange(ceil_div(m, BAND) * across, nogil=True, schedule="dynamic", num_threads=n_threads):
-        if interrupted(&watch):
+        if interrupted(&interrupt):
             continue
-        thread, top, first = threadid(), tile // across * BAND, tile % across * STRIP
-        bottom, columns = min(top + BAND, m), min(STRIP, n - first)
+        thread = threadid()
+        top = tile // across * BAND
+        first = tile % across * STRIP
+        bottom = min(top + BAND, m)
+        columns = min(STRIP, n - first)
         for i in range(top, bottom):
             if i % at_once == 0:
                 rows = min(at_once, bottom - i)
                 routines.multiply(
-                    block(&cells[i, 0], cells.shape[1], NULL), rows, b.packed, first, columns, columns,
+                    block(&codes[i, 0], codes.shape[1], NULL), rows, b.packed, first, columns, columns,
                     block(&sums[thread, 0, 0], SUMS_STRIDE, NULL),
                     Upcoming(block(&out[i, first], stride, NULL), min(rows, SHORT_BAND), columns),
                 )
@@ -169,11 +176,11 @@ def product(
                 &sums[thread, i % at_once, 0], columns,
                 Finish(
                     b.offsets + first, &steps[first], 1 if row_steps is None else row_steps[i],
-                    float_at(x, i, first), cell_at(x_cells, i, first), &gain[first], &bias[first], squashes,
+                    float_at(x, i, first), code_at(x_codes, i, first), &gain[first], &bias[first], squashes,
                 ),
                 &out[i, first],
             )
-    end_watch(&watch)
+    end_polling(&interrupt)
 
 
 def add_scatter(
@@ -194,39 +201,41 @@ def add_scatter(
     """
     cdef Py_ssize_t depth = a.shape[0], m = out.shape[0], n = out.shape[1]
     check_depth(depth)
-    check_cells(a, depth, m)
-    check_cells(b, depth, n)
+    check_codes(a, depth, m)
+    check_codes(b, depth, n)
     check_shape("the centres", centres, n)
-    if np.max(centres, initial=0) > LAST_CELL:
-        raise ValueError("The centres must be cells.")
+    if np.max(centres, initial=0) > MAX_CODE:
+        raise ValueError("The centres must be codes.")
     check_shape("the left vectors", left, 3, m)
     check_shape("the right vectors", right, 3, n)
     cdef const Bytes* routines = byte_routines()
     cdef Py_ssize_t across = ceil_div(n, STRIP), down = ceil_div(m, BAND), widest = max(m, n)
     cdef Py_ssize_t tile, top, first, rows, columns, reach, i, thread
     n_threads = threads_for(0.25 * m * n * depth, n_threads)
-    cdef uint8_t[:, ::1] transposed = empty_cells(m, depth)
+    cdef uint8_t[:, ::1] transposed = empty_codes(m, depth)
     cdef uint8_t[::1] room = room_with_runs(depth, n)
     cdef Packed b_packed = packed_with_runs(room, depth, n)
     cdef int32_t[:, :, ::1] sums = room_for_sums(n_threads, m)
-    cdef Watch watch = start_watch()
+    cdef Interrupt interrupt = start_polling()
 
     for first in prange(0, widest, STRIP, nogil=True, schedule="dynamic", num_threads=n_threads):
         if first < m:
-            routines.transpose_cells(
+            routines.transpose_codes(
                 block(&a[0, 0], a.shape[1], NULL), depth, first, min(STRIP, m - first),
                 block(&transposed[0, 0], transposed.shape[1], NULL),
             )
         if first < n:
-            routines.pack_cells(
+            routines.pack_codes(
                 block(&b[0, 0], b.shape[1], NULL), depth, &centres[0], first, min(STRIP, n - first), b_packed
             )
 
     for tile in prange(down * across, nogil=True, schedule="dynamic", num_threads=n_threads):
-        thread, top, first = threadid(), tile // across * BAND, tile % across * STRIP
+        thread = threadid()
+        top = tile // across * BAND
+        first = tile % across * STRIP
         rows, columns = min(BAND, m - top), min(STRIP, n - first)
         reach = top + 1 - first if lower else columns
-        if reach + rows <= 1 or interrupted(&watch):
+        if reach + rows <= 1 or interrupted(&interrupt):
             continue
         routines.multiply(
             block(&transposed[top, 0], transposed.shape[1], NULL), rows, b_packed, first, columns, reach,
@@ -238,4 +247,4 @@ def add_scatter(
                 RankOne(left[0, i], &right[0, first]), RankOne(left[1, i], &right[1, first]),
                 RankOne(left[2, i], &right[2, first]), &out[i, first],
             )
-    end_watch(&watch)
+    end_polling(&interrupt)

@@ -75,7 +75,7 @@ py.extension_module(
   install: true,
 )
 foreach name : [
-  'dense', 'dual', 'sparse', 'grid', 'int8', 'sgd', 'batch', 'rounded_decoder',
+  'dense', 'dual', 'sparse', 'quantization', 'int8', 'sgd', 'batch', 'quantized_decoder',
   'texts', 'arrow', 'reading', 'builder', 'vocabulary', 'scoring',
 ]
   py.extension_module(
@@ -89,9 +89,9 @@ foreach name : [
 endforeach
 
 py.install_sources(
-  '__init__.py', 'alignment.py', 'cores.py', 'dense.pyi', 'dual.pyi', 'machine.pyi', 'sgd.pyi', 'sparse.pyi',
+  '__init__.py', 'arrays.py', 'cores.py', 'dense.pyi', 'dual.pyi', 'machine.pyi', 'sgd.pyi', 'sparse.pyi',
   'texts.pyi', 'arrow.pyi', 'reading.pyi', 'builder.pyi', 'vocabulary.pyi', 'scoring.pyi',
-  'batch.pyi', 'grid.pyi', 'int8.pyi', 'rounded_decoder.pyi', 'checks.py', 'compressed.py',
+  'batch.pyi', 'quantization.pyi', 'int8.pyi', 'quantized_decoder.pyi', 'checks.py',
   subdir: 'fastsda/_kernels',
 )
 

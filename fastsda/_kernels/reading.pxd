@@ -1,20 +1,20 @@
 from libc.stdint cimport uint32_t
 
 from fastsda._kernels.stages cimport Buffer, ColumnSet, Dictionary, Emoticon, Fold, Markup, Seed, Span
-from fastsda._kernels.threads cimport Watch
+from fastsda._kernels.threads cimport Interrupt
 
 
 cdef Seed hash_seed() noexcept nogil
 
 
-cdef class Reader:
+cdef class TextNormalizer:
     cdef object alphabet
     cdef Fold* folds
     cdef Emoticon* emoticons
     cdef size_t n_emoticons
     cdef uint32_t last_break
     cdef Markup markup
-    cdef const uint32_t[::1] meanings
+    cdef const uint32_t[::1] values
 
     cdef int learn(self, characters) except -1
     cdef int read_with_python(self, text, Buffer* folded) except -1
@@ -23,17 +23,17 @@ cdef class Reader:
 
 
 # One thread's scratch space.
-ctypedef struct Desk:
+ctypedef struct Workspace:
     Buffer folded, spare
     ColumnSet columns
     char[128] gap  # keeps two threads off one cache line
 
 
 cdef class Job:
-    cdef Desk* desks
+    cdef Workspace* workspaces
     cdef int n_threads
-    cdef Watch watch
+    cdef Interrupt interrupt
 
-    cdef int open_desks(self, int n_threads, Py_ssize_t n_columns) except -1
-    cdef int step(self, Py_ssize_t item, Desk* desk) except -1 nogil
+    cdef int open_workspaces(self, int n_threads, Py_ssize_t n_columns) except -1
+    cdef int step(self, Py_ssize_t item, Workspace* workspace) except -1 nogil
     cdef int run(self, Py_ssize_t n_items, Py_ssize_t size) except -1

@@ -1,4 +1,4 @@
 from typing import Any
 
-class Reader:
+class TextNormalizer:
     def __init__(self, alphabet: Any) -> None: ...

@@ -7,14 +7,14 @@ from libc.string cimport memcpy, memset
 
 from fastsda._kernels cimport stages
 from fastsda._kernels.stages cimport Buffer, Dictionary, Emoticon, Fold, Seed, Token, allocated, checked
-from fastsda._kernels.threads cimport end_watch, interrupted, start_watch
+from fastsda._kernels.threads cimport end_polling, interrupted, start_polling
 
 from array import array
 from os import urandom
 
 cdef enum:
     BRIEF_JOB = 4096  # characters or entries, which take less time than winning the GIL back would
-    LARGEST_CHUNK = 32
+    MAX_CHUNK = 32
 
 cdef Seed seed
 seed.a, seed.b, seed.c = memoryview(urandom(24)).cast("Q")
@@ -24,7 +24,7 @@ cdef Seed hash_seed() noexcept nogil:
     return seed
 
 
-cdef class Reader:
+cdef class TextNormalizer:
     """Folds texts by the rules of an Alphabet."""
 
     def __cinit__(self, alphabet):
@@ -39,12 +39,15 @@ cdef class Reader:
             emoticon.length = min(len(spelling), 8)
             memcpy(emoticon.spelling, <const char*> spelling, emoticon.length)
             memset(emoticon.mask, 255, emoticon.length)
-            emoticon.eyes, emoticon.before, emoticon.after, emoticon.letter = eyes, before, after, letter
+            emoticon.eyes = eyes
+            emoticon.before = before
+            emoticon.after = after
+            emoticon.letter = letter
             self.n_emoticons += 1
         if alphabet.markup:
             self.fill(&self.markup.names, ["", *alphabet.markup])
-            self.meanings = array("I", [0, *alphabet.markup.values()])
-            self.markup.meanings = &self.meanings[0]
+            self.values = array("I", [0, *alphabet.markup.values()])
+            self.markup.values = &self.values[0]
 
     def __dealloc__(self):
         free(self.folds)
@@ -62,11 +65,13 @@ cdef class Reader:
             if fold.state != stages.UNSEEN:
                 continue
             folded, lead, trail, is_tangled = self.alphabet.describe(character)
-            if is_tangled or len(folded) > stages.LONGEST_FOLD:
+            if is_tangled or len(folded) > stages.MAX_FOLD_BYTES:
                 stages.publish(fold, stages.TANGLED)
             elif fold.state == stages.UNSEEN:  # another thread may have run meanwhile
                 memcpy(fold.bytes, <const char*> folded, len(folded))
-                fold.length, fold.lead, fold.trail = len(folded), lead, trail
+                fold.length = len(folded)
+                fold.lead = lead
+                fold.trail = trail
                 stages.publish(fold, stages.KNOWN)
         return 0
 
@@ -83,7 +88,7 @@ cdef class Reader:
             with gil:
                 self.learn(stages.string_of(text))
             state = checked(stages.fold_text(self.folds, text, folded))
-        if state == stages.KNOWN and self.markup.meanings:
+        if state == stages.KNOWN and self.markup.values:
             state = checked(stages.untag(&self.markup, self.folds, folded))
         if state != stages.KNOWN:
             with gil:
@@ -107,32 +112,32 @@ cdef class Job:
 
     def __dealloc__(self):
         for thread in range(self.n_threads):
-            stages.release(&self.desks[thread].folded)
-            stages.release(&self.desks[thread].spare)
-            stages.close_columns(&self.desks[thread].columns)
-        free(self.desks)
+            stages.release(&self.workspaces[thread].folded)
+            stages.release(&self.workspaces[thread].spare)
+            stages.close_columns(&self.workspaces[thread].columns)
+        free(self.workspaces)
 
-    cdef int open_desks(self, int n_threads, Py_ssize_t n_columns) except -1:
-        self.desks = <Desk*> allocated(calloc(max(n_threads, 1), sizeof(Desk)))
+    cdef int open_workspaces(self, int n_threads, Py_ssize_t n_columns) except -1:
+        self.workspaces = <Workspace*> allocated(calloc(max(n_threads, 1), sizeof(Workspace)))
         self.n_threads = max(n_threads, 1)
         for thread in range(self.n_threads):
-            checked(stages.open_columns(&self.desks[thread].columns, n_columns))
+            checked(stages.open_columns(&self.workspaces[thread].columns, n_columns))
         return 0
 
-    cdef int step(self, Py_ssize_t item, Desk* desk) except -1 nogil:
+    cdef int step(self, Py_ssize_t item, Workspace* workspace) except -1 nogil:
         return 0
 
     cdef int run(self, Py_ssize_t n_items, Py_ssize_t size) except -1:
         cdef Py_ssize_t item
-        self.watch = start_watch()
+        self.interrupt = start_polling()
         if size + n_items < BRIEF_JOB:
             for item in range(n_items):
-                self.step(item, self.desks)
-            return end_watch(&self.watch)
-        cdef int _chunk = max(1, min(<Py_ssize_t> LARGEST_CHUNK, n_items // (8 * self.n_threads)))
+                self.step(item, self.workspaces)
+            return end_polling(&self.interrupt)
+        cdef int _chunk = max(1, min(<Py_ssize_t> MAX_CHUNK, n_items // (8 * self.n_threads)))
         for item in prange(
             n_items, nogil=True, schedule="dynamic", chunksize=_chunk, num_threads=self.n_threads
         ):
-            if not interrupted(&self.watch):
-                self.step(item, &self.desks[threadid()])
-        return end_watch(&self.watch)
+            if not interrupted(&self.interrupt):
+                self.step(item, &self.workspaces[threadid()])
+        return end_polling(&self.interrupt)

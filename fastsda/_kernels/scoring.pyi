@@ -3,7 +3,7 @@ import numpy as np
 from fastsda._kernels.texts import Texts
 from fastsda._kernels.vocabulary import Vocabulary
 
-class Table:
+class ScoreTable:
     def __init__(
         self,
         weights: np.ndarray,
@@ -16,3 +16,5 @@ class Table:
     def score(
         self, vocabulary: Vocabulary, texts: Texts, n_threads: int
     ) -> tuple[np.ndarray, np.ndarray]: ...
+
+Table = ScoreTable

@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t, uint8_t
 from libc.stdlib cimport calloc, free
 
 from fastsda._kernels cimport stages
-from fastsda._kernels.reading cimport Desk, Job
+from fastsda._kernels.reading cimport Workspace, Job
 from fastsda._kernels.stages cimport Model, TermEntry, allocated
 from fastsda._kernels.texts cimport Texts
 from fastsda._kernels.vocabulary cimport Vocabulary
@@ -25,7 +25,7 @@ cdef void* memory_of(array) except? NULL:
     return memory
 
 
-cdef class Table:
+cdef class ScoreTable:
     """TermTable explains the arrays."""
 
     cdef tuple held
@@ -51,7 +51,8 @@ cdef class Table:
         cdef TermEntry* terms = <TermEntry*> allocated(calloc(n_terms, sizeof(TermEntry)))
         for term in range(n_terms):
             terms[term] = stages.term_entry(sizes[term], is_word[term], weights[term, 0])
-        self.n_terms, self.held = n_terms, (weights, intercept, empty_scores)
+        self.n_terms = n_terms
+        self.held = (weights, intercept, empty_scores)
         self.model = Model(terms, &weights[0, 0], &intercept[0], &empty_scores[0], padding, n_scores)
 
     def __dealloc__(self):
@@ -61,26 +62,33 @@ cdef class Table:
         """The scores, and whether each text has a known word."""
         if vocabulary.n_terms != self.n_terms:
             raise ValueError(f"The vectorizer has {vocabulary.n_terms} terms, and the model {self.n_terms}.")
-        scores, has_word = empty((texts.count, self.model.n_scores)), empty(texts.count, BOOL)
-        cdef Scoring job = Scoring.__new__(Scoring)
-        job.table, job.vocabulary, job.texts = self, vocabulary, texts
-        job.scores, job.has_word = <double*> memory_of(scores), <uint8_t*> memory_of(has_word)
-        job.open_desks(n_threads, self.n_terms)
+        scores = empty((texts.count, self.model.n_scores))
+        has_word = empty(texts.count, BOOL)
+        cdef ScoringJob job = ScoringJob.__new__(ScoringJob)
+        job.table = self
+        job.vocabulary = vocabulary
+        job.texts = texts
+        job.scores = <double*> memory_of(scores)
+        job.has_word = <uint8_t*> memory_of(has_word)
+        job.open_workspaces(n_threads, self.n_terms)
         job.run(texts.count, texts.n_characters)
         return scores, has_word
 
 
-cdef class Scoring(Job):
-    cdef Table table
+cdef class ScoringJob(Job):
+    cdef ScoreTable table
     cdef Vocabulary vocabulary
     cdef Texts texts
     cdef double* scores
     cdef uint8_t* has_word
 
-    cdef int step(self, Py_ssize_t row, Desk* desk) except -1 nogil:
-        self.vocabulary.find(self.texts.item(row), desk, &self.watch)
-        cdef int32_t n = stages.take_columns(&desk.columns)
+    cdef int step(self, Py_ssize_t row, Workspace* workspace) except -1 nogil:
+        self.vocabulary.find(self.texts.item(row), workspace, &self.interrupt)
+        cdef int32_t n = stages.take_columns(&workspace.columns)
         cdef const Model* model = &self.table.model
         cdef double* scores = self.scores + row * model.n_scores
-        self.has_word[row] = stages.score_document(model, <int32_t*> desk.columns.list.data, n, scores)
+        self.has_word[row] = stages.score_document(model, <int32_t*> workspace.columns.list.data, n, scores)
         return 0
+
+
+Table = ScoreTable

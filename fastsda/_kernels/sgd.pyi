@@ -1,10 +1,10 @@
 import numpy as np
 
-from fastsda._kernels.compressed import Compressed
+from fastsda._utils.types import Sparse
 
 _Weights = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
-class MaskedAutoencoder:
+class CpuMaskedTrainer:
     def __init__(
         self,
         weights: _Weights,
@@ -14,13 +14,11 @@ class MaskedAutoencoder:
         batch_size: int,
         l1: float,
         n_threads: int,
-        rounds: bool = False,
+        quantizes: bool = False,
     ) -> None: ...
-    def train(
-        self, inputs: Compressed, targets: Compressed, row_ids: np.ndarray, key: int, rate: float
-    ) -> float: ...
+    def train(self, inputs: Sparse, targets: Sparse, row_ids: np.ndarray, key: int, rate: float) -> float: ...
 
-class GaussianAutoencoder:
+class CpuGaussianTrainer:
     def __init__(
         self,
         weights: _Weights,
@@ -29,6 +27,8 @@ class GaussianAutoencoder:
         batch_size: int,
         l1: float,
         n_threads: int,
-        rounds: bool = False,
+        quantizes: bool = False,
     ) -> None: ...
-    def train(self, below: np.ndarray, row_ids: np.ndarray, key: int, rate: float) -> float: ...
+    def train(
+        self, inputs: np.ndarray, targets: None, row_ids: np.ndarray, key: int, rate: float
+    ) -> float: ...

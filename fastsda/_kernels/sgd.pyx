@@ -2,7 +2,7 @@
 
 For a batch of targets X and their corrupted inputs N, with a row for each document, a step computes
 
-    H = max(0, N U + b)             the code
+    H = max(0, N U + b)             the hidden layer
     Z = H W' + c                    the outputs, before the decoder's activation
     L = loss(Z, X) + l1 sum(H)      summed over the batch
 
@@ -22,7 +22,7 @@ is decoded with probability p and has w = 1 / p, and the others have w = 0, so t
 
 A step has three parallel parts: H, by units; Z and G, by output columns; D and the updates, by units.
 No two threads add to one number, so the result does not depend on how many there are. G and D are stored
-times s, which makes every update an addition. With `rounds`, the products with W and G are in bytes.
+times s, which makes every update an addition. With `quantizes`, the products with W and G are in bytes.
 """
 
 cimport cython
@@ -31,17 +31,20 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy, memset
 
 from fastsda._kernels.batch cimport Entries, MaskedBatch
-from fastsda._kernels.byte_routines cimport DEEPEST, STRIP
+from fastsda._kernels.byte_routines cimport MAX_DEPTH, STRIP
 from fastsda._kernels.counter_random cimport Key, normal, subkey
 from fastsda._kernels.machine cimport descent_routines, linear_routines
-from fastsda._kernels.rounded_decoder cimport ROUNDED_COLUMNS, RoundedDecoder
+from fastsda._kernels.quantized_decoder cimport QUANTIZED_COLUMNS, QuantizedDecoder
 from fastsda._kernels.routines cimport IDENTITY, RECTIFIER, Block, Descent, Epilogue, Linear, Upcoming, block
-from fastsda._kernels.threads cimport Watch, ceil_div, end_watch, interrupted, start_watch, threads_for
+from fastsda._kernels.threads cimport (
+    Interrupt, ceil_div, end_polling, interrupted, start_polling, threads_for,
+)
 
 import numpy as np
 
-from fastsda._kernels.alignment import aligned_zeros
+from fastsda._kernels.arrays import aligned_zeros
 from fastsda._kernels.checks import check_autoencoder, check_chunk, check_shape
+from fastsda._kernels.arrays import Compressed
 
 cdef enum:
     LINE = 16  # floats in a cache line
@@ -58,7 +61,7 @@ cdef inline Block rows_of(float[:, ::1] matrix, Py_ssize_t row, Py_ssize_t colum
     return block(&matrix[row, column], matrix.shape[1], NULL)
 
 
-cdef class Autoencoder:
+cdef class CpuTrainer:
     """The weights, which are updated in place, and the parts of a step that both kinds of layer share."""
 
     cdef float[:, ::1] encoder, decoder
@@ -68,31 +71,37 @@ cdef class Autoencoder:
     cdef int n_threads
     cdef const Linear* linear
     cdef const Descent* descent
-    cdef RoundedDecoder rounded  # or None
+    cdef QuantizedDecoder quantized  # or None
     cdef Py_ssize_t block_columns
 
     # The batch in hand.
     cdef Py_ssize_t n_rows, n_decoded
     cdef float step
     cdef int32_t[::1] decoded  # the output columns that this step rebuilds
-    cdef float[:, ::1] code, code_by_unit, code_gradient
+    cdef float[:, ::1] hidden, hidden_by_unit, hidden_gradient
     cdef float[:, ::1] gradient  # a row for each decoded column
     cdef double[::1] column_losses, slice_losses
 
-    def __init__(self, tuple weights, *, Py_ssize_t batch_size, float l1, int n_threads, bint rounds=False):
+    def __init__(
+        self, tuple weights, *, Py_ssize_t batch_size, float l1, int n_threads, bint quantizes=False
+    ):
         self.encoder, self.hidden_bias, self.decoder, self.output_bias = weights
         check_autoencoder(weights, batch_size)
-        self.n_outputs, self.n_hidden = self.decoder.shape[0], self.decoder.shape[1]
-        self.batch_size, self.l1 = batch_size, l1
+        self.n_outputs = self.decoder.shape[0]
+        self.n_hidden = self.decoder.shape[1]
+        self.batch_size = batch_size
+        self.l1 = l1
         self.n_threads = threads_for(0.1 * batch_size * self.n_outputs * self.n_hidden, n_threads)
-        self.linear, self.descent = linear_routines(sizeof(float)), descent_routines()
-        if rounds and batch_size <= DEEPEST:
-            self.rounded = RoundedDecoder(self.n_outputs, self.n_hidden, batch_size)
-        self.block_columns = COLUMNS if self.rounded is None else ROUNDED_COLUMNS
-        self.decoded, self.n_decoded = np.arange(self.n_outputs, dtype=np.int32), self.n_outputs
-        self.code = aligned_zeros(batch_size, padded(self.n_hidden))
-        self.code_gradient = aligned_zeros(batch_size, padded(self.n_hidden))
-        self.code_by_unit = aligned_zeros(self.n_hidden, padded(batch_size))
+        self.linear = linear_routines(sizeof(float))
+        self.descent = descent_routines()
+        if quantizes and batch_size <= MAX_DEPTH:
+            self.quantized = QuantizedDecoder(self.n_outputs, self.n_hidden, batch_size)
+        self.block_columns = COLUMNS if self.quantized is None else QUANTIZED_COLUMNS
+        self.decoded = np.arange(self.n_outputs, dtype=np.int32)
+        self.n_decoded = self.n_outputs
+        self.hidden = aligned_zeros(batch_size, padded(self.n_hidden))
+        self.hidden_gradient = aligned_zeros(batch_size, padded(self.n_hidden))
+        self.hidden_by_unit = aligned_zeros(self.n_hidden, padded(batch_size))
         self.gradient = aligned_zeros(self.n_outputs, padded(batch_size))
         self.column_losses = np.zeros(self.n_outputs)
         self.slice_losses = np.zeros(ceil_div(self.n_hidden, UNITS))
@@ -101,7 +110,7 @@ cdef class Autoencoder:
         """Corrupt the batch that starts at this row, and choose the columns to decode."""
 
     cdef void encode(self, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
-        """Fill a slice of the code."""
+        """Fill a slice of the hidden layer."""
 
     cdef double column_loss(self, Py_ssize_t j, float* z) noexcept nogil:
         """Replace the pre-activations of output column j by their gradient, and return their loss."""
@@ -111,48 +120,49 @@ cdef class Autoencoder:
         return 0
 
     cdef void update_encoder(self, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
-        """Add the code's gradient to a slice of the encoder."""
+        """Add the hidden layer's gradient to a slice of the encoder."""
 
     cdef double run(self, Py_ssize_t n_rows, float rate) except? -1 nogil:
         """Take a step for each batch, and return the rows' summed loss."""
         cdef Py_ssize_t batch, first, position, columns = self.block_columns
         cdef double loss = 0
-        cdef Watch watch = start_watch()
+        cdef Interrupt interrupt = start_polling()
         for batch in range(ceil_div(n_rows, self.batch_size)):
             self.n_rows = min(self.batch_size, n_rows - batch * self.batch_size)
             # A short last batch takes a short step: its few rows count no more than any others.
             self.step = -rate / self.batch_size
-            if self.rounded is not None:
-                self.rounded.n_rows = self.n_rows
+            if self.quantized is not None:
+                self.quantized.n_rows = self.n_rows
             self.prepare(batch * self.batch_size)
             for first in prange(0, self.n_hidden, UNITS, schedule="dynamic", num_threads=self.n_threads):
-                if not interrupted(&watch):
+                if not interrupted(&interrupt):
                     self.encode(first, min(UNITS, self.n_hidden - first))
-                    self.lay_out_code(first, min(UNITS, self.n_hidden - first))
+                    self.lay_out_hidden(first, min(UNITS, self.n_hidden - first))
             for first in prange(0, self.n_decoded, columns, schedule="dynamic", num_threads=self.n_threads):
-                if not interrupted(&watch):
+                if not interrupted(&interrupt):
                     self.decode(first, min(columns, self.n_decoded - first))
             for first in prange(0, self.n_hidden, UNITS, schedule="dynamic", num_threads=self.n_threads):
-                if not interrupted(&watch):
+                if not interrupted(&interrupt):
                     self.slice_losses[first // UNITS] = self.update(first, min(UNITS, self.n_hidden - first))
-            end_watch(&watch)
+            end_polling(&interrupt)
             for position in range(self.n_decoded):
                 loss += self.column_losses[position]
             for position in range(self.slice_losses.shape[0]):
                 loss += self.slice_losses[position]
         return loss
 
-    cdef void lay_out_code(self, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
-        cdef Py_ssize_t i, unit, stride = self.code.shape[1]
+    cdef void lay_out_hidden(self, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
+        cdef Py_ssize_t i, unit, stride = self.hidden.shape[1]
         cdef const float* source
         cdef float* target
         for unit in range(first, first + units):
-            source, target = &self.code[0, unit], &self.code_by_unit[unit, 0]
+            source = &self.hidden[0, unit]
+            target = &self.hidden_by_unit[unit, 0]
             for i in range(self.n_rows):
                 target[i] = source[i * stride]
-        if self.rounded is not None:
-            self.rounded.round_code(
-                rows_of(self.code, 0, first), rows_of(self.code_by_unit, first, 0), first, units
+        if self.quantized is not None:
+            self.quantized.quantize_hidden(
+                rows_of(self.hidden, 0, first), rows_of(self.hidden_by_unit, first, 0), first, units
             )
 
     cdef inline Block decoder_rows(self, Py_ssize_t position, Py_ssize_t unit) noexcept nogil:
@@ -164,10 +174,10 @@ cdef class Autoencoder:
         for position in range(first, first + count):
             for i in range(width):
                 self.gradient[position, i] = self.output_bias[self.decoded[position]]
-        if self.rounded is None:
+        if self.quantized is None:
             self.decode_in_floats(first, count, width)
         else:
-            self.rounded.decode(self.decoder_rows(first, 0), count, rows_of(self.gradient, first, 0))
+            self.quantized.decode(self.decoder_rows(first, 0), count, rows_of(self.gradient, first, 0))
         for position in range(first, first + count):
             self.column_losses[position] = self.column_loss(
                 self.decoded[position], &self.gradient[position, 0]
@@ -176,8 +186,8 @@ cdef class Autoencoder:
             for i in range(self.n_rows):
                 total += self.gradient[position, i]
             self.output_bias[self.decoded[position]] += total
-        if self.rounded is not None:
-            self.rounded.round_gradient(rows_of(self.gradient, first, 0), first, count)
+        if self.quantized is not None:
+            self.quantized.quantize_gradient(rows_of(self.gradient, first, 0), first, count)
 
     cdef void decode_in_floats(self, Py_ssize_t first, Py_ssize_t count, Py_ssize_t width) noexcept nogil:
         cdef Py_ssize_t piece, unit, ahead
@@ -186,7 +196,7 @@ cdef class Autoencoder:
             ahead = count * (unit + UNITS < self.n_hidden)
             self.descent.product(
                 count, width, min(UNITS, self.n_hidden - unit), self.decoder_rows(first, unit), 1,
-                rows_of(self.code_by_unit, unit, 0), rows_of(self.gradient, first, 0),
+                rows_of(self.hidden_by_unit, unit, 0), rows_of(self.gradient, first, 0),
                 Upcoming(self.decoder_rows(first, unit + UNITS), ahead, UNITS),
             )
 
@@ -194,28 +204,28 @@ cdef class Autoencoder:
         """Update a slice of all the weights, and return its share of the loss."""
         cdef Py_ssize_t i, piece, position, count, ahead, stride = self.gradient.shape[1]
         for i in range(self.n_rows):
-            memset(&self.code_gradient[i, first], 0, units * sizeof(float))
+            memset(&self.hidden_gradient[i, first], 0, units * sizeof(float))
         cdef double loss = self.pass_back_undecoded(first, units)
 
-        # Each block of the decoder is read for the code's gradient, then updated while still in cache.
+        # Each block of the decoder is read for H's gradient, then updated while still in cache.
         for piece in range(ceil_div(self.n_decoded, self.block_columns)):
             position = piece * self.block_columns
             count = min(self.block_columns, self.n_decoded - position)
             ahead = min(self.block_columns, self.n_decoded - position - count)
-            if self.rounded is not None:
-                self.rounded.update(
+            if self.quantized is not None:
+                self.quantized.update(
                     self.decoder_rows(position, first), position, count, first, units,
-                    rows_of(self.code_gradient, 0, first), ahead,
+                    rows_of(self.hidden_gradient, 0, first), ahead,
                 )
                 continue
             self.descent.product(
                 self.n_rows, units, count, block(&self.gradient[position, 0], 1, NULL), stride,
-                self.decoder_rows(position, first), rows_of(self.code_gradient, 0, first),
+                self.decoder_rows(position, first), rows_of(self.hidden_gradient, 0, first),
                 Upcoming(self.decoder_rows(position + count, first), ahead // 2, units),
             )
             self.descent.product(
                 count, units, self.n_rows, rows_of(self.gradient, position, 0), 1,
-                rows_of(self.code, 0, first), self.decoder_rows(position, first),
+                rows_of(self.hidden, 0, first), self.decoder_rows(position, first),
                 Upcoming(self.decoder_rows(position + count + ahead // 2, first), ahead - ahead // 2, units),
             )
         loss += self.l1 * self.pass_rectifier(first, units)
@@ -223,22 +233,23 @@ cdef class Autoencoder:
         return loss
 
     cdef double pass_rectifier(self, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
-        """Add the penalty's gradient, silence the inactive units, update the bias; return the code's sum."""
+        """Add the penalty's gradient, silence the inactive units, update the bias; return H's sum."""
         cdef float activity[UNITS]
         cdef float change[UNITS]
         cdef float penalty = self.step * self.l1
         cdef float* gradient
-        cdef const float* code
+        cdef const float* hidden
         cdef double total = 0
         cdef Py_ssize_t i, unit
         memset(activity, 0, sizeof(activity))
         memset(change, 0, sizeof(change))
         for i in range(self.n_rows):
-            code, gradient = &self.code[i, first], &self.code_gradient[i, first]
+            hidden = &self.hidden[i, first]
+            gradient = &self.hidden_gradient[i, first]
             for unit in range(units):
-                gradient[unit] = (gradient[unit] + penalty) * <float> (code[unit] > 0)
+                gradient[unit] = (gradient[unit] + penalty) * <float> (hidden[unit] > 0)
                 change[unit] += gradient[unit]
-                activity[unit] += code[unit]
+                activity[unit] += hidden[unit]
         for unit in range(units):
             self.hidden_bias[first + unit] += change[unit]
             total += activity[unit]
@@ -246,7 +257,7 @@ cdef class Autoencoder:
 
 
 @cython.final
-cdef class MaskedAutoencoder(Autoencoder):
+cdef class CpuMaskedTrainer(CpuTrainer):
     """The first layer: masked sparse input, a sigmoid decoder and the cross-entropy.
 
     `inclusion`, if given, is each column's p. The x z term is sparse, so it is exact in every column.
@@ -260,11 +271,14 @@ cdef class MaskedAutoencoder(Autoencoder):
     def __init__(self, tuple weights, *, float noise, const float[::1] inclusion, **settings):
         super().__init__(weights, **settings)
         check_shape("the inclusion probabilities", inclusion, self.n_outputs)
-        self.noise, self.inclusion = noise, inclusion
+        self.noise = noise
+        self.inclusion = inclusion
 
     def train(self, inputs, targets, const int64_t[::1] row_ids, Key key, float rate):
-        """Step through Compressed rows, and return their summed loss."""
+        """Step through sparse rows, and return their summed loss."""
         cdef double loss
+        inputs = Compressed(inputs, np.float32)
+        targets = Compressed(targets, np.float32)
         check_chunk(inputs, targets, row_ids, self.encoder, self.decoder)
         self.batch = MaskedBatch(inputs, targets, row_ids, key, self.batch_size)
         with nogil:
@@ -289,7 +303,7 @@ cdef class MaskedAutoencoder(Autoencoder):
     cdef void encode(self, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
         self.linear.sparse_product(
             self.batch.survivors.by_row(), self.n_rows, rows_of(self.encoder, 0, first), units,
-            &self.hidden_bias[first], RECTIFIER, rows_of(self.code, 0, first),
+            &self.hidden_bias[first], RECTIFIER, rows_of(self.hidden, 0, first),
         )
 
     cdef double column_loss(self, Py_ssize_t j, float* z) noexcept nogil:
@@ -311,24 +325,24 @@ cdef class MaskedAutoencoder(Autoencoder):
             return 0
         self.linear.sparse_product(
             self.batch.other_targets.by_row(), self.n_rows, rows_of(self.decoder, 0, first), units, NULL,
-            IDENTITY, rows_of(self.code_gradient, 0, first),
+            IDENTITY, rows_of(self.hidden_gradient, 0, first),
         )
-        self.add_by_column(self.batch.other_targets, self.code, self.decoder, first, units)
+        self.add_by_column(self.batch.other_targets, self.hidden, self.decoder, first, units)
 
-        # The sum of x z over these columns is the code times the gradient just found, plus the biases' part.
+        # The sum of x z over these columns is H times the gradient just found, plus the biases' part.
         cdef float products[UNITS]
         cdef double total = self.bias_loss if first == 0 else 0
         cdef Py_ssize_t i, unit
         memset(products, 0, sizeof(products))
         for i in range(self.n_rows):
             for unit in range(units):
-                products[unit] += self.code[i, first + unit] * self.code_gradient[i, first + unit]
+                products[unit] += self.hidden[i, first + unit] * self.hidden_gradient[i, first + unit]
         for unit in range(units):
             total += products[unit]
         return total / self.step
 
     cdef void update_encoder(self, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
-        self.add_by_column(self.batch.survivors, self.code_gradient, self.encoder, first, units)
+        self.add_by_column(self.batch.survivors, self.hidden_gradient, self.encoder, first, units)
 
     cdef void add_by_column(
         self, Entries entries, float[:, ::1] rows, float[:, ::1] weights, Py_ssize_t first, Py_ssize_t units
@@ -341,7 +355,7 @@ cdef class MaskedAutoencoder(Autoencoder):
 
 
 @cython.final
-cdef class GaussianAutoencoder(Autoencoder):
+cdef class CpuGaussianTrainer(CpuTrainer):
     """An upper layer: Gaussian noise before the rectifier below, a softplus decoder and squared error."""
 
     cdef float std
@@ -356,11 +370,13 @@ cdef class GaussianAutoencoder(Autoencoder):
         self.noisy = aligned_zeros(self.n_outputs, padded(self.batch_size))
         self.targets = aligned_zeros(self.n_outputs, padded(self.batch_size))
 
-    def train(self, const float[:, ::1] below, const int64_t[::1] row_ids, Key key, float rate):
+    def train(self, const float[:, ::1] below, targets, const int64_t[::1] row_ids, Key key, float rate):
         """Step through the pre-activations of the layer below, and return the rows' summed loss."""
         cdef double loss
         check_chunk(below, below, row_ids, self.encoder, self.decoder)
-        self.below, self.row_ids, self.key = below, &row_ids[0], key
+        self.below = below
+        self.row_ids = &row_ids[0]
+        self.key = key
         with nogil:
             loss = self.run(row_ids.shape[0], rate)
         return loss
@@ -387,16 +403,16 @@ cdef class GaussianAutoencoder(Autoencoder):
         cdef Epilogue rectify = Epilogue(NULL, NULL, NULL, NULL, RECTIFIER)
         cdef Py_ssize_t i, piece, row
         for i in range(self.n_rows):
-            memcpy(&self.code[i, first], &self.hidden_bias[first], units * sizeof(float))
+            memcpy(&self.hidden[i, first], &self.hidden_bias[first], units * sizeof(float))
         for piece in range(ceil_div(self.n_outputs, COLUMNS)):
             row = piece * COLUMNS
             self.descent.product(
                 self.n_rows, units, min(COLUMNS, self.n_outputs - row), block(&self.noisy[row, 0], 1, NULL),
-                self.noisy.shape[1], rows_of(self.encoder, row, first), rows_of(self.code, 0, first),
+                self.noisy.shape[1], rows_of(self.encoder, row, first), rows_of(self.hidden, 0, first),
                 self.encoder_after(row, first, units),
             )
         for i in range(self.n_rows):
-            self.linear.finish(&self.code[i, first], units, rectify)
+            self.linear.finish(&self.hidden[i, first], units, rectify)
 
     cdef double column_loss(self, Py_ssize_t j, float* z) noexcept nogil:
         return self.descent.squared_loss(z, &self.targets[j, 0], self.n_rows, self.step)
@@ -407,6 +423,6 @@ cdef class GaussianAutoencoder(Autoencoder):
             row = piece * COLUMNS
             self.descent.product(
                 min(COLUMNS, self.n_outputs - row), units, self.n_rows, rows_of(self.noisy, row, 0), 1,
-                rows_of(self.code_gradient, 0, first), rows_of(self.encoder, row, first),
+                rows_of(self.hidden_gradient, 0, first), rows_of(self.encoder, row, first),
                 self.encoder_after(row, first, units),
             )

@@ -1,6 +1,6 @@
 import numpy as np
 
-from fastsda._kernels.compressed import Compressed
+from fastsda._kernels.arrays import Compressed
 
 def product(
     a: Compressed,

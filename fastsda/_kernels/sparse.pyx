@@ -8,7 +8,9 @@ from fastsda._kernels.machine cimport linear_routines, unfused_routines
 from fastsda._kernels.routines cimport (
     IDENTITY, Block, Epilogue, Linear, RankOne, Sparse, block, borrow, on_a_line,
 )
-from fastsda._kernels.threads cimport Watch, ceil_div, end_watch, interrupted, start_watch, threads_for
+from fastsda._kernels.threads cimport (
+    Interrupt, ceil_div, end_polling, interrupted, start_polling, threads_for,
+)
 
 import numpy as np
 
@@ -65,10 +67,10 @@ def product(
     cdef Py_ssize_t width = (PANEL_BYTES if packs else STRIP_BYTES) // size, tile, first, columns
     n_threads = min(threads_for(<double> (n_entries + n_rows) * n, n_threads), ceil_div(n, width))
     cdef unsigned char[:, ::1] scratch = room_for_panels(n_threads, b.shape[0], packs)
-    cdef Watch watch = start_watch()
+    cdef Interrupt interrupt = start_polling()
 
     for tile in prange(ceil_div(n, width), nogil=True, schedule="dynamic", num_threads=n_threads):
-        if interrupted(&watch):
+        if interrupted(&interrupt):
             continue
         first = tile * width
         columns = min(width, n - first)
@@ -81,7 +83,7 @@ def product(
             activation,
             block(&out[0, first], out.strides[0] // size, NULL),
         )
-    end_watch(&watch)
+    end_polling(&interrupt)
 
 
 def ordered_product(
@@ -100,10 +102,10 @@ def ordered_product(
     cdef Block panel
     n_threads = min(threads_for(<double> n_rows * depth * n, n_threads), ceil_div(n, width))
     cdef unsigned char[:, ::1] scratch = room_for_panels(n_threads, depth, packs)
-    cdef Watch watch = start_watch()
+    cdef Interrupt interrupt = start_polling()
 
     for tile in prange(ceil_div(n, width), nogil=True, schedule="dynamic", num_threads=n_threads):
-        if interrupted(&watch):
+        if interrupted(&interrupt):
             continue
         first = tile * width
         columns = min(width, n - first)
@@ -122,7 +124,7 @@ def ordered_product(
                 )
             for i in range(top, top + rows):
                 routines.finish(&out[i, first], columns, Epilogue(NULL, NULL, NULL, NULL, activation))
-    end_watch(&watch)
+    end_polling(&interrupt)
 
 
 def add_scatter(
@@ -146,12 +148,12 @@ def add_scatter(
     cdef const Linear* routines = linear_routines(sizeof(floating))
     n_threads = threads_for(<double> n * (out.shape[0] + len(a.values)), n_threads)
     cdef double[:, ::1] sums = np.zeros((n_threads, n + CACHE_LINE))
-    cdef Watch watch = start_watch()
+    cdef Interrupt interrupt = start_polling()
 
     for j in prange(out.shape[0], nogil=True, schedule="dynamic", chunksize=8, num_threads=n_threads):
-        if not interrupted(&watch):
+        if not interrupted(&interrupt):
             routines.scatter_row(
                 columns, j, rows, j + 1 if lower else n, RankOne(left[0, j], &right[0, 0]),
                 RankOne(left[1, j], &right[1, 0]), &sums[threadid(), 0], &out[j, 0],
             )
-    end_watch(&watch)
+    end_polling(&interrupt)

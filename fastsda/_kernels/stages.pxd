@@ -3,7 +3,7 @@
 from cpython.object cimport PyObject
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
-from fastsda._kernels.threads cimport Watch
+from fastsda._kernels.threads cimport Interrupt
 
 
 cdef extern from "text/buffer.h" nogil:
@@ -30,7 +30,7 @@ cdef extern from "text/span.h":
 cdef extern from "text/folding.h" nogil:
     enum:
         N_CODE_POINTS
-        LONGEST_FOLD
+        MAX_FOLD_BYTES
         UNSEEN
         KNOWN
         TANGLED
@@ -59,7 +59,7 @@ cdef extern from "text/emoticons.h" nogil:
 
 cdef extern from "text/tokens.h" nogil:
     enum:
-        MOST_TOKENS
+        MAX_TOKENS
 
     const uint8_t* NOT
 
@@ -97,14 +97,14 @@ cdef extern from "text/dictionary.h" nogil:
 cdef extern from "text/markup.h" nogil:
     ctypedef struct Markup:
         Dictionary names
-        const uint32_t* meanings
+        const uint32_t* values
 
     int untag(const Markup*, const Fold*, Buffer*)
 
 cdef extern from "text/counting.h" nogil:
-    int add_document(Dictionary*, const Buffer*, Buffer*, Watch*)
+    int add_document(Dictionary*, const Buffer*, Buffer*, Interrupt*)
     int join_corpus(Buffer*, const Dictionary*, Buffer*, Dictionary*)
-    int count_terms(const Buffer*, size_t, uint32_t, size_t, Buffer*, Watch*)
+    int count_terms(const Buffer*, size_t, uint32_t, size_t, Buffer*, Interrupt*)
 
 cdef extern from "text/columns.h" nogil:
     ctypedef struct ColumnSet:
@@ -126,7 +126,7 @@ cdef extern from "text/terms.h" nogil:
     int set_terms(Terms*, const int64_t*, uint32_t)
     void close_terms(Terms*)
     void look_up_terms(const Terms*, const uint32_t*, int, Context*, uint32_t*, uint32_t*)
-    int find_terms(const Terms*, const Buffer*, ColumnSet*, Watch*)
+    int find_terms(const Terms*, const Buffer*, ColumnSet*, Interrupt*)
 
 cdef extern from "text/copies.h" nogil:
     enum:
@@ -147,8 +147,8 @@ cdef extern from "text/copies.h" nogil:
         uint32_t last_break
 
     void hash_words(const Dictionary*, uint64_t*)
-    int drop_copies(Buffer*, const uint64_t*, Table*, Buffer*, Watch*)
-    int list_originals(RankedCorpus, const int64_t*, uint32_t, Originals, Originals, Seed, Watch*)
+    int drop_copies(Buffer*, const uint64_t*, Table*, Buffer*, Interrupt*)
+    int list_originals(RankedCorpus, const int64_t*, uint32_t, Originals, Originals, Seed, Interrupt*)
 
 cdef extern from "text/scores.h" nogil:
     ctypedef struct TermEntry:

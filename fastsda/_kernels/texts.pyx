@@ -47,7 +47,9 @@ cdef class Texts:
         """Make room for spans, which the caller must fill."""
         cdef Span* spans = <Span*> allocated(malloc((count + 1) * sizeof(Span)))
         free(self.spans)
-        self.spans, self.count, self.owners = spans, count, owners
+        self.spans = spans
+        self.count = count
+        self.owners = owners
         return 0
 
     cdef Texts measured(self):

@@ -17,22 +17,22 @@
 typedef struct {
     time_t checked;
     volatile int raised;
-} Watch;
+} Interrupt;
 
-static inline Watch start_watch(void) { return (Watch){time(NULL), 0}; }
+static inline Interrupt start_polling(void) { return (Interrupt){time(NULL), 0}; }
 
 /* Once a second the calling thread runs Python's signal handlers. If one raises, every thread sees true
    from then on, and the exception is left set for the kernel to return. */
-static inline int interrupted(Watch *watch) {
-    if (!watch->raised && omp_get_thread_num() == 0 && time(NULL) != watch->checked) {
+static inline int interrupted(Interrupt *interrupt) {
+    if (!interrupt->raised && omp_get_thread_num() == 0 && time(NULL) != interrupt->checked) {
         PyGILState_STATE gil = PyGILState_Ensure();
-        watch->raised = PyErr_CheckSignals() < 0;
+        interrupt->raised = PyErr_CheckSignals() < 0;
         PyGILState_Release(gil);
-        watch->checked = time(NULL);
+        interrupt->checked = time(NULL);
     }
-    return watch->raised;
+    return interrupt->raised;
 }
 
-static inline int end_watch(const Watch *watch) { return watch->raised ? -1 : 0; }
+static inline int end_polling(const Interrupt *interrupt) { return interrupt->raised ? -1 : 0; }
 
 #endif

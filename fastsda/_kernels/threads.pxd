@@ -1,12 +1,12 @@
 """Sharing work among threads, and stopping it on Ctrl-C."""
 
 cdef extern from "threads.h" nogil:
-    ctypedef struct Watch:
+    ctypedef struct Interrupt:
         pass
 
-    Watch start_watch()
-    bint interrupted(Watch*)
-    int end_watch(const Watch*) except -1
+    Interrupt start_polling()
+    bint interrupted(Interrupt*)
+    int end_polling(const Interrupt*) except -1
 
 
 cdef inline Py_ssize_t ceil_div(Py_ssize_t total, Py_ssize_t size) noexcept nogil:

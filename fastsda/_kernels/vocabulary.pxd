@@ -1,11 +1,11 @@
-from fastsda._kernels.reading cimport Desk, Reader
+from fastsda._kernels.reading cimport Workspace, TextNormalizer
 from fastsda._kernels.stages cimport Span, Terms
-from fastsda._kernels.threads cimport Watch
+from fastsda._kernels.threads cimport Interrupt
 
 
 cdef class Vocabulary:
-    cdef Reader reader
+    cdef TextNormalizer normalizer
     cdef Terms terms
     cdef readonly Py_ssize_t n_terms
 
-    cdef int find(self, Span text, Desk* desk, Watch* watch) except -1 nogil
+    cdef int find(self, Span text, Workspace* workspace, Interrupt* interrupt) except -1 nogil

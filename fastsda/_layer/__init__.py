@@ -1,26 +1,35 @@
 """What both papers' transformers share: fitted layers, the stack of them, pivots and sums over rows."""
 
-from fastsda._layer.forward import Forward, split_columns
-from fastsda._layer.layer import FactoredWeights, Layer
-from fastsda._layer.pivots import choose_pivots
-from fastsda._layer.rounded import RoundedLayer, Rounding
-from fastsda._layer.rounded_statistics import RoundedProjection, RoundedScatter
+from fastsda._layer.layer import FactoredWeights, Forward, Layer, split_columns
+from fastsda._layer.quantized import (
+    QuantizationParameters,
+    QuantizedLayer,
+    QuantizedScatter,
+    QuantizedScatterProduct,
+)
 from fastsda._layer.stack import Stack
-from fastsda._layer.statistics import Copy, Projection, Scatter, Survey, column_sums
+from fastsda._layer.statistics import (
+    ColumnStatistics,
+    RowCollector,
+    Scatter,
+    ScatterProduct,
+    choose_pivots,
+    column_sums,
+)
 
 __all__ = [
-    "Copy",
+    "ColumnStatistics",
     "FactoredWeights",
     "Forward",
     "Layer",
-    "Projection",
-    "RoundedLayer",
-    "RoundedProjection",
-    "RoundedScatter",
-    "Rounding",
+    "QuantizationParameters",
+    "QuantizedLayer",
+    "QuantizedScatter",
+    "QuantizedScatterProduct",
+    "RowCollector",
     "Scatter",
+    "ScatterProduct",
     "Stack",
-    "Survey",
     "choose_pivots",
     "column_sums",
     "split_columns",

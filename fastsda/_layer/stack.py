@@ -10,9 +10,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastsda._backends import Activation, Backend, get_backend
 from fastsda._input.parameters import is_integer, is_list
-from fastsda._layer.forward import Forward
-from fastsda._layer.layer import FactoredWeights, Layer
-from fastsda._layer.statistics import Survey
+from fastsda._layer.layer import FactoredWeights, Forward, Layer
+from fastsda._layer.statistics import ColumnStatistics
 from fastsda._rows import Rows, Transform, open_rows
 from fastsda._utils.older import Upgraded
 from fastsda._utils.types import Array, RowsLike
@@ -84,7 +83,8 @@ class Stack(Upgraded, TransformerMixin, BaseEstimator):
         0.9 0.1
         """
         check_is_fitted(self, "coefs_")
-        rows, backend = self._open(X, reset=False), self._backend()
+        rows = self._open(X, reset=False)
+        backend = self._backend()
         with backend.active():
             return rows.collect(self._reconstruction(backend))
 
@@ -149,11 +149,11 @@ class Stack(Upgraded, TransformerMixin, BaseEstimator):
         validate_data(self, example, reset=reset, skip_check_array=True)
         return rows
 
-    def _survey(self, backend: Backend, rows: Rows) -> Survey:
-        survey = rows.reduce(backend, Survey(rows.n_features))
-        if survey.n_rows == 0:  # a Dask array need not know its height
+    def _column_statistics(self, backend: Backend, rows: Rows) -> ColumnStatistics:
+        statistics = rows.reduce(backend, ColumnStatistics(rows.n_features))
+        if statistics.n_rows == 0:  # a Dask array need not know its height
             raise ValueError("X has no rows, and at least one is needed.")
-        return survey
+        return statistics
 
     def _layers(self) -> list[Layer]:
         pairs = zip(self.coefs_, self.intercepts_, strict=True)
@@ -172,7 +172,8 @@ class Stack(Upgraded, TransformerMixin, BaseEstimator):
         raise NotImplementedError
 
     def _transform(self, rows: Rows) -> Any:
-        (backend, layers), depths = self._as_applied(), self._depths(len(self.coefs_))
+        backend, layers = self._as_applied()
+        depths = self._depths(len(self.coefs_))
         with backend.active():
             layers = [layer.on(backend) for layer in layers[: max(depths)]]
             dtype, sparse = self._output_format()
@@ -181,7 +182,8 @@ class Stack(Upgraded, TransformerMixin, BaseEstimator):
             )
 
     def _depths(self, n_layers: int) -> list[int]:
-        chosen, n_layers = self.output_layers, int(n_layers)
+        chosen = self.output_layers
+        n_layers = int(n_layers)
         if chosen is None:
             return list(range(1, n_layers + 1))
         if is_list(chosen) and all(

@@ -14,7 +14,7 @@ _NOTHING = cast(Array, 0.0)
 _NO_MATRIX = cast(Array, None)
 
 
-class Survey:
+class ColumnStatistics:
     """A first look at the input, on the host: the range, and each column's count, sum and squares."""
 
     width = 1
@@ -31,15 +31,19 @@ class Survey:
             counts = np.bincount(block.indices, minlength=block.shape[1])
             sums, squares = _sparse_column_sums(block)
         else:
-            counts, sums = np.count_nonzero(block, axis=0), block.sum(axis=0, dtype=np.float64)
+            counts = np.count_nonzero(block, axis=0)
+            sums = block.sum(axis=0, dtype=np.float64)
             squares = np.einsum("ij,ij->j", block, block, dtype=np.float64)
-        self.counts, self.sums, self.squares = self.counts + counts, self.sums + sums, self.squares + squares
+        self.counts = self.counts + counts
+        self.sums = self.sums + sums
+        self.squares = self.squares + squares
         low, high = value_range(block)
         self.low, self.high = min(self.low, low), max(self.high, high)
 
     def merge(self, backend: Backend, other: Self) -> None:
         self.n_rows += other.n_rows
-        self.counts, self.sums = self.counts + other.counts, self.sums + other.sums
+        self.counts = self.counts + other.counts
+        self.sums = self.sums + other.sums
         self.squares = self.squares + other.squares
         self.low, self.high = min(self.low, other.low), max(self.high, other.high)
 
@@ -60,7 +64,9 @@ class Scatter:
         targets: np.ndarray | None = None,
     ) -> None:
         self.width = width if targets is None else max(width, len(targets))
-        self._dtype, self._columns, self._targets = dtype, columns, targets
+        self._dtype = dtype
+        self._columns = columns
+        self._targets = targets
         self.n_rows = 0
         self.mean: Array = _NOTHING
         self._target_mean: Array = _NOTHING
@@ -80,10 +86,8 @@ class Scatter:
         elif b is a:
             backend.add_gram(self.matrix, _centred(backend, a, a_mean, a_shift))
         else:
-            centred_a, centred_b = (
-                _centred(backend, a, a_mean, a_shift),
-                _centred(backend, as_dense(b), b_mean, b_shift),
-            )
+            centred_a = _centred(backend, a, a_mean, a_shift)
+            centred_b = _centred(backend, as_dense(b), b_mean, b_shift)
             backend.add_product(self.matrix, centred_a.T, centred_b)
 
     def merge(self, backend: Backend, other: Self) -> None:
@@ -97,7 +101,8 @@ class Scatter:
         """Count n more rows, and return the two vectors whose outer product the scatter gains by it."""
         if self.matrix is None:
             self.matrix = backend.xp.zeros((len(mean), len(target_mean)), self._dtype)
-        gap, target_gap = mean - self.mean, target_mean - self._target_mean
+        gap = mean - self.mean
+        target_gap = target_mean - self._target_mean
         share = n / (self.n_rows + n)
         weight = (self.n_rows * share) ** 0.5
         self.mean = self.mean + share * gap
@@ -106,7 +111,7 @@ class Scatter:
         return weight * gap, weight * target_gap
 
 
-class Projection:
+class ScatterProduct:
     """X[:, targets]' (X[:, columns] basis + offset), which never forms a scatter matrix.
 
     With `moments`, each column's sum and sum of squares as well.
@@ -121,7 +126,10 @@ class Projection:
         *,
         moments: bool = False,
     ) -> None:
-        self._basis, self._offset, self._columns, self._targets = basis, offset, columns, targets
+        self._basis = basis
+        self._offset = offset
+        self._columns = columns
+        self._targets = targets
         self._moments = moments
         self.width = basis.shape[1]
         self.matrix: Array = _NO_MATRIX
@@ -147,7 +155,7 @@ class Projection:
             self.sums, self.squares = self.sums + other.sums, self.squares + other.squares
 
 
-class Copy:
+class RowCollector:
     """The rows themselves, on the host and in no particular order, for when they are few."""
 
     width = 1
@@ -176,7 +184,8 @@ def column_sums(backend: Backend, block: Block) -> tuple[Array, Array]:
 
 
 def _sparse_column_sums(block: Sparse) -> tuple[np.ndarray, np.ndarray]:
-    values, width = block.data.astype(np.float64), block.shape[1]
+    values = block.data.astype(np.float64)
+    width = block.shape[1]
     with np.errstate(over="ignore"):  # values that large are refused by their range
         return np.bincount(block.indices, values, width), np.bincount(block.indices, values * values, width)
 
@@ -186,3 +195,15 @@ def _centred(backend: Backend, block: Array, mean: Array, last_row: Array) -> Ar
     backend.subtract_row(block, mean.astype(block.dtype), centred[:-1])
     centred[-1] = last_row
     return centred
+
+
+def choose_pivots(counts: np.ndarray, n_pivots: int, block_size: int) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The pivots and the blocks, as ascending column indices, from how many rows hold each column.
+
+    In the pivot form of Chen et al. 2012, blocks of features each rebuild only the most common ones.
+    Features are dealt to the blocks like cards, most common first. Every block then has its share of
+    common and rare ones, as a random split has on average, and the result needs no seed.
+    """
+    by_frequency = np.argsort(-counts, kind="stable")
+    n_blocks = -(-len(counts) // int(block_size))
+    return np.sort(by_frequency[:n_pivots]), [np.sort(by_frequency[k::n_blocks]) for k in range(n_blocks)]

@@ -9,15 +9,24 @@ from numpy.typing import DTypeLike
 from sklearn.utils import Tags
 
 from fastsda._backends import Activation, Backend, get_backend
-from fastsda._backends.cpu.rounded import DEEPEST, has_fast_bytes
+from fastsda._backends.cpu.quantized import MAX_DEPTH, has_fast_bytes
 from fastsda._input.matrix import as_dense
 from fastsda._input.parameters import check_choice, check_count, check_number, draw_seed
-from fastsda._layer import Forward, Layer, RoundedLayer, Rounding, Stack, Survey, choose_pivots, split_columns
-from fastsda._msda.exact import Problem, solve_blocks, solve_dual, solve_square
+from fastsda._layer import (
+    ColumnStatistics,
+    Forward,
+    Layer,
+    QuantizationParameters,
+    QuantizedLayer,
+    Stack,
+    choose_pivots,
+    split_columns,
+)
+from fastsda._msda.exact import LayerProblem, solve_blocks, solve_dual, solve_square
 from fastsda._msda.lowrank import solve_low_rank
 from fastsda._rows import (
     MatrixRows,
-    RoundedScratch,
+    QuantizedScratch,
     Rows,
     Scratch,
     StoredRows,
@@ -38,8 +47,8 @@ _FLOAT32_PEAK = 256
 _DUAL_RATIO = 4
 
 # Bytes gain little in a narrower layer, and fewer rows say too little of the ranges that they must span.
-_NARROWEST_ROUNDED = 256
-_FEWEST_ROUNDED_ROWS = 500
+_MIN_QUANTIZED_WIDTH = 256
+_MIN_QUANTIZED_ROWS = 500
 
 
 class MSDA(Stack):
@@ -124,7 +133,7 @@ class MSDA(Stack):
     _activation = Activation.TANH
 
     #: For each layer, None if it is applied in plain floats. It is None itself if they all are.
-    _roundings: list[Rounding | None] | None = None
+    _quantization: list[QuantizationParameters | None] | None = None
 
     def __init__(
         self,
@@ -214,9 +223,9 @@ class MSDA(Stack):
     def precisions_(self) -> list[str]:
         return [
             "int8"
-            if isinstance(layer, RoundedLayer) and layer.rounding.uses_bytes
+            if isinstance(layer, QuantizedLayer) and layer.quantization.uses_bytes
             else layer.weights.dtype.name
-            for layer in self._rounded_layers()
+            for layer in self._quantized_layers()
         ]
 
     def __sklearn_tags__(self) -> Tags:
@@ -250,11 +259,13 @@ class MSDA(Stack):
             pass
         raise ValueError(f"dtype must be numpy.float32 or numpy.float64; got {self.dtype!r}.")
 
-    def _rounded_layers(self) -> list[Layer]:
+    def _quantized_layers(self) -> list[Layer]:
         layers = self._layers()
         return [
-            layer if rounding is None else RoundedLayer(layer.weights, layer.bias, layer.activation, rounding)
-            for layer, rounding in zip(layers, self._roundings or [None] * len(layers), strict=True)
+            layer
+            if quantization is None
+            else QuantizedLayer(layer.weights, layer.bias, layer.activation, quantization)
+            for layer, quantization in zip(layers, self._quantization or [None] * len(layers), strict=True)
         ]
 
     def _backend(self) -> Backend:
@@ -262,9 +273,9 @@ class MSDA(Stack):
         return get_backend(self.device, self.n_threads, repeatable=self.rank is not None)
 
     def _as_applied(self) -> tuple[Backend, list[Layer]]:
-        """Only the CPU can repeat a layer's rounding."""
-        backend = get_backend("cpu", self.n_threads) if self._roundings else self._backend()
-        return backend, self._rounded_layers()
+        """Only the CPU can repeat a layer's quantisation."""
+        backend = get_backend("cpu", self.n_threads) if self._quantization else self._backend()
+        return backend, self._quantized_layers()
 
     def _reconstruction(self, backend: Backend) -> Forward:
         linear = replace(self._layers()[0], activation=Activation.IDENTITY).on(backend)
@@ -272,44 +283,49 @@ class MSDA(Stack):
 
     def _fit(self, rows: Rows, depths: list[int]) -> np.ndarray:
         """Fit the layers, and return the outputs of `depths`."""
-        backend, dtype, seed = self._backend(), self._output_format()[0], draw_seed(self.random_state)
-        survey = self._survey(backend, rows)
+        backend = self._backend()
+        dtype = self._output_format()[0]
+        seed = draw_seed(self.random_state)
+        statistics = self._column_statistics(backend, rows)
         self.pivots_ = self.blocks_ = None
         if self.n_pivots is not None and rows.n_features > self.n_pivots:
             block_size = rows.n_features if self._rank_for(rows.n_features) else self.block_size
-            self.pivots_, self.blocks_ = choose_pivots(survey.counts, self.n_pivots, block_size)
+            self.pivots_, self.blocks_ = choose_pivots(statistics.counts, self.n_pivots, block_size)
 
         width = rows.n_features if self.pivots_ is None else len(self.pivots_)
         widths = [rows.n_features] + [width] * self.n_layers
-        shape = survey.n_rows, sum(widths[depth] for depth in depths)
-        rounds = self._rounds(backend, survey, width)
-        require_memory(output_need(*shape, dtype), *self._needs(survey, width, rounds))
+        shape = statistics.n_rows, sum(widths[depth] for depth in depths)
+        quantizes = self._quantizes(backend, statistics, width)
+        require_memory(output_need(*shape, dtype), *self._needs(statistics, width, quantizes))
         out = backend.host_output(shape, dtype)
         views = split_columns(out, depths, widths)
         if 0 in views:
             for place, block in numbered(rows.blocks(rows_in_a_block(rows.n_features))):
                 views[0][place] = as_dense(block)
 
-        self.coefs_, self.intercepts_ = [], []
-        self._roundings = [] if rounds else None
+        self.coefs_ = []
+        self.intercepts_ = []
+        self._quantization = [] if quantizes else None
         layer = None
         with (
             backend.active(),
-            RoundedScratch(backend) if rounds else Scratch(backend, dtype) as scratch,
+            QuantizedScratch(backend) if quantizes else Scratch(backend, dtype) as scratch,
             progress_bar(self.verbose, "mSDA", self.n_layers) as bar,
         ):
             for depth in range(1, self.n_layers + 1):
                 bar.set_postfix_str(f"layer {depth} of {self.n_layers}")
-                layer = self._solve(backend, rows, survey, layer, seed, rounds, bar.update)
+                layer = self._solve(backend, rows, statistics, layer, seed, quantizes, bar.update)
                 fitted = layer.on_host(backend)
                 self.coefs_.append(fitted.weights)
                 self.intercepts_.append(fitted.bias)
-                if self._roundings is not None:  # a copy, so that the model does not hold the rounded weights
-                    self._roundings.append(
-                        replace(layer.rounding) if isinstance(layer, RoundedLayer) else None
+                if (
+                    self._quantization is not None
+                ):  # a copy, so that the model does not hold the quantised weights
+                    self._quantization.append(
+                        replace(layer.quantization) if isinstance(layer, QuantizedLayer) else None
                     )
                 if depth in views:
-                    rows = _written(backend, rows, layer, views[depth], keeps_blocks=rounds)
+                    rows = _written(backend, rows, layer, views[depth], keeps_blocks=quantizes)
                 elif depth < self.n_layers:
                     rows = rows.through(backend, layer)
                     if depth + 1 < self.n_layers or self.n_layers in views:  # else it is read just once
@@ -321,44 +337,44 @@ class MSDA(Stack):
         self,
         backend: Backend,
         rows: Rows,
-        survey: Survey,
+        statistics: ColumnStatistics,
         below: Layer | None,
         seed: int,
-        rounds: bool,
+        quantizes: bool,
         advance: Callable[[float], object],
     ) -> Layer:
         pivots, blocks = (self.pivots_, self.blocks_) if below is None else (None, None)
-        solve_dtype, weights_dtype = self._precisions(survey if below is None else None)
-        problem = Problem(
-            self._training_backend() if rounds or self.device != "cpu" else backend,
+        solve_dtype, weights_dtype = self._precisions(statistics if below is None else None)
+        problem = LayerProblem(
+            self._training_backend() if quantizes or self.device != "cpu" else backend,
             rows,
             1 - float(self.noise),
             float(self.alpha),
             solve_dtype,
             pivots,
-            rounded=rounds and weights_dtype == np.float32,
-            rounds_input=rounds and below is not None,
+            quantized=quantizes and weights_dtype == np.float32,
+            quantizes_input=quantizes and below is not None,
         )
         width = rows.n_features if pivots is None else len(pivots)
-        if self._is_dual(survey.n_rows, width):
+        if self._is_dual(statistics.n_rows, width):
             layer = solve_dual(problem, blocks, self.combine == "mean")
         elif rank := self._rank_for(rows.n_features):
             layer = solve_low_rank(problem, rank, seed, below)
         elif blocks is not None:
-            layer = solve_blocks(problem, survey, blocks, self.combine == "mean", advance)
+            layer = solve_blocks(problem, statistics, blocks, self.combine == "mean", advance)
         else:
             layer = solve_square(problem)
         return layer.on(backend, weights_dtype)
 
-    def _rounds(self, backend: Backend, survey: Survey, width: int) -> bool:
+    def _quantizes(self, backend: Backend, statistics: ColumnStatistics, width: int) -> bool:
         """Whether bytes are wanted, faster and safe."""
         return (
             self.precision == "fast"
             and has_fast_bytes(backend)
-            and (self.n_layers > 1 or self._rank_for(len(survey.counts)) is not None)
-            and _NARROWEST_ROUNDED <= width <= DEEPEST
-            and survey.n_rows >= _FEWEST_ROUNDED_ROWS
-            and not self._is_dual(survey.n_rows, width)
+            and (self.n_layers > 1 or self._rank_for(len(statistics.counts)) is not None)
+            and _MIN_QUANTIZED_WIDTH <= width <= MAX_DEPTH
+            and statistics.n_rows >= _MIN_QUANTIZED_ROWS
+            and not self._is_dual(statistics.n_rows, width)
             and self._precisions(None)[0] == np.float32
         )
 
@@ -371,27 +387,36 @@ class MSDA(Stack):
             return False
         return n_rows * _DUAL_RATIO <= width and (self.rank is None or n_rows <= self.rank)
 
-    def _precisions(self, survey: Survey | None) -> tuple[np.dtype, np.dtype]:
+    def _precisions(self, statistics: ColumnStatistics | None) -> tuple[np.dtype, np.dtype]:
         """The dtype in which to solve a layer, and that in which to keep and apply it."""
-        dtype, double = self._output_format()[0], np.dtype(np.float64)
-        if survey is not None and max(-survey.low, survey.high) > _FLOAT32_PEAK:
+        dtype = self._output_format()[0]
+        double = np.dtype(np.float64)
+        if statistics is not None and max(-statistics.low, statistics.high) > _FLOAT32_PEAK:
             return double, double
         return (dtype if _FLOAT32_NOISE[0] <= self.noise <= _FLOAT32_NOISE[1] else double), dtype
 
-    def _needs(self, survey: Survey, width: int, rounds: bool) -> list[Need]:
-        n_rows, n_features = survey.n_rows, len(survey.counts)
-        solve_size, first_size = (dtype.itemsize for dtype in self._precisions(survey))
+    def _needs(self, statistics: ColumnStatistics, width: int, quantizes: bool) -> list[Need]:
+        n_rows = statistics.n_rows
+        n_features = len(statistics.counts)
+        solve_size, first_size = (dtype.itemsize for dtype in self._precisions(statistics))
         upper_size = (int(self.n_layers) - 1) * self._output_format()[0].itemsize
         block = n_features if self.blocks_ is None else len(self.blocks_[0])
         if self._is_dual(n_rows, width):
-            first, upper, work = (n_features + width) * n_rows, 2 * width * n_rows, 32 * block * n_rows
+            first = (n_features + width) * n_rows
+            upper = 2 * width * n_rows
+            work = 32 * block * n_rows
             cure = "lower n_pivots or n_layers, or set rank"
         elif rank := self._rank_for(n_features):
-            first, upper = n_features * rank, width * min(width, rank)
-            work, cure = 4 * first * solve_size, "lower rank"
+            first = n_features * rank
+            upper = width * min(width, rank)
+            work = 4 * first * solve_size
+            cure = "lower rank"
         else:
-            first, upper = n_features * width, width * width
-            work = (solve_size > first_size) * first * solve_size + rounds * upper
+            first = n_features * width
+            upper = width * width
+            work = first * solve_size if solve_size > first_size else 0
+            if quantizes:
+                work += upper
             cure = "lower n_pivots (to 5000, say) or n_layers, or set rank"
         needs = [Need(first * first_size + upper * upper_size + work, "the weights", cure)]
         if self.blocks_ is not None and not self._rank_for(n_features) and not self._is_dual(n_rows, width):
@@ -403,7 +428,7 @@ class MSDA(Stack):
 
 
 def _written(backend: Backend, rows: Rows, layer: Layer, out: np.ndarray, *, keeps_blocks: bool) -> Rows:
-    """A layer's output, left in `out`. Where blocks are rounded, they are cut as in `fit` alone."""
+    """A layer's output, left in `out`. Where blocks are quantised, they are cut as in `fit` alone."""
     places = []
     for place, block in numbered(rows.blocks(rows_in_a_block(layer.width))):
         layer.write(backend, block, out[place])

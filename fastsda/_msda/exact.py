@@ -16,15 +16,15 @@ import numpy as np
 from fastsda._backends import Activation, Backend
 from fastsda._input.matrix import SPARSE_DENSITY, as_dense, stack_rows, take_columns
 from fastsda._layer import (
-    Copy,
+    ColumnStatistics,
     FactoredWeights,
     Layer,
-    Projection,
-    RoundedLayer,
-    RoundedScatter,
-    Rounding,
+    QuantizationParameters,
+    QuantizedLayer,
+    QuantizedScatter,
+    RowCollector,
     Scatter,
-    Survey,
+    ScatterProduct,
 )
 from fastsda._rows import Rows
 from fastsda._utils.types import Array
@@ -34,10 +34,10 @@ _TRANSPOSE_STRIP = 256
 
 
 @dataclass(frozen=True)
-class Problem:
+class LayerProblem:
     """What every way of solving a layer shares.
 
-    A `rounded` layer is applied as a `RoundedLayer`. With `rounds_input`, its sums are taken in bytes too.
+    A `quantized` layer is a `QuantizedLayer`. With `quantizes_input`, its sums are taken in bytes too.
     """
 
     backend: Backend
@@ -46,8 +46,8 @@ class Problem:
     alpha: float
     dtype: np.dtype
     pivots: np.ndarray | None = None
-    rounded: bool = False
-    rounds_input: bool = False
+    quantized: bool = False
+    quantizes_input: bool = False
 
     def ridge(self, squares: Array) -> Array:
         """The diagonal of R, from each column's sum of squares."""
@@ -75,7 +75,7 @@ class Problem:
         n_summed: int = 1,
         *,
         ranges: tuple[Array, Array] | None = None,
-        code_scales: Array | None = None,
+        latent_scales: Array | None = None,
     ) -> Layer:
         """Add the bias. Each of the `n_summed` reconstructions brings the targets' mean once."""
         linear = Layer(weights, self.backend.xp.zeros(weights.shape[1], weights.dtype), Activation.IDENTITY)
@@ -83,41 +83,43 @@ class Problem:
         bias = n_summed * (mean if self.pivots is None else mean[self.pivots]) - self.keep * rebuilt_mean
         if not bool(self.backend.xp.isfinite(bias).all()):  # as it is not if any weight is not
             raise self.singular()
-        if not self.rounded:
+        if not self.quantized:
             return Layer(weights, bias.astype(weights.dtype), Activation.TANH)
         lows, highs = ranges or (None, None)
-        rounding = Rounding(mean.astype(np.float32), lows, highs, code_scales)
-        return RoundedLayer(weights, bias.astype(weights.dtype), Activation.TANH, rounding)
+        quantization = QuantizationParameters(mean.astype(np.float32), lows, highs, latent_scales)
+        return QuantizedLayer(weights, bias.astype(weights.dtype), Activation.TANH, quantization)
 
 
-def solve_square(problem: Problem) -> Layer:
+def solve_square(problem: LayerProblem) -> Layer:
     """Every column rebuilds every column, so W = (I - (C + R)^-1 R) / q needs an inverse and no solve."""
     weights, ridge, scatter = _inverse_scatter(problem, None)
     weights *= (-ridge / problem.keep).astype(problem.dtype)
     _add_to_diagonal(weights, 1 / problem.keep)
-    ranges = (scatter.lows, scatter.highs) if isinstance(scatter, RoundedScatter) else None
+    ranges = (scatter.lows, scatter.highs) if isinstance(scatter, QuantizedScatter) else None
     return problem.layer(weights, scatter.mean, ranges=ranges)
 
 
 def solve_blocks(
-    problem: Problem,
-    survey: Survey,
+    problem: LayerProblem,
+    statistics: ColumnStatistics,
     blocks: list[np.ndarray],
     average: bool,
     advance: Callable[[float], object],
 ) -> Layer:
     """Each block rebuilds the pivots. Their weights stack, so that applying them all is one product."""
-    backend, rows, pivots = problem.backend, problem.rows, problem.pivots
+    backend = problem.backend
+    rows = problem.rows
+    pivots = problem.pivots
     assert pivots is not None
     weights = backend.xp.empty((rows.n_features, len(pivots)), problem.dtype)
     for block in blocks:
         inverse, _, scatter = _inverse_scatter(problem, block)
-        n_entries = survey.counts[block].sum() + survey.counts[pivots].sum()
-        is_thin = survey.counts.sum() < SPARSE_DENSITY * survey.n_rows * rows.n_features
+        n_entries = statistics.counts[block].sum() + statistics.counts[pivots].sum()
+        is_thin = statistics.counts.sum() < SPARSE_DENSITY * statistics.n_rows * rows.n_features
         if is_thin and _SPARSE_SLOWDOWN * n_entries < len(block) * len(pivots):
             # W' = X[:, pivots]' (X[:, block] - m) (C + R)^-1: two sparse products in place of a dense one.
             offset = backend.product(-scatter.mean[None, :].astype(problem.dtype), inverse)[0]
-            transposed = rows.reduce(backend, Projection(inverse, offset, block, pivots)).matrix
+            transposed = rows.reduce(backend, ScatterProduct(inverse, offset, block, pivots)).matrix
             for start in range(0, len(pivots), _TRANSPOSE_STRIP):
                 strip = slice(start, start + _TRANSPOSE_STRIP)
                 weights[block, strip] = transposed[strip].T
@@ -126,18 +128,20 @@ def solve_blocks(
             weights[block] = backend.product(inverse, cross)
         advance(1 / len(blocks))
     weights *= 1 / (problem.keep * (len(blocks) if average else 1))
-    mean = backend.put(survey.sums / survey.n_rows, np.float64)
+    mean = backend.put(statistics.sums / statistics.n_rows, np.float64)
     return problem.layer(weights, mean, 1 if average else len(blocks))
 
 
-def solve_dual(problem: Problem, blocks: list[np.ndarray] | None, average: bool) -> Layer:
+def solve_dual(problem: LayerProblem, blocks: list[np.ndarray] | None, average: bool) -> Layer:
     """The same weights from a rows-by-rows system, for centred rows Z: W = R^-1 Z' (I + Z R^-1 Z')^-1 Z / q.
 
     Z, the last factor, is the same for every block, so the pivot form has that rank too.
     """
-    backend, xp = problem.backend, problem.backend.xp
-    X = stack_rows(problem.rows.reduce(backend, Copy()).blocks)
-    left, mean = xp.empty(X.shape[::-1], problem.dtype), xp.empty(X.shape[1])
+    backend = problem.backend
+    xp = problem.backend.xp
+    X = stack_rows(problem.rows.reduce(backend, RowCollector()).blocks)
+    left = xp.empty(X.shape[::-1], problem.dtype)
+    mean = xp.empty(X.shape[1])
     for columns in blocks or (None,):
         block = slice(None) if columns is None else columns
         part = backend.put(as_dense(take_columns(X, columns)), np.float64)
@@ -155,10 +159,10 @@ def solve_dual(problem: Problem, blocks: list[np.ndarray] | None, average: bool)
     return problem.layer(FactoredWeights(left, right, scale), mean, 1 if average else n_blocks)
 
 
-def _inverse_scatter(problem: Problem, columns: np.ndarray | None) -> tuple[Array, Array, Scatter]:
+def _inverse_scatter(problem: LayerProblem, columns: np.ndarray | None) -> tuple[Array, Array, Scatter]:
     """(C + R)^-1, R's diagonal and the sums that they came from, for some columns or all."""
     width = problem.rows.n_features if columns is None else len(columns)
-    empty = RoundedScatter(width) if problem.rounds_input else Scatter(width, problem.dtype, columns)
+    empty = QuantizedScatter(width) if problem.quantizes_input else Scatter(width, problem.dtype, columns)
     scatter = problem.rows.reduce(problem.backend, empty)
     ridge = problem.ridge(scatter.matrix.diagonal() + scatter.n_rows * scatter.mean**2)
     _add_to_diagonal(scatter.matrix, ridge)

@@ -18,7 +18,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastsda._backends import Backend
-from fastsda._layer import Projection, Survey
+from fastsda._layer import ColumnStatistics, ScatterProduct
 from fastsda._rows import Rows
 from fastsda._utils.types import Array
 
@@ -28,7 +28,7 @@ _SATURATION = 0.05
 
 
 @dataclass(frozen=True)
-class Fold:
+class LinearizedMSDA:
     backend: Backend
     noise: float
     n_layers: int
@@ -37,15 +37,16 @@ class Fold:
 
     def fit(self, rows: Rows, seed: int, advance: Callable[[], object]) -> tuple[np.ndarray, np.ndarray]:
         """The terms' vectors, and the rows' mean code."""
-        survey = rows.reduce(self.backend, Survey(rows.n_features))
-        mean, diagonal = survey.sums / survey.n_rows, survey.squares + self.alpha
-        scale = np.where(survey.counts > 0, diagonal, np.inf) ** -0.5
+        statistics = rows.reduce(self.backend, ColumnStatistics(rows.n_features))
+        mean = statistics.sums / statistics.n_rows
+        diagonal = statistics.squares + self.alpha
+        scale = np.where(statistics.counts > 0, diagonal, np.inf) ** -0.5
         vectors, values = self._leading_directions(rows, mean, scale, seed, advance)
 
         keep = 1 - self.noise
         gains = values / (keep * values + self.noise + 1e-12)
         gains = (gains / (gains.max() or 1)) ** self.n_layers  # the code's scale is of no account
-        damped = np.sqrt(diagonal) / (1 + survey.counts / survey.n_rows / _SATURATION)
+        damped = np.sqrt(diagonal) / (1 + statistics.counts / statistics.n_rows / _SATURATION)
         spreads = gains * np.sqrt(values)
         overlaps = self._gram(vectors * self._column(damped))
         variances, components = _eigenpairs(overlaps * np.outer(spreads, spreads))
@@ -57,14 +58,16 @@ class Fold:
         self, rows: Rows, mean: np.ndarray, scale: np.ndarray, seed: int, advance: Callable[[], object]
     ) -> tuple[Array, np.ndarray]:
         """V and s, by subspace iteration with the shifts of Feng et al. 2024 and a Nystrom step."""
-        backend, scale_column = self.backend, self._column(scale)
+        backend = self.backend
+        scale_column = self._column(scale)
         shape = rows.n_features, min(_SEARCHED * self.rank, rows.n_features)
         signs = np.random.default_rng(seed).integers(2, size=shape, dtype=np.int8)
-        basis, shift = backend.put(2 * signs - 1, np.float32), 0.0
+        basis = backend.put(2 * signs - 1, np.float32)
+        shift = 0.0
         for done in range(N_PASSES):
             scaled = basis * scale_column
             offset = -backend.product(backend.put(mean[None], np.float32), scaled)[0]
-            product = rows.reduce(backend, Projection(scaled, offset)).matrix
+            product = rows.reduce(backend, ScatterProduct(scaled, offset)).matrix
             product *= scale_column
             advance()
             if done < N_PASSES - 1:

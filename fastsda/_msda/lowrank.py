@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from fastsda._layer import FactoredWeights, Layer, Projection, RoundedProjection
-from fastsda._msda.exact import Problem
+from fastsda._layer import FactoredWeights, Layer, QuantizedScatterProduct, ScatterProduct
+from fastsda._msda.exact import LayerProblem
 from fastsda._utils.types import Array
 
 #: From a random start. Word counts have a flat spectrum, so the iteration is slow to tell directions apart.
@@ -32,17 +32,19 @@ class _Sketch(NamedTuple):
     ranges: tuple[Array, Array] | None = None
 
 
-def solve_low_rank(problem: Problem, rank: int, seed: int, below: Layer | None) -> Layer:
+def solve_low_rank(problem: LayerProblem, rank: int, seed: int, below: Layer | None) -> Layer:
     """The layer below has amplified its own leading directions, so from those one pass is enough."""
-    backend, xp = problem.backend, problem.backend.xp
+    backend = problem.backend
+    xp = problem.backend.xp
     if below is not None and isinstance(below.weights, FactoredWeights):
         basis = backend.put(below.weights.output_factor, problem.dtype)
-        sketch = _rounded_sketch(problem, basis) if problem.rounds_input else _sketch(problem, basis, 1)
+        sketch = _quantized_sketch(problem, basis) if problem.quantizes_input else _sketch(problem, basis, 1)
     else:
         signs = np.random.default_rng(seed).integers(2, size=(problem.rows.n_features, rank), dtype=np.int8)
         sketch = _sketch(problem, backend.put(2 * signs - 1, problem.dtype), _COLD_PASSES)
 
-    ridge, variation = problem.ridge(sketch.squares), sketch.squares - problem.rows.n_rows * sketch.mean**2
+    ridge = problem.ridge(sketch.squares)
+    variation = sketch.squares - problem.rows.n_rows * sketch.mean**2
     factor = _whitened(problem, sketch.product, sketch.core)
     missed = xp.maximum(variation - (factor * factor).sum(axis=1), 0)
     strengths, vectors = _eigenpairs(problem, _weigh(problem, factor, missed + ridge))
@@ -56,20 +58,22 @@ def solve_low_rank(problem: Problem, rank: int, seed: int, below: Layer | None) 
         diagonal=(missed / (missed + ridge) / problem.keep)[outputs].astype(problem.dtype),
         columns=problem.pivots,
     )
-    # A column of the code has a deviation of about the root of its strength. The code is divided by the
+    # A latent column has a deviation of about the root of its strength. It is divided by the
     # root of that, and the second factor multiplied, so that the two share the range that bytes must span.
-    code_scales = (np.maximum(strengths, 1e-3) ** 0.25).astype(np.float32)
-    return problem.layer(weights, sketch.mean, ranges=sketch.ranges, code_scales=code_scales)
+    latent_scales = (np.maximum(strengths, 1e-3) ** 0.25).astype(np.float32)
+    return problem.layer(weights, sketch.mean, ranges=sketch.ranges, latent_scales=latent_scales)
 
 
-def _sketch(problem: Problem, basis: Array, n_passes: int) -> _Sketch:
-    backend, n_rows = problem.backend, problem.rows.n_rows
+def _sketch(problem: LayerProblem, basis: Array, n_passes: int) -> _Sketch:
+    backend = problem.backend
+    n_rows = problem.rows.n_rows
     for done in range(n_passes):
-        projection = problem.rows.reduce(backend, Projection(basis, moments=done == 0))
+        sums = problem.rows.reduce(backend, ScatterProduct(basis, moments=done == 0))
         if done == 0:
-            mean, squares = projection.sums / n_rows, projection.squares
+            mean = sums.sums / n_rows
+            squares = sums.squares
             mean_row = mean[None, :].astype(problem.dtype)
-        product = projection.matrix
+        product = sums.matrix
         backend.add_product(product, -n_rows * mean_row.T, backend.product(mean_row, basis))
         if done < n_passes - 1:
             gram = _weigh(problem, product, problem.ridge(squares))
@@ -78,12 +82,12 @@ def _sketch(problem: Problem, basis: Array, n_passes: int) -> _Sketch:
     return _Sketch(product, (core + core.T) / 2, mean, squares)
 
 
-def _rounded_sketch(problem: Problem, basis: Array) -> _Sketch:
-    sums = problem.rows.reduce(problem.backend, RoundedProjection(basis))
+def _quantized_sketch(problem: LayerProblem, basis: Array) -> _Sketch:
+    sums = problem.rows.reduce(problem.backend, QuantizedScatterProduct(basis))
     return _Sketch(sums.matrix, sums.core.matrix, sums.mean, sums.squares, (sums.lows, sums.highs))
 
 
-def _weigh(problem: Problem, tall: Array, diagonal: Array) -> np.ndarray:
+def _weigh(problem: LayerProblem, tall: Array, diagonal: Array) -> np.ndarray:
     """Turn T into D^-1 T, and return the lower triangle of T' D^-1 T, on the host."""
     backend = problem.backend
     weight = (diagonal**-0.5).astype(problem.dtype)[:, None]
@@ -94,9 +98,9 @@ def _weigh(problem: Problem, tall: Array, diagonal: Array) -> np.ndarray:
     return backend.get(gram)
 
 
-def _whitened(problem: Problem, tall: Array, lower: np.ndarray) -> Array:
+def _whitened(problem: LayerProblem, tall: Array, lower: np.ndarray) -> Array:
     """T S, where S S' inverts the symmetric matrix, without the directions that were lost in rounding."""
-    if problem.rounded:
+    if problem.quantized:
         root = _triangular_root(_finite(problem, lower))
     else:
         values, vectors = _eigenpairs(problem, lower)
@@ -104,12 +108,12 @@ def _whitened(problem: Problem, tall: Array, lower: np.ndarray) -> Array:
     return problem.backend.product(tall, problem.backend.put(root, problem.dtype))
 
 
-def _eigenpairs(problem: Problem, lower: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _eigenpairs(problem: LayerProblem, lower: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     values, vectors = np.linalg.eigh(_finite(problem, lower))
     return np.maximum(values, 0), vectors
 
 
-def _finite(problem: Problem, lower: np.ndarray) -> np.ndarray:
+def _finite(problem: LayerProblem, lower: np.ndarray) -> np.ndarray:
     lower = np.tril(lower).astype(np.float64)
     if not np.isfinite(lower).all():
         raise problem.singular()

@@ -55,7 +55,7 @@ _STACK = {
 _OURS = {
     "MSDA": Part(
         "fastsda._msda",
-        {**_STACK, "_roundings": or_none(items("layers", relations.rounding))},
+        {**_STACK, "_quantization": or_none(items("layers", relations.quantization))},
         relations.msda,
     ),
     "SDA": Part(
@@ -89,13 +89,13 @@ _OURS = {
         },
         relations.factored_weights,
     ),
-    "Rounding": Part(
+    "QuantizationParameters": Part(
         "fastsda._layer",
         {
             "means": floats("inputs"),
             "lows": or_none(floats("inputs")),
             "highs": or_none(floats("inputs")),
-            "code_scales": or_none(floats("rank")),
+            "latent_scales": or_none(floats("rank")),
         },
     ),
     # Its state is flat, and `classifier` has the rules, which are applied as it is written or read.

@@ -24,8 +24,8 @@ def layer_weights(position: int) -> Rule:
     return rule
 
 
-def rounding(position: int) -> Rule:
-    return or_none(child("Rounding", inputs=units(position), rank="factors"))
+def quantization(position: int) -> Rule:
+    return or_none(child("QuantizationParameters", inputs=units(position), rank="factors"))
 
 
 def stack(model: Any, inspection: Inspection) -> None:
@@ -48,9 +48,9 @@ def msda(model: Any, inspection: Inspection) -> None:
     stack(model, inspection)
     for depth in range(1, inspection.sizes["layers"] + 1):
         inspection.same(units(depth), "rebuilt columns")
-    for position, part in enumerate(model._roundings or []):
+    for position, part in enumerate(model._quantization or []):
         is_sound = part is None or part.suits(model.coefs_[position], is_first=position == 0)
-        expect(is_sound, part, f"{inspection.where}._roundings[{position}]", "one that suits its layer")
+        expect(is_sound, part, f"{inspection.where}._quantization[{position}]", "one that suits its layer")
 
 
 def factored_weights(weights: Any, inspection: Inspection) -> None:

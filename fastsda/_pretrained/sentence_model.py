@@ -14,7 +14,7 @@ from uuid import uuid4
 import numpy as np
 
 from fastsda._backends.cpu.threads import usable_threads
-from fastsda._tokens import fold
+from fastsda._text import fold
 
 _MAX_TOKENS = 256
 _MAX_CHARACTERS = 20 * _MAX_TOKENS

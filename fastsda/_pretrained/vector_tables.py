@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fastsda._tokens import fold
+from fastsda._text import fold
 
 FILE_ENDINGS = (".vec", ".txt", ".gz", ".bin")
 _MAX_LINE_BYTES = 2**20

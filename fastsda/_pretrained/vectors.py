@@ -9,7 +9,7 @@ import numpy as np
 from fastsda._pretrained.embedders import RunSettings, is_name
 from fastsda._pretrained.vector_cache import CachedVectors, EmbeddedVectors
 from fastsda._pretrained.vector_tables import FILE_ENDINGS, VectorFile, VectorMapping, VectorTable
-from fastsda._tokens import Terms, is_plain_word, is_unspaced
+from fastsda._text import Terms, is_plain_word, is_unspaced
 
 WordVectors: TypeAlias = EmbeddedVectors | VectorTable
 

@@ -5,10 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, cast
 
 from fastsda._input.matrix import canonical
-from fastsda._rows.base import Rows, numbered, output_need, rows_in_a_block
-from fastsda._rows.matrix import MatrixRows
-from fastsda._rows.protocols import Statistic, Transform
-from fastsda._rows.scratch import RoundedScratch, Scratch, StoredRows
+from fastsda._rows.base import MatrixRows, Rows, Statistic, Transform, numbered, output_need, rows_in_a_block
+from fastsda._rows.scratch import QuantizedScratch, Scratch, StoredRows
 from fastsda._rows.stream import StreamRows
 from fastsda._utils.types import MatrixLike, RowsLike
 
@@ -18,7 +16,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "MatrixRows",
-    "RoundedScratch",
+    "QuantizedScratch",
     "Rows",
     "Scratch",
     "Statistic",
@@ -40,7 +38,7 @@ def open_rows(X: RowsLike) -> Rows:
             "Pass a list of row blocks, or an object whose __iter__ starts again from the first block."
         )
     if is_dask_array(X):
-        from fastsda._rows.dask import DaskRows  # Dask is optional
+        from fastsda._rows.dask_rows import DaskRows  # Dask is optional
 
         return DaskRows(X)
     if is_stream(X):

@@ -1,21 +1,69 @@
-"""What every source of rows offers."""
+"""What every source of rows offers and needs to know of what is done to it, and the rows of a matrix."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
 from fastsda._backends import Backend
-from fastsda._input.matrix import stack_rows
-from fastsda._rows.protocols import Statistic, Step, Transform
+from fastsda._input.matrix import SPARSE_DENSITY, as_dense, stack_rows
 from fastsda._utils.memory import Need, require_memory
-from fastsda._utils.types import Block, MatrixLike
+from fastsda._utils.types import Array, Block, MatrixLike, is_sparse
 
 #: Large enough for BLAS to reach its peak, small enough that a few blocks are no burden.
 BLOCK_CELLS = 2**25
 
+
+class Statistic(Protocol):
+    """A sum over rows. An empty one is cheap to send, and its shallow copies share no total."""
+
+    #: The width of the widest dense block that `add` makes from a sparse one.
+    width: int
+
+    def add(self, backend: Backend, block: Block) -> None: ...
+
+    def merge(self, backend: Backend, other: Self) -> None:
+        """Add the rows that another has seen, leaving that one as it is."""
+
+
 S = TypeVar("S", bound=Statistic)
+
+
+class Step(Protocol):
+    """A function of each row, whose dense result stays on the device."""
+
+    @property
+    def width(self) -> int: ...
+
+    def on(self, backend: Backend) -> Self:
+        """This step in the backend's memory."""
+
+    def on_host(self, backend: Backend) -> Self: ...
+
+    def apply(self, backend: Backend, block: Block, out: Array | None = None) -> Array: ...
+
+
+class Transform(Protocol):
+    """A function of each row, whose result goes to the user."""
+
+    @property
+    def backend(self) -> Backend: ...
+
+    @property
+    def dtype(self) -> np.dtype: ...
+
+    @property
+    def sparse(self) -> bool: ...
+
+    @property
+    def width(self) -> int: ...
+
+    @property
+    def widest(self) -> int:
+        """The width of the widest dense block that a call makes."""
+
+    def __call__(self, block: Block, out: np.ndarray | None = None) -> Block: ...
 
 
 def rows_in_a_block(width: int) -> int:
@@ -82,7 +130,9 @@ class Rows(ABC):
 
 class _StepRows(Rows):
     def __init__(self, source: Rows, backend: Backend, step: Step) -> None:
-        self._source, self._backend, self._step = source, backend, step
+        self._source = source
+        self._backend = backend
+        self._step = step
         self.n_features = step.width
 
     @property
@@ -105,3 +155,31 @@ def numbered(blocks: Iterator[Block]) -> Iterator[tuple[slice, Block]]:
     for block in blocks:
         yield slice(start, start + block.shape[0]), block
         start += block.shape[0]
+
+
+class MatrixRows(Rows):
+    def __init__(self, matrix: Block) -> None:
+        self._matrix = matrix
+        self.n_features = matrix.shape[1]
+
+    @property
+    def n_rows(self) -> int:
+        return self._matrix.shape[0]
+
+    def blocks(self, size: int) -> Iterator[Block]:
+        matrix = self._matrix
+        stays_sparse = False
+        fullest = self.n_features
+        if is_sparse(matrix) and matrix.nnz < SPARSE_DENSITY * self.n_rows * self.n_features:
+            # A sparse entry costs about four times a dense one, once it has been listed by column too.
+            stays_sparse = True
+            fullest = 4 * int(np.diff(matrix.indptr).max()) + 1
+        size = min(size, rows_in_a_block(fullest))
+        for start in range(0, self.n_rows, size):
+            block = matrix if size >= self.n_rows else matrix[start : start + size]
+            yield block if stays_sparse else as_dense(block)
+
+    def shuffled(self, size: int, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, Block]]:
+        order = rng.permutation(self.n_rows)
+        for start in range(0, self.n_rows, size):
+            yield order[start : start + size], self._matrix[order[start : start + size]]

@@ -9,11 +9,10 @@ from typing import IO, Self, cast
 import numpy as np
 
 from fastsda._backends import Backend
-from fastsda._backends.cpu.rounded import RoundedRows
+from fastsda._backends.cpu.quantized import QuantizedRows
 from fastsda._input.matrix import as_dense
-from fastsda._kernels.alignment import empty_cells
-from fastsda._rows.base import Rows, numbered, rows_in_a_block
-from fastsda._rows.matrix import MatrixRows
+from fastsda._kernels.arrays import empty_codes
+from fastsda._rows.base import MatrixRows, Rows, numbered, rows_in_a_block
 from fastsda._utils.types import Array, Block
 
 
@@ -24,7 +23,8 @@ class Scratch:
     """
 
     def __init__(self, backend: Backend, dtype: np.dtype) -> None:
-        self._backend, self._dtype = backend, dtype
+        self._backend = backend
+        self._dtype = dtype
         self._matrix: Array | None = None
         self._file: IO[bytes] | None = None
         self._width = 0
@@ -52,7 +52,8 @@ class Scratch:
 
     def _reserve(self, n_rows: int, width: int) -> None:
         if self._matrix is None and self._file is None:
-            self._width, n_bytes = width, n_rows * width * self._dtype.itemsize
+            self._width = width
+            n_bytes = n_rows * width * self._dtype.itemsize
             if n_bytes <= self._backend.scratch_bytes():
                 self._matrix = self._backend.xp.empty((n_rows, width), self._dtype)
             else:
@@ -78,8 +79,8 @@ class Scratch:
         return self._file
 
 
-class RoundedScratch(Scratch):
-    """A byte for each value. Its blocks are `RoundedRows`, for the steps and statistics that take those."""
+class QuantizedScratch(Scratch):
+    """A byte for each value. Its blocks are `QuantizedRows`, for the steps and statistics that take those."""
 
     def __init__(self, backend: Backend) -> None:
         super().__init__(backend, np.dtype(np.uint8))
@@ -87,16 +88,17 @@ class RoundedScratch(Scratch):
     def keep(self, rows: Rows) -> Rows:
         if rows.is_lazy:
             return rows
-        self._reserve(rows.n_rows, empty_cells(0, rows.n_features).shape[1])
-        places, ranges = [], []
+        self._reserve(rows.n_rows, empty_codes(0, rows.n_features).shape[1])
+        places = []
+        ranges = []
         for place, block in numbered(rows.blocks(rows_in_a_block(rows.n_features))):
-            rounded = RoundedRows.of(self._backend, block)
-            self._write(place, rounded.cells)
+            quantized = QuantizedRows.of(self._backend, block)
+            self._write(place, quantized.codes)
             places.append(place)
-            ranges.append((rounded.lows, rounded.highs))
+            ranges.append((quantized.lows, quantized.highs))
 
         def read(number: int) -> Block:
-            return cast(Block, RoundedRows(self._read(places[number]), *ranges[number]))
+            return cast(Block, QuantizedRows(self._read(places[number]), *ranges[number]))
 
         return StoredRows(rows.n_features, places, read)
 
@@ -105,7 +107,9 @@ class StoredRows(Rows):
     """Dense blocks that are cut as they were when they were stored."""
 
     def __init__(self, n_features: int, places: list[slice], read: Callable[[int], Block]) -> None:
-        self.n_features, self._places, self._read = n_features, places, read
+        self.n_features = n_features
+        self._places = places
+        self._read = read
 
     @property
     def n_rows(self) -> int:

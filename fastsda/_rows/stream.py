@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from fastsda._input.matrix import canonical, stack_rows
-from fastsda._rows.base import BLOCK_CELLS, Rows
-from fastsda._rows.matrix import MatrixRows
+from fastsda._rows.base import BLOCK_CELLS, MatrixRows, Rows
 from fastsda._utils.types import Block, MatrixLike, is_sparse
 
 
@@ -37,12 +36,16 @@ class StreamRows(Rows):
             n_cells += 4 * block.nnz if is_sparse(block) else block.size
             if n_rows >= size // 2 or n_cells >= BLOCK_CELLS // 2:
                 yield from MatrixRows(stack_rows(waiting)).blocks(size)
-                waiting, n_rows, n_cells = [], 0, 0
+                waiting = []
+                n_rows = 0
+                n_cells = 0
         if waiting:
             yield from MatrixRows(stack_rows(waiting)).blocks(size)
 
     def _validated(self) -> Iterator[Block]:
-        n_rows, blocks, self._begun = 0, self._begun or self._source, None
+        n_rows = 0
+        blocks = self._begun or self._source
+        self._begun = None
         for position, given in enumerate(blocks):
             block = self._checked(given, position)
             n_rows += block.shape[0]

@@ -7,18 +7,18 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from fastsda._backends import Activation, Backend, Trainer, Weights, aligned_copy, aligned_zeros
-from fastsda._input.matrix import as_sparse, take_columns
+from fastsda._input.matrix import as_sparse, take_columns, value_range
 from fastsda._layer import Layer, column_sums
 from fastsda._rows import Rows
-from fastsda._utils.types import Array, Scalar, Sparse
+from fastsda._utils.types import Array, Block, Scalar, Sparse
 
-_SMALLEST_MEAN = 1e-4  # keeps the starting biases of empty columns finite
+_MIN_MEAN = 1e-4  # keeps the starting biases of empty columns finite
 _FIRST_RATE = 0.3  # over the curvature. Much more, and most units die in the first epoch
 _RARE = 3  # times the average column's mean square. A column below that is stretched up to it...
-_MOST_STRETCH = 10  # ...by at most this factor
+_MAX_STRETCH = 10  # ...by at most this factor
 _AUTO_DECAY = 1.5  # times the average column's variance and the keep rate
 _DIVERGED = 4  # times the loss of a model that knows nothing
 _FIXED_CHUNK = 2048  # rows, wherever a chunk's size changes the result and so must not depend on the device
@@ -61,7 +61,8 @@ class Autoencoder:
     _gains = 0.5, 1.0
 
     def __init__(self, schedule: Schedule, depth: int) -> None:
-        self.schedule, self.depth = schedule, depth
+        self.schedule = schedule
+        self.depth = depth
 
     def start(self, n_hidden: int) -> None:
         """Begin with fresh weights."""
@@ -165,7 +166,10 @@ class FirstAutoencoder(Autoencoder):
     ) -> None:
         """A `decay` of None is the recipe's own."""
         super().__init__(schedule, 1)
-        self._means, self._pivots, self._noise, self._n_sampled = means, pivots, noise, n_sampled
+        self._means = means
+        self._pivots = pivots
+        self._noise = noise
+        self._n_sampled = n_sampled
         rebuilt = slice(None) if pivots is None else pivots
         self._target_means = means[rebuilt]
         self._n_blocks = len(blocks) if blocks else 1
@@ -181,7 +185,7 @@ class FirstAutoencoder(Autoencoder):
         self._decay = auto_decay if decay is None else decay
 
     def _fresh_weights(self, n_hidden: int) -> Weights:
-        output_bias = logit(np.clip(self._target_means, _SMALLEST_MEAN, 1 - _SMALLEST_MEAN))
+        output_bias = logit(np.clip(self._target_means, _MIN_MEAN, 1 - _MIN_MEAN))
         weights = self._random_weights(len(self._means), n_hidden, output_bias)
         np.divide(weights.encoder, self._stretch[:, None], out=weights.encoder)
         return weights
@@ -218,12 +222,12 @@ class FirstAutoencoder(Autoencoder):
             self.trainer.train(self._inputs(chunk, k), targets, row_ids, self.schedule.key(1, epoch, k), rate)
             for k in range(self._n_blocks)
         ]
-        guessing = math.log(2) * math.prod(targets.shape) - math.log(_SMALLEST_MEAN) * targets.nnz
+        guessing = math.log(2) * math.prod(targets.shape) - math.log(_MIN_MEAN) * targets.nnz
         return sum(losses) / self._n_blocks, guessing
 
     def _inputs(self, chunk: Sparse, block: int) -> Sparse:
         inputs = chunk.astype(np.float32)
-        inputs.data *= (self._stretch * (self._block_of == block))[inputs.indices]
+        inputs.data *= np.where(self._block_of == block, self._stretch, 0)[inputs.indices]
         inputs.eliminate_zeros()
         return inputs
 
@@ -245,7 +249,7 @@ class UpperAutoencoder(Autoencoder):
         self._std = std
 
     def _fresh_weights(self, n_hidden: int) -> Weights:
-        mean = np.maximum(self._code_below.mean, _SMALLEST_MEAN)
+        mean = np.maximum(self._code_below.mean, _MIN_MEAN)
         output_bias = mean + np.log(-np.expm1(-mean))  # the inverse of softplus
         return self._random_weights(len(mean), n_hidden, output_bias)
 
@@ -258,12 +262,15 @@ class UpperAutoencoder(Autoencoder):
     @cached_property
     def _code_below(self) -> _CodeSummary:
         schedule = self.schedule
-        sums, energy, peak = np.zeros(self._below[-1].width), 0.0, 0.0
+        sums = np.zeros(self._below[-1].width)
+        energy = 0.0
+        peak = 0.0
         for _, chunk in schedule.chunks(self.depth, 0):
             code = np.maximum(schedule.backend.get(self._pre_activations(chunk)), 0)
             energies = np.einsum("ij,ij->i", code, code).astype(np.float64)
             sums += code.sum(axis=0, dtype=np.float64)
-            energy, peak = energy + energies.sum(), max(peak, energies.max())
+            energy = energy + energies.sum()
+            peak = max(peak, energies.max())
         return _CodeSummary(sums / schedule.rows.n_rows, energy / schedule.rows.n_rows, peak)
 
     def _make_trainer(self) -> Trainer[Array, None]:
@@ -296,7 +303,7 @@ def code_scale(noise: float, n_blocks: int, *, tuned: bool) -> float:
 def _stretch_factors(mean_squares: np.ndarray, wanted: float) -> np.ndarray:
     """What brings each column's mean square up to `wanted`. An empty column is left alone."""
     ratios = np.divide(wanted, mean_squares, out=np.ones_like(mean_squares), where=mean_squares > 0)
-    return np.clip(np.sqrt(ratios), 1, _MOST_STRETCH).astype(np.float32)
+    return np.clip(np.sqrt(ratios), 1, _MAX_STRETCH).astype(np.float32)
 
 
 def inclusion_probabilities(means: np.ndarray, n_sampled: int | None) -> np.ndarray | None:
@@ -306,7 +313,7 @@ def inclusion_probabilities(means: np.ndarray, n_sampled: int | None) -> np.ndar
     """
     if n_sampled is None or n_sampled >= len(means):
         return None
-    means = np.maximum(means, max(_SMALLEST_MEAN, means.mean() / 100))
+    means = np.maximum(means, max(_MIN_MEAN, means.mean() / 100))
     falling = np.sort(means)[::-1]
     # If the c most common columns are certain, the rest share n_sampled - c. Take the first c that works.
     factors = (n_sampled - np.arange(n_sampled)) / np.cumsum(falling[::-1])[::-1][:n_sampled]
@@ -319,3 +326,33 @@ def diverged(depth: int, rate: float) -> FloatingPointError:
         f"Training diverged in layer {depth} at a learning rate of {rate:.3g}. Set learning_rate lower, "
         f"to {rate / 4:.2g} for example."
     )
+
+
+@dataclass(frozen=True, eq=False)
+class Reconstruction:
+    """Rows in, each rebuilt column's probability out. The weights are in the backend's memory."""
+
+    backend: Backend
+    encoder: Layer
+    decoder: Array  # a column for each hidden unit
+    output_bias: Array
+    code_scale: float
+    check_range: Callable[[float, float], None]
+
+    dtype = np.dtype(np.float32)
+    sparse = False
+
+    @property
+    def width(self) -> int:
+        return len(self.output_bias)
+
+    @property
+    def widest(self) -> int:
+        return max(self.encoder.width, self.width)
+
+    def __call__(self, block: Block, out: np.ndarray | None = None) -> np.ndarray:
+        self.check_range(*value_range(block))
+        code = self.encoder.apply(self.backend, block)
+        code /= self.code_scale
+        logits = self.backend.product(code, self.decoder.T, bias=self.output_bias)
+        return expit(self.backend.get(logits), out=out)

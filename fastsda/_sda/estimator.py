@@ -9,10 +9,16 @@ from tqdm import tqdm
 
 from fastsda._backends import Activation, Backend, Weights
 from fastsda._input.parameters import check_choice, check_count, check_number, draw_seed, is_auto, is_list
-from fastsda._layer import Stack, Survey, choose_pivots
+from fastsda._layer import ColumnStatistics, Stack, choose_pivots
 from fastsda._rows import Rows, output_need
-from fastsda._sda.autoencoder import Autoencoder, FirstAutoencoder, Schedule, UpperAutoencoder, code_scale
-from fastsda._sda.reconstruction import Reconstruction
+from fastsda._sda.autoencoder import (
+    Autoencoder,
+    FirstAutoencoder,
+    Reconstruction,
+    Schedule,
+    UpperAutoencoder,
+    code_scale,
+)
 from fastsda._utils.fitting import all_or_nothing
 from fastsda._utils.memory import Need, require_memory
 from fastsda._utils.progress import progress_bar
@@ -315,22 +321,22 @@ class SDA(Stack):
 
     def _train(self, rows: Rows, n_epochs: int, *, fresh: bool, makes_output: bool = False) -> None:
         backend = self._training_backend()
-        survey = self._survey(backend, rows)
-        _require_unit_interval(survey.low, survey.high)
+        statistics = self._column_statistics(backend, rows)
+        _require_unit_interval(statistics.low, statistics.high)
         if fresh:
-            self._forget(survey)
+            self._forget(statistics)
         # New objects throughout, so that a failure can put the old ones back.
-        self._column_sums = self._column_sums + survey.sums
-        self._column_squares = self._column_squares + survey.squares
-        self._n_rows_seen += survey.n_rows
+        self._column_sums = self._column_sums + statistics.sums
+        self._column_squares = self._column_squares + statistics.squares
+        self._n_rows_seen += statistics.n_rows
         for name in ("coefs_", "intercepts_", "_decoders", "_output_biases", "learning_rates_"):
             setattr(self, name, list(getattr(self, name)))
         self.loss_curves_ = [list(curve) for curve in self.loss_curves_]
 
-        batch_size = min(int(self.batch_size), max(survey.n_rows, self._n_rows_seen))
+        batch_size = min(int(self.batch_size), max(statistics.n_rows, self._n_rows_seen))
         schedule = Schedule(backend, rows, batch_size, float(self.activation_l1), self._seed)
         sizes = [rows.n_features, *map(int, self.hidden_layer_sizes)]
-        require_memory(*self._needs(sizes, batch_size, survey.n_rows * makes_output))
+        require_memory(*self._needs(sizes, batch_size, statistics.n_rows * makes_output))
         costs = self._costs(sizes)
         with backend.active(), progress_bar(self.verbose, "SDA", n_epochs * sum(costs)) as bar:
             for index, cost in enumerate(costs):
@@ -352,12 +358,14 @@ class SDA(Stack):
             _require_unit_interval,
         )
 
-    def _forget(self, survey: Survey) -> None:
-        n_layers, n_features = len(self.hidden_layer_sizes), len(survey.counts)
+    def _forget(self, statistics: ColumnStatistics) -> None:
+        n_layers = len(self.hidden_layer_sizes)
+        n_features = len(statistics.counts)
         self.pivots_ = self.blocks_ = None
         if self.n_pivots is not None and n_features > self.n_pivots:
-            self.pivots_, self.blocks_ = choose_pivots(survey.counts, self.n_pivots, self.block_size)
-        self.coefs_, self.intercepts_ = [], []
+            self.pivots_, self.blocks_ = choose_pivots(statistics.counts, self.n_pivots, self.block_size)
+        self.coefs_ = []
+        self.intercepts_ = []
         self.loss_curves_ = [[] for _ in range(n_layers)]
         self.learning_rates_ = [0.0] * n_layers
         self.n_iter_ = 0

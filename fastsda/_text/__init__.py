@@ -1,14 +1,46 @@
-"""From texts to bags of words."""
+"""From texts to terms: the token rules, a fitted vocabulary and the vectorisers.
 
-from fastsda._text.papers import PAPERS_VOCABULARY, papers_vectorizer, papers_vectorizer_for
-from fastsda._text.terms import TermVectorizer
-from fastsda._text.vectorizer import MAX_FEATURES, ReviewVectorizer
+A `Predictor` reads texts with NumPy alone, so the vectorisers, which need scikit-learn, load on first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from fastsda._text.contrast import MAX_TEXTS, Contrast, Phrase, is_quotable
+from fastsda._text.markup import untagged
+from fastsda._text.rules import fold, is_plain_word, is_unspaced
+from fastsda._text.terms import Terms
+
+if TYPE_CHECKING:
+    from fastsda._text.vectorizer import (
+        MAX_FEATURES,
+        PAPERS_VOCABULARY,
+        ReviewVectorizer,
+        TermVectorizer,
+        papers_vectorizer,
+        papers_vectorizer_for,
+    )
 
 __all__ = [
     "MAX_FEATURES",
+    "MAX_TEXTS",
     "PAPERS_VOCABULARY",
+    "Contrast",
+    "Phrase",
     "ReviewVectorizer",
     "TermVectorizer",
+    "Terms",
+    "fold",
+    "is_plain_word",
+    "is_quotable",
+    "is_unspaced",
     "papers_vectorizer",
     "papers_vectorizer_for",
+    "untagged",
 ]
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("fastsda._text.vectorizer"), name)

@@ -1,49 +1,73 @@
-"""The default vectoriser for documents that come as {term: count}."""
+"""A fitted vocabulary, ready to read texts."""
 
-from collections.abc import Mapping, Sequence
-from itertools import chain
-from typing import Any, Self
+from collections.abc import Iterable
 
 import numpy as np
-import scipy.sparse as sp
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
-from fastsda._input.parameters import check_count
-from fastsda._tokens import commonest_bag_terms
+from fastsda._kernels.cores import threads_for
+from fastsda._kernels.texts import Texts
+from fastsda._kernels.vocabulary import Vocabulary
+from fastsda._text.alphabet import alphabet
+from fastsda._text.rules import PUNCTUATION, RULES
+from fastsda._text.spellings import credit_words, find_spellings
 
-
-class TermVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
-    """The presence of each term. The parameters are those of `ReviewVectorizer`."""
-
-    def __init__(self, *, max_features: int = 100_000, min_df: int = 2) -> None:
-        self.max_features = max_features
-        self.min_df = min_df
-
-    def fit(self, X: Sequence[Mapping[str, float]], y: Any = None) -> Self:
-        check_count("max_features", self.max_features)
-        check_count("min_df", self.min_df)
-        terms = commonest_bag_terms(map(_present, X), self.max_features, self.min_df)
-        self.vocabulary_ = {term: column for column, term in enumerate(terms)}
-        return self
-
-    def transform(self, X: Sequence[Mapping[str, float]]) -> sp.csr_array:
-        check_is_fitted(self)
-        known = self.vocabulary_
-        rows = [sorted(known[term] for term in _present(bag) if term in known) for bag in X]
-        starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
-        columns = np.fromiter(chain.from_iterable(rows), np.int32, starts[-1])
-        return sp.csr_array((np.ones(len(columns), np.float32), columns, starts), (len(X), len(known)))
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        check_is_fitted(self)
-        return np.array(list(self.vocabulary_), dtype=object)
+#: A term is a 64-bit code: a word's number in the low half and, for a pair, the word before in the high.
+HALF = 32
 
 
-def _present(bag: Mapping[str, float]) -> list[str]:
-    try:
-        return [term for term, count in bag.items() if count > 0]
-    except TypeError:
-        raise ValueError(
-            "A mapping in X must be {term: count}. For records, pass just their texts."
-        ) from None
+class Terms:
+    """`words` gives each its number, and `codes` ascend. It never changes, and threads may share it."""
+
+    def __init__(self, words: dict[str, int], codes: np.ndarray, rules: int) -> None:
+        self.words = words
+        self.codes = codes
+        self.rules = rules
+        try:
+            if rules not in RULES:
+                raise ValueError(f"this release has no token rules {rules!r}")
+            if list(words.values()) != list(range(len(words))):
+                raise ValueError("its words are not numbered in order")
+            aligned = np.require(codes.astype(np.int64, casting="equiv", copy=False), requirements=["C", "A"])
+            self.kernel = Vocabulary(alphabet(rules).normalizer, list(words), aligned)
+        except (AttributeError, TypeError, ValueError) as error:
+            raise ValueError(
+                f"The vocabulary is damaged, or from a later release: {error}. Upgrade fastsda, or fit again."
+            ) from None
+
+    def rows(self, texts: Iterable[str], n_threads: int | None) -> tuple[np.ndarray, np.ndarray]:
+        """The texts' columns, one text after another, and where each text's start."""
+        texts = texts if isinstance(texts, Texts) else Texts(texts)
+        return self.kernel.rows(texts, threads_for(texts.n_characters, n_threads))
+
+    def spellings(self, text: str) -> dict[int, str]:
+        """For each column that the text holds, the stretch of it where that term first occurs.
+
+        A stretch is in lower case, on one line. Several columns can share one: "do", "not" and
+        "do not" are all "don't".
+        """
+        return find_spellings(text, self.kernel, self.codes, alphabet(self.rules))
+
+    def credit(
+        self, text: str, columns: np.ndarray, effects: np.ndarray
+    ) -> list[tuple[str, int, np.ndarray]]:
+        return credit_words(text, self.kernel, alphabet(self.rules), columns, effects)
+
+    def names(self) -> np.ndarray:
+        words = np.array(list(self.words), dtype=object)
+        first, second = halves(self.codes)
+        return np.where(first == 0, words[second], words[first] + " " + words[second])
+
+    def is_pair(self) -> np.ndarray:
+        """For each column, whether its term has two words."""
+        return halves(self.codes)[0] > 0
+
+    def is_word(self) -> np.ndarray:
+        """For each column, whether its term holds more than punctuation."""
+        is_mark = np.zeros(len(self.words), bool)
+        is_mark[[self.words[mark] for mark in ("", *PUNCTUATION)]] = True
+        first, second = halves(self.codes)
+        return ~(is_mark[first] & is_mark[second])
+
+
+def halves(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return codes >> HALF, codes & (2**HALF - 1)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import psutil
 
 _TOO_SMALL_TO_CHECK = 2**26
-_LARGEST_PAGE_FILE = 3  # times the memory, when Windows manages its size
+_MAX_PAGE_FILE = 3  # times the memory, when Windows manages its size
 _MEMBERSHIPS = Path("/proc/self/cgroup")
 _GROUPS = Path("/sys/fs/cgroup")
 
@@ -47,7 +47,7 @@ def _left_on_the_machine() -> int:
     try:
         return memory.available + psutil.swap_memory().free
     except (OSError, RuntimeError):  # Windows, with its performance counters turned off
-        return memory.available + _LARGEST_PAGE_FILE * memory.total
+        return memory.available + _MAX_PAGE_FILE * memory.total
 
 
 def _left_in_the_control_groups() -> int:

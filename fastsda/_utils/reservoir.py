@@ -25,7 +25,8 @@ class Reservoir:
         self.n_seen = 0
         self._size = size
         self._rng = np.random.default_rng(seed)
-        self._take, self._join = take, join
+        self._take = take
+        self._join = join
         self._limits = np.ones(0)  # by group, the key to beat
 
         # The candidates, in the pieces in which they came: their groups, keys, positions and rows.

@@ -32,7 +32,8 @@ def width_in_points(ax: Axes) -> float:
 def name_ticks(ax: Axes, names: Sequence[str], font: FontProperties) -> None:
     """Label x = 0, 1, ... with the names: level if they fit, else upright, and on one line if need be."""
     left, right = ax.get_xlim()
-    room, (width, height) = width_in_points(ax) / abs(right - left), text_size(names, font)
+    room = width_in_points(ax) / abs(right - left)
+    width, height = text_size(names, font)
     if room < min(width, height):
         names = [name.replace("\n", " ") for name in names]
     ax.set_xticks(range(len(names)), names, fontproperties=font, rotation=0 if width <= room else 90)
@@ -60,13 +61,15 @@ class _Thinned(Locator):
         return self._ticks.view_limits(vmin, vmax)
 
     def __call__(self) -> Sequence[float]:
-        axis, ax = self._axis, self._axis.axes
+        axis = self._axis
+        ax = self._axis.axes
         low, high = sorted(axis.get_view_interval())
         slack = 1e-9 * (high - low)
         ticks = [tick for tick in self._ticks() if low - slack <= tick <= high + slack]
         if len(ticks) < 2:
             return ticks
-        along, label = int(axis is ax.yaxis), axis.majorTicks[0].label1
+        along = int(axis is ax.yaxis)
+        label = axis.majorTicks[0].label1
         size = text_size(axis.get_major_formatter().format_ticks(ticks), label.get_fontproperties())
         needed = size[along ^ (label.get_rotation() == 90)] * ax.figure.dpi / POINTS_AN_INCH
         pixels = ax.transData.transform(np.column_stack([ticks, ticks]))[:, along]

@@ -15,8 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastsda._backends import Backend, get_backend
 from fastsda._classifier.base import DocumentClassifier
-from fastsda._classifier.pool import Pool
-from fastsda._classifier.unlabeled import Unlabeled
+from fastsda._classifier.unlabeled import Unlabeled, UnlabeledData
 from fastsda._input.documents import count_documents, join_documents
 from fastsda._input.labels import encode_labels, read_weights, split_by_domain
 from fastsda._input.matrix import as_sparse, canonical
@@ -28,9 +27,11 @@ from fastsda._text import papers_vectorizer_for
 from fastsda._utils.fitting import all_or_nothing
 from fastsda._utils.types import Block, CLike, Documents, DocumentsLike, RandomStateLike, UnlabeledLike
 
+UNLABELLED = -1
+
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class AdaptationTask:
     """What a fit has to go on. X holds the source's rows, then the target's, then any others."""
 
     X: sp.csr_array
@@ -79,7 +80,7 @@ class Baseline(DocumentClassifier, ABC):
         """Check the method's own arguments."""
 
     @abstractmethod
-    def _adapt(self, task: Task) -> tuple[np.ndarray, np.ndarray]:
+    def _adapt(self, task: AdaptationTask) -> tuple[np.ndarray, np.ndarray]:
         """The weights of the input's columns and the intercepts: one row for two classes, else one each."""
 
     def fit(
@@ -106,20 +107,21 @@ class Baseline(DocumentClassifier, ABC):
         [0, 1]
         """
         with all_or_nothing(self):
-            backend, seed = get_backend("cpu", self.n_threads), draw_seed(self.random_state)
+            backend = get_backend("cpu", self.n_threads)
+            seed = draw_seed(self.random_state)
             check_C(self.C)
             self._check_parameters()
             documents = self._read(X, reset=True)
             source, y, weights, inline = split_by_domain(documents, y, sample_weight, sample_domain)
             labels = self._encode(y, count_documents(source))
             weights = read_weights(weights, len(labels))
-            target = inline + Pool(X_target, "X_target", seed, self._read_unlabeled).pieces
-            others = Pool(X_unlabeled, "X_unlabeled", seed, self._read_unlabeled).pieces
+            target = inline + UnlabeledData(X_target, "X_target", seed, self._read_unlabeled).pieces
+            others = UnlabeledData(X_unlabeled, "X_unlabeled", seed, self._read_unlabeled).pieces
             matrix = self._fit_vectorizer(join_documents([source, *target, *others]))
 
             domains = np.zeros(len(labels)) if sample_domain is None else np.asarray(sample_domain)
             n_target = sum(map(count_documents, target))
-            task = Task(matrix, n_target, labels, weights, domains[domains >= 0], seed, backend)
+            task = AdaptationTask(matrix, n_target, labels, weights, domains[domains >= 0], seed, backend)
             with backend.active():
                 self.coef_, self.intercept_ = self._adapt(task)
         return self
@@ -156,7 +158,7 @@ class Baseline(DocumentClassifier, ABC):
         return tags
 
     def _fit_on_source(
-        self, task: Task, parts: Sequence[Block], loss: str = "squared_hinge"
+        self, task: AdaptationTask, parts: Sequence[Block], loss: str = "squared_hinge"
     ) -> LinearClassifier:
         """Choose C and fit, on the first rows of `parts`, which are the source's."""
         folds = assign_folds(task.labels, duplicate_groups(task.source), task.seed)
@@ -190,3 +192,29 @@ class Baseline(DocumentClassifier, ABC):
         with config_context(transform_output="default"):
             matrix = documents if self.vectorizer_ is None else self.vectorizer_.transform(documents)
         return matrix @ self.coef_.T + self.intercept_
+
+
+class PseudoLabels:
+    """The labels that MCT and CODA give to target rows, a few each round."""
+
+    def __init__(self, task: AdaptationTask, n_rounds: int) -> None:
+        self.labels = np.full(task.n_target, UNLABELLED)
+        # In the source's proportions: left alone, the class that starts ahead would feed on itself.
+        self._quotas = np.ceil(task.class_shares * task.n_target / n_rounds).astype(np.intp)
+        self._row_weight = task.weights[task.weights > 0].mean()
+
+    def add(self, guesses: np.ndarray, confidence: np.ndarray, eligible: np.ndarray) -> None:
+        """Label, for good, one round's worth of the most confident eligible rows."""
+        open_ = eligible & (self.labels == UNLABELLED)
+        available = np.bincount(guesses[open_], minlength=len(self._quotas))
+        wanted = self._quotas > 0
+        # The class that falls furthest short of its quota holds the others back.
+        filled = np.min(available[wanted] / self._quotas[wanted], initial=1)
+        for label, quota in enumerate(np.rint(filled * self._quotas).astype(np.intp)):
+            rows = np.flatnonzero(open_ & (guesses == label))
+            self.labels[rows[np.argsort(-confidence[rows], kind="stable")[:quota]]] = label
+
+    @property
+    def costs(self) -> np.ndarray:
+        """The weight of each target row as an example of each class."""
+        return np.where(self.labels[:, None] == np.arange(len(self._quotas)), self._row_weight, 0)

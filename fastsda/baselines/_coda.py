@@ -6,8 +6,7 @@ from scipy.special import logit
 
 from fastsda._input.parameters import check_count, check_number
 from fastsda._utils.types import CLike, RandomStateLike
-from fastsda.baselines._base import Baseline, Task
-from fastsda.baselines._pseudo_labels import UNLABELLED, PseudoLabels
+from fastsda.baselines._base import UNLABELLED, AdaptationTask, Baseline, PseudoLabels
 from fastsda.baselines._views import ViewProblem, view_scores
 
 
@@ -91,20 +90,24 @@ class CODA(Baseline):
         if self.confidence <= 0.5:
             raise ValueError(f"confidence must be above 0.5, which is chance; got {self.confidence!r}.")
 
-    def _adapt(self, task: Task) -> tuple[np.ndarray, np.ndarray]:
-        model, pseudo = self._fit_on_source(task, [task.X], "logistic"), PseudoLabels(task, self.n_rounds)
+    def _adapt(self, task: AdaptationTask) -> tuple[np.ndarray, np.ndarray]:
+        model = self._fit_on_source(task, [task.X], "logistic")
+        pseudo = PseudoLabels(task, self.n_rounds)
         # Dealing the features out at random breaks the symmetry between the views.
         dealt = np.eye(2)[np.random.default_rng(task.seed).permutation(task.X.shape[1]) % 2]
         weights = np.vstack([model.coef_.T * dealt, np.repeat(model.intercept_ / 2, 2)])
         if task.n_target and task.source.nnz:
             weights = self._co_train(task, weights, pseudo)
-        self.view_coefs_, self.pseudo_labels_ = weights[:-1].T.copy(), pseudo.labels
+        self.view_coefs_ = weights[:-1].T.copy()
+        self.pseudo_labels_ = pseudo.labels
         return self.view_coefs_.sum(axis=0, keepdims=True), weights[-1].sum(keepdims=True)
 
-    def _co_train(self, task: Task, weights: np.ndarray, pseudo: PseudoLabels) -> np.ndarray:
+    def _co_train(self, task: AdaptationTask, weights: np.ndarray, pseudo: PseudoLabels) -> np.ndarray:
         unit = np.sqrt(np.mean(task.source.data**2))
-        X, sure_score = task.source_and_target / unit, logit(self.confidence)
-        source, target = X[: task.n_source], X[task.n_source :]
+        X = task.source_and_target / unit
+        sure_score = logit(self.confidence)
+        source = X[: task.n_source]
+        target = X[task.n_source :]
         weights = np.vstack([weights[:-1] * unit, weights[-1]])
         in_source = correlations(source, task.labels, task.weights)
         weighted = source[np.flatnonzero(task.weights)]

@@ -7,9 +7,8 @@ import numpy as np
 from fastsda._input.parameters import check_count
 from fastsda._model import predicted_classes
 from fastsda._utils.types import CLike, RandomStateLike
-from fastsda.baselines._base import Task
-from fastsda.baselines._projection import augmented, input_weights
-from fastsda.baselines._pseudo_labels import PseudoLabels
+from fastsda.baselines._base import AdaptationTask, PseudoLabels
+from fastsda.baselines._pivots import augmented, input_weights
 from fastsda.baselines._scl import SCL
 
 
@@ -92,10 +91,11 @@ class MCT(SCL):
         if self.n_members < 2:
             raise ValueError("n_members must be at least 2, for there to be a consensus; got 1.")
 
-    def _adapt(self, task: Task) -> tuple[np.ndarray, np.ndarray]:
+    def _adapt(self, task: AdaptationTask) -> tuple[np.ndarray, np.ndarray]:
         self._fit_components(task)
         parts = augmented(task.source_and_target, self.components_)
-        model, pseudo = self._fit_on_source(task, parts), PseudoLabels(task, self.n_rounds)
+        model = self._fit_on_source(task, parts)
+        pseudo = PseudoLabels(task, self.n_rounds)
         if task.n_target:
             committee = [(copy(model), task.costs * rows[:, None]) for rows in self._members_rows(task)]
             for _ in range(self.n_rounds):
@@ -110,7 +110,7 @@ class MCT(SCL):
         self.pseudo_labels_ = pseudo.labels
         return input_weights(model, self.components_)
 
-    def _members_rows(self, task: Task) -> list[np.ndarray]:
+    def _members_rows(self, task: AdaptationTask) -> list[np.ndarray]:
         groups = task.source_domains
         if len(np.unique(groups)) == 1:
             shuffled = np.random.default_rng(task.seed).random(task.n_source)

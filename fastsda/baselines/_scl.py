@@ -5,10 +5,16 @@ import numpy as np
 from fastsda._classifier.features import presence
 from fastsda._input.parameters import check_count, check_number
 from fastsda._utils.types import CLike, RandomStateLike
-from fastsda.baselines._base import Baseline, Task
-from fastsda.baselines._pivot_predictors import pivot_predictors
-from fastsda.baselines._projection import augmented, input_weights, leading_components
-from fastsda.baselines._shared_terms import best_shared_terms, count_holders, mutual_information
+from fastsda.baselines._base import AdaptationTask, Baseline
+from fastsda.baselines._pivots import (
+    augmented,
+    best_shared_terms,
+    count_documents_with,
+    input_weights,
+    leading_components,
+    mutual_information,
+    pivot_predictors,
+)
 
 
 class SCL(Baseline):
@@ -95,17 +101,17 @@ class SCL(Baseline):
             check_count(name, getattr(self, name))
         check_number("scale", self.scale, positive=True)
 
-    def _adapt(self, task: Task) -> tuple[np.ndarray, np.ndarray]:
+    def _adapt(self, task: AdaptationTask) -> tuple[np.ndarray, np.ndarray]:
         self._fit_components(task)
         model = self._fit_on_source(task, augmented(task.source, self.components_))
         return input_weights(model, self.components_)
 
-    def _fit_components(self, task: Task) -> None:
+    def _fit_components(self, task: AdaptationTask) -> None:
         information = mutual_information(task.source, task.costs, count_absence=True)
         self.pivots_ = best_shared_terms(task, information, self.n_pivots, self.min_df)
         links = np.zeros((task.X.shape[1], len(self.pivots_)))
         if len(self.pivots_):
-            used = np.flatnonzero(count_holders(task.X))
+            used = np.flatnonzero(count_documents_with(task.X))
             present = presence(task.X[:, used]).astype(np.float64)
             links[used] = pivot_predictors(task.backend, present, np.searchsorted(used, self.pivots_))
         self.components_ = leading_components(task, np.maximum(links, 0), self.n_components, self.scale)

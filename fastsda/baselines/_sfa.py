@@ -6,9 +6,14 @@ from fastsda._classifier.features import presence
 from fastsda._input.parameters import check_count, check_number
 from fastsda._utils.memory import Need, require_memory
 from fastsda._utils.types import CLike, RandomStateLike
-from fastsda.baselines._base import Baseline, Task
-from fastsda.baselines._projection import augmented, input_weights, leading_components
-from fastsda.baselines._shared_terms import best_shared_terms, mutual_information
+from fastsda.baselines._base import AdaptationTask, Baseline
+from fastsda.baselines._pivots import (
+    augmented,
+    best_shared_terms,
+    input_weights,
+    leading_components,
+    mutual_information,
+)
 
 
 class SFA(Baseline):
@@ -93,7 +98,7 @@ class SFA(Baseline):
             check_count(name, getattr(self, name))
         check_number("scale", self.scale, positive=True)
 
-    def _adapt(self, task: Task) -> tuple[np.ndarray, np.ndarray]:
+    def _adapt(self, task: AdaptationTask) -> tuple[np.ndarray, np.ndarray]:
         self.pivots_ = best_shared_terms(task, -_domain_dependence(task), self.n_pivots, self.min_df)
         require_memory(Need(24 * task.X.shape[1] * len(self.pivots_), "the graph", "keep fewer terms"))
         present = presence(task.X)
@@ -106,7 +111,7 @@ class SFA(Baseline):
         return input_weights(model, self.components_)
 
 
-def _domain_dependence(task: Task) -> np.ndarray:
+def _domain_dependence(task: AdaptationTask) -> np.ndarray:
     if not task.n_target:
         return np.zeros(task.X.shape[1])
     domains = np.repeat(np.eye(2), [task.n_source, task.n_target], axis=0)

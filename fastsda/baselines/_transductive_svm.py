@@ -6,7 +6,7 @@ import numpy as np
 
 from fastsda._input.parameters import check_number
 from fastsda._utils.types import CLike, RandomStateLike
-from fastsda.baselines._base import Baseline, Task
+from fastsda.baselines._base import AdaptationTask, Baseline
 
 _FIRST_WEIGHT = 1e-5
 _GROWTH = 1.5
@@ -82,8 +82,9 @@ class TransductiveSVM(Baseline):
         if self.positive_share is not None:
             check_number("positive_share", self.positive_share, positive=True, below=1)
 
-    def _adapt(self, task: Task) -> tuple[np.ndarray, np.ndarray]:
-        model, unlabeled = self._fit_on_source(task, [task.X]), task.X[task.n_source :]
+    def _adapt(self, task: AdaptationTask) -> tuple[np.ndarray, np.ndarray]:
+        model = self._fit_on_source(task, [task.X])
+        unlabeled = task.X[task.n_source :]
         self.pseudo_labels_ = labels = np.zeros(unlabeled.shape[0], np.intp)
         if len(labels) == 0:
             return model.coef_, model.intercept_
@@ -114,5 +115,6 @@ def _switch(labels: np.ndarray, scores: np.ndarray) -> int:
     positives = positives[np.argsort(scores[positives], kind="stable")[:n_pairs]]
     negatives = negatives[np.argsort(-scores[negatives], kind="stable")[:n_pairs]]
     wrong = scores[positives] < scores[negatives] - 1e-9  # rounding alone must not keep the loop going
-    labels[positives[wrong]], labels[negatives[wrong]] = 0, 1
+    labels[positives[wrong]] = 0
+    labels[negatives[wrong]] = 1
     return int(wrong.sum())

@@ -39,7 +39,8 @@ class ViewProblem:
     sure_score: float
 
     def solve(self, start: np.ndarray) -> np.ndarray:
-        weights, free = start, np.ones(start.shape, bool)
+        weights = start
+        free = np.ones(start.shape, bool)
         for strength in _OVERLAP_PENALTIES:
             weights = self._descend(weights, free, strength * self.l2)
         in_first = np.abs(weights[:-1, 0]) >= np.abs(weights[:-1, 1])
@@ -53,7 +54,8 @@ class ViewProblem:
         gradient = _pull(self.labelled, slopes * (self.shares * self.signs)[:, None] * softmax(means))
 
         w = weights[:-1]
-        sizes, products = np.sqrt(w**2 + _ROUNDING**2), w[:, 0] * w[:, 1]
+        sizes = np.sqrt(w**2 + _ROUNDING**2)
+        products = w[:, 0] * w[:, 1]
         penalty = ((self.l1 @ sizes).sum() + self.l2 * (w**2).sum() / 2) / 2
         gradient[:-1] += (self.l1[:, None] * w / sizes + self.l2 * w) / 2
         gradient[:-1] += 2 * overlap_penalty * products[:, None] * w[:, ::-1]
@@ -70,7 +72,8 @@ class ViewProblem:
         """As a share of the rows, and its slope in each score."""
         sure = expit(_STEEPNESS * (np.abs(scores) - self.sure_score))
         other = sure[:, ::-1]
-        both, neither = sure[:, 0] @ sure[:, 1], (1 - sure[:, 0]) @ (1 - sure[:, 1])
+        both = sure[:, 0] @ sure[:, 1]
+        neither = (1 - sure[:, 0]) @ (1 - sure[:, 1])
         shortfall = _EPSILON * min(both, neither) - (len(sure) - both - neither)
         by_sureness = _EPSILON * (other if both < neither else other - 1) - (1 - 2 * other)
         slopes = by_sureness * _STEEPNESS * sure * (1 - sure) * np.sign(scores)

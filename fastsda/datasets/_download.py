@@ -46,7 +46,8 @@ def fetch_files(
     entry = registry()[dataset]
     folder = Path(data_home or os.environ.get("FASTSDA_DATA") or "~/fastsda_data").expanduser() / dataset
 
-    contents, problems = {}, {}
+    contents = {}
+    problems = {}
     for name in names:
         contents[name] = (folder / name).read_bytes() if (folder / name).exists() else b""
         if hashlib.sha256(contents[name]).hexdigest() != entry["sha256"][name]:

@@ -8,10 +8,9 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils import check_scalar
 
-from fastsda.datasets._domain import Domain
+from fastsda.datasets._domain import Domain, Seed, select_domains, split_rows
 from fastsda.datasets._download import DataHome, fetch_files
 from fastsda.datasets._formats import parse_svmlight, parse_term_counts
-from fastsda.datasets._selection import Seed, select_domains, split_rows
 
 AMAZON4 = ("books", "dvd", "electronics", "kitchen")
 

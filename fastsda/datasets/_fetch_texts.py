@@ -7,10 +7,9 @@ from typing import TypeAlias
 import numpy as np
 
 from fastsda._files import Reviews
-from fastsda.datasets._domain import Domain
+from fastsda.datasets._domain import Domain, Seed, select_domains, split_rows
 from fastsda.datasets._download import DataHome, fetch_files, registry
 from fastsda.datasets._formats import LABEL_TEXT, TEXT_LABEL, TEXT_SIGN, parse_labeled, parse_unlabeled
-from fastsda.datasets._selection import Seed, select_domains, split_rows
 
 Rows: TypeAlias = list[tuple[str, int]]
 
@@ -259,5 +258,6 @@ def _labels(rows: Rows) -> np.ndarray:
 
 
 def _domain(train: Rows, test: Rows, unlabeled: list[str] | None = None) -> Domain:
-    X_train, X_test = [text for text, _ in train], [text for text, _ in test]
+    X_train = [text for text, _ in train]
+    X_test = [text for text, _ in test]
     return Domain(X_train, _labels(train), X_test, _labels(test), unlabeled)

@@ -71,7 +71,9 @@ def parse_term_counts(
     column_of: defaultdict[str, int] = defaultdict(count().__next__)
     columns: list[int] = []
     counts: list[int] = []
-    row_ends, labels, origins = [0], [], []
+    row_ends = [0]
+    labels = []
+    origins = []
     for name, content in contents.items():
         for row in match_lines(name, content.decode(), TERM_COUNTS):
             # The line is known to be well formed, so its pairs need no loop in Python.

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state, check_scalar
 
-from fastsda.datasets._domain import Domain
-from fastsda.datasets._selection import Seed, select_domains
+from fastsda.datasets._domain import Domain, Seed, select_domains
 
 # Set so that a linear SVM scores about as it does on the Amazon benchmark, in and across domains.
 OPINIONS = (3, 9)  # The fewest and the most opinion sentences in a review.

@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
+from sklearn.metrics import recall_score
 
 from fastsda._classifier import Unlabeled
-from fastsda._classifier.pool import Pool
+from fastsda._classifier.unlabeled import UnlabeledData
 from fastsda._input.documents import count_documents, join_documents, read_documents, take_documents
 from fastsda._input.labels import encode_labels
 from fastsda._input.parameters import draw_seed
@@ -52,12 +53,14 @@ def reverse_validation_score(
     >>> reverse_validation_score(model, books.X_train, books.y_train, X_target=kitchen.X_unlabeled) > 0.5
     True
     """
-    source, seed = read_documents(X), draw_seed(random_state)
+    source = read_documents(X)
+    seed = draw_seed(random_state)
     classes, labels = encode_labels(y, count_documents(source))
-    pieces = Pool(X_target, "X_target", seed).pieces
+    pieces = UnlabeledData(X_target, "X_target", seed).pieces
     if not pieces:
         raise ValueError("X_target must hold the unlabelled target documents.")
-    target, is_held_out = join_documents(pieces), assign_folds(labels, duplicate_groups(source), seed) == 0
+    target = join_documents(pieces)
+    is_held_out = assign_folds(labels, duplicate_groups(source), seed) == 0
     train, test = (take_documents(source, np.flatnonzero(rows)) for rows in (~is_held_out, is_held_out))
 
     forward = clone(estimator).fit(train, classes[labels[~is_held_out]], X_target=Unlabeled(target))
@@ -67,7 +70,8 @@ def reverse_validation_score(
     backward = clone(estimator)
     if "target_prior" in backward.get_params():
         backward.set_params(target_prior=None)  # it describes the other domain
-    correct = (
-        backward.fit(target, guesses, X_target=Unlabeled(train)).predict(test) == classes[labels[is_held_out]]
-    )
-    return float(np.mean([correct[labels[is_held_out] == k].mean() for k in np.unique(labels[is_held_out])]))
+    backward.fit(target, guesses, X_target=Unlabeled(train))
+    truth = labels[is_held_out]
+    predicted = np.searchsorted(classes, backward.predict(test))
+    # The balanced accuracy, without its warning about a class that no held-out row has.
+    return float(recall_score(truth, predicted, labels=np.unique(truth), average="macro"))

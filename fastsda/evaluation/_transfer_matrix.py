@@ -11,9 +11,14 @@ from fastsda._input.parameters import check_choice, draw_seed, is_auto
 from fastsda._linear import LinearClassifier, check_C
 from fastsda._utils.types import CLike, RandomStateLike
 from fastsda.datasets import Domain
-from fastsda.evaluation._domains import read_domains, vectorised
-from fastsda.evaluation._methods import check_method, is_classifier_method, takes_documents
-from fastsda.evaluation._trials import classifier_trials, representation_trials
+from fastsda.evaluation._inputs import (
+    check_method,
+    is_classifier_method,
+    read_domains,
+    takes_documents,
+    vectorised,
+)
+from fastsda.evaluation._pairs import classifier_results, representation_results
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +134,8 @@ def transfer_matrix(
     >>> adapted.mean_transfer_error < raw.mean_transfer_error
     True
     """
-    splits, seed = read_domains(domains), draw_seed(random_state)
+    splits = read_domains(domains)
+    seed = draw_seed(random_state)
     check_method(representation)
     check_C(C)
     if is_classifier_method(representation) and not is_auto(C):
@@ -140,15 +146,18 @@ def transfer_matrix(
         splits = vectorised(splits, vectorizer, fit_on_test)
 
     if is_classifier_method(representation):
-        trials = classifier_trials(splits, representation, shared=shared, fit_on_test=fit_on_test, seed=seed)
+        results = classifier_results(
+            splits, representation, shared=shared, fit_on_test=fit_on_test, seed=seed
+        )
     else:
         svm = LinearClassifier(C=C, n_threads=n_threads)
-        trials = representation_trials(
+        results = representation_results(
             splits, representation, svm, shared=shared, fit_on_test=fit_on_test, seed=seed
         )
     n = len(splits)
-    totals, counts = np.zeros((4, n, n)), np.zeros((n, n))
-    for source, target, *measures in trials:
+    totals = np.zeros((4, n, n))
+    counts = np.zeros((n, n))
+    for source, target, *measures in results:
         totals[:, source, target] += measures
         counts[source, target] += 1
     return TransferMatrix(list(domains), *(totals / counts))

@@ -57,7 +57,7 @@ def test_every_kernel_runs_and_its_threads_are_independent(gpu_double):
 
 def test_kernels_are_right_on_a_grid_narrower_than_their_work(gpu_double, monkeypatch):
     monkeypatch.setattr("fastsda._backends.cuda.kernels.THREADS", 4)
-    monkeypatch.setattr("fastsda._backends.cuda.kernels._MOST_STRIPS", 2)
+    monkeypatch.setattr("fastsda._backends.cuda.kernels._MAX_STRIPS", 2)
     monkeypatch.setattr("fastsda._backends.cuda.backend._SCATTER_CELLS", 350)
     for model in (MSDA(), MSDA(n_pivots=20, block_size=25), small_sda(n_sampled=12)):
         expected = model.fit_transform(X)

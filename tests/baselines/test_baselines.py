@@ -22,8 +22,7 @@ from fastsda import Unlabeled
 from fastsda._backends import get_backend
 from fastsda.baselines import CODA, MCT, SCL, SFA, TransductiveSVM
 from fastsda.baselines._coda import correlations
-from fastsda.baselines._pivot_predictors import _RELATIVE_PENALTY, pivot_predictors
-from fastsda.baselines._shared_terms import mutual_information
+from fastsda.baselines._pivots import _RELATIVE_PENALTY, mutual_information, pivot_predictors
 from fastsda.baselines._views import ViewProblem
 from fastsda.datasets import make_reviews
 

@@ -7,7 +7,7 @@ from support import bag_of_words
 from fastsda import MSDA, SDA
 from fastsda._backends import get_backend
 from fastsda._kernels import machine
-from fastsda._msda.folded import Fold
+from fastsda._msda.folded import LinearizedMSDA
 from fastsda._rows import open_rows
 
 pytestmark = pytest.mark.skipif(not machine.has_openmp, reason="BLAS then shares out the work itself")
@@ -61,7 +61,7 @@ def test_folded_msda():
     def results(n_threads):
         backend = get_backend("cpu", n_threads)
         with backend.active():
-            return Fold(backend, noise=0.7, n_layers=3, rank=100, alpha=1e-5).fit(
+            return LinearizedMSDA(backend, noise=0.7, n_layers=3, rank=100, alpha=1e-5).fit(
                 open_rows(X), 0, lambda: None
             )
 

@@ -53,7 +53,7 @@ def transformer(model, n_rows=120):
 
 def fast(**options):
     """In bytes, although it is small and whatever the processor."""
-    anyhow = {"_NARROWEST_ROUNDED": 1, "_FEWEST_ROUNDED_ROWS": 1, "has_fast_bytes": lambda backend: True}
+    anyhow = {"_MIN_QUANTIZED_WIDTH": 1, "_MIN_QUANTIZED_ROWS": 1, "has_fast_bytes": lambda backend: True}
     with patch.multiple("fastsda._msda.estimator", **anyhow):
         return transformer(MSDA(precision="fast", random_state=0, **options))
 

@@ -69,7 +69,7 @@ MODELS = KINDS | {
 
 #: A part works as well without these: records of a fit, second copies, and attributes with a default.
 MAY_BE_MISSING = {
-    *("fixed_vocabulary_", "n_samples_", "noise_variance_", "t_", "_code_scale", "_roundings"),
+    *("fixed_vocabulary_", "n_samples_", "noise_variance_", "t_", "_code_scale", "_quantization"),
     *("MaxAbsScaler.n_samples_seen_", "TfidfVectorizer._tfidf", "TfidfVectorizer.idf_"),
     *("LogisticRegression.solver_", "LinearClassifier.is_multilabel"),
     *(f"{name}.n_iter_" for name in ("LogisticRegression", "SGDClassifier", "LinearSVC")),

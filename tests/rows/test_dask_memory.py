@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from fastsda import MSDA
-from fastsda._layer.statistics import Survey
+from fastsda._layer.statistics import ColumnStatistics
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
@@ -46,7 +46,7 @@ SOURCES = {
 
 @pytest.mark.parametrize("source", SOURCES)
 def test_two_threads_hold_a_few_chunks_and_load_each_once_a_pass(monkeypatch, source):
-    loaded, held, loads, add = [], [], Counter(), Survey.add
+    loaded, held, loads, add = [], [], Counter(), ColumnStatistics.add
     expected = MSDA(n_layers=1).fit(np.vstack(BLOCKS))
 
     def load(number):
@@ -60,7 +60,7 @@ def test_two_threads_hold_a_few_chunks_and_load_each_once_a_pass(monkeypatch, so
         time.sleep(0.002)  # lets the other thread run ahead if it can
         add(*arguments)
 
-    monkeypatch.setattr(Survey, "add", slow_add)
+    monkeypatch.setattr(ColumnStatistics, "add", slow_add)
     with dask.config.set(scheduler="threads", num_workers=2):
         model = MSDA(n_layers=1).fit(SOURCES[source](load))
     assert max(held) <= 5

@@ -12,7 +12,7 @@ from support import run_python, stopped_by_ctrl_c
 from text_oracle import TOKENIZERS, fitted, listed, rows_of
 
 from fastsda._text import ReviewVectorizer
-from fastsda._tokens.alphabet import alphabet
+from fastsda._text.alphabet import alphabet
 
 pytestmark = pytest.mark.slow
 

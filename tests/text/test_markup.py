@@ -6,8 +6,8 @@ import pytest
 from test_tokens import assert_kernel_agrees, assert_kernel_gives
 
 from fastsda._text import ReviewVectorizer
-from fastsda._tokens.markup import ENTITIES, TAGS
-from fastsda._tokens.rules import RULES
+from fastsda._text.markup import ENTITIES, TAGS
+from fastsda._text.rules import RULES
 
 
 @pytest.mark.parametrize(

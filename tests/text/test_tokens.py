@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from text_oracle import STEMS, TOKENIZERS, fitted, released_tokens
 
-from fastsda._tokens.emoticons import SPELLINGS
-from fastsda._tokens.rules import RULES
+from fastsda._text.emoticons import SPELLINGS
+from fastsda._text.rules import RULES
 
 each_version = pytest.mark.parametrize("version", RULES)
 

@@ -7,8 +7,8 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from fastsda._text import ReviewVectorizer
-from fastsda._tokens.alphabet import alphabet
-from fastsda._tokens.rules import PUNCTUATION, RULES
+from fastsda._text.alphabet import alphabet
+from fastsda._text.rules import PUNCTUATION, RULES
 
 _UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"

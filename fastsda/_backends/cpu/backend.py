@@ -14,13 +14,13 @@ from scipy.linalg import get_lapack_funcs
 from fastsda._backends.base import Activation, Trainer, Weights
 from fastsda._backends.cpu.threads import one_thread_pool, usable_threads
 from fastsda._kernels import dense, machine, sgd, sparse
-from fastsda._kernels.compressed import Compressed
+from fastsda._kernels.arrays import Compressed
 from fastsda._utils.memory import available_memory
 from fastsda._utils.types import Array, Block, Operand, Sparse, is_sparse
 
 _SWEEP_WIDTH = 192  # wider blocks make BLAS faster, but add 4 width / n to the work
 _FRESH_BYTES = 2**25  # above which the allocator has no used memory to offer
-_SMALLEST_ROUNDED = 32  # side of a gradient step's products at which bytes repay the rounding
+_MIN_QUANTIZED_SIDE = 32  # side of a gradient step's products at which bytes repay quantising
 
 
 class CpuBackend:
@@ -29,7 +29,9 @@ class CpuBackend:
     xp: ModuleType = np
 
     def __init__(self, n_threads: int | None, fast: bool = False, repeatable: bool = True) -> None:
-        self._requested_threads, self._fast, self._repeatable = n_threads, fast, repeatable
+        self._requested_threads = n_threads
+        self._fast = fast
+        self._repeatable = repeatable
         self.n_threads = usable_threads(n_threads)
         self._product = partial(dense.product, n_threads=self.n_threads, same_tiles=repeatable)
         self._add_gram = partial(dense.add_gram, n_threads=self.n_threads, same_tiles=repeatable)
@@ -112,7 +114,8 @@ class CpuBackend:
         bias: np.ndarray | None,
         activation: Activation,
     ) -> None:
-        rows, b = Compressed(a, b.dtype), np.ascontiguousarray(b)
+        rows = Compressed(a, b.dtype)
+        b = np.ascontiguousarray(b)
         sparse.product(rows, b, out, bias=bias, activation=activation, n_threads=self.n_threads)
 
     def add_gram(self, out: np.ndarray, a: np.ndarray) -> None:
@@ -138,7 +141,9 @@ class CpuBackend:
         panel = np.empty((min(n, _SWEEP_WIDTH), n), matrix.dtype)
         for start in range(0, n, _SWEEP_WIDTH):
             stop = min(n, start + _SWEEP_WIDTH)
-            before, pivot, after = slice(start), slice(start, stop), slice(stop, n)
+            before = slice(start)
+            pivot = slice(start, stop)
+            after = slice(stop, n)
             factor, failed_at = factorise(matrix[pivot, pivot], lower=True)
             if failed_at:
                 raise np.linalg.LinAlgError("The matrix is not positive definite.")
@@ -159,53 +164,31 @@ class CpuBackend:
     def masked_trainer(
         self, weights: Weights, *, noise: float, inclusion: np.ndarray | None, batch_size: int, l1: float
     ) -> Trainer[Sparse, Sparse]:
-        return _MaskedTrainer(
-            sgd.MaskedAutoencoder(
-                (*weights,),
-                noise=noise,
-                inclusion=inclusion,
-                batch_size=batch_size,
-                l1=l1,
-                n_threads=self.n_threads,
-                rounds=self._rounds(weights, batch_size),
-            )
+        return sgd.CpuMaskedTrainer(
+            (*weights,),
+            noise=noise,
+            inclusion=inclusion,
+            batch_size=batch_size,
+            l1=l1,
+            n_threads=self.n_threads,
+            quantizes=self._quantizes(weights, batch_size),
         )
 
     def gaussian_trainer(
         self, weights: Weights, *, std: float, batch_size: int, l1: float
     ) -> Trainer[Array, None]:
-        return _GaussianTrainer(
-            sgd.GaussianAutoencoder(
-                (*weights,),
-                std=std,
-                batch_size=batch_size,
-                l1=l1,
-                n_threads=self.n_threads,
-                rounds=self._rounds(weights, batch_size),
-            )
+        return sgd.CpuGaussianTrainer(
+            (*weights,),
+            std=std,
+            batch_size=batch_size,
+            l1=l1,
+            n_threads=self.n_threads,
+            quantizes=self._quantizes(weights, batch_size),
         )
 
-    def _rounds(self, weights: Weights, batch_size: int) -> bool:
+    def _quantizes(self, weights: Weights, batch_size: int) -> bool:
         return (
             self._fast
             and machine.has_fast_bytes()
-            and min(batch_size, *weights.decoder.shape) >= _SMALLEST_ROUNDED
+            and min(batch_size, *weights.decoder.shape) >= _MIN_QUANTIZED_SIDE
         )
-
-
-class _MaskedTrainer:
-    def __init__(self, kernel: sgd.MaskedAutoencoder) -> None:
-        self._kernel = kernel
-
-    def train(self, inputs: Sparse, targets: Sparse, row_ids: np.ndarray, key: int, rate: float) -> float:
-        return self._kernel.train(
-            Compressed(inputs, np.float32), Compressed(targets, np.float32), row_ids, key, rate
-        )
-
-
-class _GaussianTrainer:
-    def __init__(self, kernel: sgd.GaussianAutoencoder) -> None:
-        self._kernel = kernel
-
-    def train(self, inputs: Array, targets: None, row_ids: np.ndarray, key: int, rate: float) -> float:
-        return self._kernel.train(inputs, row_ids, key, rate)

@@ -13,7 +13,7 @@ from fastsda._kernels import machine
 from fastsda._kernels.cores import kernel_threads
 
 
-class _Process:
+class _BlasLimit:
     """BLAS's thread count belongs to the process, so the first caller sets it and the last restores it."""
 
     lock = threading.Lock()
@@ -42,23 +42,23 @@ def usable_threads(n_threads: int | None) -> int:
 @contextmanager
 def one_thread_pool(n_threads: int) -> Iterator[None]:
     """Leave the threading to OpenMP or, in a build without it, to BLAS. Two pools fight for the cores."""
-    with _Process.lock:
-        if _Process.n_callers == 0:
+    with _BlasLimit.lock:
+        if _BlasLimit.n_callers == 0:
             with _leaving_blas_unclaimed():
-                _Process.limiter = _blas().limit(limits=1 if machine.has_openmp else n_threads)
-        _Process.n_callers += 1
+                _BlasLimit.limiter = _blas().limit(limits=1 if machine.has_openmp else n_threads)
+        _BlasLimit.n_callers += 1
     try:
         yield
     finally:
-        with _Process.lock:
-            _Process.n_callers -= 1
-            if _Process.n_callers == 0:
+        with _BlasLimit.lock:
+            _BlasLimit.n_callers -= 1
+            if _BlasLimit.n_callers == 0:
                 with _leaving_blas_unclaimed():
-                    _Process.limiter.restore_original_limits()
+                    _BlasLimit.limiter.restore_original_limits()
 
 
 def _after_fork() -> None:
-    _Process.lock = threading.Lock()
+    _BlasLimit.lock = threading.Lock()
 
 
 if hasattr(os, "register_at_fork"):

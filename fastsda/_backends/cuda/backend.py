@@ -14,14 +14,13 @@ from fastsda._backends.base import Activation, Trainer, Weights
 from fastsda._backends.cuda.blas import Blas, invert, row_stride
 from fastsda._backends.cuda.device import find_device, free_bytes, import_cupy, selected
 from fastsda._backends.cuda.kernels import THREADS, Program, program
-from fastsda._backends.cuda.sgd import GaussianTrainer, MaskedTrainer
-from fastsda._backends.cuda.sparse import SparseRows
-from fastsda._backends.cuda.staging import download, upload
+from fastsda._backends.cuda.sgd import CudaGaussianTrainer, CudaMaskedTrainer
+from fastsda._backends.cuda.staging import SparseRows, download, upload
 from fastsda._kernels.checks import check_column_sums, check_product, check_scatter
 from fastsda._utils.types import Array, Block, Operand, Sparse, is_sparse
 
 _BYTES_A_TRAINING_CELL = 48  # the worst case: a non-zero that is an input, a target and not decoded
-_MOST_TRAINING_CELLS = 2**30  # within reach of 32-bit indices
+_MAX_TRAINING_CELLS = 2**30  # within reach of 32-bit indices
 _SCATTER_CELLS = 2**25  # of float64 sums at a time
 _BANDS = 64  # threads to a column that is being summed
 
@@ -50,7 +49,7 @@ class CudaBackend:
         return free_bytes(self.xp) // 2
 
     def training_rows(self, width: int) -> int:
-        n_cells = min(free_bytes(self.xp) // 2 // _BYTES_A_TRAINING_CELL, _MOST_TRAINING_CELLS)
+        n_cells = min(free_bytes(self.xp) // 2 // _BYTES_A_TRAINING_CELL, _MAX_TRAINING_CELLS)
         # A power of two, so that a small change in free memory does not reshuffle a stream.
         return 2 ** (max(1, n_cells // width).bit_length() - 1)
 
@@ -120,7 +119,8 @@ class CudaBackend:
         *,
         adds: bool,
     ) -> None:
-        rows, b = SparseRows.upload(self.xp, a, out.dtype), self.xp.ascontiguousarray(b, out.dtype)
+        rows = SparseRows.upload(self.xp, a, out.dtype)
+        b = self.xp.ascontiguousarray(b, out.dtype)
         self._linear(out.dtype).launch(
             "sparse_product", out.shape, *rows, b, bias, activation, adds, *_strided(out)
         )
@@ -129,7 +129,9 @@ class CudaBackend:
         self._blas.add_gram(a, out)
 
     def add_scatter(self, out: Array, a: Sparse, b: Sparse | None, left: Array, right: Array) -> None:
-        xp, launch, (height, width) = self.xp, self._linear(out.dtype).launch, out.shape
+        xp = self.xp
+        launch = self._linear(out.dtype).launch
+        height, width = out.shape
         check_scatter(out, a.T, a if b is None else b, left, right, lower=b is None)
         a_rows = SparseRows.upload(xp, a, out.dtype)
         b_rows = a_rows if b is None else SparseRows.upload(xp, b, out.dtype)
@@ -156,14 +158,14 @@ class CudaBackend:
     def masked_trainer(
         self, weights: Weights, *, noise: float, inclusion: np.ndarray | None, batch_size: int, l1: float
     ) -> Trainer[Sparse, Sparse]:
-        return MaskedTrainer(
+        return CudaMaskedTrainer(
             self.xp, self.index, self._blas, weights, batch_size, l1, noise=noise, inclusion=inclusion
         )
 
     def gaussian_trainer(
         self, weights: Weights, *, std: float, batch_size: int, l1: float
     ) -> Trainer[Array, None]:
-        return GaussianTrainer(self.xp, self.index, self._blas, weights, batch_size, l1, std=std)
+        return CudaGaussianTrainer(self.xp, self.index, self._blas, weights, batch_size, l1, std=std)
 
     def _linear(self, dtype: np.dtype) -> Program:
         return program(self.xp, self.index, "linear.cu", dtype)

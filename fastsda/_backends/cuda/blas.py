@@ -14,7 +14,8 @@ from fastsda._kernels.checks import check_gram, check_product, check_shape
 from fastsda._utils.types import Array
 
 # Values of cublasMath_t. CuPy has no name for the second.
-_DEFAULT_MATH, _TF32_MATH = 0, 3
+_DEFAULT_MATH = 0
+_TF32_MATH = 3
 
 # cuBLAS takes its factors by address.
 _FACTORS = {(char, value): np.array(value, char) for char in "fd" for value in (0, 1)}
@@ -23,7 +24,8 @@ _ADDRESSES = {key: factor.ctypes.data for key, factor in _FACTORS.items()}
 
 def row_stride(matrix: Array) -> int | None:
     """The elements from one row to the next, or None unless the rows are contiguous and in order."""
-    (n_rows, width), (down, across) = matrix.shape, matrix.strides
+    n_rows, width = matrix.shape
+    down, across = matrix.strides
     if width > 1 and across != matrix.itemsize:
         return None
     if n_rows <= 1:  # the stride of a single row can be anything
@@ -35,17 +37,20 @@ class Blas:
     """Matrix products. With `tf32`, cuBLAS may round float32 operands to 10 bits of mantissa."""
 
     def __init__(self, cupy: ModuleType, *, tf32: bool) -> None:
-        self._cupy, self._mode = cupy, _TF32_MATH if tf32 else _DEFAULT_MATH
+        self._cupy = cupy
+        self._mode = _TF32_MATH if tf32 else _DEFAULT_MATH
 
     def multiply(self, a: Array, b: Array, out: Array, *, adds: bool = False) -> None:
         """out = a b, or out += a b."""
         check_product(a, b, out)
-        (m, k), n = a.shape, b.shape[1]
+        m, k = a.shape
+        n = b.shape[1]
         if 0 in (m, n, k):
             if not adds:
                 out.fill(0)
             return
-        (a, a_form, a_stride), (b, b_form, b_stride) = _operand(self._cupy, a), _operand(self._cupy, b)
+        a, a_form, a_stride = _operand(self._cupy, a)
+        b, b_form, b_stride = _operand(self._cupy, b)
         self._call(
             _routine(self._cupy.cuda.cublas, "gemm", out, a, b), b_form, a_form, n, m, k,
             _ADDRESSES[out.dtype.char, 1], _address(b), b_stride, _address(a), a_stride,
@@ -58,7 +63,8 @@ class Blas:
         k, n = a.shape
         if 0 in (n, k):
             return
-        cublas, one = self._cupy.cuda.cublas, _ADDRESSES[out.dtype.char, 1]
+        cublas = self._cupy.cuda.cublas
+        one = _ADDRESSES[out.dtype.char, 1]
         a, form, stride = _operand(self._cupy, a)
         self._call(
             _routine(cublas, "syrk", out, a), cublas.CUBLAS_FILL_MODE_UPPER, form, n, k,
@@ -67,7 +73,8 @@ class Blas:
 
     def _call(self, routine: Callable[..., int], *arguments: object) -> None:
         """The mode lasts for one call: a stream's own CuPy code runs between ours, on the same handle."""
-        cublas, handle = self._cupy.cuda.cublas, library_handle(self._cupy, "cuBLAS")
+        cublas = self._cupy.cuda.cublas
+        handle = library_handle(self._cupy, "cuBLAS")
         users_mode = cublas.getMathMode(handle)
         try:
             cublas.setMathMode(handle, self._mode)
@@ -81,10 +88,13 @@ def invert(cupy: ModuleType, matrix: Array) -> Array:
 
     cuSOLVER has a handle of its own, so it never uses TF32.
     """
-    cusolver, lower = cupy.cuda.cusolver, cupy.cuda.cublas.CUBLAS_FILL_MODE_LOWER
-    handle, n = library_handle(cupy, "cuSOLVER"), len(matrix)
+    cusolver = cupy.cuda.cusolver
+    lower = cupy.cuda.cublas.CUBLAS_FILL_MODE_LOWER
+    handle = library_handle(cupy, "cuSOLVER")
+    n = len(matrix)
     check_shape("the matrix", matrix, n, n)
-    factor, failed_at = matrix.T.copy(order="C"), cupy.zeros(1, np.int32)
+    factor = matrix.T.copy(order="C")
+    failed_at = cupy.zeros(1, np.int32)
     size = _routine(cusolver, "potrf_bufferSize", factor)(handle, lower, n, _address(factor), n)
     work = cupy.empty(size, factor.dtype)
     _routine(cusolver, "potrf", factor)(

@@ -14,7 +14,7 @@ PROGRAMS = {"linear.cu": (np.float32, np.float64), "descent.cu": (np.float32,)}
 #: In a block.
 THREADS = 256
 
-_MOST_STRIPS = 65535  # CUDA's limit on a grid's second dimension
+_MAX_STRIPS = 65535  # CUDA's limit on a grid's second dimension
 _NULL = np.uint64(0)
 
 
@@ -40,7 +40,7 @@ class Program:
         """Queue a kernel, with a block for each of `extent[0]` and a thread for each of `extent[1]`."""
         n_blocks, n_threads = extent
         if n_blocks and n_threads:
-            grid = n_blocks, min(-(-n_threads // THREADS), _MOST_STRIPS)
+            grid = n_blocks, min(-(-n_threads // THREADS), _MAX_STRIPS)
             self._kernel(kernel)(grid, (THREADS,), tuple(map(_typed, arguments)))
 
 

@@ -12,8 +12,7 @@ import numpy as np
 from fastsda._backends.base import Activation, Weights
 from fastsda._backends.cuda.blas import Blas
 from fastsda._backends.cuda.kernels import THREADS, program
-from fastsda._backends.cuda.sparse import SparseRows
-from fastsda._backends.cuda.staging import upload
+from fastsda._backends.cuda.staging import SparseRows, upload
 from fastsda._kernels.batch import sampled_columns
 from fastsda._kernels.checks import check_autoencoder, check_chunk, check_shape
 from fastsda._utils.types import Array, Sparse
@@ -22,7 +21,7 @@ from fastsda._utils.types import Array, Sparse
 _THREADS_A_CHAIN = 4 * THREADS
 
 
-class _Trainer:
+class _CudaTrainer:
     """The weights, room for one batch, and the parts of a step that both kinds of layer share."""
 
     def __init__(
@@ -31,7 +30,10 @@ class _Trainer:
         check_autoencoder(weights, batch_size)
         if not all(array.dtype == np.float32 and array.flags.c_contiguous for array in weights):
             raise ValueError("An autoencoder's weights must be contiguous, and float32.")
-        self._cupy, self._weights, self._batch_size, self._l1 = cupy, weights, int(batch_size), float(l1)
+        self._cupy = cupy
+        self._weights = weights
+        self._batch_size = int(batch_size)
+        self._l1 = float(l1)
         self._multiply = blas.multiply
         self._linear = program(cupy, device, "linear.cu", np.dtype(np.float32)).launch
         self._descent = program(cupy, device, "descent.cu", np.dtype(np.float32)).launch
@@ -64,7 +66,8 @@ class _Trainer:
         undecoded: Array | None = None,
     ) -> Array:
         """Update the decoder and both biases, and return the gradient before the rectifier."""
-        code_gradient, weights = self._code_gradient[: len(code)], self._weights
+        code_gradient = self._code_gradient[: len(code)]
+        weights = self._weights
         self._multiply(gradient, decoder, code_gradient)
         self._multiply(gradient.T, code, decoder, adds=True)
         self._descent(
@@ -79,7 +82,7 @@ class _Trainer:
         return code_gradient
 
 
-class GaussianTrainer(_Trainer):
+class CudaGaussianTrainer(_CudaTrainer):
     """An upper layer: Gaussian noise before the rectifier below, a softplus decoder and squared error."""
 
     def __init__(
@@ -98,12 +101,15 @@ class GaussianTrainer(_Trainer):
         self._noisy = cupy.empty((batch_size, self._n_outputs), np.float32)
 
     def train(self, inputs: Array, targets: None, row_ids: np.ndarray, key: int, rate: float) -> Array:
-        cupy, (encoder, hidden_bias, decoder, output_bias) = self._cupy, self._weights
+        cupy = self._cupy
+        encoder, hidden_bias, decoder, output_bias = self._weights
         check_chunk(inputs, inputs, row_ids, encoder, decoder)
-        inputs, ids = cupy.ascontiguousarray(inputs, np.float32), upload(cupy, row_ids, np.int64)
+        inputs = cupy.ascontiguousarray(inputs, np.float32)
+        ids = upload(cupy, row_ids, np.int64)
         for batch in self._batches(len(row_ids), rate):
             below = inputs[batch]
-            noisy, code = self._noisy[: len(below)], self._code[: len(below)]
+            noisy = self._noisy[: len(below)]
+            code = self._code[: len(below)]
             self._descent(
                 "corrupt", noisy.shape, below, ids[batch], np.uint64(key), self._std, noisy, *noisy.shape
             )
@@ -128,7 +134,8 @@ class _Selection:
         self.rows = SparseRows.upload(cupy, block, np.float32)._replace(
             ends=cupy.empty(block.shape[0], np.int32)
         )
-        self.batch_rows, self.next = cupy.empty(block.nnz, np.int32), cupy.empty(block.nnz, np.int32)
+        self.batch_rows = cupy.empty(block.nnz, np.int32)
+        self.next = cupy.empty(block.nnz, np.int32)
         self.leads = cupy.zeros(block.nnz, np.bool_)
         self._starts = block.indptr
 
@@ -137,7 +144,7 @@ class _Selection:
         return int(self._starts[batch.start]), int(self._starts[batch.stop] - self._starts[batch.start])
 
 
-class MaskedTrainer(_Trainer):
+class CudaMaskedTrainer(_CudaTrainer):
     """The first layer: masked sparse input, a sigmoid decoder and the cross-entropy softplus(z) - x z."""
 
     def __init__(
@@ -154,11 +161,13 @@ class MaskedTrainer(_Trainer):
     ) -> None:
         super().__init__(cupy, device, blas, weights, batch_size, l1)
         check_shape("the inclusion probabilities", inclusion, self._n_outputs)
-        self._noise, self._host_inclusion = float(noise), inclusion
+        self._noise = float(noise)
+        self._host_inclusion = inclusion
         self._inclusion = None if inclusion is None else upload(cupy, inclusion, np.float32)
 
     def train(self, inputs: Sparse, targets: Sparse, row_ids: np.ndarray, key: int, rate: float) -> Array:
-        weights, ids = self._weights, upload(self._cupy, row_ids, np.int64)
+        weights = self._weights
+        ids = upload(self._cupy, row_ids, np.int64)
         check_chunk(inputs, targets, row_ids, weights.encoder, weights.decoder)
         survivors = self._select("keep_survivors", inputs, ids, key, self._noise)
         target_rows = SparseRows.upload(self._cupy, targets, np.float32)
@@ -179,7 +188,8 @@ class MaskedTrainer(_Trainer):
         return self._losses.sum()
 
     def _select(self, kernel: str, block: Sparse, ids: Array, key: int, *settings: object) -> _Selection:
-        chosen, n_rows = _Selection(self._cupy, block), block.shape[0]
+        chosen = _Selection(self._cupy, block)
+        n_rows = block.shape[0]
         self._descent(kernel, (1, n_rows), *chosen.rows, n_rows, ids, np.uint64(key), *settings)
         self._descent(
             "chain_by_column", (n_rows, THREADS),
@@ -190,7 +200,8 @@ class MaskedTrainer(_Trainer):
     def _samples(self, inclusion: np.ndarray, row_ids: np.ndarray, key: int) -> Iterator[Array]:
         """Each batch's decoded columns. They are drawn on the host, because cuBLAS must be told how many."""
         samples = [sampled_columns(inclusion, key, first) for first in row_ids[:: self._batch_size]]
-        columns, start = upload(self._cupy, np.concatenate(samples)), 0
+        columns = upload(self._cupy, np.concatenate(samples))
+        start = 0
         for sample in samples:
             yield columns[start : start + len(sample)]
             start += len(sample)
@@ -199,7 +210,8 @@ class MaskedTrainer(_Trainer):
         self, code: Array, targets: SparseRows, decoded: Array, others: _Selection, batch: slice
     ) -> Array:
         """Like `_pass_back`, on a copy of the decoded rows. The other targets add only their -x z."""
-        decoder, output_bias = self._weights.decoder, self._weights.output_bias
+        decoder = self._weights.decoder
+        output_bias = self._weights.output_bias
         taken = self._cupy.empty((len(decoded), self._n_hidden), np.float32)
         undecoded = self._cupy.empty(code.shape, np.float32)
         self._descent("take_rows", taken.shape, decoder, decoded, taken, *taken.shape)

@@ -7,13 +7,15 @@ import threading
 from collections.abc import Iterator
 from itertools import cycle
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
+from fastsda._kernels.arrays import Compressed
 from fastsda._kernels.checks import check_shape
-from fastsda._utils.types import Array
+from fastsda._utils.types import Array, Sparse
 
 _BUFFER_BYTES = 2**23
 _UPLOAD_BYTES = 2**27  # of a group of uploads, of which two may be on their way
@@ -35,7 +37,8 @@ def upload(cupy: ModuleType, array: Any, dtype: DTypeLike | None = None) -> Arra
     if _uploads.n_bytes + array.nbytes > _UPLOAD_BYTES:
         if _uploads.event is not None:
             _uploads.event.synchronize()
-        _uploads.event, _uploads.n_bytes = cupy.cuda.get_current_stream().record(), 0
+        _uploads.event = cupy.cuda.get_current_stream().record()
+        _uploads.n_bytes = 0
     _uploads.n_bytes += array.nbytes
     return cupy.asarray(array)
 
@@ -74,7 +77,8 @@ def _relay(cupy: ModuleType, array: Array, out: np.ndarray, buffers: list[Any]) 
             destination[...] = arrived
         finally:  # even after an interrupt, a buffer must not return to the pool while the GPU writes to it
             stream.synchronize()
-        arrived, destination = staged, place
+        arrived = staged
+        destination = place
     destination[...] = arrived
 
 
@@ -86,3 +90,21 @@ def _pieces(array: Array, out: np.ndarray) -> Iterator[tuple[Array, np.ndarray]]
     else:
         for row in range(len(array)):
             yield from _pieces(array[row], out[row])
+
+
+class SparseRows(NamedTuple):
+    """As the kernels take them. Row i is the entries from `starts[i]` up to `ends[i]`."""
+
+    values: Array
+    columns: Array
+    starts: Array
+    ends: Array
+
+    @classmethod
+    def upload(cls, cupy: ModuleType, block: Sparse | sp.csc_array, dtype: DTypeLike) -> Self:
+        rows = Compressed(block, dtype)
+        values, columns, starts = (upload(cupy, each) for each in (rows.values, rows.indices, rows.starts))
+        return cls(values, columns, starts, starts[1:])
+
+    def from_row(self, first: int) -> Self:
+        return type(self)(self.values, self.columns, self.starts[first:], self.ends[first:])

@@ -2,9 +2,9 @@
 #include "bytes.h"
 
 #include "multiply.h"
-#include "rounding.h"
+#include "quantization.h"
 
 const Bytes TABLE(bytes) = {
-    IS_FAST, multiply, widen_ranges, to_grid, from_grid, add_cell_sums, round_row, round_columns, pack_cells,
-    transpose_cells, add_sums, finish_sums, add_scatter_row,
+    IS_FAST, multiply, widen_ranges, quantize, dequantize, add_code_sums, quantize_row, quantize_columns,
+    pack_codes, transpose_codes, add_sums, finish_sums, add_scatter_row,
 };

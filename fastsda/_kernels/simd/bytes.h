@@ -1,18 +1,18 @@
 /* Products of bytes: their operands, and a table of routines for each instruction set.
 
-   The left operand is rows of cells, from 0 to LAST_CELL. The right one is packed, and lies within
+   The left operand is rows of codes, from 0 to MAX_CODE. The right one is packed, and lies within
    PEAK of zero. That is seven bits each, with which AVX2's 16-bit sums cannot saturate. If it has room for
-   runs, it may lie within LAST_CELL. */
+   runs, it may lie within MAX_CODE. */
 #ifndef FASTSDA_BYTES_H
 #define FASTSDA_BYTES_H
 
 #include "routines.h"
 
 enum {
-    LAST_CELL = 127,
-    MIDDLE_CELL = 64,
+    MAX_CODE = 127,
+    ZERO_CODE = 64,
     PEAK = 63,
-    DEEPEST = 1 << 17, /* products that a 32-bit sum can hold */
+    MAX_DEPTH = 1 << 17, /* products that a 32-bit sum can hold */
     GROUP = 4,         /* products that one lane adds at once */
     PANEL = 16,        /* columns whose groups share a cache line */
     SLAB = 1024,       /* rows that are packed together */
@@ -45,35 +45,35 @@ static inline uint8_t *runs_at(Packed b, ptrdiff_t k, ptrdiff_t j) {
 }
 
 /* Float weights. With `row_scales` their rows are scaled, and their diagonal can be left out.
-   `centres` has the cell that stands for zero in each input, and is null if that is MIDDLE_CELL. */
+   `centres` has the code that stands for zero in each input, and is null if that is ZERO_CODE. */
 typedef struct {
     Block block;
     ptrdiff_t depth;
     const float *row_scales;
     const uint8_t *centres;
     int skips_diagonal;
-} Unrounded;
+} Unquantized;
 
 /* Weights in bytes. Column j of a product is (its sum - offsets[j]) * steps[j]. */
 typedef struct {
     Packed packed;
     float *steps;
     int32_t *offsets;
-} Rounded;
+} Quantized;
 
 /* From a row of sums to (sums - offsets) * steps * row_step + x * gain + bias, and perhaps its tanh.
-   x is floats, or cells that count as their number plus a half, or neither. */
+   x is floats, or codes that count as their number plus a half, or neither. */
 typedef struct {
     const int32_t *offsets;
     const float *steps;
     float row_step;
     const float *x;
-    const uint8_t *x_cells;
+    const uint8_t *x_codes;
     const float *gain, *bias;
     int squashes;
 } Finish;
 
-/* A column's `first` is always the first of a panel. Rows of cells reach to a whole number of lines. */
+/* A column's `first` is always the first of a panel. Rows of codes reach to a whole number of lines. */
 struct Bytes {
     /* Whether `multiply` beats float32. */
     int is_fast;
@@ -82,22 +82,22 @@ struct Bytes {
                      Block sums, Upcoming upcoming);
 
     void (*widen_ranges)(const float *x, ptrdiff_t n, float *lows, float *highs);
-    /* floor(x * cells_a_unit) - origins, or the nearest cell that there is. */
-    void (*to_grid)(const float *x, ptrdiff_t n, const float *cells_a_unit, const float *origins,
+    /* floor(x * inverse_steps) - origins, or the nearest code that there is. */
+    void (*quantize)(const float *x, ptrdiff_t n, const float *inverse_steps, const float *origins,
                     uint8_t *out);
-    /* The middle of each cell. */
-    void (*from_grid)(const uint8_t *cells, ptrdiff_t n, const float *steps, const float *origins,
+    /* The middle of each code's range. */
+    void (*dequantize)(const uint8_t *codes, ptrdiff_t n, const float *steps, const float *origins,
                       float *out);
-    void (*add_cell_sums)(const uint8_t *cells, ptrdiff_t n, int32_t *sums, int32_t *squares);
+    void (*add_code_sums)(const uint8_t *codes, ptrdiff_t n, int32_t *sums, int32_t *squares);
 
-    /* Cells about MIDDLE_CELL, whose step is returned. Dithered, they are right on average. */
-    float (*round_row)(const float *x, ptrdiff_t n, int dithers, uint8_t *out);
+    /* Codes about ZERO_CODE, whose step is returned. Dithered, they are right on average. */
+    float (*quantize_row)(const float *x, ptrdiff_t n, int dithers, uint8_t *out);
     /* Each column gets its own step. */
-    void (*round_columns)(Unrounded w, ptrdiff_t first, ptrdiff_t width, Rounded out);
-    /* Some columns of cells less their centres, as a right operand with runs, or transposed as a left one. */
-    void (*pack_cells)(Block cells, ptrdiff_t n_rows, const uint8_t *centres, ptrdiff_t first,
+    void (*quantize_columns)(Unquantized w, ptrdiff_t first, ptrdiff_t width, Quantized out);
+    /* Some columns of codes less their centres, as a right operand with runs, or transposed as a left one. */
+    void (*pack_codes)(Block codes, ptrdiff_t n_rows, const uint8_t *centres, ptrdiff_t first,
                        ptrdiff_t width, Packed out);
-    void (*transpose_cells)(Block cells, ptrdiff_t n_rows, ptrdiff_t first, ptrdiff_t width, Block out);
+    void (*transpose_codes)(Block codes, ptrdiff_t n_rows, ptrdiff_t first, ptrdiff_t width, Block out);
 
     /* out += (sums - offsets) * steps * row_step */
     void (*add_sums)(const int32_t *sums, ptrdiff_t n, const int32_t *offsets, const float *steps,

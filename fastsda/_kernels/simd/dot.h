@@ -40,7 +40,7 @@ INLINE words dot(words sums, const words *a, const words *b) {
 #elif defined(__ARM_FEATURE_DOTPROD)
 typedef int32x4_t words;
 enum { GROUPS = 1, ROWS = 5, PANELS = 1 };
-/* Both operands are signed here, which to a cell below 128 makes no difference. */
+/* Both operands are signed here, which to a code below 128 makes no difference. */
 INLINE words dot(words sums, const words *a, const words *b) {
     return vdotq_s32(sums, vreinterpretq_s8_s32(*a), vreinterpretq_s8_s32(*b));
 }

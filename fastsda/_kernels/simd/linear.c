@@ -1,7 +1,7 @@
 /* Sparse products, scatter rows and activations. Compiled for each instruction set and precision. */
 #include "vector.h"
 
-enum { MOST_SUMS = 8 }; /* vectors held in registers: enough to hide the latency of an addition */
+enum { MAX_SUMS = 8 }; /* vectors held in registers: enough to hide the latency of an addition */
 
 INLINE vec activate(vec x, int activation) {
     return activation == TANH ? vec_tanh(x) : activation == RECTIFIER ? at_least(x, 0) : x;
@@ -11,7 +11,7 @@ INLINE vec activate(vec x, int activation) {
 INLINE void product_strip(int count, ptrdiff_t lanes, Sparse a, ptrdiff_t row, const real *b,
                           ptrdiff_t stride, const real *start, int activation, real *out) {
     const real *values = a.values;
-    vec sums[MOST_SUMS];
+    vec sums[MAX_SUMS];
     UNROLL for (int v = 0; v < count; v++) sums[v] = load(start + v * LANES, lanes);
     for (ptrdiff_t entry = a.starts[row]; entry < a.starts[row + 1]; entry++) {
         const real *weights = b + a.indices[entry] * stride;
@@ -34,7 +34,7 @@ static void sparse_product(Sparse a, ptrdiff_t n_rows, Block b, ptrdiff_t width,
         ptrdiff_t j = 0;
 #define STRIP(count, lanes) \
     product_strip(count, lanes, a, i, weights + j, b.stride, start + j, activation, y + j)
-        for (; j + MOST_SUMS * LANES <= width; j += MOST_SUMS * LANES) STRIP(MOST_SUMS, LANES);
+        for (; j + MAX_SUMS * LANES <= width; j += MAX_SUMS * LANES) STRIP(MAX_SUMS, LANES);
         for (; j + 4 * LANES <= width; j += 4 * LANES) STRIP(4, LANES);
         for (; j + LANES <= width; j += LANES) STRIP(1, LANES);
         if (j < width) STRIP(1, width - j);

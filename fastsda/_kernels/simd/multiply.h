@@ -8,11 +8,11 @@
 enum { IS_FAST = 0, ROWS = 1, PANELS = 1 };
 
 INLINE void tile(int rows, int panels, Block a, ptrdiff_t depth, const int8_t *b, Block c, int is_first) {
-    const uint8_t *cells = a.data;
+    const uint8_t *codes = a.data;
     int32_t sums[PANEL * GROUP] = {0}, *out = c.data;
     for (ptrdiff_t k = 0; k < depth; k += GROUP, b += PANEL * GROUP)
         for (int j = 0; j < PANEL; j++)
-            for (int g = 0; g < GROUP; g++) sums[j * GROUP + g] += cells[k + g] * b[j * GROUP + g];
+            for (int g = 0; g < GROUP; g++) sums[j * GROUP + g] += codes[k + g] * b[j * GROUP + g];
     for (int j = 0; j < PANEL; j++) {
         if (is_first) out[j] = 0;
         for (int g = 0; g < GROUP; g++) out[j] += sums[j * GROUP + g];
@@ -28,15 +28,15 @@ INLINE words load_words(const void *from) {
     return x;
 }
 
-INLINE words repeat_group(const uint8_t *cells) {
+INLINE words repeat_group(const uint8_t *codes) {
     int32_t group;
-    memcpy(&group, cells, sizeof group);
+    memcpy(&group, codes, sizeof group);
     return group + (words){0};
 }
 
 /* A tile of c stays in registers while one slab of some panels goes by. */
 INLINE void tile(int rows, int panels, Block a, ptrdiff_t depth, const int8_t *b, Block c, int is_first) {
-    const uint8_t *cells = a.data;
+    const uint8_t *codes = a.data;
     const int vectors = panels * VECTORS;
     words sums[ROWS][PANELS * VECTORS];
     UNROLL for (int r = 0; r < rows; r++)
@@ -51,7 +51,7 @@ INLINE void tile(int rows, int panels, Block a, ptrdiff_t depth, const int8_t *b
             }
         UNROLL for (int r = 0; r < rows; r++) {
             UNROLL for (int g = 0; g < GROUPS; g++)
-                left[g] = repeat_group(cells + r * a.stride + k + g * GROUP);
+                left[g] = repeat_group(codes + r * a.stride + k + g * GROUP);
             UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = dot(sums[r][v], left, right[v]);
         }
     }

@@ -23,10 +23,10 @@ enum { LENGTH_BITS = 20, MAX_RANKED_LENGTH = (1 << LENGTH_BITS) - 1 };
 
 /* Keep the first of each set of equal documents, and add a Document for it. `seen` starts empty. */
 static inline int drop_copies(Buffer *corpus, const uint64_t *word_hashes, Table *seen, Buffer *documents,
-                              Watch *watch) {
+                              Interrupt *interrupt) {
     uint32_t *words = (uint32_t *)corpus->data;
     size_t n_read = 0, n_kept = 0;
-    while (n_read < corpus->size / sizeof *words && !interrupted(watch)) {
+    while (n_read < corpus->size / sizeof *words && !interrupted(interrupt)) {
         const uint32_t *own = words + n_read;
         uint64_t sum = 0, length = 0;
         for (; own[length]; length++) sum = (sum << 23 | sum >> 41) * GOLDEN + word_hashes[own[length]];
@@ -69,7 +69,7 @@ typedef struct {
 } Originals;
 
 typedef struct {
-    uint32_t *last_holder; /* by word: the latest document with it, numbered from 1 */
+    uint32_t *last_document; /* by word: the latest document with it, numbered from 1 */
     Sketch *sketches;      /* by document */
     Buffer samples;
     Buffer distinct, codes; /* scratch space */
@@ -81,11 +81,12 @@ static inline int sketch_document(Comparison *comparison, uint32_t document, con
     if (reserve(&comparison->distinct, (length + 1) * sizeof *words) ||
         reserve(&comparison->samples, SAMPLE_WORDS * sizeof *words))
         return NO_MEMORY;
-    uint32_t *distinct = (uint32_t *)comparison->distinct.data, *last_holder = comparison->last_holder, n = 0;
+    uint32_t *distinct = (uint32_t *)comparison->distinct.data, n = 0;
+    uint32_t *last_document = comparison->last_document;
     for (size_t i = 0; i < length; i++) {
         uint32_t word = distinct[n] = words[i];
-        n += (last_holder[word] != document) & !is_punctuation(word);
-        last_holder[word] = document;
+        n += (last_document[word] != document) & !is_punctuation(word);
+        last_document[word] = document;
     }
     comparison->sketches[document] = (Sketch){comparison->samples.size, n};
     uint32_t *sample = (uint32_t *)(comparison->samples.data + comparison->samples.size);
@@ -99,7 +100,7 @@ static inline int is_near_copy(const Comparison *comparison, uint32_t document, 
     Sketch sketch = comparison->sketches[earlier];
     const uint32_t *sample = (const uint32_t *)(comparison->samples.data + sketch.sample);
     uint32_t n_sampled = Py_MIN(sketch.n_words, SAMPLE_WORDS), n_shared = 0;
-    for (uint32_t i = 0; i < n_sampled; i++) n_shared += comparison->last_holder[sample[i]] == document;
+    for (uint32_t i = 0; i < n_sampled; i++) n_shared += comparison->last_document[sample[i]] == document;
     return 4 * n_shared >= 3 * n_sampled &&
            (n_shared >= PASSAGE_WORDS || 2 * n_shared >= comparison->sketches[document].n_words);
 }
@@ -150,9 +151,9 @@ static inline Py_ssize_t filter_terms(const OpenTerms terms, const uint32_t *wor
     size_t length = 0, n_found = 0;
     uint32_t previous = 0, reach = 0;
     for (found->size = 0; words[length]; found->size = n_found * sizeof(uint64_t)) {
-        if (reserve(found, 2 * MOST_TOKENS * sizeof(uint64_t))) return NO_MEMORY;
+        if (reserve(found, 2 * MAX_TOKENS * sizeof(uint64_t))) return NO_MEMORY;
         uint64_t *codes = (uint64_t *)found->data;
-        for (size_t end = length + MOST_TOKENS; length < end && words[length]; previous = words[length++]) {
+        for (size_t end = length + MAX_TOKENS; length < end && words[length]; previous = words[length++]) {
             uint32_t word = words[length], negated = is_negated(word, terms.last_break, &reach);
             uint64_t own = code_of(negated ? NUMBER_OF_NOT : 0, word), pair = code_of(previous, word);
             codes[n_found] = own;
@@ -194,20 +195,21 @@ typedef struct {
 
 /* Fill a list for each of the distinct `codes`, and one for the whole corpus. */
 static inline int list_originals(RankedCorpus corpus, const int64_t *codes, uint32_t n_codes,
-                                 Originals by_term, Originals of_corpus, Seed seed, Watch *watch) {
+                                 Originals by_term, Originals of_corpus, Seed seed, Interrupt *interrupt) {
     OpenTerms terms = {.last_break = corpus.last_break};
     Comparison comparison = {calloc(corpus.n_words, sizeof(uint32_t)),
                              calloc(corpus.n_documents + 1, sizeof(Sketch))};
     int status = NO_MEMORY;
-    if (comparison.last_holder && comparison.sketches) status = set_open_terms(&terms, codes, n_codes, seed);
-    for (uint32_t i = 0; status == OK && i < corpus.n_documents && !interrupted(watch); i++) {
+    if (comparison.last_document && comparison.sketches)
+        status = set_open_terms(&terms, codes, n_codes, seed);
+    for (uint32_t i = 0; status == OK && i < corpus.n_documents && !interrupted(interrupt); i++) {
         prefetch(corpus.words + corpus.starts[Py_MIN(i + 4, corpus.n_documents - 1)]);
         const uint32_t *words = corpus.words + corpus.starts[i];
         status = list_document(&comparison, i + 1, words, &terms, by_term, of_corpus);
     }
     close_table(&terms.lists);
     free(terms.filter);
-    free(comparison.last_holder);
+    free(comparison.last_document);
     free(comparison.sketches);
     release(&comparison.samples);
     release(&comparison.distinct);

@@ -72,13 +72,13 @@ static inline Slot *slot_of(const Dictionary *dictionary, Token word, Key key) {
 
 static inline void look_up_words(const Dictionary *dictionary, const Token *words, int n, uint32_t *numbers) {
     const Table table = dictionary->table;
-    Key keys[MOST_TOKENS];
+    Key keys[MAX_TOKENS];
     for (int i = 0; i < n; i++) {
         keys[i] = key_of(&table, words[i]);
         prefetch(&table.slots[keys[i].home]);
     }
     /* Most words are settled by their first slot. The rest are listed, to spare a branch. */
-    uint16_t unsettled[MOST_TOKENS];
+    uint16_t unsettled[MAX_TOKENS];
     int n_unsettled = 0;
     for (int i = 0; i < n; i++) {
         Slot slot = table.slots[keys[i].home];

@@ -1,4 +1,4 @@
-/* Replacing each emoticon in a folded text by a capital letter. _tokens/emoticons.py has the rules. */
+/* Replacing each emoticon in a folded text by a capital letter. _text/emoticons.py has the rules. */
 #ifndef FASTSDA_EMOTICONS_H
 #define FASTSDA_EMOTICONS_H
 

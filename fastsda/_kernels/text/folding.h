@@ -1,6 +1,6 @@
 /* From a text to folded text, in which a byte alone tells what it is part of.
 
-   Folded text is UTF-8 in lower case, and whatever is not ASCII is part of a word. _tokens/alphabet.py says
+   Folded text is UTF-8 in lower case, and whatever is not ASCII is part of a word. _text/alphabet.py says
    what each character becomes; it is asked about a character when that first appears. */
 #ifndef FASTSDA_FOLDING_H
 #define FASTSDA_FOLDING_H
@@ -8,12 +8,12 @@
 #include "buffer.h"
 #include "span.h"
 
-enum { N_CODE_POINTS = 0x110000, LONGEST_FOLD = 12 };
+enum { N_CODE_POINTS = 0x110000, MAX_FOLD_BYTES = 12 };
 enum { MARGIN = 2 * BLOCK }; /* zeros on each side of a folded text, so that readers may overshoot */
 enum { UNSEEN, KNOWN, TANGLED };
 
 typedef struct {
-    uint8_t bytes[LONGEST_FOLD], length;
+    uint8_t bytes[MAX_FOLD_BYTES], length;
     /* Two neighbours fold independently unless the second's `lead` is below the first's `trail`. */
     uint8_t lead, trail;
     volatile uint8_t state; /* written last: other threads read the table while it is being filled */

@@ -1,4 +1,4 @@
-/* Taking HTML's entities and tags out of a folded text, as `untagged` in _tokens/markup.py does. */
+/* Taking HTML's entities and tags out of a folded text, as `untagged` in _text/markup.py does. */
 #ifndef FASTSDA_MARKUP_H
 #define FASTSDA_MARKUP_H
 
@@ -7,7 +7,7 @@
 
 typedef struct {
     Dictionary names;          /* such as "&amp" and "<br" */
-    const uint32_t *meanings;  /* by the name's number: an entity's code point */
+    const uint32_t *values;  /* by the name's number: an entity's code point */
 } Markup;
 
 /* The number of the name that starts with the sign at `sign`, or 0. It sets `end`. */
@@ -23,7 +23,7 @@ static inline uint32_t name_at(const Markup *markup, uint8_t sign, const uint8_t
 /* The code point of what follows an ampersand, or 0 if that is no entity. It sets `end`. */
 static inline uint32_t entity_at(const Markup *markup, const uint8_t *at, const uint8_t **end) {
     uint32_t code = 0;
-    if (*at != '#') code = markup->meanings[name_at(markup, '&', at, &at)];
+    if (*at != '#') code = markup->values[name_at(markup, '&', at, &at)];
     else {
         int is_hex = at[1] == 'x';
         at += 1 + is_hex;

@@ -68,9 +68,10 @@ static inline void look_up_terms(const Terms *terms, const uint32_t *words, int 
     *context = (Context){previous, reach};
 }
 
-static inline int find_terms(const Terms *terms, const Buffer *folded, ColumnSet *found, Watch *watch) {
-    Token tokens[MOST_TOKENS];
-    uint32_t words[MOST_TOKENS], entries[2 * MOST_TOKENS];
+static inline int find_terms(const Terms *terms, const Buffer *folded, ColumnSet *found,
+                             Interrupt *interrupt) {
+    Token tokens[MAX_TOKENS];
+    uint32_t words[MAX_TOKENS], entries[2 * MAX_TOKENS];
     Context context = {0};
     Scanner scanner = scan(folded);
     do {
@@ -78,7 +79,7 @@ static inline int find_terms(const Terms *terms, const Buffer *folded, ColumnSet
         look_up_words(&terms->words, tokens, n, words);
         look_up_terms(terms, words, n, &context, entries, entries + n);
         if (add_columns(found, entries, 2 * n)) return NO_MEMORY;
-    } while (has_more(&scanner) && !interrupted(watch));
+    } while (has_more(&scanner) && !interrupted(interrupt));
     return OK;
 }
 

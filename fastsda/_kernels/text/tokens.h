@@ -1,4 +1,4 @@
-/* Cutting a folded text into tokens, as `tokenize` in _tokens/rules.py does.
+/* Cutting a folded text into tokens, as `tokenize` in _text/rules.py does.
 
    The text is read a window at a time, so the later stages work in the first-level cache on any text. */
 #ifndef FASTSDA_TOKENS_H
@@ -6,7 +6,7 @@
 
 #include "emoticons.h"
 
-enum { WINDOW = 16 * BLOCK, MOST_TOKENS = WINDOW + 4 };
+enum { WINDOW = 16 * BLOCK, MAX_TOKENS = WINDOW + 4 };
 
 typedef struct {
     const uint8_t *start; /* at least 16 bytes can be read from here */
@@ -67,7 +67,7 @@ static inline size_t negated_stem(Token word) {
 static inline int has_more(const Scanner *scanner) { return scanner->next <= scanner->end; }
 
 /* The tokens that end in the next window. Returns their number, which may be 0 before the text's end. */
-static inline int next_tokens(Scanner *scanner, Token tokens[MOST_TOKENS]) {
+static inline int next_tokens(Scanner *scanner, Token tokens[MAX_TOKENS]) {
     uint16_t starts[WINDOW + 8], ends[WINDOW + 8];
     uint16_t *last_start = starts + (scanner->unfinished != NULL), *last_end = ends;
     const uint8_t *window = scanner->next;

@@ -3,8 +3,8 @@
 from typing import Any
 
 from fastsda._persistence.legacy.classifier import flat_state
-from fastsda._persistence.legacy.names import old_class, retired_class, was_a_module
-from fastsda._persistence.parts import part_name
+from fastsda._persistence.legacy.names import Retired, old_class, retired_class, was_a_module
+from fastsda._persistence.parts import part_class, part_name
 
 __all__ = ["old_class", "retired_class", "upgraded", "upgraded_classifier", "upgraded_pickle", "was_a_module"]
 
@@ -30,6 +30,10 @@ def upgraded(
     arguments = {key: value for key, value in _ADDED.get(name, {}).items() if key not in state} | arguments
     if name == "ReviewVectorizer" and "words_" in state:
         state = {"token_rules_": 1} | state
+    if name == "MSDA" and "_roundings" in state:
+        state = dict(state)
+        roundings = state.pop("_roundings")
+        state["_quantization"] = None if roundings is None else list(map(_quantization, roundings))
     if name == "TransferClassifier" and _has_old_fit(state):
         return flat_state(arguments | state)
     return arguments, state
@@ -46,6 +50,13 @@ def upgraded_pickle(cls: type, attributes: dict[str, Any]) -> dict[str, Any]:
     name = next(filter(None, map(part_name, cls.__mro__)), "")
     arguments, state = upgraded(name, {}, attributes)
     return arguments | state
+
+
+def _quantization(rounding: Retired | None) -> Any:
+    if rounding is None:
+        return None
+    fields = dict(vars(rounding))
+    return part_class("QuantizationParameters")(latent_scales=fields.pop("code_scales"), **fields)
 
 
 def _has_old_fit(attributes: dict[str, Any]) -> bool:

@@ -25,8 +25,8 @@ class _RetiredTable(Retired):
 
 _RETIRED = {
     "Calibration", "Checked", "CheckedLabels", "Conventions", "Deferral", "Features", "HeadScorer", "Model",
-    "MultilabelModel", "Origin", "Posterior", "Reader", "Record", "Sample", "Steps", "TermTable", "UsersHead",
-    "UsersLabelsHead", "View",
+    "MultilabelModel", "Origin", "Posterior", "Reader", "Record", "Rounding", "Sample", "Steps", "TermTable",
+    "UsersHead", "UsersLabelsHead", "View",
 }  # fmt: skip
 
 #: The public module of each class that is neither retired nor in `PARTS`.

@@ -26,14 +26,14 @@ static void run(ptrdiff_t m, ptrdiff_t k, ptrdiff_t n) {
     const ptrdiff_t stride = (k + 63) & -64;
     float *x = random_floats(m * k), *w = random_floats(k * n), *out = random_floats(m * n), steps[STRIP];
     int32_t offsets[STRIP], *sums = calloc(m * STRIP, sizeof *sums);
-    uint8_t *cells = calloc(m, stride), *tall = calloc(k, STRIP), *transposed = calloc(STRIP, stride);
-    Rounded b = {packed(calloc(stride, STRIP), k, n), steps, offsets};
+    uint8_t *codes = calloc(m, stride), *tall = calloc(k, STRIP), *transposed = calloc(STRIP, stride);
+    Quantized b = {packed(calloc(stride, STRIP), k, n), steps, offsets};
     b.packed.runs = calloc(stride, STRIP / LINE_BYTES);
 
     linear_tested_32.ordered_product((Block){x, k}, m, k, (Block){w, n}, n, (Block){out, n});
-    bytes->round_columns((Unrounded){{w, n}, k, x, NULL, 1}, 0, n, b);
-    for (ptrdiff_t i = 0; i < m; i++) bytes->round_row(x + i * k, k, i % 2, cells + i * stride);
-    bytes->multiply((Block){cells, stride}, m, b.packed, 0, n, n, (Block){sums, STRIP}, nothing);
+    bytes->quantize_columns((Unquantized){{w, n}, k, x, NULL, 1}, 0, n, b);
+    for (ptrdiff_t i = 0; i < m; i++) bytes->quantize_row(x + i * k, k, i % 2, codes + i * stride);
+    bytes->multiply((Block){codes, stride}, m, b.packed, 0, n, n, (Block){sums, STRIP}, nothing);
     for (ptrdiff_t i = 0; i < m; i++) {
         absorb(sums + i * STRIP, n * sizeof *sums);
         bytes->add_sums(sums + i * STRIP, n, offsets, steps, 0.3f, out + i * n);
@@ -43,11 +43,11 @@ static void run(ptrdiff_t m, ptrdiff_t k, ptrdiff_t n) {
     bytes->finish_sums(sums, n, (Finish){offsets, steps, 0.3f, w, NULL, w, w, 1}, out);
     absorb(out, n * sizeof *out);
 
-    float cells_a_unit[STRIP], origins[STRIP];
-    for (ptrdiff_t j = 0; j < n; j++) cells_a_unit[j] = 128, origins[j] = -60;
-    for (ptrdiff_t i = 0; i < k; i++) bytes->to_grid(w + i * n, n, cells_a_unit, origins, tall + i * STRIP);
-    bytes->transpose_cells((Block){tall, STRIP}, k, 0, n, (Block){transposed, stride});
-    bytes->pack_cells((Block){tall, STRIP}, k, tall, 0, n, b.packed);
+    float inverse_steps[STRIP], origins[STRIP];
+    for (ptrdiff_t j = 0; j < n; j++) inverse_steps[j] = 128, origins[j] = -60;
+    for (ptrdiff_t i = 0; i < k; i++) bytes->quantize(w + i * n, n, inverse_steps, origins, tall + i * STRIP);
+    bytes->transpose_codes((Block){tall, STRIP}, k, 0, n, (Block){transposed, stride});
+    bytes->pack_codes((Block){tall, STRIP}, k, tall, 0, n, b.packed);
     m = least(m, n);
     bytes->multiply((Block){transposed, stride}, m, b.packed, 0, n, 1, (Block){sums, STRIP}, nothing);
     for (ptrdiff_t i = 0; i < m; i++) absorb(sums + i * STRIP, (i + 1) * sizeof *sums);

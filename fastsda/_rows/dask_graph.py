@@ -46,7 +46,8 @@ class _Graph:
     """The user's tasks, and ours. Theirs are copied, never changed: another computation may share them."""
 
     def __init__(self, tasks: dict[Key, Any]) -> None:
-        self.tasks, self._token = tasks, uuid4().hex
+        self.tasks = tasks
+        self._token = uuid4().hex
         self._copies: dict[Key, Key] = {}
 
     def add(self, name: str, function: Callable[..., object], *arguments: object) -> TaskRef:
@@ -56,7 +57,8 @@ class _Graph:
 
     def held_back(self, wanted: Key, until: TaskRef | None) -> TaskRef:
         """The same result, by tasks that wait. One that an earlier chunk also needs still runs only once."""
-        found, pending = [], [wanted]
+        found = []
+        pending = [wanted]
         while pending:
             task = self.tasks.get(key := pending.pop())
             # Anything else is data, or a shuffle's barrier, which the scheduler finds by its name.

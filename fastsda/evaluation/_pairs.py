@@ -17,11 +17,10 @@ from fastsda._model import predicted_classes
 from fastsda._utils.fitting import fit_transform
 from fastsda._utils.types import Block, Documents
 from fastsda.datasets import Domain
-from fastsda.evaluation._domains import seen_pieces
-from fastsda.evaluation._methods import fit_takes, searched
+from fastsda.evaluation._inputs import fit_takes, searched, seen_pieces
 
 
-class Trial(NamedTuple):
+class PairResult(NamedTuple):
     """One test of one fit. After the two positions come the arrays of `TransferMatrix`, in order."""
 
     source: int
@@ -32,7 +31,7 @@ class Trial(NamedTuple):
     classifier_seconds: float
 
 
-def representation_trials(
+def representation_results(
     domains: list[Domain],
     representation: BaseEstimator | None,
     svm: LinearClassifier,
@@ -40,7 +39,7 @@ def representation_trials(
     shared: bool,
     fit_on_test: bool,
     seed: int,
-) -> Iterator[Trial]:
+) -> Iterator[PairResult]:
     """The papers' protocol: learn features without labels, then train the SVM on each domain."""
     everyone = range(len(domains))
     for group in [everyone] if shared or representation is None else combinations(everyone, 2):
@@ -54,12 +53,14 @@ def representation_trials(
             seconds = perf_counter() - began
             for target, (_, test) in zip(group, features, strict=True):
                 error = np.mean(classes[predicted_classes(fitted.scores([test]))] != domains[target].y_test)
-                yield Trial(source, target, error, 1 - held_out.accuracy, representation_seconds, seconds)
+                yield PairResult(
+                    source, target, error, 1 - held_out.accuracy, representation_seconds, seconds
+                )
 
 
-def classifier_trials(
+def classifier_results(
     domains: list[Domain], classifier: BaseEstimator, *, shared: bool, fit_on_test: bool, seed: int
-) -> Iterator[Trial]:
+) -> Iterator[PairResult]:
     """A classifier that adapts is fitted for each pair, and any other once for each source."""
 
     def unlabeled(source: int, target: int) -> dict[str, Documents | Unlabeled]:
@@ -77,15 +78,18 @@ def classifier_trials(
     adapts = fit_takes(classifier, "X_target") or fit_takes(classifier, "X_unlabeled")
     for source, domain in enumerate(domains):
         classes, labels, folds = _labels_and_folds(domain, seed)
-        X, y = domain.X_train, classes[labels]
+        X = domain.X_train
+        y = classes[labels]
         validation_error = _validation_error(classifier, X, y, folds, unlabeled(source, source))
         for target, tested in enumerate(domains):
             if adapts or target == 0:
-                model, arguments, began = clone(classifier), unlabeled(source, target), perf_counter()
+                model = clone(classifier)
+                arguments = unlabeled(source, target)
+                began = perf_counter()
                 model.fit(X, y, **arguments)
                 seconds = perf_counter() - began
             error = np.mean(np.asarray(model.predict(tested.X_test)) != tested.y_test)
-            yield Trial(source, target, error, validation_error, 0.0, seconds)
+            yield PairResult(source, target, error, validation_error, 0.0, seconds)
 
 
 def _labels_and_folds(domain: Domain, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -102,7 +106,8 @@ def _validation_error(
 ) -> float:
     n_right = 0
     for fold in np.unique(folds):
-        train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+        train = np.flatnonzero(folds != fold)
+        test = np.flatnonzero(folds == fold)
         if len(np.unique(y[train])) < 2:  # nothing to learn: the one class left is the only answer
             n_right += np.isin(y[test], y[train]).sum()
             continue
@@ -120,7 +125,8 @@ def _features(
     if representation is None:
         blocks = [canonical(cast(Block, X)) for X in pieces]
     else:
-        seen, fresh = seen_pieces(domains, fit_on_test), clone(representation)
+        seen = seen_pieces(domains, fit_on_test)
+        fresh = clone(representation)
         if fit_on_test and len(seen) == len(pieces):
             features = fit_transform(fresh, join_documents(seen))
         else:

@@ -34,42 +34,42 @@ static void widen_ranges(const float *restrict x, ptrdiff_t n, float *restrict l
     }
 }
 
-static void to_grid(const float *restrict x, ptrdiff_t n, const float *restrict cells_a_unit,
+static void quantize(const float *restrict x, ptrdiff_t n, const float *restrict inverse_steps,
                     const float *restrict origins, uint8_t *restrict out) {
     for (ptrdiff_t j = 0; j < n; j++) {
-        const float place = x[j] * cells_a_unit[j], whole = place + 12582912.0f - 12582912.0f;
-        float cell = whole - origins[j] - (float)(whole > place);
-        cell = cell > 0 ? cell : 0;
-        out[j] = (uint8_t)nearest(cell < LAST_CELL ? cell : LAST_CELL);
+        const float place = x[j] * inverse_steps[j], whole = place + 12582912.0f - 12582912.0f;
+        float code = whole - origins[j] - (float)(whole > place);
+        code = code > 0 ? code : 0;
+        out[j] = (uint8_t)nearest(code < MAX_CODE ? code : MAX_CODE);
     }
 }
 
-static void from_grid(const uint8_t *restrict cells, ptrdiff_t n, const float *restrict steps,
+static void dequantize(const uint8_t *restrict codes, ptrdiff_t n, const float *restrict steps,
                       const float *restrict origins, float *restrict out) {
-    for (ptrdiff_t j = 0; j < n; j++) out[j] = (cells[j] + origins[j] + 0.5f) * steps[j];
+    for (ptrdiff_t j = 0; j < n; j++) out[j] = (codes[j] + origins[j] + 0.5f) * steps[j];
 }
 
-static void add_cell_sums(const uint8_t *restrict cells, ptrdiff_t n, int32_t *restrict sums,
+static void add_code_sums(const uint8_t *restrict codes, ptrdiff_t n, int32_t *restrict sums,
                           int32_t *restrict squares) {
     for (ptrdiff_t j = 0; j < n; j++) {
-        sums[j] += cells[j];
-        squares[j] += (uint16_t)(cells[j] * cells[j]);
+        sums[j] += codes[j];
+        squares[j] += (uint16_t)(codes[j] * codes[j]);
     }
 }
 
-static float round_row(const float *restrict x, ptrdiff_t n, int dithers, uint8_t *restrict out) {
+static float quantize_row(const float *restrict x, ptrdiff_t n, int dithers, uint8_t *restrict out) {
     int32_t size = 0;
     for (ptrdiff_t j = 0; j < n; j++) size = larger_size(size, x[j]);
     const float step = step_for(size), inverse = 1 / step;
     if (!dithers) {
-        for (ptrdiff_t j = 0; j < n; j++) out[j] = (uint8_t)(nearest(x[j] * inverse) + MIDDLE_CELL);
+        for (ptrdiff_t j = 0; j < n; j++) out[j] = (uint8_t)(nearest(x[j] * inverse) + ZERO_CODE);
         return step;
     }
     /* Multiples of the golden ratio, from a start that the row's own last bits choose. The noise stays just
-       short of half a cell, so that the peak is never rounded beyond itself. */
+       short of half a step, so that the peak is never rounded beyond itself. */
     uint32_t phase = (uint32_t)size * 0x85EBCA6Bu;
     for (ptrdiff_t j = 0; j < n; j++, phase += 0x9E3779B9u)
-        out[j] = (uint8_t)(nearest(x[j] * inverse + (float)(int32_t)phase * 0x0.fffp-32f) + MIDDLE_CELL);
+        out[j] = (uint8_t)(nearest(x[j] * inverse + (float)(int32_t)phase * 0x0.fffp-32f) + ZERO_CODE);
     return step;
 }
 
@@ -86,7 +86,7 @@ INLINE void store_groups(const uint32_t *groups, ptrdiff_t width, Packed out, pt
 }
 
 /* A strip of row k, as zeros if there is no such row, and in `spare` if it must be changed. */
-INLINE const float *strip_of(Unrounded w, ptrdiff_t k, ptrdiff_t first, ptrdiff_t width, float *spare) {
+INLINE const float *strip_of(Unquantized w, ptrdiff_t k, ptrdiff_t first, ptrdiff_t width, float *spare) {
     static const float zeros[STRIP];
     if (k >= w.depth) return zeros;
     const float *row = row_of(w.block, k) + first;
@@ -96,7 +96,7 @@ INLINE const float *strip_of(Unrounded w, ptrdiff_t k, ptrdiff_t first, ptrdiff_
     return spare;
 }
 
-static void round_columns(Unrounded w, ptrdiff_t first, ptrdiff_t width, Rounded out) {
+static void quantize_columns(Unquantized w, ptrdiff_t first, ptrdiff_t width, Quantized out) {
     int32_t sizes[STRIP] = {0}, offsets[STRIP] = {0};
     uint32_t groups[STRIP] = {0};
     float spare[GROUP][STRIP], inverses[STRIP];
@@ -112,7 +112,7 @@ static void round_columns(Unrounded w, ptrdiff_t first, ptrdiff_t width, Rounded
         int32_t centres[GROUP];
         for (int g = 0; g < GROUP; g++) {
             x[g] = strip_of(w, k + g, first, width, spare[g]);
-            centres[g] = w.centres && k + g < w.depth ? w.centres[k + g] : MIDDLE_CELL;
+            centres[g] = w.centres && k + g < w.depth ? w.centres[k + g] : ZERO_CODE;
         }
         for (ptrdiff_t j = 0; j < width; j++) {
             uint32_t bytes[GROUP];
@@ -128,20 +128,20 @@ static void round_columns(Unrounded w, ptrdiff_t first, ptrdiff_t width, Rounded
 }
 
 /* The groups that start at row k. Rows past the last are zero. */
-INLINE void group_cells(Block cells, ptrdiff_t n_rows, ptrdiff_t k, ptrdiff_t first, ptrdiff_t width,
+INLINE void group_codes(Block codes, ptrdiff_t n_rows, ptrdiff_t k, ptrdiff_t first, ptrdiff_t width,
                         uint32_t *restrict groups) {
     static const uint8_t zeros[STRIP];
     const uint8_t *x[GROUP];
     for (int g = 0; g < GROUP; g++)
-        x[g] = k + g < n_rows ? (uint8_t *)cells.data + (k + g) * cells.stride + first : zeros;
+        x[g] = k + g < n_rows ? (uint8_t *)codes.data + (k + g) * codes.stride + first : zeros;
     for (ptrdiff_t j = 0; j < width; j++) groups[j] = word_of(x[0][j], x[1][j], x[2][j], x[3][j]);
 }
 
-static void pack_cells(Block cells, ptrdiff_t n_rows, const uint8_t *centres, ptrdiff_t first,
+static void pack_codes(Block codes, ptrdiff_t n_rows, const uint8_t *centres, ptrdiff_t first,
                        ptrdiff_t width, Packed out) {
     uint32_t groups[STRIP] = {0};
     for (ptrdiff_t k = 0; k < out.depth; k += GROUP) {
-        group_cells(cells, n_rows, k, first, width, groups);
+        group_codes(codes, n_rows, k, first, width, groups);
         /* Take the centre from each byte. The top bit is lent first, so that none borrows from the next. */
         for (ptrdiff_t j = 0; j < width; j++)
             groups[j] = ((groups[j] | 0x80808080u) - centres[first + j] * 0x01010101u) ^ 0x80808080u;
@@ -150,12 +150,12 @@ static void pack_cells(Block cells, ptrdiff_t n_rows, const uint8_t *centres, pt
     plan_runs(out, first, width);
 }
 
-static void transpose_cells(Block cells, ptrdiff_t n_rows, ptrdiff_t first, ptrdiff_t width, Block out) {
+static void transpose_codes(Block codes, ptrdiff_t n_rows, ptrdiff_t first, ptrdiff_t width, Block out) {
     enum { LINE_GROUPS = LINE_BYTES / GROUP };
     uint32_t groups[LINE_GROUPS][STRIP], line[LINE_GROUPS];
     for (ptrdiff_t k = 0; k < n_rows; k += LINE_BYTES) {
         for (int g = 0; g < LINE_GROUPS; g++)
-            group_cells(cells, n_rows, k + g * GROUP, first, width, groups[g]);
+            group_codes(codes, n_rows, k + g * GROUP, first, width, groups[g]);
         for (ptrdiff_t j = 0; j < width; j++) {
             UNROLL for (int g = 0; g < LINE_GROUPS; g++) line[g] = groups[g][j];
             memcpy((uint8_t *)out.data + (first + j) * out.stride + k, line, sizeof line);
@@ -180,8 +180,8 @@ static void finish_sums(const int32_t *restrict sums, ptrdiff_t n, Finish f, flo
 #define FINISH(diagonal)                                                                              \
     for (ptrdiff_t j = 0; j < n; j++)                                                                 \
     out[j] = (float)(sums[j] - f.offsets[j]) * f.steps[j] * f.row_step + (diagonal + f.bias[j])
-    if (f.x_cells)
-        FINISH((f.x_cells[j] + 0.5f) * f.gain[j]);
+    if (f.x_codes)
+        FINISH((f.x_codes[j] + 0.5f) * f.gain[j]);
     else if (f.x)
         FINISH(f.x[j] * f.gain[j]);
     else

@@ -11,9 +11,9 @@ from functools import cache, lru_cache
 from string import ascii_uppercase
 from typing import NamedTuple
 
-from fastsda._kernels.reading import Reader
-from fastsda._tokens.markup import ENTITIES, TAGS, untagged
-from fastsda._tokens.rules import RULES, Rules
+from fastsda._kernels.reading import TextNormalizer
+from fastsda._text.markup import ENTITIES, TAGS, untagged
+from fastsda._text.rules import RULES, Rules
 
 _GAP = "\x7f"
 _INERT = 255
@@ -31,7 +31,8 @@ class Character(NamedTuple):
 
 class Alphabet:
     def __init__(self, rules: Rules) -> None:
-        self._rules, self.reserved = rules, rules.reserved
+        self._rules = rules
+        self.reserved = rules.reserved
         self._parts = re.compile(f"([{rules.singles}])|({rules.word}+)|[^\0-\x7f]")
         # Capital letters are free in a folded text, so one stands for each emoticon.
         self._letters = dict(zip(rules.emoticons, ascii_uppercase, strict=False))
@@ -45,7 +46,7 @@ class Alphabet:
         self.markup = names if rules.reads_html else {}
         self.describe = lru_cache(2**14)(self._describe)
         self._short_clusters = lru_cache(2**12)(self.encode)
-        self.reader = Reader(self)
+        self.normalizer = TextNormalizer(self)
 
     def encode(self, text: str) -> bytes:
         return self._parts.sub(_spaced, self._rules.prepare(text)).encode()
@@ -117,7 +118,8 @@ def _halves(page: int) -> tuple[set[str], set[str]]:
 
     Hangul apart, and the accents that folding drops, a pair lies in the same page as what it makes.
     """
-    firsts, seconds = set(), set()
+    firsts = set()
+    seconds = set()
     for character in map(chr, range(256 * page, 256 * page + 256)):
         parts = unicodedata.decomposition(character).split()
         if len(parts) == 2 and parts[0][0] != "<" and unicodedata.is_normalized("NFC", character):

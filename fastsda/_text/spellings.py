@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from fastsda._kernels.vocabulary import Vocabulary
-from fastsda._tokens.alphabet import Alphabet
-from fastsda._tokens.rules import LINE_BREAK_TAG, NEGATION_REACH, NEGATIONS, is_unspaced
+from fastsda._text.alphabet import Alphabet
+from fastsda._text.rules import LINE_BREAK_TAG, NEGATION_REACH, NEGATIONS, is_unspaced
 
 _RULE = re.compile(r"(\W)\1{3,}")
 _CAPITAL_MOUTH = re.compile(r"[:;=][- ]?[DPO]\b")
@@ -18,7 +18,8 @@ def _located(text: str, vocabulary: Vocabulary, alphabet: Alphabet) -> tuple[str
     tokens = np.array(vocabulary.locate(text), int).reshape(-1, 5).T
     if not text.isascii():
         origins, lengths = alphabet.clusters(text)
-        bounds, folded_ends = np.array([*origins, len(text)]), np.cumsum(lengths)
+        bounds = np.array([*origins, len(text)])
+        folded_ends = np.cumsum(lengths)
         tokens[0] = bounds[np.searchsorted(folded_ends, tokens[0], side="right")]
         tokens[1] = bounds[np.searchsorted(folded_ends, tokens[1]) + 1]
     return text, tokens
@@ -27,7 +28,7 @@ def _located(text: str, vocabulary: Vocabulary, alphabet: Alphabet) -> tuple[str
 def credit_words(
     text: str, vocabulary: Vocabulary, alphabet: Alphabet, columns: np.ndarray, effects: np.ndarray
 ) -> list[tuple[str, int, np.ndarray]]:
-    """Share the columns' effects among what a reader would mark: stretches, with their main columns.
+    """Share the columns' effects among what a normalizer would mark: stretches, with their main columns.
 
     A pair's effect goes to its two words, and more of it to the stronger. A negation and the words in its
     reach are one stretch, which ends at the strongest. So are two characters of a script without spaces.
@@ -45,7 +46,10 @@ def credit_words(
     seconds = paired * (strengths / (strengths + np.roll(strengths, 1)))[:, None]
     credits = own + seconds + np.roll(paired - seconds, -1, axis=0)
 
-    found, words, n_reserved, first = [], words.tolist(), len(alphabet.reserved), 0
+    found = []
+    words = words.tolist()
+    n_reserved = len(alphabet.reserved)
+    first = 0
     while first < len(words):
         end = first + 1
         while end < len(words) and (starts[end] == starts[first] or text.startswith("n't", starts[end])):

@@ -1,11 +1,16 @@
-"""Rows of a Dask array, used only as a list of row blocks, since Dask's algebra fails on SciPy chunks."""
+"""Rows of a Dask array, used only as a list of row blocks, since Dask's algebra fails on SciPy chunks.
+
+Dask is optional, so this is imported only when an array arrives.
+"""
 
 import copy
+import pickle
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar, cast
 
+import cloudpickle
 import dask
 import dask.array as da
 import numpy as np
@@ -16,11 +21,8 @@ from dask.system import CPU_COUNT
 
 from fastsda._backends import Backend
 from fastsda._input.matrix import canonical
-from fastsda._rows.base import Rows, S
-from fastsda._rows.dask.graph import running_totals
-from fastsda._rows.dask.parcel import Parcel
-from fastsda._rows.matrix import MatrixRows
-from fastsda._rows.protocols import Step, Transform
+from fastsda._rows.base import MatrixRows, Rows, S, Step, Transform
+from fastsda._rows.dask_graph import running_totals
 from fastsda._rows.stream import StreamRows
 from fastsda._utils.types import Block, MatrixLike
 
@@ -29,10 +31,44 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-#: A backend, and what is to be opened on its device.
-_Job: TypeAlias = Parcel[tuple[Backend, Parcel[T]]]
-
 _ATTEMPTS = 3
+
+
+class LazyPickle(Generic[T]):
+    """Content that is unpickled when it is first read, and not when it arrives.
+
+    A pickled CuPy array lands on the current GPU of the thread that unpickles it, so read `content` inside
+    the backend's `active()`. A lazy also keeps Dask from copying containers and hashing every weight.
+    """
+
+    _packed: tuple[bytes, list[np.ndarray]] | None = None
+
+    def __init__(self, content: T, n_bytes: int = 0) -> None:
+        """Dask chooses a task's worker so as to move the fewest bytes, and takes `n_bytes` on trust."""
+        self.content = content
+        self._n_bytes = n_bytes
+
+    @cached_property
+    def content(self) -> T:
+        assert self._packed is not None
+        return pickle.loads(self._packed[0], buffers=[array.data for array in self._packed[1]])
+
+    def __sizeof__(self) -> int:
+        return self._n_bytes
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_packed": self._packed or _pack(self.content), "_n_bytes": self._n_bytes}
+
+
+def _pack(content: object) -> tuple[bytes, list[np.ndarray]]:
+    """The arrays stay outside the pickle, so that Dask sends them without a copy."""
+    buffers: list[pickle.PickleBuffer] = []
+    pickled = cloudpickle.dumps(content, protocol=5, buffer_callback=buffers.append)
+    return pickled, [np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers]
+
+
+#: A backend, and what is to be opened on its device.
+_Job: TypeAlias = LazyPickle[tuple[Backend, LazyPickle[T]]]
 
 
 class DaskRows(Rows):
@@ -48,7 +84,8 @@ class DaskRows(Rows):
             )
         if array.numblocks[1] > 1:
             array = array.rechunk({1: -1})
-        self._array, self._steps = array, steps
+        self._array = array
+        self._steps = steps
         self._chunks = _chunks_of(array)
         self.n_features = steps[-1].width if steps else array.shape[1]
 
@@ -79,7 +116,8 @@ class DaskRows(Rows):
 
     def _reduce(self, backend: Backend, statistic: S) -> S:
         """One running total for each worker, so that few of these large matrices exist or travel."""
-        job, threads = _shared(backend, (self._steps, self._array.shape[1], statistic)), _threads_by_worker()
+        job = _shared(backend, (self._steps, self._array.shape[1], statistic))
+        threads = _threads_by_worker()
         n_lanes = min(len(threads), len(self._chunks))
         # Every thread can be loading a chunk while one more is summed.
         totals = dask.compute(*running_totals(_add_chunk, job, self._chunks, n_lanes, min(threads) + 1))
@@ -129,12 +167,13 @@ def _threads_by_worker() -> list[int]:
 
 
 def _job(backend: Backend, content: T) -> _Job[T]:
-    return Parcel((backend, Parcel(content)))
+    return LazyPickle((backend, LazyPickle(content)))
 
 
 def _shared(backend: Backend, content: object) -> Delayed:
     """A `_Job`, as a task argument that travels to each worker once, outside the graph."""
-    client, job = _client(), _job(backend, content)
+    client = _client()
+    job = _job(backend, content)
     if client is None:
         return dask.delayed(job, traverse=False, pure=False)
     return dask.delayed(client.scatter(job, hash=False))
@@ -148,12 +187,12 @@ def _open_chunk(chunk: MatrixLike, n_features: int) -> MatrixRows | None:
 
 
 def _add_chunk(
-    job: _Job[tuple[Sequence[Step], int, S]], earlier: Parcel[S] | None, chunk: MatrixLike
-) -> Parcel[S]:
+    job: _Job[tuple[Sequence[Step], int, S]], earlier: LazyPickle[S] | None, chunk: MatrixLike
+) -> LazyPickle[S]:
     """Its arguments stay as they are, since Dask may run a task again."""
-    backend, parcel = job.content
+    backend, lazy = job.content
     with backend.active():
-        steps, n_features, empty = parcel.content
+        steps, n_features, empty = lazy.content
         total = copy.copy(empty)
         rows: Rows | None = _open_chunk(chunk, n_features)
         if earlier is not None:
@@ -162,13 +201,14 @@ def _add_chunk(
             for step in steps:
                 rows = rows.through(backend, step.on(backend))
             rows.reduce(backend, total)
-    return Parcel(total, sum(getattr(part, "nbytes", 0) for part in vars(total).values()))
+    return LazyPickle(total, sum(getattr(part, "nbytes", 0) for part in vars(total).values()))
 
 
 def _transform_chunk(chunk: MatrixLike, job: _Job[Transform], n_features: int) -> Block:
-    (backend, parcel), rows = job.content, _open_chunk(chunk, n_features)
+    backend, lazy = job.content
+    rows = _open_chunk(chunk, n_features)
     with backend.active():
-        transform = parcel.content
+        transform = lazy.content
         if rows is None:
             empty = np.empty((0, transform.width), transform.dtype)
             return sp.csr_array(empty) if transform.sparse else empty

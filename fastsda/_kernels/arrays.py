@@ -1,8 +1,40 @@
-"""Sparse rows in the form that the kernels take, on either device."""
+"""Arrays in the forms that the kernels take: on a cache line, or as sparse rows with checked indices.
+
+NumPy's arrays do not start on a cache line, and a load across two lines costs double.
+"""
+
+import math
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import DTypeLike
+
+_LINE = 64
+
+
+def aligned_bytes(*shape: int) -> np.ndarray:
+    """Uninitialised."""
+    return _on_a_line(np.empty(math.prod(shape) + _LINE, np.uint8), shape)
+
+
+def empty_codes(n_rows: int, width: int) -> np.ndarray:
+    """Room for rows of codes: an odd number of lines each, so that they spread over the whole cache."""
+    return aligned_bytes(n_rows, (-(-width // _LINE) | 1) * _LINE)
+
+
+def aligned_zeros(*shape: int) -> np.ndarray:
+    return _on_a_line(np.zeros(math.prod(shape) + _LINE // 4, np.float32), shape)
+
+
+def aligned_copy(array: np.ndarray) -> np.ndarray:
+    copy = aligned_zeros(*array.shape)
+    copy[...] = array
+    return copy
+
+
+def _on_a_line(memory: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    start = -memory.ctypes.data % _LINE // memory.itemsize
+    return memory[start : start + math.prod(shape)].reshape(shape)
 
 
 class Compressed:
@@ -28,7 +60,8 @@ class Compressed:
             )
 
     def _is_sound(self) -> bool:
-        (n_rows, width), starts = self.shape, self.starts
+        n_rows, width = self.shape
+        starts = self.starts
         return bool(
             len(starts) == n_rows + 1
             and starts[0] == 0

@@ -8,9 +8,9 @@ import numpy as np
 from fastsda._kernels.builder import FIRST_BAG_WORD, DistinctDocuments, VocabularyBuilder
 from fastsda._kernels.cores import threads_for
 from fastsda._kernels.texts import Texts
-from fastsda._tokens.alphabet import alphabet
-from fastsda._tokens.rules import LATEST_RULES
-from fastsda._tokens.terms import HALF, halves
+from fastsda._text.alphabet import alphabet
+from fastsda._text.rules import LATEST_RULES
+from fastsda._text.terms import HALF, halves
 
 #: Rows that only repeat a few stock answers are told apart by the terms that each answer has to itself.
 _MAX_STOCK_ANSWERS = 20
@@ -25,21 +25,24 @@ def commonest_terms(
 ) -> tuple[dict[str, int], np.ndarray]:
     """The words and the codes of a `Terms`, under the latest rules."""
     letters = alphabet(LATEST_RULES)
-    builder = VocabularyBuilder(letters.reader, texts, threads_for(texts.n_characters, n_threads))
-    documents, n_reserved = builder.documents, len(letters.reserved)
+    builder = VocabularyBuilder(letters.normalizer, texts, threads_for(texts.n_characters, n_threads))
+    documents = builder.documents
+    n_reserved = len(letters.reserved)
     min_df = _usable_min_df(min_df, len(texts), len(documents))
     codes, document_frequency = documents.count_terms(min_df)
     if len(codes) == 0:
         min_df = 1
         codes, document_frequency = documents.count_terms(min_df)
     is_contender = document_frequency >= _cut(document_frequency, max_features)
-    codes, document_frequency = codes[is_contender], document_frequency[is_contender]
+    codes = codes[is_contender]
+    document_frequency = document_frequency[is_contender]
 
     # In the order in which they were met, the words would spell out the texts.
     numbers = _words_of(codes, n_reserved)
     words = np.array(["", *builder.words(numbers[1:])], dtype=object)
     order = [*range(n_reserved), *sorted(range(n_reserved, len(words)), key=words.tolist().__getitem__)]
-    words, alphabetical = words[order], _renumbered(codes, numbers[order])
+    words = words[order]
+    alphabetical = _renumbered(codes, numbers[order])
 
     kept = _commonest(document_frequency, alphabetical, max_features)
     is_copied = _is_only_in_near_copies(documents, codes[kept], document_frequency[kept], min_df, len(texts))
@@ -62,7 +65,8 @@ def commonest_bag_terms(bags: Iterable[Collection[str]], max_features: int, min_
     if document_frequency.max() < min_df:
         min_df = 1
     is_common = document_frequency >= min_df
-    codes, document_frequency = codes[is_common], document_frequency[is_common]
+    codes = codes[is_common]
+    document_frequency = document_frequency[is_common]
 
     kept = _commonest(document_frequency, codes, max_features)
     is_copied = _is_only_in_near_copies(documents, codes[kept], document_frequency[kept], min_df, len(bags))
@@ -92,7 +96,8 @@ def _cut(document_frequency: np.ndarray, max_features: int) -> int:
 def _commonest(document_frequency: np.ndarray, codes: np.ndarray, max_features: int) -> np.ndarray:
     """The positions of the terms that there is room for. Of equally common ones, the lowest codes win."""
     cut = _cut(document_frequency, max_features)
-    above, tied = np.flatnonzero(document_frequency > cut), np.flatnonzero(document_frequency == cut)
+    above = np.flatnonzero(document_frequency > cut)
+    tied = np.flatnonzero(document_frequency == cut)
     n_tied = min(len(tied), max_features - len(above))
     return np.r_[above, tied[np.argpartition(codes[tied], n_tied - 1)[:n_tied]]]
 

@@ -10,8 +10,8 @@ from functools import cached_property
 from itertools import groupby
 from typing import Literal
 
-from fastsda._tokens.emoticons import EMOTICONS, SPELLINGS, Beside, Spelling
-from fastsda._tokens.markup import untagged
+from fastsda._text.emoticons import EMOTICONS, SPELLINGS, Beside, Spelling
+from fastsda._text.markup import untagged
 
 # Thai, Lao, Myanmar, Khmer, kana and Han put no spaces between words. Each character is a token, so the
 # bigrams that are counted anyway stand in for words.
@@ -77,7 +77,8 @@ class Rules:
 
     def tokenize(self, text: str) -> list[str]:
         """Words, punctuation and emoticons. "don't", "do n't" and "dont" all become "do", "not"."""
-        text, tokens = self.prepare(text), []
+        text = self.prepare(text)
+        tokens = []
         while self.spellings and (match := self._emoticon.search(text)):
             spelling = next(each for each, found in zip(self.spellings, match.groups(), strict=True) if found)
             tokens += [*self._words(text[: match.start()]), spelling.token]
