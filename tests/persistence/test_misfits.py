@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from models.make import (
     BOOKS,
+    FOLDER,
     KINDS,
     MATRIX,
     MEASUREMENTS,
@@ -219,6 +220,27 @@ def test_a_predictor_refuses_the_same(kind, tmp_path):
         write_model(path, tree, arrays)
         with pytest.raises(ValueError, match=r"does not describe a valid model|Use fastsda\.load"):
             Predictor(path)
+
+
+@pytest.mark.parametrize(
+    "file", sorted(FOLDER.glob("format[123]-classifier-*.fsda")), ids=lambda file: file.stem
+)
+def test_a_damaged_array_of_an_older_format_is_refused_unless_nothing_reads_it(file, tmp_path):
+    path, X = tmp_path / "model.fsda", json.loads(file.with_suffix(".json").read_text())["X"]
+    tree, arrays = contents(file)
+    del arrays["checksum"]
+    expected, messages = outputs(load(file), X), []
+    for name, array in arrays.items():
+        for damaged in (array[: len(array) // 2], array[None]):
+            write_model(path, tree, arrays | {name: damaged})
+            try:
+                model = load(path)
+            except ValueError as error:
+                messages.append(str(error))
+            else:
+                assert outputs(model, X) == expected, name
+    assert len(messages) >= len(arrays)
+    assert all(message.startswith(f"{path} does not describe a valid model") for message in messages)
 
 
 def test_the_models_above_hold_every_part():
