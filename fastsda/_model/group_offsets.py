@@ -65,7 +65,7 @@ class GroupOffsets:
         self._weights = sizes / len(labels)
         self._fit(logits, np.eye(logits.shape[1])[labels], homes)
 
-    def draws(self, n_draws: int, rng: np.random.Generator) -> Callable[[int], np.ndarray]:
+    def draws(self, n_draws: int, rng: "np.random.Generator") -> Callable[[int], np.ndarray]:
         """A function from a group to its offsets, a row for each draw."""
         trusts = rng.normal(0, self._trust_variance**0.5, (n_draws, 1))
         seeds = rng.integers(2**63, size=len(self._shifts))

@@ -79,7 +79,7 @@ def is_unlike(posterior: Posterior, logits: np.ndarray) -> bool:
     return bool(moved[0] > max(_PLAIN_DIFFERENCE, moved[1:].max()))
 
 
-def _draw_counts(probabilities: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _draw_counts(probabilities: np.ndarray, rng: "np.random.Generator") -> np.ndarray:
     """Draw a class for each curve and row, and count the rows by class and curve."""
     darts = rng.random(probabilities.shape[1:], dtype=np.float32)
     up_to = [np.count_nonzero(darts < edge, axis=1) for edge in accumulate(probabilities[:-1])]

@@ -90,9 +90,12 @@ def test_a_value_of_a_newer_release_is_refused(served, path, tmp_path):
 def test_it_imports_nothing_heavier_than_numpy(path):
     files = [str(path), *(str(FOLDER / f"format3-classifier-{kind}.fsda") for kind in ("refined", "taught"))]
     result = run_python(f"""
-        import sys
+        import sys, numpy
+        numpy_loads_it = "numpy.random" in sys.modules
         sys.modules.update(dict.fromkeys(["sklearn", "scipy", "joblib", "threadpoolctl", "psutil", "tqdm"]))
         from fastsda import Predictor
+        Predictor({files[0]!r})
+        assert "numpy.random" not in sys.modules or numpy_loads_it  # it would add a fifth to the start
         for file in {files}:
             predictor = Predictor(file)
             print(len(predictor.predict(["a great pan " * 500] * 50)), len(predictor.explain(["a"])))
