@@ -37,8 +37,7 @@ from fastsda._input.texts import NotTextsError, arrow_texts, read_texts, reitera
 from fastsda._kernels.texts import Texts
 from fastsda._model import DECISIONS, Diagnostic, Model, TransferWarning
 from fastsda._pretrained import DROPPED, RunSettings, TeacherCache, check_defer, check_teacher
-from fastsda._text import ReviewVectorizer
-from fastsda._tokens import MOST_TEXTS, Contrast
+from fastsda._text import MAX_TEXTS, Contrast, ReviewVectorizer
 from fastsda._utils.fitting import all_or_nothing
 from fastsda._utils.older import PickledAsData
 from fastsda._utils.types import CLike, Documents, DocumentsLike, RandomStateLike, UnlabeledLike
@@ -436,7 +435,7 @@ class TransferClassifier(PickledAsData, DocumentClassifier):
             return {label: [(term, effect) for term, effect, _ in terms] for label, terms in found.items()}
         if self._document_kind != "texts":
             raise ValueError("against compares the phrases of texts, and this model does not read texts.")
-        ours, theirs = (Texts(self._sample(each, MOST_TEXTS)) for each in (X, against))
+        ours, theirs = (Texts(self._sample(each, MAX_TEXTS)) for each in (X, against))
         texts = Texts.join([ours, theirs])
         contrast = Contrast(texts, np.arange(len(texts)) >= len(ours), model.favourites(model.score(texts)))
         phrases = contrast.phrases(0)

@@ -14,8 +14,7 @@ from fastsda._input.documents import count_documents
 from fastsda._input.matrix import canonical
 from fastsda._input.table import Table
 from fastsda._kernels.texts import Texts
-from fastsda._text import ReviewVectorizer, TermVectorizer
-from fastsda._tokens import Terms
+from fastsda._text import ReviewVectorizer, Terms, TermVectorizer
 from fastsda._utils.fitting import fit_transform
 from fastsda._utils.types import Block, Documents, is_sparse
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastsda._model.link import Link
 from fastsda._model.scorer import Effects
-from fastsda._tokens import is_quotable
+from fastsda._text import is_quotable
 
 _WEAK_SHARE = 0.75  # of all the words in the texts
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from fastsda._input.texts import read_texts
 from fastsda._kernels.cores import threads_for
-from fastsda._kernels.scoring import Table
+from fastsda._kernels.scoring import ScoreTable
 from fastsda._kernels.texts import Texts
-from fastsda._tokens import Terms
+from fastsda._text import Terms
 
 _TEXTS_AT_ONCE = 2000
 _MAX_VALUE = 1e14  # a sum of 2**31 products of two such numbers is still a float32
@@ -72,7 +72,7 @@ class TermTable:
     intercept: np.ndarray
     empty_scores: np.ndarray
 
-    _kernel: Table = field(init=False, repr=False)
+    _kernel: ScoreTable = field(init=False, repr=False)
 
     n_quick: ClassVar = 2000
     is_additive: ClassVar = True
@@ -84,7 +84,7 @@ class TermTable:
             object.__setattr__(self, name, array)
             if array.size and not -_MAX_VALUE < float(array.min()) <= float(array.max()) < _MAX_VALUE:
                 raise ValueError(f"The model is damaged: its {name} hold NaN or a huge number. Fit it again.")
-        kernel = Table(
+        kernel = ScoreTable(
             self.weights, self.sizes, self.is_word, self.padding, self.intercept, self.empty_scores
         )
         object.__setattr__(self, "_kernel", kernel)

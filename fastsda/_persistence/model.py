@@ -41,7 +41,7 @@ from fastsda._persistence.rules import (
     positive,
     strings,
 )
-from fastsda._tokens import Terms
+from fastsda._text import Terms
 
 State: TypeAlias = dict[str, Any]
 
