@@ -41,14 +41,11 @@ def run(arguments: argparse.Namespace) -> None:
 
     given = files.input_of(arguments.file)
     classifier = open_classifier(arguments)
-    inputs = [
-        arguments.model,
-        given,
-        *files.pretrained_inputs(classifier.teacher, current_model(classifier).teacher),
-    ]
+    original = current_model(classifier)
+    inputs = [arguments.model, given, *files.pretrained_inputs(original.teacher)]
     files.check_outputs(inputs, model=arguments.calibrated)
     reading = replace(files.reading_of(arguments), checked=True)
-    documents = files.open_documents(current_model(classifier), given, reading)
+    documents = files.open_documents(original, given, reading)
     checked = read_checked(documents.file, classifier.classes_.tolist(), documents.n_features)
     checked.say("checked")
 

@@ -9,7 +9,7 @@ import numpy as np
 from fastsda._files import Batch, Grouping, Label
 from fastsda._kernels.texts import Texts
 from fastsda._model import Share
-from fastsda._tokens import MOST_TEXTS, Contrast, Phrase
+from fastsda._text import MAX_TEXTS, Contrast, Phrase
 from fastsda._utils.reservoir import Reservoir
 
 _MAX_QUOTED_GROUPS = 12
@@ -44,7 +44,7 @@ class GroupCollector:
 
     def __init__(self, grouping: Grouping, *, quotes: bool) -> None:
         self._grouping = grouping
-        self._sample = Reservoir(MOST_TEXTS, seed=0) if quotes else None
+        self._sample = Reservoir(MAX_TEXTS, seed=0) if quotes else None
 
     def add(self, batch: Batch, favourites: np.ndarray) -> tuple[list[Hashable], np.ndarray]:
         """The batch's groups, and each document's position among them."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from fastsda._tokens import untagged
+from fastsda._text import untagged
 
 _WHOLE_CHARS = 420  # a longer text is shown only around its terms
 _CONTEXT_CHARS = 60
