@@ -33,10 +33,11 @@ _MIN_RATIO = 2  # of the rates, for a difference to be worth a word
 
 def is_quotable(phrase: str) -> bool:
     """Whether it holds more than punctuation, numbers, stray letters and English function words."""
-    return any(
-        not (piece in _FUNCTION_WORDS or piece.isdigit() or (len(piece) == 1 and piece.isascii()))
-        for piece in _PIECE.findall(phrase)
-    ) or phrase in (";)", ":'(")
+    return phrase in (";)", ":'(") or not all(map(_is_filler, _PIECE.findall(phrase)))
+
+
+def _is_filler(piece: str) -> bool:
+    return piece in _FUNCTION_WORDS or piece.isdigit() or (len(piece) == 1 and piece.isascii())
 
 
 class Phrase(NamedTuple):
@@ -83,42 +84,31 @@ class Contrast:
         share = max(is_in.sum() / max(len(is_in), 1), len(rows) / max(len(self._rows), 1))
         if not 0 < share < 1:
             return []
-        candidates = np.array(
-            [k for k in self._beyond_chance(inside, share) if is_quotable(self._names[k])], int
-        )
+        candidates = [k for k in self._beyond_chance(inside, share).tolist() if is_quotable(self._names[k])]
         is_candidate = np.isin(columns, candidates)
         columns, rows = columns[is_candidate], rows[is_candidate]
-        rows_with = {column: set(rows[columns == column].tolist()) for column in candidates.tolist()}
+        rows_with = {column: set(rows[columns == column].tolist()) for column in candidates}
 
-        found = []
-        said = list[set[int]]()
-        usual = np.bincount(self._classes) + 1
-        for column in rows_with:
-            if any(
-                3 * len(rows_with[column] & earlier) > len(rows_with[column] | earlier) for earlier in said
-            ):
+        phrases = []
+        covered: list[set[int]] = []
+        for column, own in rows_with.items():
+            if any(3 * len(own & earlier) > len(own | earlier) for earlier in covered):
                 continue
-            said.append(rows_with[column])
-            column = self._longest(column, rows_with)
-            theirs = np.array(sorted(rows_with[column]))
-            leaning = int(
-                np.argmax(np.bincount(self._classes[theirs], minlength=len(usual)) / np.sqrt(usual))
-            )
-            theirs = theirs[self._classes[theirs] == leaning]
-            example = self._texts[
-                int(theirs[np.argsort(self._lengths[theirs], kind="stable")[len(theirs) // 4]])
-            ]
-            text = self._terms.spellings(example).get(column) or self._names[column]
-            found.append(
-                Phrase(
-                    text,
-                    int(inside[column]),
-                    int(self._document_frequency[column] - inside[column]),
-                    leaning,
-                    example,
-                )
-            )
-        return found
+            covered.append(own)
+            longest = self._longest(column, rows_with)
+            phrases.append(self._phrase(longest, np.array(sorted(rows_with[longest]))))
+        return phrases
+
+    def _phrase(self, column: int, rows: np.ndarray) -> Phrase:
+        """`rows` are the group's texts that hold the term."""
+        usual = np.bincount(self._classes) + 1
+        leaning = int(np.argmax(np.bincount(self._classes[rows], minlength=len(usual)) / np.sqrt(usual)))
+        typical = rows[self._classes[rows] == leaning]
+        shortest_first = typical[np.argsort(self._lengths[typical], kind="stable")]
+        example = self._texts[int(shortest_first[len(typical) // 4])]
+        text = self._terms.spellings(example).get(column) or self._names[column]
+        n_outside = int(self._document_frequency[column]) - len(rows)
+        return Phrase(text, len(rows), n_outside, leaning, example)
 
     def _beyond_chance(self, inside: np.ndarray, share: float) -> np.ndarray:
         """By Chernoff's bound on a binomial tail, with Bonferroni's allowance for the number of terms."""

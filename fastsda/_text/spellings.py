@@ -41,7 +41,7 @@ def credit_words(
     places = np.searchsorted(columns, terms).clip(max=len(columns) - 1)
     is_known = columns[places] == terms
     occurrences = np.maximum(np.bincount(places[is_known], minlength=len(columns)), 1)
-    own, paired = (effects / occurrences[:, None])[places] * is_known[..., None]
+    own, paired = np.where(is_known[..., None], (effects / occurrences[:, None])[places], 0)
     strengths = np.abs(own).sum(axis=1) + 1e-12
     seconds = paired * (strengths / (strengths + np.roll(strengths, 1)))[:, None]
     credits = own + seconds + np.roll(paired - seconds, -1, axis=0)

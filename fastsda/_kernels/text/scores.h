@@ -1,4 +1,4 @@
-/* One document's scores. _model/table.py gives the formula.
+/* One document's scores. _model/scorer.py gives the formula.
 
    The text fixes the order of its columns, and so of every sum. The scores do not depend on the processor. */
 #ifndef FASTSDA_SCORES_H
