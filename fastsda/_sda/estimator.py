@@ -336,7 +336,8 @@ class SDA(Stack):
         batch_size = min(int(self.batch_size), max(statistics.n_rows, self._n_rows_seen))
         schedule = Schedule(backend, rows, batch_size, float(self.activation_l1), self._seed)
         sizes = [rows.n_features, *map(int, self.hidden_layer_sizes)]
-        require_memory(*self._needs(sizes, batch_size, statistics.n_rows * makes_output))
+        n_output_rows = statistics.n_rows if makes_output else 0
+        require_memory(*self._needs(sizes, batch_size, n_output_rows))
         costs = self._costs(sizes)
         with backend.active(), progress_bar(self.verbose, "SDA", n_epochs * sum(costs)) as bar:
             for index, cost in enumerate(costs):

@@ -105,8 +105,10 @@ def errors_by_hand(domains, model):
 
 
 def test_term_counts_become_the_presence_of_their_terms():
-    holders = Counter(t for d in COUNTS.values() for bag in d.X_train + d.X_test + d.X_unlabeled for t in bag)
-    terms = [term for term, n in holders.items() if n > 1]
+    document_frequency = Counter(
+        t for d in COUNTS.values() for bag in d.X_train + d.X_test + d.X_unlabeled for t in bag
+    )
+    terms = [term for term, n in document_frequency.items() if n > 1]
     matrices = converted(COUNTS, lambda bags: np.array([[term in bag for term in terms] for bag in bags]))
     assert_allclose(transfer_matrix(COUNTS, C=0.1).errors, transfer_matrix(matrices, C=0.1).errors)
 

@@ -120,6 +120,26 @@ def test_words_that_were_made_to_collide(family):
     assert vectorizer.transform([" ".join(words)] * 4).nnz == 4 * len(words)
 
 
+def test_long_texts_that_each_share_a_rare_word_with_every_other():
+    n_texts = 500
+    texts = [" ".join(f"w{min(i, j)}x{max(i, j)}" for j in range(n_texts) if j != i) for i in range(n_texts)]
+    copied = f"{texts[0]} secret"
+    vectorizer = ReviewVectorizer(max_features=10**6).fit([copied, f"RT {copied}", *texts[1:]])
+    assert np.count_nonzero(~vectorizer.compiled().is_pair()) == n_texts * (n_texts - 1) // 2
+    assert "secret" not in vectorizer.words_
+
+
+def test_near_copies_are_found_alike_in_any_order_and_on_any_number_of_threads():
+    rng = random.Random(0)
+    originals = [text.split() for text in corpus(500)]
+    copies = [[word for word in words if rng.random() < 0.8] for words in originals * 2]
+    texts = [" ".join(words) for words in originals + copies]
+    expected = fitted(list(map(TOKENIZERS[3], texts)), 3, min_df=2).get_feature_names_out().tolist()
+    for n_threads in (1, 2, 3):
+        rng.shuffle(texts)
+        assert ReviewVectorizer(n_threads=n_threads).fit(texts).get_feature_names_out().tolist() == expected
+
+
 def test_every_pair_of_a_few_words():
     texts = [f"w{first:03} w{second:03}" for first, second in product(range(400), repeat=2)]
     rows = ReviewVectorizer(max_features=10**6, min_df=1).fit_transform(texts)

@@ -75,14 +75,14 @@ def count_originals(documents, limit):
 
 
 def without_terms_of_near_copies(terms, documents, version, min_df, n_rows):
-    documents, holders = sorted(documents, key=rank), defaultdict(list)
+    documents, documents_with = sorted(documents, key=rank), defaultdict(list)
     if count_originals(documents, 21) <= min(20, n_rows / 5):
         return terms
     for tokens in documents:
         for term in terms_of(tokens, version):
-            holders[term].append(tokens)
-    rare = {term for term in terms if len(holders[term]) <= 20}
-    copied = {term for term in rare if count_originals(holders[term], min_df) < min_df}
+            documents_with[term].append(tokens)
+    rare = {term for term in terms if len(documents_with[term]) <= 20}
+    copied = {term for term in rare if count_originals(documents_with[term], min_df) < min_df}
     copied |= {term for term in rare if any(("", word) in copied for word in term)}
     return [term for term in terms if term not in copied] or terms
 
