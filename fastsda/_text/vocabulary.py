@@ -114,7 +114,7 @@ def _is_only_in_near_copies(
     is_copied[rare] = counts < min_df
     # Each text that quotes another puts a word of its own before the quotation, and some put the same.
     copied_words = codes[is_copied & (codes >> HALF == 0)]
-    is_copied[rare] |= np.isin(halves(codes[rare]), copied_words).any(axis=0)
+    is_copied[rare] |= np.isin(halves(codes[rare]), copied_words, kind="table").any(axis=0)
     if is_copied.all() or _are_stock_answers(n_rows, n_originals):
         is_copied[:] = False
     return is_copied

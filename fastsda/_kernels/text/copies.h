@@ -70,7 +70,7 @@ typedef struct {
 
 typedef struct {
     uint32_t *last_document; /* by word: the latest document with it, numbered from 1 */
-    Sketch *sketches;      /* by document */
+    Sketch *sketches;        /* by document */
     Buffer samples;
     Buffer distinct, codes; /* scratch space */
 } Comparison;
@@ -100,9 +100,13 @@ static inline int is_near_copy(const Comparison *comparison, uint32_t document, 
     Sketch sketch = comparison->sketches[earlier];
     const uint32_t *sample = (const uint32_t *)(comparison->samples.data + sketch.sample);
     uint32_t n_sampled = Py_MIN(sketch.n_words, SAMPLE_WORDS), n_shared = 0;
-    for (uint32_t i = 0; i < n_sampled; i++) n_shared += comparison->last_document[sample[i]] == document;
-    return 4 * n_shared >= 3 * n_sampled &&
-           (n_shared >= PASSAGE_WORDS || 2 * n_shared >= comparison->sketches[document].n_words);
+    /* From the end, where the rarer words are, so that an unlike document is soon told. */
+    for (uint32_t n_left = n_sampled; n_left;) {
+        for (uint32_t stop = n_left - Py_MIN(n_left, SAMPLE_WORDS / 2); n_left > stop;)
+            n_shared += comparison->last_document[sample[--n_left]] == document;
+        if (4 * (n_shared + n_left) < 3 * n_sampled) return 0;
+    }
+    return n_shared >= PASSAGE_WORDS || 2 * n_shared >= comparison->sketches[document].n_words;
 }
 
 /* Returns whether that filled the list. */
@@ -134,11 +138,16 @@ static inline Slot *slot_of_code(const Table *table, uint64_t code) {
     return probe(table, home(table, hash(table->seed, code, 0)), code, 0);
 }
 
+static inline void prefetch_code(const Table *table, uint64_t code) {
+    prefetch(&table->slots[home(table, hash(table->seed, code, 0))]);
+}
+
 static inline int set_open_terms(OpenTerms *terms, const int64_t *codes, uint32_t n, Seed seed) {
     if (open_table(&terms->lists, seed, (size_t)n + n / 2 + 1)) return NO_MEMORY;
     terms->shift = terms->lists.shift - 3;
     if (!(terms->filter = calloc(terms->lists.mask + 1, 1 << 3))) return NO_MEMORY;
     for (uint32_t list = 0; list < n; list++) {
+        prefetch_code(&terms->lists, codes[Py_MIN(list + 8, n - 1)]);
         *slot_of_code(&terms->lists, codes[list]) = (Slot){codes[list], 0, list + 1};
         uint8_t *counter = counter_of(terms, codes[list]);
         *counter += *counter < UINT8_MAX;
@@ -175,7 +184,9 @@ static inline int list_document(Comparison *comparison, uint32_t document, const
         list_if_original(comparison, document, of_corpus, 0);
     }
     const uint64_t *codes = (const uint64_t *)comparison->codes.data;
-    for (size_t i = 0; i < comparison->codes.size / sizeof *codes; i++) {
+    size_t n_codes = comparison->codes.size / sizeof *codes;
+    for (size_t i = 0; i < n_codes; i++) prefetch_code(&terms->lists, codes[i]);
+    for (size_t i = 0; i < n_codes; i++) {
         uint32_t entry = slot_of_code(&terms->lists, codes[i])->value;
         if (!entry || by_term.sizes[entry - 1] == by_term.capacity) continue;
         if (!is_sketched && sketch_document(comparison, document, words, length)) return NO_MEMORY;
