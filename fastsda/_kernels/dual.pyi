@@ -21,5 +21,3 @@ class DualProblem:
         most_sweeps: int,
         n_threads: int,
     ) -> tuple[np.ndarray, np.ndarray]: ...
-
-Rows = DualProblem

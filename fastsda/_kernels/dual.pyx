@@ -117,6 +117,3 @@ cdef class DualProblem:
 
 def _within(indices, length):
     return indices.size == 0 or 0 <= indices.min() <= indices.max() < length
-
-
-Rows = DualProblem

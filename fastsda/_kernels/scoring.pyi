@@ -16,5 +16,3 @@ class ScoreTable:
     def score(
         self, vocabulary: Vocabulary, texts: Texts, n_threads: int
     ) -> tuple[np.ndarray, np.ndarray]: ...
-
-Table = ScoreTable

@@ -89,6 +89,3 @@ cdef class ScoringJob(Job):
         cdef double* scores = self.scores + row * model.n_scores
         self.has_word[row] = stages.score_document(model, <int32_t*> workspace.columns.list.data, n, scores)
         return 0
-
-
-Table = ScoreTable

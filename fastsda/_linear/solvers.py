@@ -68,7 +68,7 @@ class DualSolver:
         self._features, self._n_threads = FeatureSpace(backend, parts), backend.n_threads
         self.size = sparse.shape[0]
         orders = np.tile(np.arange(self.size, dtype=np.int32), (_N_ORDERS, 1))
-        self._rows = dual.Rows(
+        self._rows = dual.DualProblem(
             (
                 np.ascontiguousarray(sparse.data, np.float32),
                 np.ascontiguousarray(sparse.indices, np.int32),

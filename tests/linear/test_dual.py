@@ -41,7 +41,7 @@ def rows(**changed):
         "squared_lengths": np.ones(2, np.float32),
         "orders": np.array([[1, 0]], np.int32),
     }
-    return dual.Rows(**arguments | changed)
+    return dual.DualProblem(**arguments | changed)
 
 
 @pytest.mark.parametrize(
