@@ -18,9 +18,9 @@ from fastsda._classifier.steps import Steps, plain_settings, vectorise
 from fastsda._input.documents import take_documents
 from fastsda._input.matrix import as_sparse
 from fastsda._linear import FeatureSpace
-from fastsda._model import Calibration, Link, Model, Scored, Sigmoid, logit, sigmoid
+from fastsda._model import Calibration, Link, Model, Scored, Sigmoid, best_thresholds, logit, sigmoid
 from fastsda._model.calibration import marks_of
-from fastsda._shares import best_thresholds, fit_posterior, likeliest_curve
+from fastsda._shares import fit_posterior, likeliest_curve
 
 _MAX_ROWS = 3000  # the work grows as their cube
 

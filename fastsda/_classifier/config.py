@@ -9,7 +9,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
 
-from fastsda._classifier.own_head import UsersHead, UsersLabelsHead, last_step, takes_weights
+from fastsda._classifier.own_head import UsersHead, last_step, takes_weights
 from fastsda._classifier.representation import AutoRepresentation, CommonTerms
 from fastsda._classifier.scoring import Head
 from fastsda._classifier.steps import unfreeze
@@ -17,6 +17,7 @@ from fastsda._input.parameters import check_choice, check_count, is_auto
 from fastsda._input.table import Table, is_table
 from fastsda._kernels.texts import Texts
 from fastsda._linear import LinearClassifier, check_C
+from fastsda._model import Link
 from fastsda._text import MAX_FEATURES, PAPERS_VOCABULARY, ReviewVectorizer, TermVectorizer
 from fastsda._utils.types import CLike, Documents
 
@@ -116,10 +117,10 @@ class FitConfig:
         return wanted.build(folded=folded, random_state=self.seed, **settings)
 
     def new_head(
-        self, classes: np.ndarray, n_learned: int, *, is_bag: bool, is_vectorised: bool, is_multilabel: bool
+        self, classes: np.ndarray, link: Link, n_learned: int, *, is_bag: bool, is_vectorised: bool
     ) -> Head:
         if not isinstance(self.classifier, str):
-            return (UsersLabelsHead if is_multilabel else UsersHead)(self.classifier, classes, C=self.C)
+            return UsersHead(self.classifier, classes, link, decides=not link.is_multilabel, C=self.C)
         is_ours = is_auto(self.classifier)
         # Each class stands against the rest, and the more there are, the fewer rows it has to pull with.
         fixed = (_C if is_vectorised else _MATRIX_C) * float(np.sqrt(n_learned / 2))

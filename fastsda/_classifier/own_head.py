@@ -14,8 +14,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from fastsda._input.matrix import as_dense
 from fastsda._input.parameters import is_auto
-from fastsda._linear import HeldOut, HeldOutLabels
-from fastsda._model import as_scores, logit, predicted_classes
+from fastsda._linear import HeldOut
+from fastsda._model import Link, logit
 from fastsda._utils.types import Block, CLike
 
 _PROBED_ROWS = 500
@@ -27,6 +27,7 @@ class UsersHead:
 
     estimator: Any
     classes: np.ndarray
+    link: Link
 
     #: It was given the labels' positions, 0, 1, ..., and not the labels.
     encoded: bool = False
@@ -34,7 +35,7 @@ class UsersHead:
     #: Its `decision_function` has a column for each pair of classes.
     pairwise: bool = False
 
-    #: Its `predict` has the last word, because nothing has moved the threshold.
+    #: Its `predict` has the last word, until something moves the threshold. Of several labels it never has.
     decides: bool = False
 
     C: CLike = "auto"
@@ -45,7 +46,7 @@ class UsersHead:
         return None if isinstance(C, str) else C  # "deprecated", in scikit-learn 1.10's LogisticRegression
 
     def fit(
-        self, parts: Sequence[Block], labels: np.ndarray, weights: np.ndarray, folds: np.ndarray
+        self, parts: Sequence[Block], labels: np.ndarray, weights: np.ndarray, folds: np.ndarray, link: Link
     ) -> tuple[Self, HeldOut]:
         _warn_if_weights_are_lost(self.estimator, weights)
         try:
@@ -61,35 +62,39 @@ class UsersHead:
 
     def refitter(
         self, parts: Sequence[Block], mean_weight: float
-    ) -> Callable[[np.ndarray], tuple[Self, np.ndarray]]:
-        def refit(costs: np.ndarray) -> tuple[Self, np.ndarray]:
-            rows = np.flatnonzero(costs.any(axis=1))
-            head = self._fitted(parts[0][rows], costs[rows].argmax(axis=1), costs[rows].max(axis=1))
+    ) -> Callable[[np.ndarray, np.ndarray], tuple[Self, np.ndarray]]:
+        def refit(labels: np.ndarray, weights: np.ndarray) -> tuple[Self, np.ndarray]:
+            """A soft label becomes a hard one, which counts as far as it is sure."""
+            rows = np.flatnonzero(weights)
+            decisions = self.link.decisions(self.link.as_scores(labels[rows] - 0.5))
+            confidences = self.link.confidences(labels[rows], decisions)
+            head = self._fitted(parts[0][rows], decisions, weights[rows] * confidences)
             return head, head.scores(parts)
 
         return refit
 
     def scores(self, parts: Sequence[Block]) -> np.ndarray:
-        X, n_classes = parts[0], len(self.classes)
+        X = parts[0]
+        n_classes = len(self.classes)
         if hasattr(self.estimator, "decision_function"):
             scores = np.asarray(self.estimator.decision_function(X), np.float64).reshape(X.shape[0], -1)
             scores = _votes(scores, n_classes) if self.pairwise else scores
+        elif self.link.is_multilabel:
+            scores = logit(np.clip(self._label_probabilities(X), 0.01, 0.99))
         else:
-            has_chances = hasattr(self.estimator, "predict_proba")
-            chances = (
-                self.estimator.predict_proba(X) if has_chances else np.eye(n_classes)[self.decide(parts)]
-            )
-            scores = np.log(np.maximum(chances, 1e-12), dtype=np.float64)
-        if scores.shape[1] != n_classes and (n_classes, scores.shape[1]) != (2, 1):
+            has_probabilities = hasattr(self.estimator, "predict_proba")
+            probabilities = self.estimator.predict_proba(X) if has_probabilities else self._decisions(X)
+            scores = np.log(np.maximum(probabilities, 1e-12), dtype=np.float64)
+        if scores.shape[1] not in (n_classes, self.link.n_scores(n_classes)):
             raise ValueError(
                 f"The classifier must give one score for each class, and gives {scores.shape[1]}."
             )
         if not np.isfinite(scores).all():
             raise ValueError("The classifier gave NaN or infinity. Check its settings and its input.")
-        return scores if scores.shape[1] == 1 else as_scores(scores)
+        return self.link.as_scores(scores) if scores.shape[1] == n_classes else scores
 
     def decide(self, parts: Sequence[Block]) -> np.ndarray:
-        """The classifier's own predictions, as positions among the classes."""
+        """The classifier's own predictions of one label a row, as positions among the classes."""
         positions = {label: position for position, label in enumerate(self._labels.tolist())}
         try:
             return np.array(
@@ -100,6 +105,18 @@ class UsersHead:
                 f"The classifier predicts {error}, and the classes are {self.classes.tolist()}. If it is "
                 "frozen, give it the labels that it was fitted on."
             ) from None
+
+    def _decisions(self, X: Block) -> np.ndarray:
+        return self.decide([X])[:, None] == np.arange(len(self.classes))
+
+    def _label_probabilities(self, X: Block) -> np.ndarray:
+        found = getattr(self.estimator, "predict_proba", self.estimator.predict)(X)
+        if not isinstance(found, list):
+            return as_dense(found)
+        # There is a matrix for each label, which lacks a class that was never seen.
+        return np.column_stack(
+            [each @ seen for each, seen in zip(found, self.estimator.classes_, strict=True)]
+        )
 
     @property
     def _labels(self) -> np.ndarray:
@@ -116,24 +133,31 @@ class UsersHead:
         trials = [candidate._held_out(X, labels, weights, folds) for candidate in candidates]
         best = int(np.argmax([trial.accuracy for trial in trials]))
         fitted = candidates[best]._fitted(X, labels, weights)
-        fitted.decide([X[:_PROBED_ROWS]])  # so that a fault shows while there is another way to try
+        if self.decides:
+            fitted.decide([X[:_PROBED_ROWS]])  # so that a fault shows while there is another way to try
         return fitted, trials[best]
 
     def _held_out(self, X: Block, labels: np.ndarray, weights: np.ndarray, folds: np.ndarray) -> HeldOut:
-        scores = as_scores(np.zeros((len(labels), len(self.classes))))
-        decisions = predicted_classes(scores)
+        scores = self.link.as_scores(np.zeros(labels.shape))
+        decisions = self.link.decisions(scores) if self.decides else None
         for fold in np.unique(folds[folds >= 0]):
             train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-            if len(np.unique(labels[train])) == len(self.classes):  # else these rows stay undecided
-                fitted = self._fitted(X[train], labels[train], weights[train])
-                scores[test], decisions[test] = fitted.scores([X[test]]), fitted.decide([X[test]])
-        return HeldOut(scores, labels, weights * (folds >= 0), decisions)
+            if self.decides and not labels[train].any(axis=0).all():
+                continue  # a class is missing, so these rows stay undecided
+            fitted = self._fitted(X[train], labels[train], weights[train])
+            scores[test] = fitted.scores([X[test]])
+            if decisions is not None:
+                decisions[test] = fitted._decisions(X[test])
+        return HeldOut(self.link, scores, labels, np.where(folds >= 0, weights, 0), decisions)
 
     def _fitted(self, X: Block, labels: np.ndarray, weights: np.ndarray) -> Self:
         is_weighted = takes_weights(self.estimator) and (weights != 1).any()
         options = {parameter_path(self.estimator, "sample_weight"): weights} if is_weighted else {}
         estimator = clone(self.estimator)
-        estimator.fit(X, self._labels[labels], **options)
+        if self.link.is_multilabel:
+            estimator.fit(X, labels.astype(int), **options)
+            return replace(self, estimator=estimator)
+        estimator.fit(X, self._labels[labels.argmax(axis=1)], **options)
         fitted = replace(self, estimator=estimator)
         return replace(fitted, pairwise=fitted._scores_pairs(X[:: -(-len(labels) // _PROBED_ROWS)]))
 
@@ -150,44 +174,6 @@ class UsersHead:
         decisions = self.decide([X])
         as_pairs, as_classes = (np.mean(s.argmax(axis=1) == decisions) for s in (_votes(scores, 3), scores))
         return bool(as_pairs > as_classes)
-
-
-class UsersLabelsHead(UsersHead):
-    """For several labels a text. The classifier gets the 0/1 matrix, and the thresholds are ours."""
-
-    def fit(
-        self, parts: Sequence[Block], labels: np.ndarray, weights: np.ndarray, folds: np.ndarray
-    ) -> tuple[Self, HeldOut]:
-        return self._search(parts[0], (labels > 0.5).astype(int), weights, folds)
-
-    def scores(self, parts: Sequence[Block]) -> np.ndarray:
-        if hasattr(self.estimator, "decision_function"):
-            return np.asarray(self.estimator.decision_function(parts[0]), np.float64).reshape(
-                -1, len(self.classes)
-            )
-        chances = getattr(self.estimator, "predict_proba", self.estimator.predict)(parts[0])
-        if isinstance(chances, list):  # a matrix for each label, which lacks a class that was never seen
-            chances = np.column_stack(
-                [p @ seen for p, seen in zip(chances, self.estimator.classes_, strict=True)]
-            )
-        return logit(np.clip(as_dense(chances), 0.01, 0.99))
-
-    def decide(self, parts: Sequence[Block]) -> np.ndarray:
-        return self.scores(parts) > 0
-
-    def _held_out(self, X: Block, labels: np.ndarray, weights: np.ndarray, folds: np.ndarray) -> HeldOut:
-        scores = np.zeros(labels.shape)
-        for fold in np.unique(folds):
-            train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-            scores[test] = self._fitted(X[train], labels[train], weights[train]).scores([X[test]])
-        return HeldOutLabels(scores, labels, weights)
-
-    @property
-    def _labels(self) -> np.ndarray:
-        return np.arange(2)
-
-    def _scores_pairs(self, X: Block) -> bool:
-        return False
 
 
 def last_step(classifier: Any) -> Any:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from fastsda._backends import lacks_cupy
-from fastsda._classifier.fit.source import Source, are_few
+from fastsda._classifier.fit.source import Source
 from fastsda._classifier.steps import unfreeze
 from fastsda._input.parameters import is_auto
 from fastsda._pretrained import (
@@ -46,7 +46,7 @@ def load_pretrained(
     vectors = None if given is None else open_vectors(given, settings)
     if isinstance(vectors, EmbeddedVectors):
         # A few examples, or the classes' names, are matched far better by whole texts than by their words.
-        is_few_shot = has_target and not source.form and are_few(len(source), len(source.classes))
+        is_few_shot = has_target and source.has_few_rows
         if teacher is given or (teacher is None and is_few_shot):
             return vectors, EmbeddingCache(vectors.embedder, settings)
     if teacher is None:

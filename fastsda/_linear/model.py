@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
-from functools import cached_property
+from dataclasses import replace
 from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
@@ -14,7 +14,8 @@ from fastsda._input.parameters import check_number, is_auto, is_list
 from fastsda._linear.newton import logistic, squared_hinge
 from fastsda._linear.solvers import DualSolver, NewtonSolver, Solver
 from fastsda._linear.spaces import FeatureSpace, cheaper_space, squared_norms
-from fastsda._model import predicted_classes
+from fastsda._linear.validation import HeldOut
+from fastsda._model import Link, Softmax, predicted_classes
 from fastsda._utils.types import Block, MatrixLike
 
 LOSSES = {"squared_hinge": squared_hinge, "logistic": logistic}
@@ -22,80 +23,9 @@ LOSSES = {"squared_hinge": squared_hinge, "logistic": logistic}
 #: The values of C that "auto" tries, over the rows' mean squared norm.
 _RELATIVE_CS = {"squared_hinge": np.logspace(-1.5, 1.5, 7), "logistic": np.logspace(0, 2, 5)}
 _CAUTIOUS_CS = 0.45 * np.logspace(0, 2, 5)
-_MOST_SEARCH_ROWS = 20_000  # the best C hardly depends on the number of rows
-LEAST_SKILL = 0.15  # of the way from chance to perfect
-_MOST_CELLS = 2**22  # of a matrix with a row for each problem
-
-
-class HeldOut(NamedTuple):
-    """Some rows' scores by models that did not see them."""
-
-    scores: np.ndarray
-    labels: np.ndarray
-    weights: np.ndarray
-
-    #: The predicted classes, where they are not those that the scores favour.
-    decisions: np.ndarray | None = None
-
-    #: Which rows these are, where they are only a sample.
-    rows: np.ndarray | None = None
-
-    @property
-    def predictions(self) -> np.ndarray:
-        return predicted_classes(self.scores) if self.decisions is None else self.decisions
-
-    @property
-    def targets(self) -> np.ndarray:
-        """The labels, as a column for each class."""
-        return np.eye(max(2, self.scores.shape[1]))[self.labels]
-
-    @property
-    def chance(self) -> float:
-        """The accuracy of always naming the class of the greatest weight."""
-        return float(np.bincount(self.labels, self.weights).max() / self.weights.sum())
-
-    @property
-    def skill(self) -> float:
-        """How far the accuracy is on the way from chance to perfect."""
-        return (self.accuracy - self.chance) / ((1 - self.chance) or 1)
-
-    @property
-    def is_near_chance(self) -> bool:
-        return self.skill < LEAST_SKILL or self.accuracy - self.chance <= 2 * self.standard_error
-
-    @property
-    def accuracy(self) -> float:
-        return float(np.average(self.predictions == self.labels, weights=self.weights))
-
-    @property
-    def standard_error(self) -> float:
-        """Of the accuracy."""
-        variance = self.accuracy * (1 - self.accuracy)
-        return float(np.sqrt(variance) * np.linalg.norm(self.weights) / self.weights.sum())
-
-
-class HeldOutLabels(HeldOut):
-    """For several labels a row. `labels` has a column for each, and micro-F1 takes the place of accuracy."""
-
-    @property
-    def chance(self) -> float:
-        """That of giving every row the commonest labels."""
-        totals = np.sort(self.weights @ self.labels)[::-1]
-        given = self.weights.sum() * np.arange(1, len(totals) + 1)
-        return float(np.max(2 * np.cumsum(totals) / (given + totals.sum() + 1e-9)))
-
-    @cached_property
-    def accuracy(self) -> float:
-        """At the best threshold that all the labels could share."""
-        # F1 is at least that of chance, which bounds how many cells it can pay to give.
-        n_cells = min(int(2 * self.labels.sum() / max(self.chance, 1e-9)) + 1, self.scores.size)
-        best = np.argpartition(-self.scores, n_cells - 1, axis=None)[:n_cells]
-        rows, columns = np.divmod(best[np.argsort(-self.scores.flat[best])], self.scores.shape[1])
-        found, given = (
-            np.cumsum(self.weights[rows] * self.labels[rows, columns]),
-            np.cumsum(self.weights[rows]),
-        )
-        return float(np.max(2 * found / (given + self.weights @ self.labels.sum(axis=1) + 1e-9)))
+_MAX_SEARCH_ROWS = 20_000  # the best C hardly depends on the number of rows
+_MAX_CELLS = 2**22  # of a matrix with a row for each problem
+_SOFTMAX = Softmax()
 
 
 class _Trial(NamedTuple):
@@ -143,23 +73,30 @@ class LinearClassifier(BaseEstimator):
         self.n_threads = n_threads
 
     def fit(
-        self, parts: Sequence[Block], labels: np.ndarray, weights: np.ndarray, folds: np.ndarray
+        self,
+        parts: Sequence[Block],
+        labels: np.ndarray,
+        weights: np.ndarray,
+        folds: np.ndarray,
+        link: Link = _SOFTMAX,
     ) -> tuple[Self, HeldOut]:
         """Fit, and also return the cross-validation of the chosen C.
 
-        The labels are 0, 1, ... or, for several a row, a column for each, from 0 to 1.
+        The labels have a column for each class, or are each row's position among the classes.
         """
-        self.is_multilabel = labels.ndim == 2
-        self.classes_ = np.arange(labels.shape[1] if self.is_multilabel else labels.max() + 1)
-        if len(labels) <= _MOST_SEARCH_ROWS:
-            held_out, bias = self._search(parts, labels, weights, folds)
+        if labels.ndim == 1:
+            labels = labels[:, None] == np.arange(labels.max() + 1)
+        self.is_multilabel = link.is_multilabel
+        self.classes_ = np.arange(labels.shape[1])
+        if len(labels) <= _MAX_SEARCH_ROWS:
+            held_out, bias = self._search(parts, labels, weights, folds, link)
         else:
-            rows = np.sort(np.random.default_rng(0).permutation(len(labels))[:_MOST_SEARCH_ROWS])
+            rows = np.sort(np.random.default_rng(0).permutation(len(labels))[:_MAX_SEARCH_ROWS])
             sample = [part[rows] for part in parts]
-            held_out, bias = self._search(sample, labels[rows], weights[rows], folds[rows])
-            self._fit_all(parts, labels, weights)
+            held_out, bias = self._search(sample, labels[rows], weights[rows], folds[rows], link)
+            self._fit_all(parts, _by_problem(labels, len(self.coef_)), weights)
             bias *= len(rows) / len(labels)  # it fades as rows are added
-            held_out = held_out._replace(rows=rows)
+            held_out = replace(held_out, rows=rows)
         self.intercept_ = self.intercept_ - bias
         return self, held_out
 
@@ -175,33 +112,37 @@ class LinearClassifier(BaseEstimator):
 
     def refit(self, parts: Sequence[Block], costs: np.ndarray, tolerance: float = 1e-3) -> Self:
         """Go on from the present weights. costs[i, k] is the weight of row i as an example of class k."""
-        self._set_weights(self.refitter(parts, costs.sum(axis=1).mean(), tolerance)(costs)[0].weights)
+        weights = costs.sum(axis=1)
+        labels = costs / np.where(weights > 0, weights, 1)[:, None]
+        self._set_weights(self.refitter(parts, weights.mean(), tolerance)(labels, weights)[0].weights)
         return self
 
     def refitter(
         self, parts: Sequence[Block], mean_weight: float, tolerance: float = 1e-3
-    ) -> Callable[[np.ndarray], tuple[Self, np.ndarray]]:
-        """A function from one set of costs after another to a new model, and its scores for the rows."""
-        backend, solutions = CpuBackend(self.n_threads), None
+    ) -> Callable[[np.ndarray, np.ndarray], tuple[Self, np.ndarray]]:
+        """A function from soft labels and weights to a new model and its scores, with a warm start."""
+        backend = CpuBackend(self.n_threads)
+        solutions = None
         solver = self._dual_solver(backend, parts, self.C_ * mean_weight)
         if solver is None:
             solver = NewtonSolver(FeatureSpace(backend, parts), LOSSES[self.loss], tolerance)
             solutions = self.weights if self.weights.shape[1] == solver.size else None
 
-        def refit(costs: np.ndarray) -> tuple[Self, np.ndarray]:
+        def refit(labels: np.ndarray, weights: np.ndarray) -> tuple[Self, np.ndarray]:
             nonlocal solutions
-            positive = self.C_ * _by_problem(costs)
+            costs = self.C_ * weights
+            positive = costs * _by_problem(labels, len(self.coef_))
             with backend.active():
-                solutions, scores = solver.solve(positive, self.C_ * costs.sum(axis=1) - positive, solutions)
+                solutions, scores = solver.solve(positive, costs - positive, solutions)
                 return self.with_weights(solver.by_feature(solutions)), scores.T
 
         return refit
 
-    def own_parts(self, costs: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        """About how far its own costs have moved each unit row's score, in the squared hinge."""
-        positive, total = _by_problem(costs).T, costs.sum(axis=1, keepdims=True)
-        pulls = positive * np.maximum(1 - scores, 0) - (total - positive) * np.maximum(1 + scores, 0)
-        return pulls * np.minimum(2 * self.C_, 1 / np.maximum(total, 1e-12))  # no more than is still missing
+    def self_influence(self, labels: np.ndarray, weights: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """About how far its own label has moved each unit row's score, in the squared hinge."""
+        positive = _by_problem(labels, len(self.coef_)).T
+        pulls = positive * np.maximum(1 - scores, 0) - (1 - positive) * np.maximum(1 + scores, 0)
+        return pulls * np.minimum(2 * self.C_ * weights, 1)[:, None]  # no more than is still missing
 
     def scores(self, parts: Sequence[Block]) -> np.ndarray:
         """One column for two classes, else one for each."""
@@ -225,18 +166,14 @@ class LinearClassifier(BaseEstimator):
         scores = scores.reshape(len(scores), -1)
         return (scores > 0).astype(int) if self.is_multilabel else self.classes_[predicted_classes(scores)]
 
-    def _members(self, labels: np.ndarray) -> np.ndarray:
-        """A row for each two-class problem, which says how far each row is an example for it."""
-        return labels.T if self.is_multilabel else _by_problem(np.eye(len(self.classes_), dtype=bool)[labels])
-
-    def _fit_all(self, parts: Sequence[Block], labels: np.ndarray, weights: np.ndarray) -> None:
+    def _fit_all(self, parts: Sequence[Block], members: np.ndarray, weights: np.ndarray) -> None:
         """With the C that a sample has chosen."""
         backend = CpuBackend(self.n_threads)
         with backend.active():
             solver = self._dual_solver(backend, parts, self.C_ * weights.mean())
             start = None if solver else self.weights[None]
             solver = solver or NewtonSolver(FeatureSpace(backend, parts), LOSSES[self.loss])
-            solved = _solutions(solver, self.C_ * weights[None], self._members(labels), start)
+            solved = _solutions(solver, self.C_ * weights[None], members, start)
             self._set_weights(np.vstack([solver.by_feature(solutions) for _, _, solutions, _ in solved]))
 
     def _dual_solver(self, backend: CpuBackend, parts: Sequence[Block], mean_cost: float) -> Solver | None:
@@ -244,10 +181,11 @@ class LinearClassifier(BaseEstimator):
         return DualSolver.if_suited(backend, parts, mean_cost) if is_allowed else None
 
     def _search(
-        self, parts: Sequence[Block], labels: np.ndarray, weights: np.ndarray, folds: np.ndarray
+        self, parts: Sequence[Block], labels: np.ndarray, weights: np.ndarray, folds: np.ndarray, link: Link
     ) -> tuple[HeldOut, np.ndarray]:
         """Choose C and set the weights. Returns the cross-validation, and the bias taken out of it."""
-        backend, held_out = CpuBackend(self.n_threads), HeldOutLabels if self.is_multilabel else HeldOut
+        backend = CpuBackend(self.n_threads)
+        members = _by_problem(labels, link.n_scores(labels.shape[1]))
         # The last "fold" leaves nothing out: the final model is solved along with the rest.
         training = weights * (folds != np.arange(folds.max() + 2)[:, None])
         candidates = self._candidates(parts)
@@ -255,17 +193,20 @@ class LinearClassifier(BaseEstimator):
             solver = self._dual_solver(backend, parts, candidates[-1] * weights.mean()) or NewtonSolver(
                 cheaper_space(backend, parts, len(candidates) * len(training)), LOSSES[self.loss]
             )
-            solutions, trials = None, []
+            solutions = None
+            trials = []
             for C in candidates:  # ascending, so that each starts from the one before
-                solutions, unseen, seen = _validate(
-                    solver, C * training, self._members(labels), folds, solutions
-                )
-                bias = self.cautious * (weights @ unseen - weights @ seen) / weights.sum()
+                solutions, unseen, seen = _validate(solver, C * training, members, folds, solutions)
+                bias = np.zeros(len(members))
+                if self.cautious:
+                    bias = (weights @ unseen - weights @ seen) / weights.sum()
                 unseen -= bias
-                trials.append(_Trial(float(C), solutions[-1].copy(), held_out(unseen, labels, weights), bias))
+                held_out = HeldOut(link, unseen, labels, weights)
+                trials.append(_Trial(float(C), solutions[-1].copy(), held_out, bias))
                 if is_auto(self.C) and _is_past_its_peak(trials):
                     break  # each C costs more than the last
-            chosen, solutions = self._choose(trials) if trials[1:] else trials[0], None
+            del solutions  # those of every fold, which may be large
+            chosen = self._choose(trials) if len(trials) > 1 else trials[0]
             self._set_weights(solver.by_feature(chosen.solution))
         self.C_ = chosen.C
         return chosen.held_out, chosen.bias
@@ -273,7 +214,9 @@ class LinearClassifier(BaseEstimator):
     def _choose(self, trials: list[_Trial]) -> _Trial:
         """Near its peak, validation is flat and noisy, and the lower C holds up better on other domains."""
         best = max((trial.held_out for trial in trials), key=lambda held_out: held_out.accuracy)
-        slack = is_auto(self.C) * (1 if self.cautious else 0.5) * best.standard_error
+        slack = 0.0
+        if is_auto(self.C):
+            slack = best.standard_error if self.cautious else best.standard_error / 2
         return next(trial for trial in trials if trial.held_out.accuracy >= best.accuracy - slack)
 
     def _candidates(self, parts: Sequence[Block]) -> np.ndarray:
@@ -283,7 +226,8 @@ class LinearClassifier(BaseEstimator):
         return relative / (sum(squared_norms(part).mean() for part in parts) or 1)
 
     def _set_weights(self, weights: np.ndarray) -> None:
-        self.coef_, self.intercept_ = np.ascontiguousarray(weights[:, :-1]), weights[:, -1].astype(np.float64)
+        self.coef_ = np.ascontiguousarray(weights[:, :-1])
+        self.intercept_ = weights[:, -1].astype(np.float64)
 
 
 def _solutions(
@@ -291,7 +235,7 @@ def _solutions(
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
     """The folds, problems, solutions and scores of as many problems at a time as memory comfortably holds."""
     fold, column = np.divmod(np.arange(len(costs) * len(members)), len(members))
-    step = max(1, _MOST_CELLS // max(solver.size, costs.shape[1]))
+    step = max(1, _MAX_CELLS // max(solver.size, costs.shape[1]))
     for first in range(0, len(fold), step):
         f, c = fold[first : first + step], column[first : first + step]
         positive = costs[f] * members[c]
@@ -302,10 +246,12 @@ def _validate(
     solver: Solver, costs: np.ndarray, members: np.ndarray, folds: np.ndarray, start: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The solutions by fold and problem, and each row's scores by its own fold and by the last."""
-    kept, (unseen, seen) = start, (np.zeros(members.shape) for _ in range(2))
+    kept = start
+    unseen, seen = np.zeros(members.shape), np.zeros(members.shape)
     for f, c, solutions, scores in _solutions(solver, costs, members, start):
         kept = np.empty((len(costs), len(members), solver.size), solutions.dtype) if kept is None else kept
-        kept[f, c], is_last = solutions, f == len(costs) - 1
+        kept[f, c] = solutions
+        is_last = f == len(costs) - 1
         seen[c[is_last]] = scores[is_last]
         for fold in np.unique(f):
             rows = np.flatnonzero(folds % len(costs) == fold)
@@ -318,9 +264,9 @@ def _is_past_its_peak(trials: list[_Trial]) -> bool:
     return max(accuracies[-2:]) < max(accuracies)
 
 
-def _by_problem(memberships: np.ndarray) -> np.ndarray:
-    """From a column for each class to a row for each two-class problem."""
-    return memberships.T[1:] if memberships.shape[1] == 2 else memberships.T
+def _by_problem(labels: np.ndarray, n_scores: int) -> np.ndarray:
+    """A row for each two-class problem. Where two classes share one score, it is the second's."""
+    return labels.T[-n_scores:]
 
 
 def check_C(C: Any) -> None:

@@ -22,8 +22,8 @@ from fastsda._linear.spaces import Space
 #: The value, slope and curvature at each margin.
 Loss: TypeAlias = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray, np.ndarray]]
 
-_MOST_STEPS = 100
-_MOST_INNER_STEPS = 250
+_MAX_STEPS = 100
+_MAX_INNER_STEPS = 250
 _INNER_TOLERANCE = 0.1
 
 
@@ -57,7 +57,7 @@ def minimise(
         up, down, p, n = loss(scores), loss(-scores), positive[open_], negative[open_]
         return (p * up[0] + n * down[0]).sum(axis=1), p * up[1] - n * down[1], p * up[2] + n * down[2]
 
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MAX_STEPS):
         w, scores = solutions[open_], all_scores[open_]
         value, slope, curvature = data_terms(scores)
         step, step_scores = _newton_step(space, w + space.pull(slope), curvature)
@@ -94,7 +94,7 @@ def _newton_step(space: Space, gradient: np.ndarray, curvature: np.ndarray) -> t
     goal = _INNER_TOLERANCE**2 * size
     # The arrays shrink to the problems still open, which `live` numbers.
     live, unfinished = np.arange(len(gradient)), size > 0
-    for _ in range(_MOST_INNER_STEPS):
+    for _ in range(_MAX_INNER_STEPS):
         if not unfinished.all():
             state = live, residual, direction, direction_scores, curvature, size, goal
             live, residual, direction, direction_scores, curvature, size, goal = (

@@ -9,8 +9,8 @@ from fastsda._utils.types import Block
 
 #: The L1 penalties to try, over the smallest that selects nothing.
 _RELATIVE_PENALTIES = np.geomspace(0.9, 1e-3, 45)
-_MOST_NEWCOMERS = 100
-_MOST_NEWTON_STEPS = 50
+_MAX_NEWCOMERS = 100
+_MAX_NEWTON_STEPS = 50
 
 
 def select_features(X: Block, labels: np.ndarray, n_selected: int) -> np.ndarray:
@@ -31,7 +31,7 @@ def select_features(X: Block, labels: np.ndarray, n_selected: int) -> np.ndarray
             wanted = np.flatnonzero((slope > penalty) & ~tried)
             if attempt and len(wanted) == 0:
                 break
-            tried[wanted[np.argsort(-slope[wanted], kind="stable")[:_MOST_NEWCOMERS]]] = True
+            tried[wanted[np.argsort(-slope[wanted], kind="stable")[:_MAX_NEWCOMERS]]] = True
             columns = np.flatnonzero(tried)
             Z = (as_dense(X[:, columns]) - scaler.mean_[columns]) / scaler.scale_[columns]
             weights[columns], intercept = _l1_svm(Z, signs, shares, penalty, weights[columns], intercept)
@@ -54,7 +54,7 @@ def _l1_svm(
     def objective(w: np.ndarray, b: float) -> float:
         return penalty * np.abs(w).sum() + shares @ np.maximum(1 - signs * (Z @ w + b), 0) ** 2 / 2
 
-    for _ in range(_MOST_NEWTON_STEPS):
+    for _ in range(_MAX_NEWTON_STEPS):
         inside, before = signs * (Z @ w + b) < 1, objective(w, b)
         lasso = Lasso(penalty / shares[inside].sum(), precompute=True, warm_start=True, max_iter=100_000)
         lasso.coef_ = w.copy()

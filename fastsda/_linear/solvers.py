@@ -17,9 +17,9 @@ from fastsda._linear.spaces import FeatureSpace, Space, squared_norms
 from fastsda._utils.types import Array, Block, Sparse, is_sparse
 
 _N_ORDERS = 7  # one fixed order of the rows would converge several times more slowly
-_MOST_SWEEPS = 500
+_MAX_SWEEPS = 500
 _TOLERANCE = 0.03  # a tighter one changes no accuracy
-_HIGHEST_COST = 50  # of an average row; the sweeps needed grow with it
+_MAX_COST = 50  # of an average row; the sweeps needed grow with it
 
 
 class Solver(Protocol):
@@ -59,7 +59,7 @@ class DualSolver:
     @classmethod
     def if_suited(cls, backend: CpuBackend, parts: Sequence[Block], mean_cost: float) -> "DualSolver | None":
         sparse, dense = parts[0], parts[1] if len(parts) == 2 else np.empty((parts[0].shape[0], 0))
-        if is_sparse(sparse) and not is_sparse(dense) and len(parts) <= 2 and mean_cost <= _HIGHEST_COST:
+        if is_sparse(sparse) and not is_sparse(dense) and len(parts) <= 2 and mean_cost <= _MAX_COST:
             return cls(backend, sparse, dense) if sparse.nnz < 2**31 else None
         return None
 
@@ -89,7 +89,7 @@ class DualSolver:
             _grouped(negative),
             duals,
             tolerance=_TOLERANCE,
-            most_sweeps=_MOST_SWEEPS,
+            most_sweeps=_MAX_SWEEPS,
             n_threads=self._n_threads,
         )
         if not settled.all():

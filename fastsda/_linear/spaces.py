@@ -13,7 +13,7 @@ import scipy.sparse as sp
 from fastsda._backends import Backend
 from fastsda._utils.types import Block, Operand, is_sparse
 
-_MOST_GRAM_ROWS = 8000  # half a gigabyte
+_MAX_GRAM_ROWS = 8000  # half a gigabyte
 
 
 class Space(Protocol):
@@ -101,7 +101,7 @@ def cheaper_space(backend: Backend, parts: Sequence[Block], n_problems: int) -> 
     features, n_rows = FeatureSpace(backend, parts), parts[0].shape[0]
     # A sparse entry costs about ten dense ones. The Gram matrix pays only if enough steps will use it.
     work = sum(10 * part.nnz if is_sparse(part) else part.size for part in parts) + 20 * features.size
-    if n_rows <= min(_MOST_GRAM_ROWS, 2000 * n_problems) and n_rows**2 < work:
+    if n_rows <= min(_MAX_GRAM_ROWS, 2000 * n_problems) and n_rows**2 < work:
         return RowSpace(backend, features)
     return features
 

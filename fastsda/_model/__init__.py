@@ -4,20 +4,21 @@ from fastsda._model.calibration import Calibration, Posterior
 from fastsda._model.deferral import Deferral
 from fastsda._model.diagnostic import Diagnostic, TransferWarning
 from fastsda._model.explanation import LeadingTerm
-from fastsda._model.link import (
-    Link,
-    Sigmoid,
-    Softmax,
+from fastsda._model.link import Link, Sigmoid, Softmax
+from fastsda._model.logits import (
     as_scores,
     by_class,
     logit,
     margins_of,
+    mean_probabilities,
+    offsets_for_shares,
     predicted_classes,
     sigmoid,
     softmax,
 )
 from fastsda._model.model import DECISIONS, FitInfo, Model
 from fastsda._model.prevalence import MAX_GROUPS, PrevalenceEstimator, Share
+from fastsda._model.scaling import best_thresholds
 from fastsda._model.scorer import Effects, Scored, Scorer, TermTable
 
 __all__ = [
@@ -41,9 +42,12 @@ __all__ = [
     "TermTable",
     "TransferWarning",
     "as_scores",
+    "best_thresholds",
     "by_class",
     "logit",
     "margins_of",
+    "mean_probabilities",
+    "offsets_for_shares",
     "predicted_classes",
     "sigmoid",
     "softmax",

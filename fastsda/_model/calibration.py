@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fastsda._model.link import behind, margins_of
+from fastsda._model.logits import behind, margins_of
 
 _CELLS_AT_ONCE = 2**17
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastsda._model.link import softmax
+from fastsda._model.logits import softmax
 
 _TRUST, _TRUST_DEVIATION = 0.5, 0.35  # 0 is the mean probability, and 1 is EM
 _OWN_DEVIATION = 0.32  # of a group's log-odds

@@ -7,7 +7,7 @@ from itertools import accumulate
 import numpy as np
 
 from fastsda._model.calibration import Posterior, favourites
-from fastsda._model.link import softmax
+from fastsda._model.logits import softmax
 
 _SEED = 0x5EED_5A7E
 _THINNEST_TAIL = 0.005  # that the draws can show

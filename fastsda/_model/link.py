@@ -9,13 +9,25 @@ Calibration works on questions, each of which has one right answer. A `Softmax` 
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-_MAX_LOGIT = 30.0  # so that a probability of zero can be overruled
+from fastsda._model.logits import (
+    as_scores,
+    behind,
+    by_class,
+    logit,
+    margins_of,
+    offsets_for_shares,
+    predicted_classes,
+    sigmoid,
+    softmax,
+)
+from fastsda._model.scaling import best_thresholds, platt_scaling, temperature_scaling
+
 _CELLS_AT_ONCE = 2**19
 
 
@@ -29,6 +41,13 @@ class Link(ABC):
     @abstractmethod
     def as_scores(self, logits: np.ndarray) -> np.ndarray:
         """From a column for each class."""
+
+    def n_answers(self, n_classes: int) -> int:
+        """To each question."""
+        return self.split_shares(np.zeros((1, n_classes)))[0].shape[1]
+
+    def n_scores(self, n_classes: int) -> int:
+        return len(self.as_scores(np.zeros(n_classes)))
 
     @abstractmethod
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
@@ -80,6 +99,32 @@ class Link(ABC):
         n_found = weights @ (decisions * labels).sum(axis=1)
         n_given_or_true = weights @ (decisions.sum(axis=1) + labels.sum(axis=1))
         return float(2 * n_found / n_given_or_true) if n_given_or_true else 0.0
+
+    @abstractmethod
+    def best_metric(self, scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
+        """The metric of scores that have not been scaled."""
+
+    @abstractmethod
+    def chance(self, labels: np.ndarray, weights: np.ndarray) -> float:
+        """The best metric that one answer for all rows could get."""
+
+    @abstractmethod
+    def fit_scaling(
+        self, scores: np.ndarray, labels: np.ndarray, weights: np.ndarray, *, is_centred: bool = True
+    ) -> tuple[Any, np.ndarray]:
+        """The inverse temperature and the offsets that make logits of held-out scores.
+
+        Scores are centred if training has suited them to these labels' shares.
+        """
+
+    def with_thresholds(self, logits: np.ndarray) -> Self:
+        """The link that decides best for rows like these."""
+        return self
+
+    def offsets_for_shares(self, logits: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """What to add to the logits, so that the mean of the rows' probabilities is these shares."""
+        questions = zip(self.split_logits(logits), self.split_shares(shares[None]), strict=True)
+        return np.concatenate([offsets_for_shares(each, answers[0]) for each, answers in questions])
 
     @abstractmethod
     def widening(self, known: np.ndarray, classes: np.ndarray) -> np.ndarray:
@@ -160,6 +205,17 @@ class Softmax(Link):
     def curvature(self, probabilities: np.ndarray) -> float:
         return float(np.mean(1 - np.square(probabilities).sum(axis=1)))
 
+    def best_metric(self, scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
+        return float(np.average(labels[np.arange(len(labels)), predicted_classes(scores)], weights=weights))
+
+    def chance(self, labels: np.ndarray, weights: np.ndarray) -> float:
+        return float((weights @ labels).max() / weights.sum())
+
+    def fit_scaling(
+        self, scores: np.ndarray, labels: np.ndarray, weights: np.ndarray, *, is_centred: bool = True
+    ) -> tuple[float, np.ndarray]:
+        return temperature_scaling(scores, labels, weights, with_offsets=not is_centred)
+
     def widening(self, known: np.ndarray, classes: np.ndarray) -> np.ndarray:
         """A new class starts midway between the others."""
         selection = _selection(known, classes)
@@ -238,6 +294,30 @@ class Sigmoid(Link):
         """The mean would be next to nothing, since most labels are far from most rows."""
         return 0.1
 
+    def best_metric(self, scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
+        """At the best threshold that all the labels could share."""
+        # F1 is at least that of chance, which bounds how many cells it can pay to give.
+        n_cells = min(int(2 * labels.sum() / max(self.chance(labels, weights), 1e-9)) + 1, scores.size)
+        best = np.argpartition(-scores, n_cells - 1, axis=None)[:n_cells]
+        rows, columns = np.divmod(best[np.argsort(-scores.flat[best])], scores.shape[1])
+        found = np.cumsum(weights[rows] * labels[rows, columns])
+        given = np.cumsum(weights[rows])
+        return float(np.max(2 * found / (given + weights @ labels.sum(axis=1) + 1e-9)))
+
+    def chance(self, labels: np.ndarray, weights: np.ndarray) -> float:
+        totals = np.sort(weights @ labels)[::-1]
+        given = weights.sum() * np.arange(1, len(totals) + 1)
+        return float(np.max(2 * np.cumsum(totals) / (given + totals.sum() + 1e-9)))
+
+    def fit_scaling(
+        self, scores: np.ndarray, labels: np.ndarray, weights: np.ndarray, *, is_centred: bool = True
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A label's score of zero is no even chance, so it always gets an offset."""
+        return platt_scaling(scores, labels, weights)
+
+    def with_thresholds(self, logits: np.ndarray) -> Self:
+        return replace(self, thresholds=best_thresholds(logits))
+
     def widening(self, known: np.ndarray, classes: np.ndarray) -> np.ndarray:
         """A new label starts at zero."""
         return _selection(known, classes)
@@ -274,44 +354,6 @@ class Sigmoid(Link):
             counts = np.bincount(rows, minlength=len(given)).tolist()
             predictions += [collection(islice(labels, count)) for count in counts]
         return predictions
-
-
-def by_class(scores: np.ndarray) -> np.ndarray:
-    return scores if scores.shape[-1] > 1 else np.concatenate([np.zeros_like(scores), scores], axis=-1)
-
-
-def as_scores(logits: np.ndarray) -> np.ndarray:
-    """From a column for each class."""
-    return logits if logits.shape[-1] > 2 else logits[..., 1:] - logits[..., :1]
-
-
-def predicted_classes(scores: np.ndarray) -> np.ndarray:
-    return (scores[:, 0] > 0).astype(np.intp) if scores.shape[1] == 1 else scores.argmax(axis=1)
-
-
-def softmax(logits: np.ndarray) -> np.ndarray:
-    logits = by_class(logits)
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
-
-
-def sigmoid(logits: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-np.clip(logits, -_MAX_LOGIT, _MAX_LOGIT)))
-
-
-def logit(probabilities: np.ndarray) -> np.ndarray:
-    return np.log(probabilities) - np.log1p(-probabilities)
-
-
-def behind(logits: np.ndarray) -> np.ndarray:
-    """Logits whose highest, in each row, is 0."""
-    return np.maximum(logits - logits.max(axis=1, keepdims=True), -_MAX_LOGIT)
-
-
-def margins_of(logits: np.ndarray) -> np.ndarray:
-    """How far each row's favourite class leads its second."""
-    second, first = np.partition(by_class(logits), -2, axis=1)[:, -2:].T
-    return first - second
 
 
 def _selection(known: np.ndarray, classes: np.ndarray) -> np.ndarray:

@@ -12,7 +12,8 @@ from fastsda._model.calibration import Calibration
 from fastsda._model.deferral import Deferral, name_of
 from fastsda._model.diagnostic import Diagnostic
 from fastsda._model.explanation import Explanation, LeadingTerm, explanation_of, leading_terms
-from fastsda._model.link import Link, predicted_classes
+from fastsda._model.link import Link
+from fastsda._model.logits import predicted_classes
 from fastsda._model.prevalence import PrevalenceEstimator, check_level
 from fastsda._model.scorer import Scored, Scorer
 

@@ -12,10 +12,10 @@ from sklearn.base import clone
 
 from fastsda._classifier import TransferClassifier
 from fastsda._classifier.features import Features, View
-from fastsda._classifier.own_head import UsersHead, UsersLabelsHead
+from fastsda._classifier.own_head import UsersHead
 from fastsda._classifier.scoring import PipelineScorer
 from fastsda._classifier.steps import Steps, unfreeze
-from fastsda._model import TermTable
+from fastsda._model import Sigmoid, Softmax, TermTable
 from fastsda._persistence import legacy
 from fastsda._persistence.container import FORMAT_VERSION
 from fastsda._persistence.model import (
@@ -124,8 +124,8 @@ def _pipeline_scorer(state: State, steps: Steps, prefix: str) -> PipelineScorer:
     if has_group(state, "parts.conventions."):
         # Calibration never moves a classifier of the user's, so it knows only the fitted classes.
         classes = state[f"{UNCALIBRATED}classes" if has_group(state, UNCALIBRATED) else "classes"]
-        kind = UsersLabelsHead if state["link"] == "sigmoid" else UsersHead
-        head = kind(head, classes, **group(state, _CONVENTIONS, "parts.conventions."))
+        link = Sigmoid() if state["link"] == "sigmoid" else Softmax()
+        head = UsersHead(head, classes, link, **group(state, _CONVENTIONS, "parts.conventions."))
     return PipelineScorer(steps, head, **group(state, ["offsets", "empty_scores"], f"parts.{prefix}"))
 
 

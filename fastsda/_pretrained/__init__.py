@@ -1,7 +1,8 @@
 """What a pretrained model knows, and all that touches sentence-transformers.
 
 `vectors` gives words their vectors. For a teacher, an `embedders.Embedder` turns texts into numbers, and a
-`Reader` those into logits. `trial` decides how far to trust them, and `deferral` asks again when predicting.
+`LinearProbe` those into logits. `evaluation` decides how far to trust them, and `deferral` asks again when
+predicting.
 """
 
 from fastsda._model import Deferral
@@ -15,16 +16,8 @@ from fastsda._pretrained.embedders import (
     is_name,
     load_embedder,
 )
-from fastsda._pretrained.reader import Reader
-from fastsda._pretrained.trial import (
-    BLENDED,
-    DROPPED,
-    Verdict,
-    rows_to_teach,
-    try_teacher,
-    try_teacher_on_labels,
-)
-from fastsda._pretrained.valley import shift_to_valley
+from fastsda._pretrained.evaluation import BLENDED, DROPPED, Verdict, evaluate_teacher
+from fastsda._pretrained.probe import LinearProbe
 from fastsda._pretrained.vector_cache import EmbeddedVectors
 from fastsda._pretrained.vectors import WordVectors, open_vectors, vectors_of_terms
 
@@ -37,7 +30,7 @@ __all__ = [
     "EmbeddedVectors",
     "EmbeddingCache",
     "Encodings",
-    "Reader",
+    "LinearProbe",
     "RunSettings",
     "Running",
     "TeacherCache",
@@ -45,13 +38,10 @@ __all__ = [
     "WordVectors",
     "check_defer",
     "check_teacher",
+    "evaluate_teacher",
     "is_name",
     "load_embedder",
     "meanings_of",
     "open_vectors",
-    "rows_to_teach",
-    "shift_to_valley",
-    "try_teacher",
-    "try_teacher_on_labels",
     "vectors_of_terms",
 ]

@@ -1,15 +1,14 @@
-"""Fitting what takes scores to probabilities and class shares. This room knows no texts."""
+"""Class shares: an estimate without labels, and what checked rows say. This room knows no texts."""
 
 from fastsda._shares.curves import fit_posterior, likeliest_curve
-from fastsda._shares.labels import best_thresholds, fit_curves
-from fastsda._shares.odds import fit_sharpness, offsets_for_shares, scores_of_shares
+from fastsda._shares.label_shift import Anchors, Prior, estimate_prior, find_anchors, without_domain_shift
 
 __all__ = [
-    "best_thresholds",
-    "fit_curves",
+    "Anchors",
+    "Prior",
+    "estimate_prior",
+    "find_anchors",
     "fit_posterior",
-    "fit_sharpness",
     "likeliest_curve",
-    "offsets_for_shares",
-    "scores_of_shares",
+    "without_domain_shift",
 ]

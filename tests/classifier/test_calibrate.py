@@ -43,7 +43,9 @@ def kind(request):
 
 @pytest.fixture(scope="module")
 def fitted(kind):
-    return fit(kind, self_training=False)  # which leaves something to put right
+    """It takes the classes for equally common, which leaves something to put right."""
+    prior = {"negative": 0.5, "positive": 0.5} if kind is ONE_LABEL else None
+    return fit(kind, self_training=False, target_prior=prior)
 
 
 @pytest.fixture

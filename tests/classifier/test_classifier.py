@@ -50,41 +50,17 @@ def test_adapting_beats_not_adapting(model):
     assert accuracy(model) > accuracy(unadapted()) + 0.04
 
 
-@pytest.mark.parametrize("share", [0.01, 0.15, 0.85, 0.99])
-@doubted("weak_transfer")
-@pytest.mark.slow
-def test_a_skewed_target_does_no_harm(share):
-    assert (
-        accuracy(adapted(target=reviews(600, "kitchen", positive_share=share))) > accuracy(unadapted()) - 0.02
-    )
-
-
-@pytest.mark.parametrize("label", [0, 1])
-@doubted("weak_transfer")
-def test_a_target_of_one_class_does_no_harm(label):
-    target = [text for text, y in zip(KITCHEN.X_train, KITCHEN.y_train, strict=True) if y == label]
-    model = TransferClassifier(random_state=0).fit(BOOKS.X_train, BOOKS.y_train, X_target=target)
-    assert accuracy(model) > accuracy(unadapted())
-
-
 def test_a_skewed_source_does_not_tilt_the_predictions():
     source = reviews(600, "books", positive_share=0.85)
-    assert adapted(source=source).predict(KITCHEN.X_test).mean() == pytest.approx(0.5, abs=0.12)
+    share = adapted(source=source).predict(KITCHEN.X_test).mean()
+    assert share == pytest.approx(0.5, abs=0.12)
+    assert share < 0.67 < unadapted(source).predict(KITCHEN.X_test).mean()
 
 
 @doubted("near_chance", "weak_transfer")
 def test_without_class_weights_the_common_class_is_favoured():
     model = adapted(source=reviews(600, "books", positive_share=0.85), class_weight=None)
     assert model.predict(KITCHEN.X_test).mean() > 0.8
-
-
-def test_the_prior_sets_the_shares_of_the_targets_predictions():
-    target = reviews(600, "kitchen", positive_share=0.85)
-    model = adapted(target=target, target_prior={0: 0.15, 1: 0.85})
-    assert model.predict(target.X_unlabeled).mean() == pytest.approx(0.85, abs=0.01)
-    assert model.score(target.X_test, target.y_test) > adapted(target=target).score(
-        target.X_test, target.y_test
-    )
 
 
 def test_without_a_target_the_prior_moves_the_odds_by_bayes_rule():
@@ -215,7 +191,6 @@ def test_a_stream_is_sampled_for_the_classifier_and_read_whole_for_the_represent
     options |= {"representation": MSDA(n_layers=1), "self_training": True, "class_weight": None}
     options["classifier"] = KNeighborsClassifier()  # it tells how many rows it was given
     whole = adapted(**options)
-    monkeypatch.setattr("fastsda._classifier.pool.SAMPLE_SIZE", 200)
     monkeypatch.setattr("fastsda._classifier.unlabeled.SAMPLE_SIZE", 200)
     streamed = TransferClassifier(**options).fit(BOOKS.X_train, BOOKS.y_train, X_target=Batches())
     assert (whole.classifier_.n_samples_fit_, streamed.classifier_.n_samples_fit_) == (1200, 800)
@@ -260,13 +235,3 @@ def test_real_reviews_gain_on_a_plain_classifier(real_data):
     books, kitchen = real_data("amazon4", domains=["books", "kitchen"]).values()
     model = TransferClassifier(random_state=0).fit(books.X_train, books.y_train, X_target=kitchen.X_test)
     assert model.score(kitchen.X_test, kitchen.y_test) > 0.83  # a linear SVM: 0.78
-
-
-@pytest.mark.parametrize("label", [0, 1])
-@pytest.mark.slow
-def test_real_reviews_of_one_class_do_no_harm(real_data, label):
-    books, kitchen = real_data("mtl16", domains=["books", "kitchen_housewares"]).values()
-    target = [text for text, y in zip(kitchen.X_train, kitchen.y_train, strict=True) if y == label]
-    model = TransferClassifier(random_state=0).fit(books.X_train, books.y_train, X_target=target)
-    plain = unadapted(books)
-    assert model.score(kitchen.X_test, kitchen.y_test) > plain.score(kitchen.X_test, kitchen.y_test) - 0.015

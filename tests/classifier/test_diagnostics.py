@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pytest
+from label_kinds import KINDS, ONE_LABEL, SEVERAL_LABELS
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastsda import TransferClassifier, TransferWarning, load, save
@@ -13,10 +14,10 @@ BOOKS, KITCHEN = make_reviews(600, domains=["books", "kitchen"], random_state=0)
 X, Y, TARGET = BOOKS.X_train, np.array(["bad", "good"])[BOOKS.y_train].tolist(), KITCHEN.X_train
 
 
-def fit(texts=X, labels=Y, target=TARGET):
+def fit(texts=X, labels=Y, target=TARGET, kind=ONE_LABEL):
     """The model, and the messages of the warnings."""
     with warnings.catch_warnings(record=True, action="always", category=TransferWarning) as caught:
-        model = TransferClassifier(random_state=0).fit(texts, labels, X_target=target)
+        model = TransferClassifier(random_state=0).fit(texts, kind.given(labels), X_target=target)
     return model, [str(warning.message) for warning in caught]
 
 
@@ -26,14 +27,21 @@ def test_a_sound_fit_is_silent(target):
     assert model.diagnostics_ == messages == []
 
 
+SHUFFLED = np.random.default_rng(0).permutation(Y)
+OF_EITHER_KIND = [
+    ("few_labelled_rows", {"texts": X[:20], "labels": Y[:20]}, "only 20"),
+    ("few_labelled_rows", {"texts": X[:20] * 30, "labels": Y[:20] * 30}, "only 20"),
+    ("little_shared_vocabulary", {"target": [text[::-1] for text in TARGET]}, "another language"),
+    ("repeated_target", {"target": TARGET[:3] * 100}, "only 3"),
+]
+
+
 @pytest.mark.parametrize(
     ("code", "arguments", "words"),
     [
-        ("few_labelled_rows", {"texts": X[:20], "labels": Y[:20]}, "only 20"),
-        ("few_labelled_rows", {"texts": X[:20] * 30, "labels": Y[:20] * 30}, "only 20"),
-        ("near_chance", {"labels": np.random.default_rng(0).permutation(Y)}, "chance"),
-        ("little_shared_vocabulary", {"target": [text[::-1] for text in TARGET]}, "another language"),
-        ("repeated_target", {"target": TARGET[:3] * 100}, "only 3"),
+        *((code, {"kind": kind, **given}, words) for kind in KINDS for code, given, words in OF_EITHER_KIND),
+        ("near_chance", {"labels": SHUFFLED}, "chance"),
+        ("unlearned_labels", {"labels": SHUFFLED, "kind": SEVERAL_LABELS}, "chance"),
         ("small_class", {"labels": ["god", "Good", "god", *Y[3:]]}, "'god' (2), 'Good' (1)"),
         ("empty_label", {"labels": [""] * 50 + Y[50:]}, "50 rows"),
     ],
@@ -47,11 +55,17 @@ def test_a_doubt_is_recorded_and_raised(code, arguments, words, tmp_path):
     assert load(tmp_path / "model.fsda").diagnostics_ == model.diagnostics_
 
 
-def test_a_target_that_the_sources_words_say_little_about_is_a_weak_transfer():
+@pytest.mark.parametrize("kind", KINDS, ids=repr)
+def test_a_target_that_the_sources_words_say_little_about_is_a_weak_transfer(kind):
     rng, dull = np.random.default_rng(0), "The it was is I this and to for me on a of".split()  # noqa: SIM905
-    model, messages = fit(target=[" ".join(rng.choice(dull, 20)) for _ in range(300)])
+    model, messages = fit(target=[" ".join(rng.choice(dull, 20)) for _ in range(300)], kind=kind)
     assert dict(model.diagnostics_)["weak_transfer"] in messages
     assert "Check some random rows" in dict(model.diagnostics_)["weak_transfer"]
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=repr)
+def test_a_target_like_the_source_is_no_weak_transfer(kind):
+    assert fit(target=BOOKS.X_test, kind=kind)[0].diagnostics_ == []
 
 
 def test_overlap_is_recorded_and_not_raised():

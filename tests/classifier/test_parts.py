@@ -138,7 +138,8 @@ def test_a_vectorizer_is_fitted_on_both_domains_as_by_hand(vectorizer):
     )
     terms = clone(vectorizer).fit(BOOKS.X_train + KITCHEN.X_train).transform
     expected = classifier.fit(terms(BOOKS.X_train), BOOKS.y_train).decision_function(terms(KITCHEN.X_test))
-    assert_allclose(model.decision_function(KITCHEN.X_test), expected, atol=0.02)
+    offsets = model.decision_function(KITCHEN.X_test) - expected  # the target's shares may move the threshold
+    assert np.ptp(offsets) < 0.02
 
 
 @doubted("near_chance")
@@ -151,7 +152,8 @@ def test_the_users_threshold_holds_until_something_moves_it():
     assert (expected != alone(LogisticRegression()).fit(X, y).predict(target)).mean() > 0.1
 
     with_prior = alone(strict, target_prior={"a": 0.2, "b": 0.8}).fit(X, y, X_target=target)
-    assert (with_prior.predict(target) == "b").mean() == pytest.approx(0.8, abs=0.02)
+    assert with_prior.predict_proba(target)[:, 1].mean() == pytest.approx(0.8, abs=0.01)
+    assert (with_prior.predict(target) == "b").mean() > 0.78
     model.calibrate(target[:30], ["b"] * 30)
     assert (model.predict(target) == "b").mean() > 0.8
 

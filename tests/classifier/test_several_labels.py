@@ -16,8 +16,8 @@ from fastsda import Predictor, TransferClassifier, TransferWarning, load, save
 from fastsda._classifier.fit import scorer
 from fastsda._input.label_sets import MAX_LABELS
 from fastsda._model import link
+from fastsda._model.scaling import best_thresholds, platt_scaling
 from fastsda._persistence import tree
-from fastsda._shares import best_thresholds, fit_curves
 
 X, SETS = tickets(600, 0)
 TARGET, TRUTH = tickets(1500, 1, rates=(0.15, 0.5, 0.05))
@@ -323,7 +323,7 @@ def test_curves_recover_the_true_logits():
     scores, slopes, offsets = rng.normal(size=(40_000, 3)), np.array([2, 2.5, 3]), np.array([-1, -3, -5])
     chances = 1 / (1 + np.exp(-slopes * scores - offsets))
     truth = rng.random(scores.shape) < chances
-    np.testing.assert_allclose(fit_curves(scores, truth, np.ones(40_000)), [slopes, offsets], rtol=0.06)
+    np.testing.assert_allclose(platt_scaling(scores, truth, np.ones(40_000)), [slopes, offsets], rtol=0.06)
     for k, threshold in enumerate(best_thresholds(slopes * scores + offsets)):
         best = max(f1_score(truth[:, k], chances[:, k] > each) for each in np.linspace(0.05, 0.6, 12))
         assert f1_score(truth[:, k], chances[:, k] > threshold) > best - 0.005

@@ -42,9 +42,7 @@ def hub(monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize("share", [0, 0.1, 0.3, 0.6, 1])
-def test_about_that_share_of_new_texts_is_deferred_and_they_are_the_least_sure(share, kind, request):
-    if kind is not ONE_LABEL and share in (0.3, 0.6):
-        request.applymarker(pytest.mark.xfail(reason="the threshold comes from rows that were trained on"))
+def test_about_that_share_of_new_texts_is_deferred_and_they_are_the_least_sure(share, kind):
     teacher = knowing()
     model = fit(teacher, kind)
     margins = np.abs(model.decision_function(TEST)).reshape(len(TEST), -1).min(axis=1)

@@ -7,6 +7,7 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from label_kinds import KINDS, ONE_LABEL
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -34,18 +35,28 @@ def knowing(**options):
     return Knowing(texts, np.r_[Y, *[KITCHEN.y_train, KITCHEN.y_test] * 2], **options)
 
 
-def fit(teacher, target=TARGET, y=Y, **options):
-    return TransferClassifier(teacher=teacher, random_state=0, **options).fit(X, y, X_target=target)
+def fit(teacher, target=TARGET, kind=ONE_LABEL, **options):
+    model = TransferClassifier(teacher=teacher, random_state=0, **options)
+    return model.fit(X, kind.given(Y), X_target=target)
+
+
+@pytest.fixture(params=KINDS, ids=repr)
+def kind(request):
+    return request.param
+
+
+def accuracy(model, kind, texts=TEST):
+    return np.mean(kind.has(model.predict(texts), 1) == KITCHEN.y_test)
 
 
 def codes(model):
     return [code for code, _ in model.diagnostics_]
 
 
-def test_the_student_learns_nearly_what_true_labels_would_teach():
-    told = TransferClassifier(random_state=0).fit(TARGET, KITCHEN.y_train).score(TEST, KITCHEN.y_test)
-    assert fit(None).score(TEST, KITCHEN.y_test) < 0.65
-    assert fit(knowing()).score(TEST, KITCHEN.y_test) > max(0.75, told - 0.04)
+def test_the_student_learns_nearly_what_true_labels_would_teach(kind):
+    told = accuracy(TransferClassifier(random_state=0).fit(TARGET, kind.given(KITCHEN.y_train)), kind)
+    assert accuracy(fit(None, kind=kind), kind) < 0.65
+    assert accuracy(fit(knowing(), kind=kind), kind) > max(0.75, told - 0.04)
 
 
 @pytest.mark.parametrize("classifier", ["svm", LogisticRegression(), MultinomialNB(), KNeighborsClassifier()])
@@ -63,7 +74,7 @@ def test_of_short_source_texts_it_encodes_more():
 
 
 def test_it_encodes_few_source_texts_n_taught_of_the_target_and_none_twice(monkeypatch):
-    monkeypatch.setattr("fastsda._pretrained.trial._SOURCE_CHARACTERS", 1000)
+    monkeypatch.setattr("fastsda._pretrained.evaluation._SOURCE_CHARACTERS", 1000)
     teacher = knowing()
     model = fit(teacher, (TARGET + X[:50] + ["", " "]) * 2, n_taught=200, defer=0.5)
     assert len(teacher.asked) <= 256 + 200
@@ -74,9 +85,9 @@ def test_it_encodes_few_source_texts_n_taught_of_the_target_and_none_twice(monke
     assert teacher.asked.keys() <= set(X + TARGET + TEST)
 
 
-def test_a_seed_repeats_the_result_and_a_stream_gives_the_same():
-    first = fit(knowing(), n_taught=200).decision_function(TEST)
-    streamed = fit(knowing(), iter([TARGET[:100], TARGET[100:]]), n_taught=200)
+def test_a_seed_repeats_the_result_and_a_stream_gives_the_same(kind):
+    first = fit(knowing(), kind=kind, n_taught=200).decision_function(TEST)
+    streamed = fit(knowing(), iter([TARGET[:100], TARGET[100:]]), kind, n_taught=200)
     assert_allclose(streamed.decision_function(TEST), first, atol=1e-5)
 
 
@@ -114,9 +125,9 @@ def test_three_classes_and_a_stray_one():
         assert model.predict_proba(target[400:])[:, 0].max() < 0.01
 
 
-def test_a_large_source_is_compared_on_the_rows_that_were_validated(monkeypatch):
-    monkeypatch.setattr("fastsda._linear.model._MOST_SEARCH_ROWS", 400)
-    message = dict(fit(knowing(noise=50), KITCHEN.X_train).diagnostics_)["teacher_dropped"]
+def test_a_large_source_is_compared_on_the_rows_that_were_validated(monkeypatch, kind):
+    monkeypatch.setattr("fastsda._linear.model._MAX_SEARCH_ROWS", 400)
+    message = dict(fit(knowing(noise=50), KITCHEN.X_train, kind).diagnostics_)["teacher_dropped"]
     assert int(message.partition("without it ")[2][:2]) > 70
 
 
@@ -125,10 +136,14 @@ def test_a_useless_teacher_is_dropped_before_it_reads_the_target():
     with warnings.catch_warnings(action="error"):
         model = fit(teacher, KITCHEN.X_train, defer=0.3)
     assert codes(model) == ["teacher_dropped"]
-    assert_array_equal(
-        model.predict_proba(KITCHEN.X_test), fit(None, KITCHEN.X_train).predict_proba(KITCHEN.X_test)
-    )
     assert teacher.asked.keys() <= set(X)
+
+
+@pytest.mark.parametrize("target", [KITCHEN.X_train, TARGET], ids=["familiar", "foreign"])
+def test_a_teacher_of_pure_noise_changes_nothing(kind, target):
+    model = fit(knowing(noise=50), target, kind, defer=0.3)
+    assert "teacher_dropped" in codes(model)
+    assert_array_equal(model.predict_proba(target), fit(None, target, kind).predict_proba(target))
 
 
 def test_a_weaker_teacher_is_blended_and_does_no_harm():
@@ -137,17 +152,19 @@ def test_a_weaker_teacher_is_blended_and_does_no_harm():
     untaught = fit(None, KITCHEN.X_train).score(KITCHEN.X_test, KITCHEN.y_test)
     assert model.score(KITCHEN.X_test, KITCHEN.y_test) > untaught - 0.02
     assert model.set_params(defer=0.5).score(KITCHEN.X_test, KITCHEN.y_test) > untaught
+    # The teacher alone is right 76% of the time.
+    assert model.set_params(defer=1).score(KITCHEN.X_test, KITCHEN.y_test) > 0.82
 
 
-def test_a_weaker_teacher_is_all_that_a_foreign_target_has():
+def test_a_weaker_teacher_is_all_that_a_foreign_target_has(kind):
     with pytest.warns(TransferWarning, match="knows both languages"):
-        model = fit(knowing(noise=1))
+        model = fit(knowing(noise=1), kind=kind)
     assert not {"teacher_blended", "teacher_dropped"} & set(codes(model))
-    assert model.score(TEST, KITCHEN.y_test) > 0.65
+    assert accuracy(model, kind) > 0.65
 
 
-def test_a_good_teacher_leaves_no_diagnostic():
-    assert fit(knowing(), KITCHEN.X_train).diagnostics_ == []
+def test_a_good_teacher_leaves_no_diagnostic(kind):
+    assert fit(knowing(), KITCHEN.X_train, kind).diagnostics_ == []
 
 
 def test_a_fitted_transformer_may_teach_with_sparse_rows_and_survives_cloning_if_frozen():

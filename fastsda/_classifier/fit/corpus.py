@@ -1,21 +1,22 @@
 """Documents become one matrix of terms."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
 import scipy.sparse as sp
 
-from fastsda._classifier import pool
+from fastsda._classifier import unlabeled
+from fastsda._classifier.config import FitConfig
 from fastsda._classifier.fit.source import Source
-from fastsda._classifier.recipe import Recipe
 from fastsda._classifier.steps import unfreeze, vectorise
+from fastsda._classifier.unlabeled import UnlabeledData
 from fastsda._input.documents import count_documents, join_documents
 from fastsda._input.matrix import as_sparse
 from fastsda._linear import duplicate_groups
-from fastsda._pretrained import WordVectors, meanings_of
-from fastsda._text import ReviewVectorizer
-from fastsda._tokens import Terms
+from fastsda._pretrained import WordVectors, vectors_of_terms
+from fastsda._text import ReviewVectorizer, Terms
 from fastsda._utils.memory import Need, require_memory
 from fastsda._utils.types import Block, Sparse, is_sparse
 
@@ -31,19 +32,23 @@ class Corpus:
     matrix: Block
     is_bag: bool
 
-    #: The rows to train on, the rows to adapt to, and a number for each source row that equal ones share.
+    #: Which classes are trained on, their rows, and the rows to adapt to.
+    is_trained: np.ndarray
     source_rows: np.ndarray
     target_rows: np.ndarray
+
+    #: A number for each source row, which equal ones share.
     groups: np.ndarray
 
-    #: The pools that have more documents than these.
-    streams: list[pool.Pool]
+    #: The unlabelled data that has more documents than these.
+    streams: list[UnlabeledData]
 
     #: Some columns, and the pretrained vector of each.
-    meanings: tuple[np.ndarray, np.ndarray] | None = None
+    word_vectors: tuple[np.ndarray, np.ndarray] | None = None
 
-    #: The columns of the words that are there only for their vectors, and their rows. `matrix` lacks them.
-    lent: tuple[np.ndarray, Sparse] | None = None
+    #: The columns of the words that are there only for their vectors, and their values, which `matrix` lacks.
+    vector_only_columns: np.ndarray = field(default_factory=partial(np.empty, 0, np.intp))
+    vector_only_matrix: Sparse | None = None
 
     @property
     def rows(self) -> np.ndarray:
@@ -58,53 +63,61 @@ class Corpus:
     @property
     def in_source(self) -> np.ndarray | None:
         """Which terms the labelled rows use."""
-        if not self.is_bag:
-            return None
-        return (
-            np.bincount(as_sparse(self.matrix[: len(self.groups)]).indices, minlength=self.matrix.shape[1])
-            > 0
-        )
+        return document_frequency(self.matrix[: len(self.groups)]) > 0 if self.is_bag else None
 
 
-def read_corpus(recipe: Recipe, source: Source, target: pool.Pool, others: pool.Pool) -> Corpus:
+def read_corpus(config: FitConfig, source: Source, target: UnlabeledData, others: UnlabeledData) -> Corpus:
     documents = join_documents([source.documents, *target.pieces, *others.pieces])
-    vectorizer = recipe.new_vectorizer(documents)
+    vectorizer = config.new_vectorizer(documents)
     matrix = vectorise(vectorizer, documents, fit=True)
-    sample = np.random.default_rng(recipe.seed).permutation(sum(map(count_documents, target.pieces)))
-    target_rows = len(source) + np.sort(sample[: pool.SAMPLE_SIZE])
+    sample = np.random.default_rng(config.seed).permutation(sum(map(count_documents, target.pieces)))
+    target_rows = len(source) + np.sort(sample[: unlabeled.SAMPLE_SIZE])
     _require_memory(len(source) + len(target_rows), matrix.shape[1], len(source.classes))
 
     values = matrix.data if is_sparse(matrix) else matrix
     is_bag = np.count_nonzero(values) < _BAG_DENSITY * matrix.shape[0] * matrix.shape[1]
     is_bag = is_bag or (vectorizer is not None and values.min(initial=0) >= 0)
     # The user's own classifier sees every class, as it would by hand.
-    source_rows = np.flatnonzero(source.is_learned[source.strata] | (not isinstance(recipe.classifier, str)))
-    groups = duplicate_groups(matrix[: len(source)])
-    streams = [each for each in (target, others) if each.has_more]
-    return Corpus(documents, vectorizer, matrix, bool(is_bag), source_rows, target_rows, groups, streams)
+    is_trained = source.is_learned if isinstance(config.classifier, str) else np.ones_like(source.is_learned)
+    return Corpus(
+        documents,
+        vectorizer,
+        matrix,
+        bool(is_bag),
+        is_trained,
+        source_rows=np.flatnonzero(is_trained[source.strata]),
+        target_rows=target_rows,
+        groups=duplicate_groups(matrix[: len(source)]),
+        streams=[each for each in (target, others) if each.has_more],
+    )
 
 
-def with_meanings(corpus: Corpus, vectors: WordVectors) -> Corpus:
+def with_word_vectors(corpus: Corpus, vectors: WordVectors) -> Corpus:
     """The vocabulary gains the vectors' commonest words, which any later text may hold."""
-    holders = np.bincount(as_sparse(corpus.matrix).indices, minlength=corpus.matrix.shape[1])
-    old = cast(Terms, corpus.terms)
-    names, rows = meanings_of(vectors, old, holders)
-    own, matrix, lent = set(old.names().tolist()), corpus.matrix, None
+    terms = cast(Terms, corpus.terms)
+    names, rows = vectors_of_terms(vectors, terms, document_frequency(corpus.matrix))
+    own = set(terms.names().tolist())
+    matrix = corpus.matrix
     if type(corpus.vectorizer) is ReviewVectorizer:  # not a frozen one
         corpus.vectorizer.add_words(set(names) - own)
         matrix = corpus.vectorizer.transform(corpus.documents)
     column_of = {name: column for column, name in enumerate(cast(Terms, corpus.terms).names().tolist())}
     if len(column_of) > len(own):
-        is_lent = np.array([name not in own for name in column_of])
-        lent = np.flatnonzero(is_lent), _only(as_sparse(matrix), is_lent)
-        matrix = _only(as_sparse(matrix), ~is_lent)
+        is_added = np.array([name not in own for name in column_of])
+        added = _only(as_sparse(matrix), is_added)
+        corpus = replace(corpus, vector_only_columns=np.flatnonzero(is_added), vector_only_matrix=added)
+        matrix = _only(as_sparse(matrix), ~is_added)
     columns = np.array([column_of.get(name, -1) for name in names])
     order = np.argsort(columns)[np.count_nonzero(columns < 0) :]
-    return replace(corpus, matrix=matrix, meanings=(columns[order], rows[order]), lent=lent)
+    return replace(corpus, matrix=matrix, word_vectors=(columns[order], rows[order]))
+
+
+def document_frequency(X: Block) -> np.ndarray:
+    return np.bincount(as_sparse(X).indices, minlength=X.shape[1])
 
 
 def _only(X: Sparse, is_kept: np.ndarray) -> Sparse:
-    X = sp.csr_array((X.data * is_kept[X.indices], X.indices.copy(), X.indptr.copy()), X.shape)
+    X = sp.csr_array((np.where(is_kept[X.indices], X.data, 0), X.indices.copy(), X.indptr.copy()), X.shape)
     X.eliminate_zeros()
     return X
 

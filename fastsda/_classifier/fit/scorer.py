@@ -5,30 +5,33 @@ from dataclasses import replace
 import numpy as np
 
 from fastsda._classifier.features import folded
-from fastsda._classifier.fit.adaptation import Trained
 from fastsda._classifier.fit.source import Source
+from fastsda._classifier.fit.training import Trained
 from fastsda._classifier.own_head import UsersHead
 from fastsda._classifier.scoring import PipelineScorer
 from fastsda._classifier.steps import Steps
-from fastsda._model import Deferral, Link, Scorer, TermTable
+from fastsda._model import Deferral, Scorer, TermTable
 
 #: A larger table drops the weights that move no score, which a file then leaves out.
-_MAX_WEIGHTS, _MIN_WEIGHT = 2**22, 0.01
+_MAX_WEIGHTS = 2**22
+_MIN_WEIGHT = 0.01
 
 
-def final_scorer(trained: Trained, steps: Steps, source: Source, link: Link, *, is_bag: bool) -> Scorer:
+def final_scorer(
+    trained: Trained, steps: Steps, source: Source, prior: np.ndarray, *, is_bag: bool
+) -> Scorer:
     head, features = trained.head, steps.features
-    empty_scores = link.scores_of(source.assumed_shares(trained.estimated_prior)) / trained.sharpness
+    offsets = trained.offsets / trained.inverse_temperature
+    empty_scores = trained.link.scores_of(prior) / trained.inverse_temperature
     can_be_empty = is_bag and (steps.vectorizer is not None or features is not None)
     if isinstance(head, UsersHead):
-        is_shifted = source.prior is not None or trained.estimated_prior is not None
-        is_moved = is_shifted or trained.self_trained or trained.deferral is not None
-        head = replace(head, decides=not (is_moved or link.is_multilabel))
-        return PipelineScorer(steps, head, trained.offsets, empty_scores if can_be_empty else None)
+        is_moved = offsets.any() or trained.self_trained or trained.deferral is not None
+        head = replace(head, decides=head.decides and not is_moved)
+        return PipelineScorer(steps, head, offsets, empty_scores if can_be_empty else None)
 
     weights = folded(head.weights.astype(np.float64, copy=False), trained.views)
-    weights[:, -1] += trained.offsets
-    weights = _with_stray_classes(weights, source, trained.sharpness)
+    weights[:, -1] += offsets
+    weights = _with_stray_classes(weights, source, trained.inverse_temperature)
     if (
         features is None
         or features.term_weights is None
@@ -51,6 +54,16 @@ def final_scorer(trained: Trained, steps: Steps, source: Source, link: Link, *, 
         weights[:, -1],
         empty_scores,
     )
+
+
+def final_prior(trained: Trained, source: Source, is_trained: np.ndarray) -> np.ndarray:
+    """The shares that the probabilities assume. A class that was not trained on keeps the source's."""
+    if source.prior is not None:
+        return source.prior
+    shares = source.shares.copy()
+    if trained.prior is not None:
+        shares[is_trained] = trained.prior.shares * shares[is_trained].sum()
+    return shares
 
 
 def final_deferral(deferral: Deferral | None, source: Source) -> Deferral | None:

@@ -2,36 +2,39 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from fastsda._classifier.config import FitConfig
 from fastsda._classifier.features import Features, View, beside, is_counts
 from fastsda._classifier.fit.corpus import Corpus
-from fastsda._classifier.fit.source import Source, are_few
+from fastsda._classifier.fit.source import Source
 from fastsda._classifier.fit.spool import spooled
-from fastsda._classifier.recipe import Recipe
 from fastsda._classifier.representation import CommonTerms, FoldedMSDA
 from fastsda._classifier.steps import Steps, as_code, unfreeze, vectorise
 from fastsda._input.matrix import as_dense, as_sparse
 from fastsda._input.parameters import is_auto
 from fastsda._layer import Stack
 from fastsda._linear import assign_folds, near_copy_groups
-from fastsda._tokens import Terms
+from fastsda._model import Link
+from fastsda._shares import Prior
+from fastsda._text import Terms
 from fastsda._utils.fitting import fit_transform
-from fastsda._utils.types import Block, Sparse
+from fastsda._utils.types import Block, Sparse, is_sparse
 
 #: Of a word that is there for its vector. It gets no weight of its own, and adds nothing to a row's length.
-LENT_WEIGHT = 1e-3
+VECTOR_ONLY_WEIGHT = 1e-3
 
-_PAIR_WEIGHT = 0.7  # pairs outnumber words, and carry over less well
-_PADDING = 1  # a row is as long as if it held this many more of the rarest terms
-_VIEW_LENGTHS = {
-    64: 0.35,
-    128: 0.5,
-}  # by rank, against the terms' 1: few strong directions need little weight
-_DISUSE = 0.36  # a term that the target uses a tenth as often keeps under half its weight
+MIN_TARGET_ROWS_A_CLASS = 50  # the mean score of fewer is mostly chance
+PAIR_WEIGHT = 0.7  # pairs outnumber words, and carry over less well
+PADDING = 1  # a row is as long as if it held this many more of the rarest terms
+DISUSE_EXPONENT = 0.36  # a term that the target uses a tenth as often keeps under half its weight
+
+#: By the mSDA's rank, against the terms' 1. A few strong directions need little weight.
+VIEW_LENGTHS = {64: 0.35, 128: 0.5}
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,14 +43,20 @@ class Task:
 
     parts: Sequence[Block]
     views: Sequence[View]
+    link: Link
 
-    #: By source row. Labels count only the classes that are trained on, or have a column for each of several.
-    #: Fold -1 is never held out.
+    #: By source row, for the classes that are trained on. Fold -1 is never held out.
     labels: np.ndarray
+    strata: np.ndarray
     weights: np.ndarray
     folds: np.ndarray
 
+    #: Those classes' shares: in training, and in `target_prior`.
+    shares: np.ndarray
     prior: np.ndarray | None
+
+    vector_only_columns: np.ndarray
+    has_few_rows: bool
 
     #: Whether the classifier is "auto", so that the first part is the input.
     is_ours: bool
@@ -61,30 +70,43 @@ class Task:
         return self.parts[0].shape[0] - self.n_source
 
     @property
+    def n_classes(self) -> int:
+        """Of several labels, each has two."""
+        return self.link.n_answers(self.labels.shape[1])
+
+    @property
     def target_parts(self) -> list[Block]:
         return [part[self.n_source :] for part in self.parts]
 
-    @property
-    def is_multilabel(self) -> bool:
-        return self.labels.ndim == 2
+    @cached_property
+    def has_terms(self) -> bool:
+        """Whether our own classifier gives a weight to each term of a bag of words."""
+        terms = self.parts[0]
+        return self.is_ours and is_sparse(terms) and terms.nnz > 0 and terms.data.min() >= 0
 
     @property
-    def n_classes(self) -> int:
-        """Of several labels, each has two."""
-        return 2 if self.is_multilabel else int(self.labels.max()) + 1
+    def has_large_target(self) -> bool:
+        return self.n_target >= MIN_TARGET_ROWS_A_CLASS * self.n_classes
 
     @property
-    def has_few_rows(self) -> bool:
-        return are_few(self.n_source, self.n_classes)
+    def shows_label_shift(self) -> bool:
+        """Whether the target's shares can be estimated. Several labels gain nothing by that."""
+        return self.has_large_target and not (self.has_few_rows or self.link.is_multilabel)
 
     @property
-    def costs(self) -> np.ndarray:
-        """The weight of each source row as an example of each class."""
-        return np.eye(self.n_classes)[self.labels] * self.weights[:, None]
+    def given_prior(self) -> Prior | None:
+        """`target_prior`, if the target has enough rows to be held to it."""
+        return Prior(self.prior, self.prior) if self.prior is not None and self.has_large_target else None
 
     @property
-    def shares(self) -> np.ndarray:
-        return np.bincount(self.labels, self.weights) / self.weights.sum()
+    def prior_offsets(self) -> np.ndarray | float:
+        """What `target_prior` adds to the logits by Bayes' rule, which needs no target."""
+        return 0.0 if self.prior is None else self.link.scores_of(self.prior / self.shares)
+
+    def padded_labels(self) -> tuple[np.ndarray, np.ndarray]:
+        """The labels and weights of all the rows. The target's are zero, for the caller to fill in."""
+        labels = np.vstack([self.labels, np.zeros((self.n_target, self.labels.shape[1]))])
+        return labels, np.r_[self.weights, np.zeros(self.n_target)]
 
     def with_view(self, columns: np.ndarray, vectors: np.ndarray, length: float) -> "Task":
         view, code = View.fit(as_sparse(self.parts[0]), columns, vectors, length)
@@ -99,35 +121,45 @@ class Task:
         )
 
 
-def pose_task(recipe: Recipe, source: Source, corpus: Corpus) -> tuple[Steps, Task]:
+def build_features(config: FitConfig, source: Source, corpus: Corpus) -> tuple[Steps, Task]:
     X = corpus.matrix if len(corpus.rows) == corpus.matrix.shape[0] else corpus.matrix[corpus.rows]
-    words = corpus.terms
-    representation = recipe.new_representation(
+    terms = corpus.terms
+    representation = config.new_representation(
         is_bag=corpus.is_bag, is_vectorised=corpus.vectorizer is not None
     )
-    is_ours, linear = is_auto(recipe.classifier), unfreeze(representation)
-    is_linear = is_ours and corpus.is_bag and isinstance(linear, FoldedMSDA)
+    is_ours = is_auto(config.classifier)
+    msda = unfreeze(representation)
+    is_linear = is_ours and corpus.is_bag and isinstance(msda, FoldedMSDA)
     code = _fit_representation(representation, corpus, None if is_linear else X)
-    features = _fit_features(X, code, corpus, words) if is_ours else None
-    if corpus.lent is not None:
-        X = X + corpus.lent[1][corpus.rows]
+    features = _fit_features(X, code, corpus, terms) if is_ours else None
+    if corpus.vector_only_matrix is not None:
+        X = X + corpus.vector_only_matrix[corpus.rows]
 
-    classes, labels = np.unique(source.strata[corpus.source_rows], return_inverse=True)
+    rows, is_trained = corpus.source_rows, corpus.is_trained
     task = Task(
-        features.parts(X, code) if features is not None else [X if code is None else code],
-        [],
-        source.labels if source.form else labels,
-        source.weights[corpus.source_rows],
-        _folds(source, corpus, recipe.seed)[corpus.source_rows],
-        None if source.prior is None else source.prior[classes] / source.prior[classes].sum(),
-        is_ours,
+        parts=features.parts(X, code) if features is not None else [X if code is None else code],
+        views=[],
+        link=source.link,
+        labels=source.labels if is_trained.all() else source.labels[np.ix_(rows, is_trained)],
+        strata=source.strata[rows],
+        weights=source.weights[rows],
+        folds=_folds(source, corpus, config.seed)[rows],
+        shares=_among(source.shares, is_trained),
+        prior=None if source.prior is None else _among(source.prior, is_trained),
+        vector_only_columns=corpus.vector_only_columns,
+        has_few_rows=source.has_few_rows,
+        is_ours=is_ours,
     )
     if features is not None and is_linear:
-        length = np.interp(linear.rank, list(_VIEW_LENGTHS), list(_VIEW_LENGTHS.values()))
-        task = task.with_view(linear.columns_, linear.vectors_, float(length))
+        length = np.interp(msda.rank, list(VIEW_LENGTHS), list(VIEW_LENGTHS.values()))
+        task = task.with_view(msda.columns_, msda.vectors_, float(length))
         features = replace(features, view=task.views[0])
-    is_word = None if words is None else words.is_word()
+    is_word = None if terms is None else terms.is_word()
     return Steps(corpus.vectorizer, representation, features, is_word), task
+
+
+def _among(shares: np.ndarray, is_trained: np.ndarray) -> np.ndarray:
+    return shares[is_trained] / (1 - shares[~is_trained].sum())
 
 
 def _fit_representation(representation: Any, corpus: Corpus, X: Block | None) -> Block | None:
@@ -145,21 +177,21 @@ def _fit_representation(representation: Any, corpus: Corpus, X: Block | None) ->
     return None if X is None else as_code(representation.transform(X))
 
 
-def _fit_features(X: Block, code: Block | None, corpus: Corpus, words: Terms | None) -> Features:
+def _fit_features(X: Block, code: Block | None, corpus: Corpus, terms: Terms | None) -> Features:
     """Every mean is of source and target together. One for each would assume that their shares are equal."""
     code_mean = None if code is None else as_dense(code).mean(axis=0, dtype=np.float64).astype(np.float32)
     if not corpus.is_bag:
-        mean, spread = as_dense(X).mean(axis=0, dtype=np.float64), as_dense(X).std(axis=0, dtype=np.float64)
+        mean = as_dense(X).mean(axis=0, dtype=np.float64)
+        spread = as_dense(X).std(axis=0, dtype=np.float64)
         scale = np.where(spread > 1e-7 * np.abs(mean), spread, np.inf) * np.sqrt(X.shape[1])
         return Features(None, mean, scale, code_mean)
     if not is_counts(X := as_sparse(X)):
         return Features(None, None, None, code_mean)
     weights = term_weights(X, len(corpus.source_rows))
-    if words is not None:
-        weights[words.is_pair()] *= _PAIR_WEIGHT
-    if corpus.lent is not None:
-        weights[corpus.lent[0]] *= LENT_WEIGHT
-    return Features(weights, None, None, code_mean, padding=_PADDING * float(weights.max()) ** 2)
+    if terms is not None:
+        weights[terms.is_pair()] *= PAIR_WEIGHT
+    weights[corpus.vector_only_columns] *= VECTOR_ONLY_WEIGHT
+    return Features(weights, None, None, code_mean, padding=PADDING * float(weights.max()) ** 2)
 
 
 def term_weights(X: Sparse, n_source: int) -> np.ndarray:
@@ -170,7 +202,7 @@ def term_weights(X: Sparse, n_source: int) -> np.ndarray:
     )
     weights = 1 + np.log((1 + X.shape[0]) / np.maximum(1 + in_source + in_target, 2))
     if n_target:
-        weights *= np.minimum((in_target + 1) / n_target / ((in_source + 1) / n_source), 1) ** _DISUSE
+        weights *= np.minimum((in_target + 1) / n_target / ((in_source + 1) / n_source), 1) ** DISUSE_EXPONENT
     return weights.astype(np.float32)
 
 
@@ -179,6 +211,7 @@ def _folds(source: Source, corpus: Corpus, seed: int) -> np.ndarray:
     if corpus.is_bag:
         groups = near_copy_groups(as_sparse(corpus.matrix[: len(source)]), groups)
     strata = source.strata
-    folds, is_learned = np.full(len(source), -1), source.is_learned[strata]
+    is_learned = source.is_learned[strata]
+    folds = np.full(len(source), -1)
     folds[is_learned] = assign_folds(strata[is_learned], groups[is_learned], seed)
     return folds

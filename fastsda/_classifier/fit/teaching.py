@@ -1,146 +1,148 @@
-"""The teacher's part in a fit: its answers become the soft labels of some target rows."""
+"""Distillation: the teacher's answers become the soft labels of some target rows."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from fastsda._classifier.fit.adaptation import ENOUGH_ROWS_A_CLASS, Trained, self_train, train_on_source
+from fastsda._classifier.config import FitConfig
 from fastsda._classifier.fit.corpus import Corpus
-from fastsda._classifier.fit.task import Task
-from fastsda._classifier.recipe import Recipe
+from fastsda._classifier.fit.self_training import refitter, self_train
+from fastsda._classifier.fit.task import MIN_TARGET_ROWS_A_CLASS, Task
+from fastsda._classifier.fit.training import Trained
 from fastsda._input.documents import take_documents
 from fastsda._input.matrix import as_sparse
 from fastsda._input.parameters import is_auto
-from fastsda._linear import HeldOutLabels, assign_folds, duplicate_groups
-from fastsda._model import logit, margins_of, sigmoid, softmax
-from fastsda._pretrained import (
-    Deferral,
-    Encodings,
-    Reader,
-    Verdict,
-    rows_to_teach,
-    shift_to_valley,
-    try_teacher,
-    try_teacher_on_labels,
-)
-from fastsda._shares import fit_sharpness, offsets_for_shares, scores_of_shares
+from fastsda._linear import assign_folds, duplicate_groups
+from fastsda._model import Deferral
+from fastsda._pretrained import EmbeddingCache, LinearProbe, Verdict, evaluate_teacher
+from fastsda._shares import Prior, estimate_prior
 
 _SOFTENING = 0.6
-# Of a row, against a source row in an untaught fit.
-_SOURCE_WEIGHT, _TAUGHT_WEIGHT, _UNTAUGHT_WEIGHT = 0.6, 3, 0.3
+
+# The weight of a row, against that of a source row in an untaught fit.
+_SOURCE_WEIGHT = 0.6
+_TAUGHT_WEIGHT = 3
+_UNTAUGHT_WEIGHT = 0.3
 
 
 def teach(
-    untaught: Trained, task: Task, teacher: Encodings, recipe: Recipe, corpus: Corpus, *, is_foreign: bool
-) -> Trained:
-    """`is_foreign` says that the untaught model will fail on the target."""
-    source, target = (
-        take_documents(corpus.documents, rows) for rows in (corpus.source_rows, corpus.target_rows)
-    )
-    rows = rows_to_teach(target, recipe.n_taught, recipe.seed)
-    if task.has_few_rows:
-        embeddings = (
-            teacher.embed(source, "source texts"),
-            teacher.embed(take_documents(target, rows), "target texts"),
-        )
-        verdict = Verdict(1.0, 0.0, [], Reader.of_examples(embeddings[0], task.labels, embeddings[1]))
-    else:
-        verdict = try_teacher(
-            teacher, source, task.labels, task.weights, untaught.held_out, recipe.seed, is_foreign
-        )
-    if verdict.reader is None:
-        return replace(untaught, notes=verdict.diagnostics)
-
-    logits = verdict.reader.logits(teacher.embed(take_documents(target, rows), "target texts"))
-    # The blend was weighed on the source's held-out scores, so ours take their sharpness.
-    held_out = untaught.held_out
-    own = verdict.own * fit_sharpness(held_out.scores, held_out.targets, held_out.weights)
-    logits += own * (untaught.target_scores + untaught.offsets)[rows]
-    shift = _shift(logits, task, verdict.teacher)
-    reader, logits = replace(verdict.reader, intercept=verdict.reader.intercept + shift), logits + shift
-
-    # Further rounds seldom help a student. It keeps what the untaught model's own rounds found.
-    self_training = not is_auto(recipe.self_training) and bool(recipe.self_training)
-    costs = _costs(untaught, task, rows, logits, untaught.self_trained and not (self_training or is_foreign))
-    groups = duplicate_groups(target)
-    folds = assign_folds(np.isin(groups, groups[rows]), groups, recipe.seed)
-    student = _student(untaught, task, costs, rows, logits, folds, self_training and len(rows) < len(target))
-    known = np.diff(as_sparse(corpus.matrix[corpus.target_rows]).indptr) > 0
-    margins = student.sharpness * margins_of(student.target_scores + student.offsets) * known
-    deferral = Deferral.of(reader, verdict.own, margins, teacher.embedder, len(rows))
-    return replace(student, deferral=deferral, notes=verdict.diagnostics)
-
-
-def teach_labels(
-    untaught: Trained, task: Task, teacher: Encodings, recipe: Recipe, corpus: Corpus, *, is_foreign: bool
-) -> Trained:
-    """As `teach`, for several labels a text. The taught rows join the source, with soft labels."""
-    source, target = (
-        take_documents(corpus.documents, rows) for rows in (corpus.source_rows, corpus.target_rows)
-    )
-    rows, ours = rows_to_teach(target, recipe.n_taught, recipe.seed), untaught.held_out
-    source = source if ours.rows is None else take_documents(source, ours.rows)
-    ours = HeldOutLabels(untaught.held_out_logits, ours.labels, ours.weights)
-    verdict = try_teacher_on_labels(teacher, source, ours, recipe.seed, is_foreign)
-    if verdict.reader is None:
-        return replace(untaught, notes=verdict.diagnostics)
-
-    logits = verdict.reader.logits(teacher.embed(take_documents(target, rows), "target texts"))
-    logits += verdict.own * untaught.sharpness * (untaught.target_scores[rows] + untaught.offsets)
-    joined = replace(
-        task,
-        parts=[part[np.r_[: task.n_source, task.n_source + rows]] for part in task.parts],
-        labels=np.vstack([task.labels, sigmoid(logits)], dtype=np.float32),
-        weights=np.r_[task.weights, np.full(len(rows), task.weights.mean())],
-        folds=np.r_[task.folds, np.arange(len(rows)) % (task.folds.max() + 1)],
-    )
-    student = train_on_source(untaught.head, joined)
-    logits = student.sharpness * (student.head.scores(task.target_parts) + student.offsets)
-    margins = np.abs(logits - logit(student.thresholds)).min(axis=1)
-    deferral = Deferral.of(verdict.reader, verdict.own, margins, teacher.embedder, len(rows))
-    return replace(student, deferral=replace(deferral, student_weight=verdict.own))
-
-
-def _costs(untaught: Trained, task: Task, rows: np.ndarray, logits: np.ndarray, inherits: bool) -> np.ndarray:
-    """If the student `inherits`, the rows that the teacher did not read get the untaught model's labels."""
-    n, weight = task.n_source, task.weights.mean()
-    own = softmax(untaught.sharpness * (untaught.target_scores + untaught.offsets))
-    own_weight = inherits * _UNTAUGHT_WEIGHT * weight * min(1, n / task.n_target)
-    costs = np.vstack([_SOURCE_WEIGHT * task.costs, own_weight * own])
-    # Softened answers keep degrees of certainty apart, which teach more than verdicts do. Among many
-    # classes, the same softening would drown the right one.
-    costs[n + rows] = _TAUGHT_WEIGHT * weight * softmax((1 - _SOFTENING / task.n_classes) * logits)
-    return costs
-
-
-def _student(
     untaught: Trained,
     task: Task,
-    costs: np.ndarray,
+    teacher: EmbeddingCache,
+    config: FitConfig,
+    corpus: Corpus,
+    *,
+    is_foreign: bool,
+) -> Trained:
+    """`is_foreign` says that the untaught model will fail on the target."""
+    source = take_documents(corpus.documents, corpus.source_rows)
+    target = take_documents(corpus.documents, corpus.target_rows)
+    rows = _rows_to_teach(target, config.n_taught, config.seed)
+    taught = take_documents(target, rows)
+    prior = task.given_prior
+    if task.has_few_rows:
+        examples = teacher.embed(source, "source texts")
+        stated = None if task.prior is None else Prior(task.prior, task.prior)
+        probe, prior = LinearProbe.few_shot(
+            examples, task.labels, teacher.embed(taught, "target texts"), stated
+        )
+        verdict = Verdict(probe)
+    else:
+        verdict = evaluate_teacher(
+            teacher,
+            source,
+            task.labels,
+            task.strata,
+            task.weights,
+            untaught.held_out,
+            config.seed,
+            is_foreign=is_foreign,
+        )
+    if verdict.probe is None:
+        return replace(untaught, diagnostics=verdict.diagnostics)
+
+    answers = verdict.probe.logits(teacher.embed(taught, "target texts"))
+    # The blend was weighed at the temperature of the source.
+    logits = answers + verdict.untaught_weight * untaught.widening * untaught.target_logits[rows]
+    if prior is None and task.shows_label_shift:  # the better of the two estimates the shares
+        is_better = verdict.held_out is not None
+        prior = estimate_prior(logits, task.shares, verdict.held_out) if is_better else untaught.prior
+    if prior is None:
+        logits += max(1 - verdict.untaught_weight, 0) * task.prior_offsets  # the untaught logits hold theirs
+    else:
+        logits += task.link.offsets_for_shares(logits, prior.mean_probabilities)
+
+    # Further rounds seldom help a student. It keeps what the untaught model's own rounds found.
+    self_training = not is_auto(config.self_training) and bool(config.self_training)
+    inherits = untaught.self_trained and not (self_training or is_foreign)
+    groups = duplicate_groups(target)
+    folds = assign_folds(np.isin(groups, groups[rows]), groups, config.seed)
+    self_training = self_training and len(rows) < len(target)
+    student = _train_student(
+        untaught, task, rows, logits, folds, inherits=inherits, self_training=self_training
+    )
+
+    is_known = np.diff(as_sparse(corpus.matrix[corpus.target_rows]).indptr) > 0
+    certainties = np.where(is_known, student.link.certainty(student.target_logits), 0)
+    deferral = Deferral.of(verdict.probe, verdict.untaught_weight, certainties, teacher.embedder, len(rows))
+    # A deferred answer adds two logits that each hold the prior, and must count it only once.
+    deferred = answers + deferral.student_weight * student.target_logits[rows]
+    offsets = task.link.offsets_for_shares(deferred, task.link.probabilities(logits).mean(axis=0))
+    deferral = replace(deferral, intercept=deferral.intercept + offsets)
+    return replace(student, prior=prior, deferral=deferral, diagnostics=verdict.diagnostics)
+
+
+def _rows_to_teach(texts: list[str], n_taught: int, seed: int) -> np.ndarray:
+    """The rows of up to `n_taught` different texts, drawn at random."""
+    first_rows = dict[str, int]()
+    for row in np.random.default_rng(seed).permutation(len(texts)).tolist():
+        if texts[row].strip():
+            first_rows.setdefault(texts[row], row)
+    if not first_rows:
+        raise ValueError("Every target text is blank, so the teacher has none to label. Check X_target.")
+    return np.sort(list(first_rows.values())[:n_taught])
+
+
+def _train_student(
+    untaught: Trained,
+    task: Task,
     rows: np.ndarray,
     logits: np.ndarray,
     folds: np.ndarray,
+    *,
+    inherits: bool,
     self_training: bool,
 ) -> Trained:
-    """Its scores for the target come from students that had not seen the row."""
-    n, refit = task.n_source, untaught.head.refitter(task.parts, task.weights.mean())
-    head, scores = refit(costs)
+    """`logits` are for the target's `rows`. If it `inherits`, the other rows get the untaught model's labels.
+
+    Its scores for the target come from students that had not seen the row.
+    """
+    link, n = task.link, task.n_source
+    probabilities = link.probabilities(logits)
+    labels, weights = task.padded_labels()
+    weights[:n] *= _SOURCE_WEIGHT
+    if inherits:
+        labels[n:] = link.probabilities(untaught.target_logits)
+        weights[n:] = _UNTAUGHT_WEIGHT * task.weights.mean() * min(1, n / task.n_target)
+    # Softened answers keep degrees of certainty apart, which teach more than verdicts do. Among many
+    # classes, the same softening would drown the right one.
+    labels[n + rows] = link.probabilities((1 - _SOFTENING / task.n_classes) * logits)
+    weights[n + rows] = _TAUGHT_WEIGHT * task.weights.mean()
+
+    refit = refitter(untaught.head, task)
+    head, scores = refit(labels, weights)
     if self_training:
-        head = self_train(head, task, costs, scores[n:], lambda scores: np.zeros(scores.shape[1]))[0]
+        head, _ = self_train(refit, task, labels, weights, scores[n:], probabilities.mean(axis=0))
 
     unseen = np.empty_like(scores[n:])
     for fold in np.unique(folds):
-        unseen[folds == fold] = refit(costs * np.r_[np.ones(n), folds != fold][:, None])[1][n:][folds == fold]
-    offsets = np.zeros(unseen.shape[1])
-    if task.prior is not None and task.n_target >= ENOUGH_ROWS_A_CLASS * task.n_classes:
-        offsets = offsets_for_shares(head.scores(task.target_parts), task.prior)
-    sharpness = fit_sharpness(unseen[rows] + offsets, softmax(logits), np.ones(len(rows)))
-    return Trained(head, task.views, offsets, sharpness, untaught.held_out, unseen, self_trained=self_training)
-
-
-def _shift(logits: np.ndarray, task: Task, teachers_part: float) -> np.ndarray:
-    if task.prior is None:
-        return shift_to_valley(logits)
-    if len(logits) >= ENOUGH_ROWS_A_CLASS * task.n_classes:
-        return offsets_for_shares(logits, task.prior)
-    return teachers_part * scores_of_shares(task.prior / task.shares)  # our own logits hold the prior already
+        is_left_out = np.r_[np.zeros(n, bool), folds == fold]
+        unseen[folds == fold] = refit(labels, np.where(is_left_out, 0, weights))[1][is_left_out]
+    student = replace(untaught, head=head, target_scores=unseen, self_trained=self_training)
+    if len(rows) < MIN_TARGET_ROWS_A_CLASS:  # too few to scale by, and to have moved the scores far
+        return student
+    inverse_temperature, offsets = link.fit_scaling(
+        unseen[rows], probabilities, np.ones(len(rows)), is_centred=not task.has_large_target
+    )
+    link = link.with_thresholds(inverse_temperature * unseen + offsets)
+    return replace(student, link=link, inverse_temperature=inverse_temperature, offsets=offsets)

@@ -1,17 +1,68 @@
-"""Validation folds that keep repeated rows together. A repeat on both sides inflates the score."""
+"""Cross-validation. Its folds keep repeated rows together, which on both sides would inflate the score."""
 
 from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from fastsda._kernels.texts import Texts
+from fastsda._model import Link
 from fastsda._utils.types import Documents, Sparse, is_sparse
+
+MIN_SKILL = 0.15  # of the way from chance to perfect
 
 _N_FOLDS = 5
 _N_SIGNATURES = 8
-_LEAST_LIKENESS = 0.7  # of near copies: the cosine of their terms, weighted by rarity
+_MIN_SIMILARITY = 0.7  # of near copies: the cosine of their terms, weighted by rarity
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Some rows' scores by models that did not see them."""
+
+    link: Link
+    scores: np.ndarray
+    labels: np.ndarray
+    weights: np.ndarray
+
+    #: The classes given, where they are not those that the scores favour.
+    decisions: np.ndarray | None = None
+
+    #: Which rows these are, where they are only a sample.
+    rows: np.ndarray | None = None
+
+    @cached_property
+    def accuracy(self) -> float:
+        """The link's metric."""
+        if self.decisions is not None:
+            return self.link.metric(self.decisions, self.labels, self.weights)
+        return self.link.best_metric(self.scores, self.labels, self.weights)
+
+    @property
+    def standard_error(self) -> float:
+        """Of the accuracy."""
+        variance = self.accuracy * (1 - self.accuracy)
+        return float(np.sqrt(max(variance, 0)) * np.linalg.norm(self.weights) / self.weights.sum())
+
+    @property
+    def chance(self) -> float:
+        return self.link.chance(self.labels, self.weights)
+
+    @property
+    def is_near_chance(self) -> bool:
+        gain = self.accuracy - self.chance
+        return gain < MIN_SKILL * (1 - self.chance) or gain <= 2 * self.standard_error
+
+    def fit_scaling(self) -> tuple[Any, np.ndarray]:
+        """The inverse temperature and the offsets that make logits of the scores."""
+        return self.link.fit_scaling(self.scores, self.labels, self.weights)
+
+    def scaled(self, inverse_temperature: Any, offsets: np.ndarray) -> Self:
+        return replace(self, scores=inverse_temperature * self.scores + offsets)
 
 
 def duplicate_groups(X: Documents) -> np.ndarray:
@@ -39,11 +90,12 @@ def near_copy_groups(X: Sparse, groups: np.ndarray) -> np.ndarray:
     rows = np.unique(groups, return_index=True)[1]
     rows = rows[np.diff(X.indptr)[rows] > 0]
     X = X[rows]
-    holders, rng = np.bincount(X.indices, minlength=X.shape[1]), np.random.default_rng(0)
-    rarities = np.log1p(len(rows) / np.maximum(holders, 1))
+    frequencies = np.bincount(X.indices, minlength=X.shape[1])
+    rng = np.random.default_rng(0)
+    rarities = np.log1p(len(rows) / np.maximum(frequencies, 1))
     weighted = sp.csr_array((rarities[X.indices], X.indices, X.indptr), X.shape)
     lengths = np.sqrt(weighted.power(2).sum(axis=1))
-    ranks = np.where(holders > 1, holders, np.inf).astype(np.float32)  # a term of one row links none
+    ranks = np.where(frequencies > 1, frequencies, np.inf).astype(np.float32)  # a term of one row links none
     keys = (ranks * (1 - rng.random(len(ranks), np.float32)) for _ in range(_N_SIGNATURES))
     signatures = np.array([np.minimum.reduceat(key[X.indices], X.indptr[:-1]) for key in keys])
 
@@ -52,7 +104,7 @@ def near_copy_groups(X: Sparse, groups: np.ndarray) -> np.ndarray:
     is_likely = np.count_nonzero(signatures[:, pairs[0]] == signatures[:, pairs[1]], axis=0) > 1
     first, second = np.unique(pairs[:, is_likely], axis=1)
     products = (weighted[first] * weighted[second]).sum(axis=1)
-    is_near = products > _LEAST_LIKENESS * lengths[first] * lengths[second]
+    is_near = products > _MIN_SIMILARITY * lengths[first] * lengths[second]
     ends = groups[rows[first[is_near]]], groups[rows[second[is_near]]]
     links = sp.coo_array((np.ones(len(ends[0])), ends), (groups.max() + 1,) * 2)
     return connected_components(links, directed=False)[1][groups]

@@ -1,0 +1,80 @@
+"""Training again on the source and on soft labels for the target."""
+
+from collections.abc import Callable
+from typing import TypeAlias, cast
+
+import numpy as np
+import scipy.sparse as sp
+
+from fastsda._classifier.features import presence
+from fastsda._classifier.fit.task import Task
+from fastsda._classifier.scoring import Head
+from fastsda._input.matrix import as_sparse
+from fastsda._linear import LinearClassifier
+from fastsda._model import offsets_for_shares, softmax
+from fastsda._utils.types import Sparse
+
+N_ROUNDS = 4
+PSEUDO_LABEL_SCALE = 2.3  # the logit of a pseudo-label, in standard deviations of the scores
+REBALANCING = 0.2  # the pseudo-labels' shares go this far back to the source's, so that every class is taught
+MAX_TARGET_WEIGHT = 2  # of the whole target, against the whole source
+
+#: From every row's soft labels and weight, to a new head and its scores for the rows.
+Refit: TypeAlias = Callable[[np.ndarray, np.ndarray], tuple[Head, np.ndarray]]
+
+
+def self_train(
+    refit: Refit, task: Task, labels: np.ndarray, weights: np.ndarray, scores: np.ndarray, shares: np.ndarray
+) -> tuple[Head, np.ndarray]:
+    """Label the target rows that have no weight yet, train on every row, and repeat.
+
+    `scores` are the target's to begin with, and `shares` are its classes'. Returns the head and its
+    scores for the target. `labels` and `weights` are left as the last round had them.
+    """
+    target = slice(task.n_source, None)
+    is_free = weights[target] == 0
+    weights[target][is_free] = task.weights.mean() * min(1, MAX_TARGET_WEIGHT * task.n_source / task.n_target)
+    scale = PSEUDO_LABEL_SCALE * task.n_classes / scores.shape[1]  # one score may stand for two classes
+    shares = (1 - REBALANCING) * shares + REBALANCING * task.shares
+    for _ in range(N_ROUNDS):
+        logits = scale * (scores - scores.mean(axis=0)) / spread(scores)
+        labels[target][is_free] = softmax(logits + offsets_for_shares(logits, shares))[is_free]
+        head, all_scores = refit(labels, weights)
+        scores = all_scores[target]
+        if task.is_ours:  # or each row would vouch for itself
+            scores = scores - cast(LinearClassifier, head).self_influence(
+                labels[target], weights[target], scores
+            )
+    return head, scores
+
+
+def refitter(head: Head, task: Task) -> Refit:
+    """Terms are scaled as in NBSVM. That reads all the source's labels, so it comes after validation."""
+    if not task.has_terms:
+        return head.refitter(task.parts, task.weights.mean())
+    terms = as_sparse(task.parts[0])
+    scales = naive_bayes_scales(terms, task.labels)
+    scaled = sp.csr_array((terms.data * scales[terms.indices], terms.indices, terms.indptr), terms.shape)
+    refit_scaled = cast(LinearClassifier, head).refitter([scaled, *task.parts[1:]], task.weights.mean())
+
+    def refit(labels: np.ndarray, weights: np.ndarray) -> tuple[Head, np.ndarray]:
+        head, scores = refit_scaled(labels, weights)
+        head.coef_[:, : len(scales)] *= scales
+        return head, scores
+
+    return refit
+
+
+def naive_bayes_scales(terms: Sparse, labels: np.ndarray) -> np.ndarray:
+    """The more a term's rate differs between the classes, the freer its weight (Wang and Manning 2012)."""
+    counts = 1 + presence(terms[: len(labels)]).T @ labels.astype(np.float32)
+    squares = 0.5 + np.ptp(np.log(counts / counts.sum(axis=0)), axis=1)
+    mass = np.bincount(terms.indices, np.square(terms.data), terms.shape[1])
+    return np.sqrt(squares * mass.sum() / (squares @ mass)).astype(np.float32)  # rows keep their mean length
+
+
+def spread(scores: np.ndarray) -> float:
+    """The standard deviation, pooled over the classes, and never zero."""
+    if scores.shape[1] > 1:  # what all of a row's classes share decides nothing
+        scores = scores - scores.mean(axis=1, keepdims=True)
+    return float(np.sqrt(scores.var(axis=0).mean()) + 1e-3 * np.abs(scores).mean()) or 1.0
