@@ -9,8 +9,6 @@ from fastsda._model import Deferral
 from fastsda._pretrained.deferral import TeacherCache, check_defer
 from fastsda._pretrained.embedders import (
     EmbeddingCache,
-    Encodings,
-    Running,
     RunSettings,
     check_teacher,
     is_name,
@@ -21,18 +19,14 @@ from fastsda._pretrained.probe import LinearProbe
 from fastsda._pretrained.vector_cache import EmbeddedVectors
 from fastsda._pretrained.vectors import WordVectors, open_vectors, vectors_of_terms
 
-meanings_of = vectors_of_terms
-
 __all__ = [
     "BLENDED",
     "DROPPED",
     "Deferral",
     "EmbeddedVectors",
     "EmbeddingCache",
-    "Encodings",
     "LinearProbe",
     "RunSettings",
-    "Running",
     "TeacherCache",
     "Verdict",
     "WordVectors",
@@ -41,7 +35,6 @@ __all__ = [
     "evaluate_teacher",
     "is_name",
     "load_embedder",
-    "meanings_of",
     "open_vectors",
     "vectors_of_terms",
 ]

@@ -70,7 +70,7 @@ class EmbeddingCache:
 
     def __init__(self, embedder: Embedder, settings: RunSettings) -> None:
         self.embedder = embedder
-        self.settings = self.running = settings
+        self.settings = settings
         self.texts: dict[str, int] = {}
         self.embeddings: Any = None
 
@@ -155,8 +155,3 @@ def check_finite(rows: Any, role: str) -> None:
             f"The {role} gave NaN or infinity in an embedding. Check what it does with empty texts, or use "
             "another."
         )
-
-
-Encodings = EmbeddingCache
-Running = RunSettings
-open_teacher = load_embedder
