@@ -24,8 +24,8 @@ _MAX_NAMES = 8
 _MIN_FAMILIARITY = 0.45  # of the source's own
 
 # Of the way from chance to perfect. Probabilities promise more than a far domain keeps.
-_MIN_EXPECTED_SKILL = 0.41
-_MIN_BOLD_SKILL = 0.65
+_MIN_EXPECTED_SKILL = 0.42
+_MIN_BOLD_SKILL = 0.6
 
 
 def about_fit(source: Source, corpus: Corpus, first: Trained, trained: Trained) -> Iterator[Diagnostic]:
