@@ -70,7 +70,7 @@ def table(fits: dict[str, Callable[[Task], Any]], sets: dict[str, list[Task]]) -
     print("| |", " | ".join(fits), "|")
     rows = {}
     for name, tasks in sets.items():
-        rows[name] = [np.mean([accuracies(each(task), task)[0] for task in tasks]) for each in fits.values()]
+        rows[name] = [np.mean([accuracies(each(task), task)[1] for task in tasks]) for each in fits.values()]
         print(f"| {name} |", " | ".join(f"{cell:.1f}" for cell in rows[name]), "|", flush=True)
     print("| mean |", " | ".join(f"{cell:.1f}" for cell in np.mean(list(rows.values()), axis=0)), "|")
 
@@ -132,19 +132,40 @@ def public() -> None:
         task, began = task._replace(X=reviews.X, y=(reviews.y == "positive").astype(int)), perf_counter()
         model, time = fit(task), perf_counter() - began
         results.append([*accuracies(model, task), time])
-    print("{:.1f} balanced, {:.1f} plain, in {:.1f} s".format(*np.mean(results, axis=0)))
+    print("{:.1f} plain, {:.1f} balanced, in {:.1f} s".format(*np.mean(results, axis=0)))
 
 
 def teacher() -> None:
     """mtl16: mean accuracy of the 12 pairs, by the share that is deferred."""
     right = defaultdict(list)
     for task in trials.tasks("mtl16"):
-        right["plain"].append(accuracies(fit(task), task)[1])
-        right["vectors"].append(accuracies(fit(task, vectors=E5), task)[1])
+        right["plain"].append(accuracies(fit(task), task)[0])
+        right["vectors"].append(accuracies(fit(task, vectors=E5), task)[0])
         student = fit(task, teacher=E5)
         for share in (0, 0.1, 0.3, 1):
-            right[f"defer={share}"].append(accuracies(student.set_params(defer=share), task)[1])
+            right[f"defer={share}"].append(accuracies(student.set_params(defer=share), task)[0])
     print("; ".join(f"{name}: {np.mean(scores):.1f}" for name, scores in right.items()))
+
+
+def skews() -> None:
+    """Plain accuracy on far's genres, by kind of target: the mean of its five transfers."""
+
+    def few(task: Task) -> Task:
+        rows = np.concatenate([np.flatnonzero(task.y == label)[:4] for label in np.unique(task.y)])
+        return task._replace(X=[task.X[row] for row in rows], y=task.y[rows])
+
+    fits = {
+        "vectors": partial(fit, vectors=E5),
+        "teacher": partial(fit, teacher=E5),
+        "vectors, 4 rows a class": lambda task: fit(few(task), vectors=E5),
+    }
+    print("| |", " | ".join(trials.KINDS), "|")
+    for name, fitted in fits.items():
+        found = [
+            [accuracies(fitted(each), each)[0] for each in trials.skews(task)]
+            for task in trials.tasks("genres")
+        ]
+        print(f"| {name} |", " | ".join(f"{cell:.1f}" for cell in np.mean(found, axis=0)), "|", flush=True)
 
 
 def teacher_speed() -> None:
@@ -162,4 +183,4 @@ def teacher_speed() -> None:
 
 if __name__ == "__main__":
     embedders.SentenceModel = lambda name, device, revision=None: Remembering(name, device)
-    main(__doc__, vectors, speed, few_rows, languages, public, teacher, teacher_speed)
+    main(__doc__, vectors, speed, few_rows, languages, public, teacher, skews, teacher_speed)

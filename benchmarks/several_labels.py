@@ -15,6 +15,7 @@ import far
 import numpy as np
 import tuning_sets
 from harness import alone, main, seconds
+from scipy.special import expit, logit
 from sklearn.base import clone
 from sklearn.metrics import f1_score, precision_recall_curve
 from sklearn.model_selection import KFold
@@ -138,6 +139,21 @@ def self_training() -> None:
         )
 
 
+def label_shift() -> None:
+    """On the tuning sets, both F1s without and with EM for each label's share of the target."""
+    found = []
+    for task in tuning_sets.several_labels():
+        model = fitted(task)
+        source = np.array(list(model.target_prior_.values()))
+        target = logit(model.predict_proba(task.unlabeled))
+        offsets = np.zeros(len(source))
+        for _ in range(40):
+            offsets = logit((expit(target + offsets).mean(axis=0) + 0.05 * source) / 1.05) - logit(source)
+        margins = model.decision_function(task.test)
+        found.append([f1s(matrices(task)[1], margins + shift > 0) for shift in (0, offsets)])
+    print(*np.mean(found, axis=0).round(1))
+
+
 def _cooking(is_ours: bool) -> str:
     task = far.within("cooking", far.cooking(), 12_404, 3000)
     binarizer, many, held = MultiLabelBinarizer(sparse_output=True).fit(task.y), task.test * 10, []
@@ -174,4 +190,4 @@ def cooking() -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    main(__doc__, accuracy, teacher, self_training, cooking)
+    main(__doc__, accuracy, teacher, self_training, label_shift, cooking)

@@ -79,8 +79,8 @@ def whole_vocabulary(split: int = 0) -> Domains:
 
 
 def most_common_terms(domains: Domains, n_terms: int) -> Domains:
-    holders = np.asarray((stacked(domains) > 0).sum(axis=0)).ravel()
-    columns = np.sort(np.argsort(-holders, kind="stable")[:n_terms])
+    frequencies = np.asarray((stacked(domains) > 0).sum(axis=0)).ravel()
+    columns = np.sort(np.argsort(-frequencies, kind="stable")[:n_terms])
     return _each_matrix(domains, lambda X: cast(Block, X)[:, columns])
 
 

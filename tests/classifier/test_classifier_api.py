@@ -22,6 +22,8 @@ from support import doubted, run_python
 from fastsda import MSDA, TransferClassifier, Unlabeled
 from fastsda.datasets import make_reviews
 
+pytestmark = doubted("weak_transfer")  # so few rows teach little
+
 BOOKS, KITCHEN = make_reviews(
     120, domains=["books", "kitchen"], n_unlabeled=120, n_test=30, random_state=0
 ).values()

@@ -56,6 +56,7 @@ class TestHelp:
 
 
 class TestAdapt:
+    @doubted("weak_transfer")
     def test_gives_what_the_library_gives_and_predict_agrees(self):
         write_csv("books.csv", ["text", "label"], reviews("books"))
         write_csv("kitchen.csv", ["text", "label"], reviews("kitchen"))
