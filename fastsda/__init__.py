@@ -14,7 +14,7 @@ if _find_spec("fastsda._kernels.machine") is None:
     )
 
 if _TYPE_CHECKING:
-    from fastsda._classifier import TransferClassifier, Unlabeled
+    from fastsda._classifier import TransferClassifier, TransferRegressor, Unlabeled
     from fastsda._model import Diagnostic, Share, TransferWarning
     from fastsda._msda import MSDA
     from fastsda._persistence import Predictor, load, save
@@ -31,6 +31,7 @@ __all__ = [
     "Predictor",
     "Share",
     "TransferClassifier",
+    "TransferRegressor",
     "TransferWarning",
     "Unlabeled",
     "load",
@@ -46,6 +47,7 @@ _HOMES = {
     "Predictor": "_persistence",
     "Share": "_model",
     "TransferClassifier": "_classifier",
+    "TransferRegressor": "_classifier",
     "TransferWarning": "_model",
     "Unlabeled": "_classifier",
     "load": "_persistence",

@@ -1,10 +1,20 @@
 """From labelled documents of one kind and unlabelled ones of another, to predictions."""
 
-from fastsda._classifier.estimator import TransferClassifier, current_model, fit_quietly
+from fastsda._classifier.estimator import TransferClassifier
 from fastsda._classifier.fit.diagnostics import NOTES
+from fastsda._classifier.regressor import TransferRegressor
+from fastsda._classifier.transfer import TransferEstimator, current_model, fit_quietly
 from fastsda._classifier.unlabeled import Unlabeled
 from fastsda._utils.older import answer_to_old_names
 
-__all__ = ["NOTES", "TransferClassifier", "Unlabeled", "current_model", "fit_quietly"]
+__all__ = [
+    "NOTES",
+    "TransferClassifier",
+    "TransferEstimator",
+    "TransferRegressor",
+    "Unlabeled",
+    "current_model",
+    "fit_quietly",
+]
 
 answer_to_old_names()  # a classifier's pickle imports this room first, and then asks for its parts

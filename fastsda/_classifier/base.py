@@ -1,4 +1,4 @@
-"""What every classifier of ours shares: documents in any form, and skada's way of marking the target."""
+"""What every estimator of ours shares: documents in any form, and skada's way of marking the target."""
 
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -18,7 +18,7 @@ from fastsda._utils.types import Documents, DocumentsLike
 _BY_DOMAIN = {"sample_domain": True}
 
 
-class DocumentClassifier(ClassifierMixin, BaseEstimator):
+class DocumentEstimator(BaseEstimator):
     # Importing skada turns on metadata routing for the whole process, so ask for everything up front.
     __metadata_request__fit: ClassVar = {
         "X_target": True,
@@ -26,45 +26,9 @@ class DocumentClassifier(ClassifierMixin, BaseEstimator):
         "sample_weight": True,
     } | _BY_DOMAIN
     __metadata_request__score: ClassVar = {"sample_weight": True} | _BY_DOMAIN
-    __metadata_request__predict = __metadata_request__predict_proba = _BY_DOMAIN
-    __metadata_request__decision_function = _BY_DOMAIN
+    __metadata_request__predict = _BY_DOMAIN
 
-    classes_: np.ndarray
-    predict: Callable[..., np.ndarray]
     _document_kind: str | None
-
-    def score(
-        self,
-        X: DocumentsLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        *,
-        sample_domain: ArrayLike | None = None,
-    ) -> float:
-        """The share of documents that `predict` gets right, in all their labels.
-
-        Rows with a negative `sample_domain` are left out.
-
-        Examples
-        --------
-        >>> from fastsda import TransferClassifier
-        >>> model = TransferClassifier().fit([f"{w} {n}" for w in ("good", "bad") for n in range(30)],
-        ...                                  [1] * 30 + [0] * 30)
-        >>> model.score(["a good pan", "a bad pan"], [1, 1])
-        0.5
-        """
-        predictions, labels, weights, _ = split_by_domain(self.predict(X), y, sample_weight, sample_domain)
-        are_right = self._are_right(predictions, labels)
-        return float(np.average(are_right, weights=read_weights(weights, len(are_right))))
-
-    def _are_right(self, predictions: Any, labels: Any) -> np.ndarray:
-        is_mixed = len({isinstance(label, str) for label in self.classes_}) > 1  # a name has joined numbers
-        truth = np.array(labels, dtype=object) if is_mixed else read_labels(labels, len(predictions))
-        if not is_mixed and isinstance(truth[0], str) != isinstance(self.classes_[0], str):
-            raise ValueError(
-                f"y has labels such as {truth.tolist()[0]!r}, and the classes are {self.classes_.tolist()}."
-            )
-        return predictions == truth
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -99,3 +63,43 @@ class DocumentClassifier(ClassifierMixin, BaseEstimator):
         if names is not None and list(getattr(piece, "columns", names)) != list(names):
             raise ValueError("The unlabelled data has other columns than X, or in another order. Align them.")
         return self._door(piece, name)
+
+
+class DocumentClassifier(ClassifierMixin, DocumentEstimator):
+    __metadata_request__predict_proba = __metadata_request__decision_function = _BY_DOMAIN
+
+    classes_: np.ndarray
+    predict: Callable[..., np.ndarray]
+
+    def score(
+        self,
+        X: DocumentsLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        sample_domain: ArrayLike | None = None,
+    ) -> float:
+        """The share of documents that `predict` gets right, in all their labels.
+
+        Rows with a negative `sample_domain` are left out.
+
+        Examples
+        --------
+        >>> from fastsda import TransferClassifier
+        >>> model = TransferClassifier().fit([f"{w} {n}" for w in ("good", "bad") for n in range(30)],
+        ...                                  [1] * 30 + [0] * 30)
+        >>> model.score(["a good pan", "a bad pan"], [1, 1])
+        0.5
+        """
+        predictions, labels, weights, _ = split_by_domain(self.predict(X), y, sample_weight, sample_domain)
+        are_right = self._are_right(predictions, labels)
+        return float(np.average(are_right, weights=read_weights(weights, len(are_right))))
+
+    def _are_right(self, predictions: Any, labels: Any) -> np.ndarray:
+        is_mixed = len({isinstance(label, str) for label in self.classes_}) > 1  # a name has joined numbers
+        truth = np.array(labels, dtype=object) if is_mixed else read_labels(labels, len(predictions))
+        if not is_mixed and isinstance(truth[0], str) != isinstance(self.classes_[0], str):
+            raise ValueError(
+                f"y has labels such as {truth.tolist()[0]!r}, and the classes are {self.classes_.tolist()}."
+            )
+        return predictions == truth

@@ -2,50 +2,35 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
-from fastsda._backends import get_backend
 from fastsda._classifier.base import DocumentClassifier
 from fastsda._classifier.calibration import calibrate
-from fastsda._classifier.config import FitConfig, is_our_representation, takes_as_table
-from fastsda._classifier.fit import fit_model
 from fastsda._classifier.fit.diagnostics import NOTES
 from fastsda._classifier.fit.source import ClassWeight, Source
 from fastsda._classifier.own_head import UsersHead
-from fastsda._classifier.pretrained import load_pretrained, own_device
-from fastsda._classifier.representation import AutoRepresentation, CommonTerms
 from fastsda._classifier.scoring import AutoClassifier, PipelineScorer
-from fastsda._classifier.steps import Steps, plain_settings
-from fastsda._classifier.unlabeled import Unlabeled, UnlabeledData, batches, sample_documents
-from fastsda._input.documents import TABLE, count_documents, is_empty, read_documents, take_documents
+from fastsda._classifier.transfer import Pooled, TransferEstimator, warn_of
+from fastsda._classifier.unlabeled import batches, sample_documents
+from fastsda._input.documents import count_documents, take_documents
 from fastsda._input.label_sets import read_checked_rows, read_checked_sets
-from fastsda._input.labels import split_by_domain
-from fastsda._input.parameters import check_choice, check_count, draw_seed, is_auto
-from fastsda._input.table import Table, read_table
-from fastsda._input.texts import NotTextsError, arrow_texts, read_texts, reiterable
+from fastsda._input.parameters import check_choice, check_count
 from fastsda._kernels.texts import Texts
 from fastsda._model import DECISIONS, Diagnostic, Model, TransferWarning
-from fastsda._pretrained import DROPPED, RunSettings, TeacherCache, check_defer, check_teacher
-from fastsda._text import MAX_TEXTS, Contrast, ReviewVectorizer
-from fastsda._utils.fitting import all_or_nothing
-from fastsda._utils.older import PickledAsData
-from fastsda._utils.types import CLike, Documents, DocumentsLike, RandomStateLike, UnlabeledLike
-
-_Pooled: TypeAlias = UnlabeledLike | Mapping[str, UnlabeledLike] | Unlabeled
+from fastsda._pretrained import DROPPED, EmbeddingCache, TeacherCache, check_defer, check_teacher
+from fastsda._text import MAX_TEXTS, Contrast
+from fastsda._utils.types import CLike, DocumentsLike, RandomStateLike
 
 
-class TransferClassifier(PickledAsData, DocumentClassifier):
+class TransferClassifier(DocumentClassifier, TransferEstimator):
     """A text classifier that is trained on one domain and adapted to another, without its labels.
 
     It turns documents into terms, learns from the documents of every domain which terms go together, trains
@@ -140,9 +125,6 @@ class TransferClassifier(PickledAsData, DocumentClassifier):
     [1, 0]
     """
 
-    _model: Model
-    _steps: Steps
-
     #: The line to the teacher, which is opened when first needed, and never saved.
     _teacher_cache: TeacherCache | None = None
 
@@ -183,36 +165,13 @@ class TransferClassifier(PickledAsData, DocumentClassifier):
         self.random_state = random_state
         self.verbose = verbose
 
-    def set_params(self, **params: Any) -> Self:
-        """Set parameters. One such as `representation__noise` tunes whatever "auto" would have built.
-
-        `defer`, `decision`, `device`, `n_threads` and `verbose` take effect at once, on a fitted model too.
-
-        Examples
-        --------
-        >>> from fastsda import TransferClassifier
-        >>> TransferClassifier().set_params(representation__rank=32).get_params()["representation__rank"]
-        32
-        """
-        own = {name: value for name, value in params.items() if "__" not in name}
-        nested = {name: value for name, value in params.items() if "__" in name}
-        super().set_params(**own)
-        if is_auto(self.representation) and any(name.startswith("representation__") for name in nested):
-            self.representation = AutoRepresentation()
-        if is_auto(self.vectorizer) and any(name.startswith("vectorizer__") for name in nested):
-            self.vectorizer = ReviewVectorizer()
-        if self.__sklearn_is_fitted__():
-            settings = {"device": own_device(self), "n_threads": self.n_threads, "verbose": self.verbose}
-            self._pass_on({name: settings[name] for name in settings.keys() & own})
-        return super().set_params(**nested)
-
     def fit(
         self,
         X: DocumentsLike,
         y: ArrayLike,
         *,
-        X_target: _Pooled | None = None,
-        X_unlabeled: _Pooled | None = None,
+        X_target: Pooled | None = None,
+        X_unlabeled: Pooled | None = None,
         sample_weight: ArrayLike | None = None,
         sample_domain: ArrayLike | None = None,
     ) -> Self:
@@ -254,7 +213,7 @@ class TransferClassifier(PickledAsData, DocumentClassifier):
         []
         """
         self._fit(X, y, X_target, X_unlabeled, sample_weight, sample_domain)
-        _warn_of(diagnostic for diagnostic in self.diagnostics_ if diagnostic.code not in NOTES)
+        warn_of(diagnostic for diagnostic in self.diagnostics_ if diagnostic.code not in NOTES)
         return self
 
     def predict(self, X: DocumentsLike, *, sample_domain: ArrayLike | None = None) -> Any:
@@ -351,7 +310,7 @@ class TransferClassifier(PickledAsData, DocumentClassifier):
         self._model = calibrate(model, self._steps, documents, scored, classes, labels, self._deferred_share)
         return self
 
-    def shares(self, X: _Pooled, *, by: Any = None, level: float = 0.95) -> dict[Any, Any]:
+    def shares(self, X: Pooled, *, by: Any = None, level: float = 0.95) -> dict[Any, Any]:
         """Estimate how common each class is in X, or in each group of it. It needs `calibrate` first.
 
         X may be all the documents that the checked rows were drawn from, any part of them that was not chosen
@@ -383,7 +342,7 @@ class TransferClassifier(PickledAsData, DocumentClassifier):
         True
         """
         shares, diagnostics = self._model_in_use().shares(self._batches(X), by, level)
-        _warn_of(diagnostics)
+        warn_of(diagnostics)
         return shares
 
     def explain(self, X: DocumentsLike, top: int = 10) -> list[list[tuple[str, float]]]:
@@ -407,7 +366,7 @@ class TransferClassifier(PickledAsData, DocumentClassifier):
         check_count("top", top)
         return self._model_in_use().explain(self._read(X, reset=False), top)
 
-    def top_terms(self, X: _Pooled, top: int = 20, *, against: _Pooled | None = None) -> dict[Any, list[Any]]:
+    def top_terms(self, X: Pooled, top: int = 20, *, against: Pooled | None = None) -> dict[Any, list[Any]]:
         """For each class, the words and phrases that move the documents of X toward it, as (term, effect).
 
         An effect is the term's effect in `explain`, averaged over all the documents, so a term ranks high
@@ -454,16 +413,6 @@ class TransferClassifier(PickledAsData, DocumentClassifier):
         return dict(zip(model.classes.tolist(), model.prior.tolist(), strict=True))
 
     @property
-    def vectorizer_(self) -> Any:
-        check_is_fitted(self)
-        return self._steps.vectorizer
-
-    @property
-    def representation_(self) -> Any:
-        check_is_fitted(self)
-        return self._steps.representation
-
-    @property
     def classifier_(self) -> Any:
         model = self._suited_to_defer
         if isinstance(model.scorer, PipelineScorer) and self._steps.features is None:
@@ -472,79 +421,30 @@ class TransferClassifier(PickledAsData, DocumentClassifier):
         return AutoClassifier(model.using(decision=self.decision))
 
     @property
-    def C_(self) -> float | None:
-        return self._fitted.info.C
-
-    @property
-    def validation_score_(self) -> float:
-        return self._fitted.info.validation_score
-
-    @property
-    def self_trained_(self) -> bool:
-        return self._fitted.info.self_trained
-
-    @property
     def n_taught_(self) -> int:
         return 0 if (deferral := self._fitted.deferral) is None else deferral.n_taught
-
-    @property
-    def diagnostics_(self) -> list[Diagnostic]:
-        return list(self._fitted.info.diagnostics)
-
-    @property
-    def text_columns_(self) -> tuple[str, ...]:
-        return self._fitted.info.text_columns
-
-    @text_columns_.setter
-    def text_columns_(self, names: Iterable[str]) -> None:
-        self._model = replace(self._fitted, info=replace(self._fitted.info, text_columns=tuple(names)))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_model")
+    def _check_arguments(self) -> None:
+        check_choice("decision", self.decision, DECISIONS)
+        check_teacher(self.teacher)
+        check_defer(self.defer, has_teacher=self.teacher is not None)
 
-    def _fit(
-        self,
-        X: DocumentsLike,
-        y: ArrayLike,
-        X_target: _Pooled | None = None,
-        X_unlabeled: _Pooled | None = None,
-        sample_weight: ArrayLike | None = None,
-        sample_domain: ArrayLike | None = None,
-    ) -> None:
-        with all_or_nothing(self):
-            check_choice("decision", self.decision, DECISIONS)
-            check_teacher(self.teacher)
-            check_defer(self.defer, has_teacher=self.teacher is not None)
-            config = replace(FitConfig.of(self, draw_seed(self.random_state)), device=own_device(self))
-            get_backend(config.device, self.n_threads)
-            config.check(has_sample_weight=sample_weight is not None)
+    def _source(self, documents: Any, y: Any, sample_weight: Any) -> Source:
+        return Source.read(documents, y, sample_weight, self.class_weight, self.target_prior)
 
-            self._document_kind = TABLE if takes_as_table(self.vectorizer, X) else None
-            documents = self._read(X, reset=True)
-            labelled, y, weights, inline = split_by_domain(documents, y, sample_weight, sample_domain)
-            source = Source.read(labelled, y, weights, self.class_weight, self.target_prior)
-            target = UnlabeledData(X_target, "X_target", config.seed, self._read_unlabeled)
-            target.pieces[:0] = inline
-            others = UnlabeledData(X_unlabeled, "X_unlabeled", config.seed, self._read_unlabeled)
-            has_target = bool(target.pieces)
-            vectors, teacher = load_pretrained(
-                self, self._document_kind, source, self._run_settings, has_target=has_target
-            )
-            with plain_settings(documents):
-                model, self._steps = fit_model(config, source, target, others, vectors, teacher)
-            info = replace(
-                model.info,
-                input_kind=self._document_kind,
-                n_features=getattr(self, "n_features_in_", None),
-                feature_names=getattr(self, "feature_names_in_", None),
-            )
-            self._model = replace(model, info=info)
-            self._teacher_cache = TeacherCache.after_fit(model.deferral, self.teacher, teacher, self.defer)
+    def _keep_teacher(self, teacher: EmbeddingCache | None) -> None:
+        self._teacher_cache = TeacherCache.after_fit(self._model.deferral, self.teacher, teacher, self.defer)
+
+    def _current_model(self) -> Model:
+        """If a calibration is set aside, its `info` says so."""
+        model = self._configured(self._suited_to_defer)
+        diagnostics = model.info.diagnostics + self._stale_calibration(model)
+        return replace(model, info=replace(model.info, diagnostics=diagnostics)).naming(self.teacher)
 
     def _are_right(self, predictions: Any, y: Any) -> np.ndarray:
         if not self._fitted.link.is_multilabel:
@@ -553,13 +453,6 @@ class TransferClassifier(PickledAsData, DocumentClassifier):
         _, given = read_checked_sets(predictions, len(truth), self.classes_, adds=False)
         known, unknown = np.split(truth, [len(self.classes_)], axis=1)
         return (given == known).all(axis=1) & ~unknown.any(axis=1)
-
-    @property
-    def _fitted(self) -> Model:
-        try:
-            return self._model
-        except AttributeError:
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.") from None
 
     @property
     def _suited_to_defer(self) -> Model:
@@ -606,59 +499,8 @@ class TransferClassifier(PickledAsData, DocumentClassifier):
         check_defer(self.defer, has_teacher=self.n_taught_ > 0 or DROPPED in dict(self.diagnostics_))
         return float(self.defer) if self.n_taught_ else 0.0
 
-    @property
-    def _run_settings(self) -> RunSettings:
-        return RunSettings(self.device, self.n_threads, self.verbose)
-
-    def _batches(self, X: _Pooled) -> Iterator[Any]:
+    def _batches(self, X: Pooled) -> Iterator[Any]:
         return (self._read(batch, reset=False) for batch in batches(X))
 
-    def _sample(self, X: _Pooled, size: int) -> Any:
+    def _sample(self, X: Pooled, size: int) -> Any:
         return sample_documents(self._batches(X), size, seed=0)[0]
-
-    def _read(self, X: Any, *, reset: bool) -> Any:
-        """Once fitted it takes no rows too. What is no column of texts is left for the door to name."""
-        if not reset and self._document_kind == "texts":
-            X = reiterable(X)
-            with suppress(NotTextsError):
-                return read_texts(X)
-        return [] if not reset and is_empty(X) else super()._read(X, reset=reset)
-
-    def _door(self, X: Any, name: str = "X") -> Documents | Table:
-        if self._document_kind is not None and self._document_kind.startswith(TABLE):
-            return read_table(X, name)
-        if column := arrow_texts(X):
-            return column
-        if self._document_kind is not None:
-            return read_documents(X, name)
-        is_ours = is_auto(self.vectorizer) and is_our_representation(self.representation)
-        return read_documents(X, name, keep_dense=not (is_ours and isinstance(self.classifier, str)))
-
-    def _pass_on(self, settings: dict[str, Any]) -> None:
-        """To the fitted parts that "auto" built."""
-        self._model = replace(self._model, n_threads=self.n_threads)
-        scorers = self._model.scorer, self._model.without_calibration().scorer
-        parts = [self.vectorizer_, *(each.head for each in scorers if isinstance(each, PipelineScorer))]
-        if isinstance(self.representation_, CommonTerms):
-            parts += [self.representation_, getattr(self.representation_, "msda_", None)]
-        for part in parts:
-            if type(part).__module__.startswith("fastsda.") and isinstance(part, BaseEstimator):
-                part.set_params(**{name: settings[name] for name in settings.keys() & part.get_params()})
-
-
-def fit_quietly(estimator: TransferClassifier, X: DocumentsLike, y: ArrayLike, **data: Any) -> None:
-    """As `fit`, for a caller that reads `diagnostics_` and wants no warnings of them."""
-    estimator._fit(X, y, **data)
-
-
-def current_model(estimator: TransferClassifier) -> Model:
-    """As the estimator's parameters now have it. If a calibration is set aside, its `info` says so."""
-    model = estimator._configured(estimator._suited_to_defer)
-    diagnostics = model.info.diagnostics + estimator._stale_calibration(model)
-    return replace(model, info=replace(model.info, diagnostics=diagnostics)).naming(estimator.teacher)
-
-
-def _warn_of(diagnostics: Iterable[Diagnostic]) -> None:
-    """On behalf of the public method that calls this."""
-    for diagnostic in diagnostics:
-        warnings.warn(diagnostic.message, TransferWarning, stacklevel=3)

@@ -1,7 +1,9 @@
-"""The door for labels and their weights."""
+"""The door for labels, scores and their weights."""
 
 import sys
 from collections.abc import Mapping
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,8 @@ from fastsda._input.documents import count_documents, take_documents
 from fastsda._input.parameters import check_number
 
 _ROUNDING_OF_SHARES = 0.02
+_NUMBERS = Real, Decimal, np.bool_
+MAX_SCORE = 1e300  # so that the difference of two is finite too
 
 
 def encode_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -46,6 +50,24 @@ def read_labels(y: Any, n_rows: int) -> np.ndarray:
     if y.dtype.kind == "f" and not np.isfinite(y).all():
         raise ValueError("y contains NaN or infinity. Pass unlabelled rows as X_target.")
     return y
+
+
+def read_scores(y: Any, n_rows: int) -> np.ndarray:
+    """A finite number for each row."""
+    cells = column_or_1d(np.asarray(y), warn=True)
+    if len(cells) != n_rows:
+        raise ValueError(f"Found inconsistent numbers of samples: {n_rows} rows and {len(cells)} scores.")
+    if cells.dtype.kind in "biuf":
+        scores = cells.astype(np.float64)
+    else:
+        cells = np.array(y, dtype=object).ravel()  # or one text would make texts of all the numbers
+        scores = np.array([float(cell) if isinstance(cell, _NUMBERS) else np.nan for cell in cells])
+    if len(bad := np.flatnonzero(~(np.abs(scores) < MAX_SCORE))):
+        raise ValueError(
+            f"The score of row {bad[0]} (counting from 0) is {cells[bad[:1]].tolist()[0]!r:.40}, and must be "
+            "a finite number, not NaN or infinity. Pass rows without a score as X_target, or leave them out."
+        )
+    return scores
 
 
 def _is_nullable(y: Any) -> bool:
@@ -98,7 +120,7 @@ def split_by_domain(
 ) -> tuple[Any, Any, Any, list[Any]]:
     """The source's rows, labels and weights, and a list with the target's rows if there are any."""
     if y is None:
-        raise ValueError("This classifier requires y to be passed, but the target y is None.")
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
     if sample_domain is None:
         return X, y, sample_weight, []
     domains, n_rows = np.asarray(sample_domain), count_documents(X)

@@ -4,7 +4,7 @@ from fastsda._model.calibration import Calibration, Posterior
 from fastsda._model.deferral import Deferral
 from fastsda._model.diagnostic import Diagnostic, TransferWarning
 from fastsda._model.explanation import LeadingTerm
-from fastsda._model.link import Link, Sigmoid, Softmax
+from fastsda._model.link import Identity, Link, Sigmoid, Softmax
 from fastsda._model.logits import (
     as_scores,
     by_class,
@@ -29,6 +29,7 @@ __all__ = [
     "Diagnostic",
     "Effects",
     "FitInfo",
+    "Identity",
     "LeadingTerm",
     "Link",
     "Model",

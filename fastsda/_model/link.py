@@ -1,7 +1,8 @@
-"""The link function: all that differs between one label a text and several.
+"""The link function: all that differs between one label a text, several, and a number.
 
 Labels and decisions are matrices of rows by classes. Scores have a column for each class too, except that
 the two classes of a `Softmax` share one, which favours the second. Logits may come in either shape.
+A number is a soft label for two classes, which are the ends of its scale.
 
 Calibration works on questions, each of which has one right answer. A `Softmax` asks which class it is, and a
 `Sigmoid` asks of each label whether it applies.
@@ -29,10 +30,14 @@ from fastsda._model.logits import (
 from fastsda._model.scaling import best_thresholds, platt_scaling, temperature_scaling
 
 _CELLS_AT_ONCE = 2**19
+_TAPER = 0.1  # if the mean is mid-scale; less if it lies near an end, where most rows then need the room
+_SLOPES = 0.01, 10.0  # scores that say nothing keep their order, and tiny ones are not blown up
+_N_BISECTIONS = 40
 
 
 class Link(ABC):
-    is_multilabel: ClassVar[bool]
+    is_multilabel: ClassVar = False
+    is_numeric: ClassVar = False
 
     @abstractmethod
     def by_class(self, scores: np.ndarray) -> np.ndarray:
@@ -88,7 +93,7 @@ class Link(ABC):
 
     @abstractmethod
     def loss(self, logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        """Each row's log loss. The labels may be soft."""
+        """Each row's log loss or, for a number, its squared error. The labels may be soft."""
 
     @abstractmethod
     def curvature(self, probabilities: np.ndarray) -> float:
@@ -155,24 +160,14 @@ class Link(ABC):
         """The labels, in the form that `fit` was given them. `decide` gives the margins of documents."""
 
 
-@dataclass(frozen=True, eq=False)
-class Softmax(Link):
-    """One label a text."""
-
-    is_multilabel: ClassVar = False
+class _Exclusive(Link):
+    """The classes exclude each other, so a row's labels add up to one."""
 
     def by_class(self, scores: np.ndarray) -> np.ndarray:
         return by_class(scores)
 
     def as_scores(self, logits: np.ndarray) -> np.ndarray:
         return as_scores(logits)
-
-    def probabilities(self, logits: np.ndarray) -> np.ndarray:
-        return softmax(logits)
-
-    def scores_of(self, shares: np.ndarray) -> np.ndarray:
-        logits = np.log(np.maximum(shares, 1e-12)).round(9)  # equal shares tie exactly
-        return as_scores(logits - logits.mean())
 
     def margins(
         self,
@@ -181,9 +176,6 @@ class Softmax(Link):
         prior: np.ndarray | None = None,
     ) -> np.ndarray:
         return scores if prior is None else scores - as_scores(np.log(prior)) / inverse_temperature
-
-    def margin_scale(self, inverse_temperature: float | np.ndarray) -> float | np.ndarray:
-        return 1.0
 
     def effects_by_class(self, effects: np.ndarray) -> np.ndarray:
         """What speaks for one class speaks against the others."""
@@ -198,23 +190,8 @@ class Softmax(Link):
     def confidences(self, probabilities: np.ndarray, decisions: np.ndarray) -> np.ndarray:
         return probabilities[decisions]
 
-    def loss(self, logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        logits = by_class(logits)
-        return (labels * (np.logaddexp.reduce(logits, axis=1, keepdims=True) - logits)).sum(axis=1)
-
     def curvature(self, probabilities: np.ndarray) -> float:
         return float(np.mean(1 - np.square(probabilities).sum(axis=1)))
-
-    def best_metric(self, scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
-        return float(np.average(labels[np.arange(len(labels)), predicted_classes(scores)], weights=weights))
-
-    def chance(self, labels: np.ndarray, weights: np.ndarray) -> float:
-        return float((weights @ labels).max() / weights.sum())
-
-    def fit_scaling(
-        self, scores: np.ndarray, labels: np.ndarray, weights: np.ndarray, *, is_centred: bool = True
-    ) -> tuple[float, np.ndarray]:
-        return temperature_scaling(scores, labels, weights, with_offsets=not is_centred)
 
     def widening(self, known: np.ndarray, classes: np.ndarray) -> np.ndarray:
         """A new class starts midway between the others."""
@@ -235,6 +212,36 @@ class Softmax(Link):
 
     def shared_scaling(self, curves: np.ndarray) -> tuple[float, np.ndarray]:
         return float(curves[0, 0]), curves[0, 1:]
+
+
+@dataclass(frozen=True, eq=False)
+class Softmax(_Exclusive):
+    """One label a text."""
+
+    def probabilities(self, logits: np.ndarray) -> np.ndarray:
+        return softmax(logits)
+
+    def scores_of(self, shares: np.ndarray) -> np.ndarray:
+        logits = np.log(np.maximum(shares, 1e-12)).round(9)  # equal shares tie exactly
+        return as_scores(logits - logits.mean())
+
+    def margin_scale(self, inverse_temperature: float | np.ndarray) -> float | np.ndarray:
+        return 1.0
+
+    def loss(self, logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        logits = by_class(logits)
+        return (labels * (np.logaddexp.reduce(logits, axis=1, keepdims=True) - logits)).sum(axis=1)
+
+    def best_metric(self, scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
+        return float(np.average(labels[np.arange(len(labels)), predicted_classes(scores)], weights=weights))
+
+    def chance(self, labels: np.ndarray, weights: np.ndarray) -> float:
+        return float((weights @ labels).max() / weights.sum())
+
+    def fit_scaling(
+        self, scores: np.ndarray, labels: np.ndarray, weights: np.ndarray, *, is_centred: bool = True
+    ) -> tuple[float, np.ndarray]:
+        return temperature_scaling(scores, labels, weights, with_offsets=not is_centred)
 
     def predict(self, classes: np.ndarray, documents: Any, decide: Callable[[Any], np.ndarray]) -> Any:
         return classes[predicted_classes(decide(documents))]
@@ -354,6 +361,97 @@ class Sigmoid(Link):
             counts = np.bincount(rows, minlength=len(given)).tolist()
             predictions += [collection(islice(labels, count)) for count in counts]
         return predictions
+
+
+@dataclass(frozen=True, eq=False)
+class Identity(_Exclusive):
+    """A number a text. Its labels are how near it lies to `low` and to `high`, which score -1 and 1.
+
+    Between those scores, the squared hinge of such labels is the squared error, so that the classifier's
+    solver fits a ridge regression. A logit is a score that has been scaled.
+    """
+
+    is_numeric: ClassVar = True
+
+    low: float
+    high: float
+
+    #: This near to an end, in logits, predictions begin to flatten. They stay on the scale, and never tie.
+    taper: float
+
+    @classmethod
+    def of(cls, numbers: np.ndarray, weights: np.ndarray) -> Self:
+        low, high = numbers[weights > 0].min(), numbers[weights > 0].max()
+        mean = np.average((numbers - low) / (high - low), weights=weights)
+        return cls(float(low), float(high), float(_TAPER * 4 * mean * (1 - mean)))
+
+    def labels(self, numbers: np.ndarray) -> np.ndarray:
+        upper = np.clip((numbers - self.low) / (self.high - self.low), 0, 1)
+        return np.column_stack([1 - upper, upper])
+
+    def numbers(self, probabilities: np.ndarray) -> np.ndarray:
+        """The inverse of `labels`."""
+        return self.low + (self.high - self.low) * probabilities[..., 1]
+
+    def probabilities(self, logits: np.ndarray) -> np.ndarray:
+        logits = as_scores(by_class(logits))[:, 0].astype(np.float64)
+        excess = np.maximum(np.abs(logits) - (1 - self.taper), 0)
+        upper = (1 + logits - np.sign(logits) * excess**2 / (excess + self.taper)) / 2
+        return np.column_stack([1 - upper, upper])
+
+    def scores_of(self, shares: np.ndarray) -> np.ndarray:
+        return as_scores(shares)
+
+    def margin_scale(self, inverse_temperature: float | np.ndarray) -> float | np.ndarray:
+        """Effects are in the units of the numbers."""
+        return inverse_temperature * (self.high - self.low) / 2
+
+    def loss(self, logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        return np.square(self.probabilities(logits) - labels).sum(axis=1)
+
+    def best_metric(self, scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
+        """Pearson's correlation."""
+        covariance = _covariance(scores, labels, weights)
+        spread = np.sqrt(covariance[0, 0] * covariance[1, 1])
+        return float(covariance[0, 1] / spread) if spread > 0 else 0.0
+
+    def chance(self, labels: np.ndarray, weights: np.ndarray) -> float:
+        return 0.0
+
+    def fit_scaling(
+        self, scores: np.ndarray, labels: np.ndarray, weights: np.ndarray, *, is_centred: bool = True
+    ) -> tuple[float, np.ndarray]:
+        """By least squares, which undoes as much of the ridge's shrinkage as held-out rows bear out."""
+        covariance = _covariance(scores, labels, weights)
+        slope = float(np.clip(covariance[0, 1] / (covariance[0, 0] + 1e-30), *_SLOPES))
+        return slope, np.average(as_scores(labels) - slope * scores, axis=0, weights=weights)
+
+    def offsets_for_shares(self, logits: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """By bisection, since the mean rises with the offset."""
+        low, high = -2 - logits.max(), 2 - logits.min()
+        for _ in range(_N_BISECTIONS):
+            middle = (low + high) / 2
+            if self.probabilities(logits + middle)[:, 1].mean() < shares[1]:
+                low = middle
+            else:
+                high = middle
+        return np.array([low])
+
+    def predict(self, classes: np.ndarray, documents: Any, decide: Callable[[Any], np.ndarray]) -> Any:
+        return self.numbers(self.probabilities(decide(documents)))
+
+    def margins(
+        self,
+        scores: np.ndarray,
+        inverse_temperature: float | np.ndarray = 1.0,
+        prior: np.ndarray | None = None,
+    ) -> np.ndarray:
+        return inverse_temperature * scores
+
+
+def _covariance(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Of one column of scores, and the scores that the labels ask for."""
+    return np.cov(scores[:, 0], as_scores(labels)[:, 0], aweights=weights, bias=True)
 
 
 def _selection(known: np.ndarray, classes: np.ndarray) -> np.ndarray:

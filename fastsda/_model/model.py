@@ -12,7 +12,7 @@ from fastsda._model.calibration import Calibration
 from fastsda._model.deferral import Deferral, name_of
 from fastsda._model.diagnostic import Diagnostic
 from fastsda._model.explanation import Explanation, LeadingTerm, explanation_of, leading_terms
-from fastsda._model.link import Link
+from fastsda._model.link import Identity, Link
 from fastsda._model.logits import predicted_classes
 from fastsda._model.prevalence import PrevalenceEstimator, check_level
 from fastsda._model.scorer import Scored, Scorer
@@ -47,6 +47,7 @@ class FitInfo:
 class Model:
     """Its methods take documents that have been read, of the kind that `info` names."""
 
+    #: For a regressor, the two ends of its scale.
     classes: np.ndarray
     scorer: Scorer
     link: Link
@@ -152,6 +153,11 @@ class Model:
 
     def probabilities(self, scored: Scored) -> np.ndarray:
         return self.link.probabilities(self._scaled(self.logits(scored.scores)))
+
+    def numbers(self, scored: Scored) -> np.ndarray:
+        """A regressor's prediction for each document."""
+        assert isinstance(self.link, Identity)
+        return self.link.numbers(self.probabilities(scored))
 
     def decision_values(self, scored: Scored) -> np.ndarray:
         margins = self._margins(scored.scores)

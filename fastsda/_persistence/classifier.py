@@ -1,4 +1,4 @@
-"""A `TransferClassifier` as its arguments and one flat state, in a file and in a pickle alike.
+"""A classifier or a regressor as its arguments and one flat state, in a file and in a pickle alike.
 
 The state is that of its `Model`, and under "parts." what only the estimator needs: the fitted steps, and a
 scorer that runs through them.
@@ -10,7 +10,7 @@ from functools import partial
 
 from sklearn.base import clone
 
-from fastsda._classifier import TransferClassifier
+from fastsda._classifier import TransferEstimator, TransferRegressor
 from fastsda._classifier.features import Features, View
 from fastsda._classifier.own_head import UsersHead
 from fastsda._classifier.scoring import PipelineScorer
@@ -75,7 +75,7 @@ _PROJECTION = {
 _CONVENTIONS = dict.fromkeys(["encoded", "pairwise", "decides"], flag)
 
 
-def flatten(estimator: TransferClassifier) -> State:
+def flatten(estimator: TransferEstimator) -> State:
     """Empty before `fit`."""
     if not estimator.__sklearn_is_fitted__():
         return {}
@@ -97,7 +97,7 @@ def flatten(estimator: TransferClassifier) -> State:
     return state
 
 
-def restore(estimator: TransferClassifier, state: State) -> None:
+def restore(estimator: TransferEstimator, state: State) -> None:
     steps = Steps(**group(state, _STEPS, "parts."), features=_features(state))
     model = restore_model(state, None if has_table(state) else partial(_pipeline_scorer, state, steps))
     if isinstance(model.scorer, TermTable) and type(steps.vectorizer) is ReviewVectorizer:
@@ -192,7 +192,7 @@ def _check_scorer(state: State, prefix: str, scores: str, inspection: Inspection
 # Pickles
 
 
-def pickled_state(estimator: TransferClassifier) -> State:
+def pickled_state(estimator: TransferEstimator) -> State:
     """A subclass's attributes, and parts of the user's own, are left to pickle."""
     attributes = {key: value for key, value in vars(estimator).items() if key not in _FITTED_ATTRIBUTES}
     encoder = PickleEncoder()
@@ -203,7 +203,7 @@ def pickled_state(estimator: TransferClassifier) -> State:
     }
 
 
-def restore_pickled(estimator: TransferClassifier, pickled: State) -> None:
+def restore_pickled(estimator: TransferEstimator, pickled: State) -> None:
     if pickled.keys() != {"format", "attributes", "state"}:
         attributes, state = legacy.upgraded_classifier(pickled)
     elif pickled["format"] > FORMAT_VERSION:
@@ -214,7 +214,7 @@ def restore_pickled(estimator: TransferClassifier, pickled: State) -> None:
     else:
         decoder = Decoder({}, "")
         attributes, state = legacy.upgraded(
-            "TransferClassifier",
+            "TransferRegressor" if isinstance(estimator, TransferRegressor) else "TransferClassifier",
             decoder.decode_each(pickled["attributes"]),
             decoder.decode_each(pickled["state"]),
         )

@@ -11,7 +11,8 @@ import numpy as np
 
 from fastsda._model.deferral import name_of
 from fastsda._persistence.container import read_arrays, write_arrays
-from fastsda._persistence.parts import inspection_of, kind_of
+from fastsda._persistence.model import check_link
+from fastsda._persistence.parts import FLAT_PARTS, inspection_of, kind_of
 from fastsda._persistence.rules import MisfitError, UnknownPartError
 from fastsda._persistence.tree import Decoder, Encoder, RelativePath
 
@@ -29,7 +30,7 @@ def save(estimator: "BaseEstimator", path: str | os.PathLike[str]) -> None:
 
     Parameters
     ----------
-    estimator : MSDA, SDA or TransferClassifier
+    estimator : TransferClassifier, TransferRegressor, MSDA or SDA
         The fitted model. A scikit-learn `Pipeline` of supported parts can be saved too.
     path : str or path
         Where to write the file. By custom its name ends in ".fsda".
@@ -151,7 +152,7 @@ class FileEncoder(Encoder):
 
     def contents(self, name: str, part: Any, where: str) -> tuple[dict[str, Any], dict[str, Any]]:
         arguments, state = super().contents(name, part, where)
-        if name != "TransferClassifier":
+        if name not in FLAT_PARTS:
             return arguments, state
         from fastsda._persistence import classifier
 
@@ -159,7 +160,8 @@ class FileEncoder(Encoder):
         paths = {
             key: self._relative(state[key]) for key in ("deferral.name", "deferral.folder") if key in state
         }
-        return arguments | self._pretrained_by_name(part), state | paths
+        by_name = {key: value for key, value in self._pretrained_by_name(part).items() if key in arguments}
+        return arguments | by_name, state | paths
 
     def check_classifiers(self) -> None:
         for where, state in self._classifiers.items():
@@ -202,12 +204,13 @@ class FileDecoder(Decoder):
     def build(self, name: str, arguments: dict[str, Any], state: dict[str, Any]) -> Any:
         if arguments.get("device", "auto") != "auto":
             arguments = arguments | {"device": self._device}
-        if name != "TransferClassifier":
+        if name not in FLAT_PARTS:
             return super().build(name, arguments, state)
         from fastsda._persistence import classifier
 
         estimator = super().build(name, arguments, {})
         classifier.check(state, inspection_of(None, name, MAX_SCANNED))
+        check_link(state, name)
         classifier.restore(estimator, state)
         return estimator
 

@@ -16,6 +16,7 @@ from fastsda._model import (
     Deferral,
     Diagnostic,
     FitInfo,
+    Identity,
     Link,
     Model,
     Posterior,
@@ -117,6 +118,8 @@ def flatten_model(model: Model) -> State:
     state: State = {"link": "softmax"}
     if isinstance(model.link, Sigmoid):
         state = {"link": "sigmoid", "label_form": model.link.form}
+    elif isinstance(model.link, Identity):
+        state = {"link": "identity", "taper": model.link.taper}
     state |= _flatten_version(model, "")
     if isinstance(table := model.scorer, TermTable):
         state |= {
@@ -186,11 +189,12 @@ def _tables(state: State) -> Callable[[str], TermTable]:
 
 
 def _link(state: State, prefix: str) -> Link:
-    return (
-        Sigmoid(state[f"{prefix}thresholds"], state["label_form"])
-        if state["link"] == "sigmoid"
-        else Softmax()
-    )
+    if state["link"] == "sigmoid":
+        return Sigmoid(state[f"{prefix}thresholds"], state["label_form"])
+    if state["link"] == "identity":
+        low, high = state["classes"].tolist()
+        return Identity(low, high, state["taper"])
+    return Softmax()
 
 
 def _calibration(state: State) -> Calibration:
@@ -210,9 +214,11 @@ def _calibration(state: State) -> Calibration:
 
 def check_model(state: State, inspection: Inspection) -> None:
     """Sets "classes", "scores" and, for the model that `fit` built, "fitted classes" and "fitted scores"."""
-    inspection.check(state, {"link": one_of("softmax", "sigmoid")})
+    inspection.check(state, {"link": one_of("softmax", "sigmoid", "identity")})
     if state["link"] == "sigmoid":
         inspection.check(state, {"label_form": one_of("set", "list", *_DTYPES)})
+    if state["link"] == "identity":
+        _check_scale(state, inspection)
     if has_table(state):
         inspection.check(state, _VOCABULARY | _LENGTHS)
         relations.check_terms(state["words"], state["terms"], state["token_rules"], inspection.where)
@@ -245,8 +251,24 @@ def check_scores(state: State, inspection: Inspection) -> None:
         inspection.agree("scores", _n_scores(state, sizes["classes"]), f"{inspection.where}.classes")
 
 
+def check_link(state: State, estimator: str) -> None:
+    """That the model is one that the estimator of this name could have fitted."""
+    is_sound = (state["link"] == "identity") == (estimator == "TransferRegressor")
+    expect(is_sound, state["link"], f"{estimator}.link", "'identity' exactly for a regressor")
+
+
+def _check_scale(state: State, inspection: Inspection) -> None:
+    inspection.check(state, {"taper": positive, "classes": floats("classes")})
+    ends, where = state["classes"], inspection.where
+    is_sound = len(ends) == 2 and 0 < float(ends[1]) - float(ends[0]) < np.inf
+    expect(is_sound, ends, f"{where}.classes", "the low and the high end of the scale")
+    expect(state["taper"] <= 1, state["taper"], f"{where}.taper", "at most 1")
+    is_plain = not (has_group(state, "calibration.") or has_group(state, "deferral."))
+    expect(is_plain, None, where, "a regressor without a calibration or a teacher")
+
+
 def _n_scores(state: State, n_classes: int) -> int:
-    return 1 if n_classes == 2 and state["link"] == "softmax" else n_classes
+    return 1 if n_classes == 2 and state["link"] != "sigmoid" else n_classes
 
 
 def _check_version(state: State, prefix: str, classes: str, scores: str, inspection: Inspection) -> None:

@@ -98,8 +98,9 @@ _OURS = {
             "latent_scales": or_none(floats("rank")),
         },
     ),
-    # Its state is flat, and `classifier` has the rules, which are applied as it is written or read.
+    # Their state is flat, and `classifier` has the rules, which are applied as it is written or read.
     "TransferClassifier": Part("fastsda._classifier", {"classes_": array("classes"), **_ANY_INPUTS}),
+    "TransferRegressor": Part("fastsda._classifier", _ANY_INPUTS),
     "CommonTermsMSDA": Part(
         "fastsda._classifier.representation",
         {
@@ -222,6 +223,9 @@ _SCIKIT_LEARNS = {
 }
 
 PARTS = _OURS | _SCIKIT_LEARNS
+
+#: The estimators that hold a `Model`.
+FLAT_PARTS = "TransferClassifier", "TransferRegressor"
 
 
 _BY_CLASS_NAME = {part.home.partition(":")[2] or name: name for name, part in PARTS.items()}

@@ -11,9 +11,20 @@ from fastsda._input.texts import read_texts
 from fastsda._model import Model
 from fastsda._persistence.container import arrays_in, read_content
 from fastsda._persistence.files import MAX_SCANNED, estimator_in, folder_of, naming_faults, tree_in
-from fastsda._persistence.model import State, check_model, check_scores, has_group, has_table, restore_model
-from fastsda._persistence.parts import Unbuilt, inspection_of, kind_of
+from fastsda._persistence.model import (
+    State,
+    check_link,
+    check_model,
+    check_scores,
+    has_group,
+    has_table,
+    restore_model,
+)
+from fastsda._persistence.parts import FLAT_PARTS, Unbuilt, inspection_of, kind_of
 from fastsda._persistence.tree import Decoder
+
+#: Of the arguments that a regressor lacks.
+_DEFAULTS = {"decision": "likeliest", "teacher": None, "defer": 0.0}
 
 
 class NeedsEstimatorError(ValueError):
@@ -39,7 +50,7 @@ class Predictor:
 
     Attributes
     ----------
-    classes_ : ndarray
+    classes_ : ndarray, or None for a regressor
     decision : "likeliest" or "balanced"
         That of the saved model. You may change it.
     diagnostics_ : list of Diagnostic
@@ -70,19 +81,19 @@ class Predictor:
         self.__setstate__((read_content(path, mmap=False), os.fspath(path), n_threads, None))
 
     def predict(self, X: Any) -> Any:
-        """The class or the labels of each text, as `TransferClassifier.predict` gives them."""
+        """The class, the labels or the score of each text, as the estimator's `predict` gives them."""
         return self._model.using(decision=self.decision).predict(read_texts(X))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each text's probability of each class, in the order of `classes_`."""
-        return self._model.predict_proba(read_texts(X))
+        return self._classifier().predict_proba(read_texts(X))
 
     def decision_function(self, X: Any) -> np.ndarray:
         """For two classes, one score that is positive for `classes_[1]`; else a score for each class."""
-        return self._model.using(decision=self.decision).decision_function(read_texts(X))
+        return self._classifier().using(decision=self.decision).decision_function(read_texts(X))
 
     def explain(self, X: Any, top: int = 10) -> list[list[tuple[str, float]]]:
-        """For each text, the terms that moved its score most, as `TransferClassifier.explain` gives them."""
+        """For each text, the terms that moved its score most, as the estimator's `explain` gives them."""
         check_count("top", top)
         return self._model.using(decision=self.decision).explain(read_texts(X), top)
 
@@ -93,6 +104,11 @@ class Predictor:
     @n_threads.setter
     def n_threads(self, n_threads: int | None) -> None:
         self._model = replace(self._model, n_threads=n_threads)
+
+    def _classifier(self) -> Model:
+        if self._model.link.is_numeric:
+            raise ValueError(f"{self._name} holds a regressor, which has no classes. Call predict.")
+        return self._model
 
     def __repr__(self) -> str:
         return f"Predictor({self._name!r})"
@@ -107,7 +123,7 @@ class Predictor:
         self._model, arguments = _read(self._content, self._name, n_threads)
         self.decision = decision or arguments["decision"]
         self.teacher = arguments["teacher"]
-        self.classes_ = self._model.classes
+        self.classes_ = None if self._model.link.is_numeric else self._model.classes
         self.diagnostics_ = list(self._model.info.diagnostics)
         self.text_columns_ = self._model.info.text_columns
 
@@ -122,8 +138,8 @@ class _DataDecoder(Decoder):
     """It builds no part, and so imports no class."""
 
     def build(self, name: str, arguments: State, state: State) -> Any:
-        if name == "TransferClassifier":
-            return Unbuilt(name, {"arguments": arguments, "state": state})
+        if name in FLAT_PARTS:
+            return Unbuilt(name, {"arguments": _DEFAULTS | arguments, "state": state})
         return Unbuilt(name, arguments | state)
 
 
@@ -140,14 +156,15 @@ def _read(content: np.ndarray, name: str, n_threads: int | None) -> tuple[Model,
     with naming_faults(name):
         inspection = inspection_of(None, kind_of(saved), MAX_SCANNED)
         check_model(saved.state, inspection)
+        check_link(saved.state, kind_of(saved))
         check_scores(saved.state, inspection)
         inspection.refuse_unchecked(key for key in saved.state if not key.startswith("parts."))
         return replace(restore_model(saved.state), n_threads=n_threads), saved.arguments
 
 
 def _obstacle(saved: Any) -> str | None:
-    if kind_of(saved) != "TransferClassifier":
-        return f"holds {kind_of(saved)}, not TransferClassifier"
+    if kind_of(saved) not in FLAT_PARTS:
+        return f"holds {kind_of(saved)}, not TransferClassifier or TransferRegressor"
     state = saved.state
     if not has_table(state):
         vectorizer, representation = (

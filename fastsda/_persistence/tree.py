@@ -29,6 +29,7 @@ _PRIVATE_PARTS = {name for name, part in PARTS.items() if part.is_ours} - {
     "MSDA",
     "SDA",
     "TransferClassifier",
+    "TransferRegressor",
 }
 
 

@@ -21,7 +21,7 @@ def adapt(first: Trained, task: Task, self_training: bool | Literal["auto"]) -> 
     if is_auto(self_training):
         self_training = is_sound and task.is_ours
     prior = task.given_prior
-    if prior is None and is_sound:
+    if prior is None and is_sound and not task.link.is_numeric:
         prior = estimate_prior(first.target_logits, task.shares, first.held_out, _anchors(first, task))
         if not (prior.is_shifted or task.is_ours or self_training):
             return first  # the user's classifier keeps its own threshold

@@ -37,11 +37,24 @@ def about_fit(source: Source, corpus: Corpus, first: Trained, trained: Trained) 
             f"There are only {n_distinct} different labelled rows, so the predictions will be unreliable. "
             f"Label at least {needed}, and better several hundred.",
         )
+    if source.link.is_numeric:
+        yield from _about_scores(first)
+        return
     if source.link.is_multilabel:
         yield from _about_labels(source, first)
     else:
         yield from _about_classes(source, corpus, first, trained)
     yield from _about_transfer(trained)
+
+
+def _about_scores(first: Trained) -> Iterator[Diagnostic]:
+    if first.held_out.is_near_chance:
+        yield Diagnostic(
+            "near_chance",
+            "On labelled rows that it had not seen, the model's scores had a correlation of only "
+            f"{first.held_out.accuracy:.2f} with the true ones. Check that the scores belong to these "
+            "documents, or score more of them.",
+        )
 
 
 def _about_labels(source: Source, first: Trained) -> Iterator[Diagnostic]:

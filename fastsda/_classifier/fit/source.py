@@ -8,8 +8,8 @@ import numpy as np
 
 from fastsda._input.documents import count_documents
 from fastsda._input.label_sets import LabelSets, read_label_sets
-from fastsda._input.labels import encode_labels, read_by_class, read_prior, read_weights
-from fastsda._model import Link, Sigmoid, Softmax
+from fastsda._input.labels import encode_labels, read_by_class, read_prior, read_scores, read_weights
+from fastsda._model import Identity, Link, Sigmoid, Softmax
 
 ClassWeight: TypeAlias = Literal["balanced"] | Mapping[Any, float] | None
 
@@ -87,6 +87,32 @@ class Source:
             counts=counts,
             is_learned=np.ones(len(sets.classes), bool),
             shares=np.clip(np.average(sets.given, axis=0, weights=weights), 1e-6, 1 - 1e-6),
+        )
+
+    @classmethod
+    def of_scores(cls, documents: Any, y: Any, sample_weight: Any) -> Self:
+        """The classes are the two ends of the scale, and each row belongs to both in part."""
+        n_rows = count_documents(documents)
+        scores = read_scores(y, n_rows)
+        weights = read_weights(sample_weight, n_rows)
+        weighted = scores[weights > 0]
+        if np.ptp(weighted) == 0:
+            raise ValueError(
+                f"y has only one value, {weighted[0]:g}, in {len(weighted)} sample(s). Add other scores."
+            )
+        link = Identity.of(scores, weights)
+        labels = link.labels(scores)
+        shares = np.average(labels, axis=0, weights=weights)
+        return cls(
+            documents,
+            np.array([link.low, link.high]),
+            link,
+            labels=labels,
+            strata=(labels[:, 1] > shares[1]).astype(np.intp),
+            weights=weights,
+            counts=np.full(2, len(weighted)),
+            is_learned=np.ones(2, bool),
+            shares=shares,
         )
 
     def __len__(self) -> int:

@@ -77,8 +77,8 @@ def train_with_word_vectors(head: Head, task: Task, features: Any, corpus: Corpu
         return longest, first
     tasks = [longest.with_last_view_scaled(length / _VECTOR_LENGTHS[0]) for length in _VECTOR_LENGTHS]
     trials = ((each, train_on_source(head, each)) for each in (*tasks, task))
-    return min(trials, key=lambda trial: _log_loss(trial[1].held_out))
+    return min(trials, key=lambda trial: _loss(trial[1].held_out))
 
 
-def _log_loss(held_out: HeldOut) -> float:
+def _loss(held_out: HeldOut) -> float:
     return float(held_out.weights @ held_out.link.loss(held_out.scores, held_out.labels))
