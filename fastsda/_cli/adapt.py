@@ -154,8 +154,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     report = _json(data, classifier, n_texts, distance) | summary.findings_json(findings)
     if written is not None:
-        summary.say_written(findings, written)
-        report["output"] = summary.written_json(findings, written)
+        summary.say_written(written)
+        report["output"] = summary.written_json(written)
     summary.write_report(arguments.report, findings, trained_on=[source.name for source in data.sources])
     summary.say_cautions(findings)
     summary.say_shares(findings, data.target, arguments.model)

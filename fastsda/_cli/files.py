@@ -3,7 +3,7 @@
 import argparse
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any, BinaryIO, TypeAlias
@@ -12,6 +12,7 @@ from fastsda._cli.options import ANSWERS
 from fastsda._cli.printing import harmless
 from fastsda._files import (
     Batch,
+    Block,
     Documents,
     Grouping,
     Label,
@@ -44,9 +45,12 @@ class DocumentFile:
     #: For a partly labelled file, the labels of each cell. The rows that have such a cell are passed over.
     given: Mapping[Spelt, frozenset[Label]] = field(default_factory=dict)
 
+    #: Leaves out the rows that are neither to be labelled nor written.
+    select: Callable[[Iterator[Block]], Iterator[Block]] = iter
+
     def batches(self, size: int | None = None) -> Iterator[Batch]:
         """Every row. One that is passed over has no document."""
-        return self.file.batches(size, n_features=self.n_features, passed_over=self.given)
+        return self.file.batches(size, n_features=self.n_features, passed_over=self.given, select=self.select)
 
     def validate(self, X: Documents) -> Any:
         """A batch's documents, as a `Model` takes them."""
@@ -100,6 +104,12 @@ def grouping_of(arguments: argparse.Namespace, file: ReviewFile) -> Grouping | N
     if (arguments.every and arguments.by is None) or (arguments.dates and not arguments.every):
         raise ValueError("--every needs --by to name the column of dates, and --dates needs both.")
     return None if arguments.by is None else Grouping(file, arguments.by, arguments.every, arguments.dates)
+
+
+def kept_columns(names: Sequence[str], file: ReviewFile) -> list[str]:
+    """Those that --keep names: a whole object may be one, as may a field within it."""
+    kept = (name if name in file.columns else file.column_named(name, "--keep") for name in names)
+    return list(dict.fromkeys(kept))
 
 
 def pretrained_inputs(*names: object) -> list[Protected]:

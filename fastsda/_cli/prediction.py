@@ -14,7 +14,7 @@ from tqdm import tqdm
 from fastsda._cli.files import DocumentFile
 from fastsda._cli.options import NEEDS_CHECKED_ROWS
 from fastsda._cli.printing import shows_progress
-from fastsda._files import Batch, Grouping
+from fastsda._files import Batch, Block, Grouping
 from fastsda._model import Model, TermTable
 from fastsda._persistence import NeedsEstimatorError, load, read_model
 from fastsda._report import Findings, GroupCollector, Highlighter
@@ -57,6 +57,11 @@ def open_classifier(arguments: argparse.Namespace) -> "TransferClassifier":
     return classifier.set_params(verbose=False, n_threads=arguments.threads, **given)
 
 
+def is_quick(model: Model) -> bool:
+    """Whether another thread may score. No signal reaches one that waits for a teacher or a user's parts."""
+    return isinstance(model.scorer, TermTable) and not model.defer
+
+
 class Predictions(NamedTuple):
     """For the rows of a batch that have a document. The matrices have a column for each class."""
 
@@ -85,25 +90,50 @@ class PredictionRun:
         *,
         highlights: bool,
         overlaps: bool = False,
+        has_bar: bool = True,
     ) -> None:
         if grouping is not None and model.calibration is None:
             raise ValueError(NEEDS_CHECKED_ROWS)
         self.model = model
         self.documents = documents
         self.classes = model.classes.tolist()
-        self._prevalence = None if model.calibration is None else model.prevalence_estimator()
-        self._groups = None if grouping is None else GroupCollector(grouping, quotes=highlights)
-        self._highlighter = Highlighter(model, documents.stack, documents.file.place) if highlights else None
-        self._counts = np.zeros(len(self.classes), np.int64)
-        self._n_rows = self._n_texts = self._n_given = self._n_no_known_term = self._n_deferred = 0
+        self._grouping = grouping
+        self._has_highlights = highlights
+        self._has_bar = has_bar and shows_progress()
+        self._overlaps = overlaps and is_quick(model) and not documents.file.is_pipe
+        self._start()
 
-        # No signal reaches a thread that waits for a silent pipe, for a teacher or for the user's own parts.
-        is_quick = isinstance(model.scorer, TermTable) and not (model.defer or documents.file.is_pipe)
-        stage = _prefetch if overlaps and is_quick else iter
-        self._pass = stage(self._run(stage(documents.batches(1 + _CELLS_AT_ONCE // len(self.classes)))))
+    def restart(self) -> None:
+        """Forget the rows so far, and begin again with the first."""
+        for _ in self._pass:  # or another thread could go on counting
+            pass
+        self._start()
+
+    def _start(self) -> None:
+        model = self.model
+        documents = self.documents
+        self._prevalence = None if model.calibration is None else model.prevalence_estimator()
+        self._groups = self._highlighter = None
+        if self._grouping is not None:
+            self._groups = GroupCollector(self._grouping, quotes=self._has_highlights)
+        if self._has_highlights:
+            self._highlighter = Highlighter(model, documents.stack, documents.file.place)
+        self._counts = np.zeros(len(self.classes), np.int64)
+        self.n_rows = self.n_texts = self.n_given = self._n_no_known_term = self._n_deferred = 0
+
+        batches = documents.batches(1 + _CELLS_AT_ONCE // len(self.classes))
+        self._pass = _prefetch(self._run(_prefetch(batches))) if self._overlaps else self._run(batches)
 
     def __iter__(self) -> Iterator[tuple[Batch, Predictions]]:
         return self._pass
+
+    @property
+    def n_no_text(self) -> int:
+        return self.n_rows - self.n_given - self.n_texts
+
+    def empty_batch(self) -> tuple[Batch, Predictions]:
+        batch = Batch(Block([], []), [], np.empty(0, np.intp), [], [])
+        return batch, self._predict(batch)
 
     def findings(self) -> Findings:
         """Finish the pass."""
@@ -111,7 +141,7 @@ class PredictionRun:
             pass
         shares = groups = None
         diagnostics = list(self.model.info.diagnostics)
-        if self._prevalence is not None and self._n_texts:
+        if self._prevalence is not None and self.n_texts:
             shares = self._prevalence.shares()
             diagnostics += self._prevalence.diagnostics()
             if self._groups is not None:
@@ -119,10 +149,10 @@ class PredictionRun:
         return Findings(
             file=self.documents.file.name,
             is_multilabel=self.model.link.is_multilabel,
-            n_rows=self._n_rows,
-            n_texts=self._n_texts,
-            n_no_text=self._n_rows - self._n_given - self._n_texts,
-            n_given=self._n_given,
+            n_rows=self.n_rows,
+            n_texts=self.n_texts,
+            n_no_text=self.n_no_text,
+            n_given=self.n_given,
             n_no_known_term=self._n_no_known_term,
             n_deferred=self._n_deferred if self.model.defer else None,
             predictions=dict(zip(self.classes, self._counts.tolist(), strict=True)),
@@ -135,11 +165,11 @@ class PredictionRun:
 
     def _run(self, batches: Iterator[Batch]) -> Iterator[tuple[Batch, Predictions]]:
         given = self.documents.given
-        with tqdm(desc="labelling", unit=" rows", disable=not shows_progress(), leave=False) as bar:
+        with tqdm(desc="labelling", unit=" rows", disable=not self._has_bar, leave=False) as bar:
             for batch in batches:
-                self._n_rows += len(batch)
+                self.n_rows += len(batch)
                 if given:
-                    self._n_given += sum(label in given for label in batch.labels)
+                    self.n_given += sum(label in given for label in batch.labels)
                 with self.documents.file.naming_errors():
                     predictions = self._predict(batch)
                 yield batch, predictions
@@ -156,7 +186,7 @@ class PredictionRun:
         confidences = model.link.confidences(probabilities, decisions)
 
         self._counts += decisions.sum(axis=0)
-        self._n_texts += n_texts
+        self.n_texts += n_texts
         self._n_no_known_term += n_texts - int(scored.known.sum())
         self._n_deferred += scored.n_deferred
         if self._prevalence is not None:

@@ -6,6 +6,7 @@ from typing import Any
 from fastsda._cli.files import DocumentFile
 from fastsda._cli.output import Written
 from fastsda._cli.printing import as_path, command, say, table, tally, unused_name
+from fastsda._cli.top import Top
 from fastsda._files import Label, listed
 from fastsda._model import Diagnostic, Share
 from fastsda._report import Findings, write_page
@@ -13,15 +14,24 @@ from fastsda._report import Findings, write_page
 _MAX_GROUPS = 60
 
 
-def say_written(findings: Findings, written: Written) -> None:
+def say_written(written: Written) -> None:
     where = f"in the columns {listed(written.columns)}"
     say(f"Labelled {written.n_labelled:,} rows, {where}: {tally(written.labels)}.", *written.notes)
     if (limit := written.min_confidence) is not None:
         say(f"Rows with a confidence below {limit:g}, which are left blank: {written.n_unsure:,}.")
-    if findings.n_given:
-        say(f"Rows that had a label, which they keep: {findings.n_given:,}.")
-    if findings.n_no_text:
-        say(f"Rows with no text, which are written without a label: {findings.n_no_text:,}.")
+    if written.n_given:
+        say(f"Rows that had a label, which they keep: {written.n_given:,}.")
+    if written.n_no_text:
+        say(f"Rows with no text, which are written without a label: {written.n_no_text:,}.")
+
+
+def say_top(top: Top) -> None:
+    """With every digit of the threshold, so that a filter elsewhere can use it."""
+    if top.threshold is None:
+        say("No row has a text, so none is kept.")
+        return
+    measure = "score" if top.of is None else f"probability of {top.of!r}"
+    say(f"Keeping {top.n_kept:,} of {top.n_rows:,} rows. Threshold for the {measure}: {top.threshold!r}")
 
 
 def say_cautions(findings: Findings) -> None:
@@ -134,10 +144,10 @@ def write_report(path: str | None, findings: Findings, **context: Any) -> None:
         say(f"Wrote the report to {path}.")
 
 
-def written_json(findings: Findings, written: Written) -> dict[str, object]:
+def written_json(written: Written) -> dict[str, object]:
     report = {
-        "rows": findings.n_rows,
-        "no_text": findings.n_no_text,
+        "rows": written.n_rows,
+        "no_text": written.n_no_text,
         "predictions": written.labels,
         "columns": written.columns,
     }
@@ -145,9 +155,13 @@ def written_json(findings: Findings, written: Written) -> dict[str, object]:
         report["unsure"] = written.n_unsure
     if written.notes:
         report["notes"] = written.notes
-    if findings.n_given:
-        report["had_label"] = findings.n_given
+    if written.n_given:
+        report["had_label"] = written.n_given
     return report
+
+
+def top_json(top: Top | None) -> dict[str, object]:
+    return {} if top is None else {"top": {"of": top.of, "threshold": top.threshold, "ranked": top.n_rows}}
 
 
 def findings_json(findings: Findings) -> dict[str, object]:

@@ -5,17 +5,19 @@ from typing import TYPE_CHECKING
 
 from fastsda._files.reading.label_cells import NO_LABEL, Spelt
 from fastsda._files.reading.labels import MARKS, Label, blank_marks, label_key
-from fastsda._files.reading.notes import listed, shown
+from fastsda._files.reading.notes import counted, listed, shown
 from fastsda._files.reading.options import Reading
 from fastsda._files.reading.reviews import Reviews, collect, count_labels, read_reviews
 
 if TYPE_CHECKING:
     from fastsda._files.arrays import as_arrow, strings
     from fastsda._files.reading.batch import Batch, Documents, Row
-    from fastsda._files.reading.file import ReviewFile
+    from fastsda._files.reading.file import NoRowsError, ReviewFile
     from fastsda._files.reading.grouping import Grouping
     from fastsda._files.reading.table import Block, Cells, flattened
     from fastsda._files.reading.tally import LabelTally
+    from fastsda._files.writing.folder import OutputFolder, Part
+    from fastsda._files.writing.formats import Format, format_of_part
     from fastsda._files.writing.output import Output, Results, check_output
     from fastsda._files.writing.overlap import Protected, WholeFolder, check_standard_output
 
@@ -26,10 +28,14 @@ __all__ = [
     "Block",
     "Cells",
     "Documents",
+    "Format",
     "Grouping",
     "Label",
     "LabelTally",
+    "NoRowsError",
     "Output",
+    "OutputFolder",
+    "Part",
     "Protected",
     "Reading",
     "Results",
@@ -44,7 +50,9 @@ __all__ = [
     "check_standard_output",
     "collect",
     "count_labels",
+    "counted",
     "flattened",
+    "format_of_part",
     "label_key",
     "listed",
     "read_reviews",
@@ -56,10 +64,12 @@ __all__ = [
 _HOMES = {
     "arrays": ["as_arrow", "strings"],
     "reading.batch": ["Batch", "Documents", "Row"],
-    "reading.file": ["ReviewFile"],
+    "reading.file": ["NoRowsError", "ReviewFile"],
     "reading.grouping": ["Grouping"],
     "reading.table": ["Block", "Cells", "flattened"],
     "reading.tally": ["LabelTally"],
+    "writing.folder": ["OutputFolder", "Part"],
+    "writing.formats": ["Format", "format_of_part"],
     "writing.output": ["Output", "Results", "check_output"],
     "writing.overlap": ["Protected", "WholeFolder", "check_standard_output"],
 }

@@ -49,6 +49,13 @@ def bytes_of(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     return np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0]
 
 
+def split_lines(piece: bytes) -> pa.Array:
+    """The lines of some UTF-8 with their ends, where they lie."""
+    starts = np.flatnonzero(np.frombuffer(piece, np.uint8)[:-1] == ord("\n")) + 1
+    offsets = np.concatenate([[0], starts, [len(piece)]], dtype=np.int64)
+    return pa.Array.from_buffers(TEXT, len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(piece)])
+
+
 def count_in(texts: pa.Array, marks: bytes) -> np.ndarray:
     """How many of these bytes each cell holds, many times sooner than a pattern would find them."""
     data, bounds = bytes_of(texts)

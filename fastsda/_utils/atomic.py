@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -9,7 +10,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_DRAFT = re.compile(r"\..*\.[0-9a-f]{12}\.tmp", re.DOTALL)
 
 
 @contextmanager
@@ -39,6 +41,13 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     except BaseException as error:
         with suppress(OSError):
             draft.unlink()
-        if isinstance(error, OSError) and (error.filename == str(draft) or error.errno in _DISK_FULL):
+        if isinstance(error, OSError) and (error.filename == str(draft) or error.errno in DISK_FULL):
             raise OSError(error.errno, error.strerror, os.fspath(path)) from None
         raise
+
+
+def remove_drafts(folder: Path) -> None:
+    """Those that a killed process left. Nothing else may be writing to the folder."""
+    for path in folder.glob(".*.tmp"):
+        if _DRAFT.fullmatch(path.name):
+            path.unlink()

@@ -86,7 +86,7 @@ class Columns:
         filled = [name for name in names if self._keys(name)]
         classes = [name for name in filled if self._holds_classes(name)]
         # Among many named columns, one with few values is more often a brand or a country.
-        rivals = [name for name in filled if not self._is_sparse(name)] or filled
+        rivals = {name for name in filled if not self._is_sparse(name)} or set(filled)
         names, filled, classes = (
             [name for name in some if not self._holds_votes(name)] for some in (names, filled, classes)
         )

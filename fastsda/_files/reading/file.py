@@ -3,7 +3,7 @@
 import errno
 import os
 import re
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain, compress
@@ -37,6 +37,10 @@ _MAX_ROWS = 2**16  # of a batch
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
+class NoRowsError(ValueError):
+    pass
+
+
 class ReviewFile:
     """A file, a folder or a pattern, whose format and columns have been settled from its first rows.
 
@@ -58,8 +62,9 @@ class ReviewFile:
             is_paused = self._pipe is not None and self._pipe.paused
             sample = first_rows((block[:SAMPLE_ROWS].data_rows() for block in table.blocks()), is_paused)
             is_short = len(sample) < SAMPLE_ROWS and not is_paused and not table.has_header
-            if not any(sample) or (is_short and all(is_blank(c) for row in sample for c in row.values())):
-                raise ValueError("the file has no rows of data.")
+            is_all_blank = is_short and all(is_blank(cell) for row in sample for cell in row.values())
+            if not sample or (not self.reading.is_part and (is_all_blank or not any(sample))):
+                raise NoRowsError("the file has no rows of data.")
             self.format = table.format
             self.kind = table.kind
             self.schema = table.schema
@@ -98,21 +103,32 @@ class ReviewFile:
     def is_pipe(self) -> bool:
         return self._pipe is not None
 
+    @property
+    def settled(self) -> Reading:
+        """What reads another part of the same table as this one was read."""
+        return replace(self.reading, text=self.text_columns, is_part=True, **self._table.options)
+
     def __iter__(self) -> Iterator[Row]:
         return chain.from_iterable(batch.rows() for batch in self.batches())
 
     def batches(
-        self, size: int | None = None, *, n_features: int | None = None, passed_over: Container[Spelt] = ()
+        self,
+        size: int | None = None,
+        *,
+        n_features: int | None = None,
+        passed_over: Container[Spelt] = (),
+        select: Callable[[Iterator[Block]], Iterator[Block]] = iter,
     ) -> Iterator[Batch]:
         """Yield the rows as they arrive, up to `size` at a time.
 
         `n_features` is as for `stack`. A row whose label is `passed_over` is taken to have no document.
+        `select` may leave rows out altogether.
         """
         size = min(size or _MAX_ROWS, _MAX_ROWS)
         with self.naming_errors():
             if self._pipe:
                 self._pipe.begin_last_pass()
-            for whole in self._table.blocks():
+            for whole in select(self._table.blocks()):
                 for start in range(0, len(whole.numbers), size):
                     yield self._batch(whole[start : start + size], n_features, passed_over)
 
@@ -139,7 +155,8 @@ class ReviewFile:
         try:
             yield
         except ValueError as error:
-            raise ValueError(f"{self.name}: {error}") from error.__cause__
+            kind = NoRowsError if isinstance(error, NoRowsError) else ValueError
+            raise kind(f"{self.name}: {error}") from error.__cause__
 
     def _choose_columns(self, sample: list[Cells]) -> None:
         reading = self.reading

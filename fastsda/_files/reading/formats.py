@@ -6,7 +6,8 @@ from fastsda._files.reading.columnar import read_arrow_file, read_arrow_stream, 
 from fastsda._files.reading.counts import is_svmlight, is_terms, read_svmlight, read_terms
 from fastsda._files.reading.delimited import read_delimited
 from fastsda._files.reading.dialect import Dialect, guess_dialect
-from fastsda._files.reading.json_records import is_json, read_json
+from fastsda._files.reading.json_lines import read_json_lines
+from fastsda._files.reading.json_records import is_json, is_json_lines, read_json
 from fastsda._files.reading.labelled_lines import is_fasttext, read_fasttext, read_labelled_lines
 from fastsda._files.reading.options import NONE
 from fastsda._files.reading.source import ByteSource
@@ -44,7 +45,7 @@ def read_table(source: ByteSource) -> ParsedTable:
     text = Text(source)
     is_guessed = source.reading.separator is None
     if is_json(text):
-        return read_json(text)
+        return read_json_lines(text) if is_json_lines(text) else read_json(text)
     if is_guessed and (table := _read_marked(text)):
         return table
     if dialect := guess_dialect(text):

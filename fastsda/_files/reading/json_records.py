@@ -1,9 +1,8 @@
-"""JSON Lines, and the many ways to lay out a table as one JSON document."""
+"""JSON values as rows, and the many ways to lay out a table as one JSON document."""
 
 import json
 import re
 from collections.abc import Collection, Iterator
-from functools import partial
 from typing import Any
 
 from fastsda._files.reading.exports import is_task
@@ -30,6 +29,7 @@ _TOO_DEEP = f"the JSON from line {{}} is nested beyond the limit of {MAX_JSON_DE
 _SPACE = re.compile(r"\s*")
 # Not strict, so that a raw tab may stand in a string. NaN is how pandas and Python write a missing value.
 _DECODER = json.JSONDecoder(object_pairs_hook=named_cells, parse_constant=lambda _: None, strict=False)
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)
 
 
 def is_json(text: Text) -> bool:
@@ -41,11 +41,9 @@ def is_json(text: Text) -> bool:
 
 
 def read_json(text: Text) -> ParsedTable:
-    """Stream JSON Lines, whatever the file's name; read anything else whole."""
+    """Read a document whole."""
     source = text.source
     wanted = text.source.reading.wanted
-    if _is_json_lines(text, wanted):
-        return ParsedTable("JSON Lines", partial(text.rows, _json_line, blank={} if source.paused else None))
     items = values = list(_values(text.whole()))
     if len(values) == 1 or all(_is_page(value, wanted) for value in values):
         items = [item for value in values for item in _items(value, wanted, source.notes)]
@@ -58,8 +56,9 @@ def read_json(text: Text) -> ParsedTable:
     return ParsedTable("JSON", lambda: blocks_of(in_runs(rows)))
 
 
-def _is_json_lines(text: Text, wanted: Collection[str]) -> bool:
+def is_json_lines(text: Text) -> bool:
     """Whether the first line is a whole row, with more lines after it or to come."""
+    wanted = text.source.reading.wanted
     first, *rest = re.split("[\r\n]", text.head.strip(), maxsplit=1)
     try:
         [value] = _values(first)
@@ -68,8 +67,14 @@ def _is_json_lines(text: Text, wanted: Collection[str]) -> bool:
     return bool(rest or text.source.paused) and isinstance(value, dict | str) and not _is_page(value, wanted)
 
 
-def _json_line(line: str, number: int) -> list[Cells]:
+def rows_in_line(line: str, number: int) -> list[Cells]:
     return [_cells(value, f"line {number}") for value in _values(line.rstrip(), number)]
+
+
+def as_json(value: Any) -> str:
+    if "NaN" in (text := _ENCODER.encode(value)) or "Infinity" in text:  # JSON has no such numbers.
+        return _ENCODER.encode(json.loads(text, parse_constant=lambda _: None))
+    return text
 
 
 def _values(document: str, first_line: int = 1) -> Iterator[Any]:

@@ -2,7 +2,7 @@
 
 import glob
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +15,7 @@ from fastsda._files.reading.formats import read_table
 from fastsda._files.reading.notes import Notes, counted, listed, shown
 from fastsda._files.reading.options import Reading
 from fastsda._files.reading.source import PACKED, open_source
-from fastsda._files.reading.table import Block, Cells, ParsedTable
+from fastsda._files.reading.table import Block, ParsedTable
 
 _PART = re.compile(r".*\.(csv|tsv|json|jsonl|ndjson|parquet|pq|arrow|feather|xlsx?|ods|part)|part-\d.*", re.I)
 _CLUTTER = re.compile(r"[._~].*|readme(\.\w+)?|(dataset_(infos?|dict)|state)\.json", re.IGNORECASE)
@@ -100,18 +100,27 @@ class Parts:
             values = {key: _partition(name).get(key) for key in self._keys}
             with self._opened(index) as (table, own):
                 for block in table.blocks():
-                    numbers, headings = (
-                        [start + n for n in some] for some in (block.numbers, block.headings)
-                    )
-                    yield Block(numbers, self._widened(block, values), frozenset(headings))
+                    headings = frozenset(_shifted(list(block.headings), start))
+                    widened = self._widened(block, values)
+                    yield replace(widened, numbers=_shifted(block.numbers, start), headings=headings)
             self._notes.include(own, start)
 
-    def _widened(self, block: Block, values: dict[str, str | None]) -> pa.RecordBatch | list[Cells]:
+    def _widened(self, block: Block, values: dict[str, str | None]) -> Block:
         if self._schema is None:
-            return [row | {key: row.get(key, values[key]) for key in values} for row in block.rows()]
+            if not values:
+                return block
+            rows = [row | {key: row.get(key, values[key]) for key in values} for row in block.rows()]
+            return Block(block.numbers, rows)
         added = {key: pa.repeat(strings([value])[0], len(block.numbers)) for key, value in values.items()}
         arrays = [added[name] if name in added else block.array(name) for name in self._schema.names]
-        return pa.record_batch(list(map(pa.Array.cast, arrays, self._schema.types)), schema=self._schema)
+        cells = pa.record_batch(list(map(pa.Array.cast, arrays, self._schema.types)), schema=self._schema)
+        return Block(block.numbers, cells)
+
+
+def _shifted(numbers: Sequence[int], start: int) -> Sequence[int]:
+    if isinstance(numbers, range):
+        return range(start + numbers.start, start + numbers.stop)
+    return [start + number for number in numbers]
 
 
 def _partition(name: str) -> dict[str, str | None]:

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from itertools import count, islice
 from typing import Any, Literal, TypeVar
 
+import numpy as np
 import pyarrow as pa
 
-from fastsda._files.arrays import TEXT
+from fastsda._files.arrays import TEXT, as_arrow
 from fastsda._files.reading.limits import SAMPLE_ROWS, check_columns
 
 Cells = dict[str, Any]
@@ -32,11 +33,34 @@ class Block:
     def __getitem__(self, rows: slice) -> "Block":
         return Block(self.numbers[rows], self.cells[rows], self.headings)
 
+    def take(self, rows: np.ndarray) -> "Block":
+        numbers = [self.numbers[row] for row in rows.tolist()]
+        if isinstance(self.cells, list):
+            return Block(numbers, [self.cells[row] for row in rows.tolist()], self.headings)
+        return Block(numbers, _take(self.cells, rows), self.headings)
+
+    def select(self, names: Sequence[str]) -> "Block":
+        """Only these columns. A nested field becomes a column of its own."""
+        if isinstance(self.cells, list):
+            rows = zip(*map(self.column, names), strict=True)
+            return Block(self.numbers, [dict(zip(names, row, strict=True)) for row in rows], self.headings)
+        return Block(self.numbers, pa.record_batch(list(map(self.array, names)), names), self.headings)
+
+    def names_like(self, names: Sequence[str]) -> list[str]:
+        """Its own names that differ from one of these in no more than case and spaces."""
+        keys = {name.lower() for name in names}
+        own = names_in(self.cells) if isinstance(self.cells, list) else self.cells.schema.names
+        return [name for name in own if name.strip().lower() in keys]
+
     def array(self, name: str) -> pa.Array | None:
         """A column of a record batch. The name may be that of a nested field, such as ``review.text``."""
         if isinstance(self.cells, list):
             return None
-        return _field(name, zip(self.cells.schema.names, self.cells.columns, strict=True))
+        if (position := self.cells.schema.get_field_index(name)) >= 0:
+            return self.cells.column(position)
+        parents = (name[:end] for end, letter in enumerate(name) if letter == ".")
+        positions = {parent: self.cells.schema.get_field_index(parent) for parent in parents}
+        return _field(name, [(parent, self.cells.column(k)) for parent, k in positions.items() if k >= 0])
 
     def texts(self, name: str) -> pa.Array | None:
         """That column, if it is one of strings."""
@@ -82,6 +106,14 @@ def _field(name: str, columns: Iterable[tuple[str, pa.Array]]) -> pa.Array | Non
         for child, values in zip(array.type, array.flatten(), strict=True)
     ]
     return _field(name, inner) if inner else None
+
+
+def _take(batch: pa.RecordBatch, rows: np.ndarray) -> pa.RecordBatch:
+    try:
+        return batch.take(as_arrow(rows))
+    except pa.ArrowNotImplementedError:  # It cannot take from string views, though it can slice them.
+        pieces = [batch[:0], *(batch[row : row + 1] for row in rows.tolist())]
+        return pa.Table.from_batches(pieces).combine_chunks().to_batches()[0]
 
 
 def _from_arrow(array: pa.Array) -> list[Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import chain
 from typing import IO
 
@@ -30,14 +31,19 @@ def find_schema(columns: Sequence[str], blocks: Iterable[Block]) -> pa.Schema:
     return pa.schema([(name, pa.string() if is_text[name] else types[name]) for name in types])
 
 
-def write_columnar(stream: IO[bytes], format: str, schema: pa.Schema, blocks: Iterable[Block]) -> None:
+def write_columnar(
+    stream: IO[bytes], format: str, codec: str, schema: pa.Schema, blocks: Iterable[Block]
+) -> None:
+    """`codec` compresses the pages of Parquet."""
     import pyarrow.parquet
 
     schema = pa.schema([field.with_type(_storable(field.type, format)) for field in schema], schema.metadata)
     batches = ([_array(block, field) for field in schema] for block in blocks)
     first = next(batches)  # A sample has been through Python, which cannot hold every type.
     schema = pa.schema(map(pa.Field.with_type, schema, (array.type for array in first)), schema.metadata)
-    open_writer = pyarrow.parquet.ParquetWriter if format == "parquet" else pa.ipc.new_file
+    open_writer = pa.ipc.new_file
+    if format == "parquet":
+        open_writer = partial(pyarrow.parquet.ParquetWriter, compression=codec)
     with open_writer(stream, schema) as writer:
         group, size = [], 0
         for arrays in chain([first], batches):
@@ -52,9 +58,8 @@ def write_columnar(stream: IO[bytes], format: str, schema: pa.Schema, blocks: It
 def _storable(type: pa.DataType, format: str) -> pa.DataType:
     import pyarrow.parquet
 
-    if (
-        format != "parquet"
-    ):  # An Arrow file has one dictionary for a column, and each batch may bring its own.
+    if format != "parquet":
+        # An Arrow file has one dictionary for a column, and each batch may bring its own.
         if pa.types.is_dictionary(type):
             return type.value_type
         return pa.string() if "dictionary<" in str(type) else type

@@ -1,7 +1,6 @@
-"""Where the output goes, in which format, and under which column names."""
+"""Where the output goes, and under which column names."""
 
 import errno
-import gzip
 import os
 import pickle
 import sys
@@ -15,21 +14,26 @@ from typing import IO, Any
 import pyarrow as pa
 
 from fastsda._files.arrays import bytes_of, strings
+from fastsda._files.reading.json_lines import JsonBlock
 from fastsda._files.reading.notes import counted
 from fastsda._files.reading.table import Block, free_name, names_in
 from fastsda._files.writing.columnar import find_schema, write_columnar
+from fastsda._files.writing.formats import Format, compressing, format_of_name
 from fastsda._files.writing.overlap import Protected, check_standard_output, refuse_inputs
 from fastsda._files.writing.taken import write_unless_taken
-from fastsda._files.writing.text import FormulaGuard, delimited_lines, json_array_lines, json_lines
+from fastsda._files.writing.text import (
+    FormulaGuard,
+    delimited_lines,
+    extended_json_lines,
+    json_array_lines,
+    json_lines,
+)
 from fastsda._files.writing.xlsx import write_xlsx
 from fastsda._utils.atomic import atomic_write
 
 Destination = str | os.PathLike[str]
 #: Some rows, and their values for each new column.
 Results = tuple[Block, Sequence[pa.Array]]
-
-_TEXT_FORMATS = ("csv", "tsv", "jsonl", "json")
-_COLUMNAR_FORMATS = ("parquet", "arrow", "feather")
 
 
 def check_output(path: Destination, inputs: Iterable[Protected] = ()) -> None:
@@ -46,11 +50,16 @@ def check_output(path: Destination, inputs: Iterable[Protected] = ()) -> None:
     refuse_inputs(path, inputs)
 
 
-class Output:
-    """A file, whose extension gives the format, or None for standard output. It is checked before any work.
+class _NamesTakenError(Exception):
+    """Its arguments are names that the first rows did not show."""
 
-    `inputs` must not be overwritten. With `raw`, no apostrophe is put before formulas. `escape` makes a line
-    harmless, for a terminal. Unless it `replaces`, `write` refuses a file that has other contents.
+
+class Output:
+    """A file, or None for standard output. It is checked before any work.
+
+    Without a `format`, the file's extension gives it. `inputs` must not be overwritten. With `raw`, no
+    apostrophe is put before formulas. `escape` makes a line harmless, for a terminal. Unless it `replaces`,
+    `write` refuses a file that has other contents.
     """
 
     def __init__(
@@ -59,6 +68,7 @@ class Output:
         *,
         inputs: Iterable[Protected] = (),
         stdout_format: str = "csv",
+        format: Format | None = None,
         raw: bool = False,
         escape: Callable[[str], str] | None = None,
         replaces: bool = True,
@@ -67,25 +77,15 @@ class Output:
         self._raw = raw
         self._escape = escape
         self._guard = FormulaGuard()
-        self._format = stdout_format
-        self._gzipped = False
         self._replaces = replaces
-        if path is not None:
-            check_output(path, inputs)
-            name = Path(path).name.lower()
-            self._format = Path(name.removesuffix(".gz")).suffix[1:]
-            self._gzipped = name.endswith(".gz")
-        else:
+        if path is None:
             check_standard_output(inputs)
-        if self._format not in (
-            _TEXT_FORMATS if self._gzipped else (*_TEXT_FORMATS, *_COLUMNAR_FORMATS, "xlsx")
-        ):
-            raise ValueError(
-                f"Cannot tell which format to write to {path}. End the name with .xlsx, .parquet, .arrow or "
-                ".feather, or with .csv, .tsv, .jsonl or .json, which .gz may follow."
-            )
-        self.is_table = not self._format.startswith("json")
-        self.has_lists = not self.is_table or self._format in _COLUMNAR_FORMATS
+            self._format = Format(stdout_format)
+        else:
+            check_output(path, inputs)
+            self._format = format or format_of_name(path)
+        self.is_table = not self._format.name.startswith("json")
+        self.has_lists = not self.is_table or self._format.is_columnar
 
     @property
     def notes(self) -> list[str]:
@@ -104,36 +104,73 @@ class Output:
         fixed_columns: bool,
         schema: pa.Schema | None = None,
         wrap: bool = False,
+        again: Callable[[], Iterable[Results]] | None = None,
     ) -> list[str]:
         """Write all the rows, in constant memory. If `batches` raises, the old file stays.
 
         Returns the names that the `added` columns got, since one that is taken is numbered. `wrap` is as
-        for `write_xlsx`, and the other arguments are those of the `ReviewFile`.
+        for `write_xlsx`, `again` gives the batches anew if that can be done, and the other arguments are
+        those of the `ReviewFile`.
         """
+        format = self._format
+        # No name or type can be chosen before every row is known. JSON Lines seldom need another name, so
+        # they start again if they do, and in a pipeline they do not wait.
+        may_start = fixed_columns or (format.name == "jsonl" and (again is not None or self._path is None))
+        lacks_types = format.is_columnar and schema is None
         with ExitStack() as stack:
-            # No name or type can be chosen before every row is known. JSON Lines in a pipeline does not wait.
-            lacks_types = self._format in _COLUMNAR_FORMATS and schema is None
-            if lacks_types or (not fixed_columns and (self._path or self._format != "jsonl")):
-                again, columns = _spooled(batches, columns, stack.enter_context(tempfile.TemporaryFile()))
-                batches = again()
+            if lacks_types or not may_start:
+                spool = stack.enter_context(tempfile.TemporaryFile())
+                again, columns = _spooled(batches, columns, spool, keeps_lines=format.name == "jsonl")
                 if lacks_types:
-                    schema = find_schema(columns, (block for block, _ in batches))
+                    schema = find_schema(columns, (block for block, _ in again()))
+                batches = again()
+            while True:
+                names = _free_names(added, columns)
+                try:
+                    self._write(iter(batches), columns, names, schema, wrap)
+                    return names
+                except _NamesTakenError as taken:
+                    assert again is not None
+                    columns = [*columns, *taken.args]
                     batches = again()
-            names = _free_names(added, columns)
+
+    def _write(
+        self,
+        batches: Iterator[Results],
+        columns: Sequence[str],
+        names: list[str],
+        schema: pa.Schema | None,
+        wrap: bool,
+    ) -> None:
+        format = self._format
+        header = [*columns, *names]
+        with ExitStack() as stack:
             stream = self._open(stack)
-            batches = iter(batches)
-            if schema is not None and self._format in _COLUMNAR_FORMATS:
+            if format.is_columnar:
+                assert schema is not None
                 batches = chain([first := next(batches)], batches)
                 new = [(name, values.type) for name, values in zip(names, first[1], strict=True)]
                 schema = pa.schema([*schema, *new], schema.metadata)
             blocks = (_joined(block, names, values) for block, values in batches)
-            if self._format in _COLUMNAR_FORMATS:
-                write_columnar(stream, self._format, schema, blocks)
-            elif self._format == "xlsx":
-                write_xlsx(stream, [*columns, *names], blocks, wrap)
+            if format.is_columnar:
+                write_columnar(stream, format.name, format.page_codec, schema, blocks)
+            elif format.name == "xlsx":
+                write_xlsx(stream, header, blocks, wrap)
+            elif format.name == "jsonl":
+                self._write_lines(stream, (self._json_lines(block, names, new) for block, new in batches))
+            elif format.name == "json":
+                self._write_lines(stream, json_array_lines(blocks))
             else:
-                self._write_text(stream, [*columns, *names], blocks)
-        return names
+                guard = None if self._raw else self._guard
+                self._write_lines(stream, delimited_lines(header, blocks, format.separator, guard))
+
+    def _json_lines(self, block: Block, names: list[str], values: Sequence[pa.Array]) -> pa.Array:
+        taken = block.names_like(names)
+        if taken and self._path is not None:
+            raise _NamesTakenError(*taken)
+        if taken or not isinstance(block, JsonBlock):
+            return json_lines(_joined(block, names, values))
+        return extended_json_lines(block.lines, Block(block.numbers, pa.record_batch(list(values), names)))
 
     def _open(self, stack: ExitStack) -> Any:
         if self._path is None:
@@ -141,16 +178,10 @@ class Output:
             return sys.stdout.buffer
         writing = atomic_write(self._path) if self._replaces else write_unless_taken(self._path)
         stream = stack.enter_context(writing)
-        if self._gzipped:  # Without a name or a time, so that the same rows give the same bytes.
-            return stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
-        return stream
+        codec = self._format.codec
+        return stream if codec is None else stack.enter_context(compressing(stream, codec))
 
-    def _write_text(self, stream: IO[bytes], columns: list[str], blocks: Iterator[Block]) -> None:
-        if self.is_table:
-            separator = "," if self._format == "csv" else "\t"
-            pieces = delimited_lines(columns, blocks, separator, None if self._raw else self._guard)
-        else:
-            pieces = json_lines(blocks) if self._format == "jsonl" else json_array_lines(blocks)
+    def _write_lines(self, stream: IO[bytes], pieces: Iterable[pa.Array]) -> None:
         for lines in pieces:
             if self._escape:
                 lines = strings(self._escape(line[:-1]) + "\n" for line in lines.to_pylist())
@@ -169,8 +200,12 @@ def _free_names(names: Sequence[str], columns: Iterable[str]) -> list[str]:
     return free
 
 
+def _parsed(block: Block) -> Block:
+    return block.parsed if isinstance(block, JsonBlock) else block
+
+
 def _joined(block: Block, names: list[str], values: Sequence[pa.Array]) -> Block:
-    if not isinstance(cells := block.cells, list):
+    if not isinstance(cells := _parsed(block).cells, list):
         return Block(block.numbers, pa.record_batch([*cells.columns, *values], [*cells.schema.names, *names]))
     rows = [
         row | dict(zip(names if row.keys().isdisjoint(names) else _free_names(names, row), new, strict=True))
@@ -180,13 +215,15 @@ def _joined(block: Block, names: list[str], values: Sequence[pa.Array]) -> Block
 
 
 def _spooled(
-    batches: Iterable[Results], columns: Sequence[str], spool: IO[bytes]
-) -> tuple[Callable[[], Iterator[Results]], Sequence[str]]:
+    batches: Iterable[Results], columns: Sequence[str], spool: IO[bytes], keeps_lines: bool
+) -> tuple[Callable[[], Iterable[Results]], Sequence[str]]:
     """Put the batches in a private temporary file. Returns a way to read them, and all their columns."""
     count = 0
     for block, values in batches:
-        columns = names_in([columns, *block.cells]) if isinstance(block.cells, list) else columns
-        pickle.dump((block, values), spool)
+        parsed = _parsed(block)
+        if isinstance(parsed.cells, list):
+            columns = names_in([columns, *parsed.cells])
+        pickle.dump((block if keeps_lines else parsed, values), spool)
         count += 1
 
     def again() -> Iterator[Results]:

@@ -38,6 +38,18 @@ def refuse_inputs(path: str | os.PathLike[str], inputs: Iterable[Protected]) -> 
                 )
 
 
+def refuse_folder(folder: Path, outputs: Sequence[Path], inputs: Iterable[Protected]) -> None:
+    """As `refuse_inputs`, for many outputs in a folder that need not exist yet."""
+    targets = {Path(os.path.realpath(output)) for output in outputs}
+    above = {parent for target in targets for parent in target.parents}
+    for given in inputs:
+        read = [Path(os.path.realpath(each)) for each in _folders_read(given)]
+        files = [*_files_named(given), *(file for each in read for file in each.iterdir())]
+        real_files = {Path(os.path.realpath(file)) for file in files if isinstance(file, Path)}
+        if targets & real_files or above.intersection(read) or any(_matches(each, given) for each in outputs):
+            raise ValueError(f"The outputs in {folder} would be among the inputs. Give -o another folder.")
+
+
 def check_standard_output(inputs: Iterable[Protected]) -> None:
     """`>> input` would spoil the input, and could fill the disk."""
     if _regular_file(sys.stdout) is None:

@@ -1,6 +1,5 @@
 """The text formats. Each yields its lines with their ends, a block at a time."""
 
-import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -12,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastsda._files.arrays import TEXT, as_arrow, as_mask, bytes_of, constant, count_in, strings
+from fastsda._files.reading.json_records import as_json
 from fastsda._files.reading.table import Block
 
 Guard = Callable[[pa.Array], np.ndarray]
@@ -32,17 +32,27 @@ def delimited_lines(
         pieces = []
         for name, end in zip(columns, ends, strict=True):
             pieces += [*_field(block, name, separator, guard, len(columns) == 1), end]
-        yield pc.binary_join_element_wise(*pieces, constant(""), null_handling="replace")
+        yield _join(*pieces)
 
 
-def json_lines(blocks: Iterable[Block]) -> Iterator[pa.Array]:
-    return (strings(_as_json(row) + "\n" for row in block.rows()) for block in blocks)
+def json_lines(block: Block) -> pa.Array:
+    if isinstance(block.cells, list):
+        return strings(as_json(row) + "\n" for row in block.cells)
+    return _join(constant("{"), *_members(block), constant("}\n"))
+
+
+def extended_json_lines(lines: pa.Array, added: Block) -> pa.Array:
+    """Put more members before the closing brace of each line, and leave the rest of it as it is."""
+    opened = pc.binary_slice(lines.view(pa.large_binary()), 0, -len("}\n")).view(TEXT)
+    is_empty = pc.match_substring_regex(opened, r"^\{\s*$")
+    commas = pc.if_else(is_empty, constant(""), constant(", "))
+    return _join(opened, commas, *_members(added), constant("}\n"))
 
 
 def json_array_lines(blocks: Iterable[Block]) -> Iterator[pa.Array]:
     held = ["["]  # The last row, which gets a comma only if another follows.
     for block in blocks:
-        *lines, last = [*held, *map(_as_json, block.rows())]
+        *lines, last = [*held, *map(as_json, block.rows())]
         yield strings("[\n" if line == "[" else f"{line},\n" for line in lines)
         held = [last]
     yield strings([held[0] + "\n", "]\n"])
@@ -69,16 +79,36 @@ class FormulaGuard:
 def as_text(value: Any) -> str:
     if value is None:
         return ""
-    return _as_json(value) if isinstance(value, (bool, list, dict)) else str(value)
+    return as_json(value) if isinstance(value, (bool, list, dict)) else str(value)
 
 
-_encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
+def _join(*pieces: pa.Array | pa.Scalar) -> pa.Array:
+    return pc.binary_join_element_wise(*pieces, constant(""), null_handling="replace")
 
 
-def _as_json(value: Any) -> str:
-    if "NaN" in (text := _encode(value)) or "Infinity" in text:  # JSON has no such numbers.
-        return _encode(json.loads(text, parse_constant=lambda _: None))
-    return text
+def _members(block: Block) -> list[pa.Array | pa.Scalar]:
+    """The pieces of what stands between the braces, for a record batch."""
+    assert not isinstance(block.cells, list)
+    pieces: list[pa.Array | pa.Scalar] = []
+    for name in block.cells.schema.names:
+        key = strings([f"{', ' if pieces else ''}{as_json(name)}: "])[0]
+        pieces += [key, _json_values(block, name).fill_null(constant("null"))]
+    return pieces
+
+
+def _json_values(block: Block, name: str) -> pa.Array:
+    array = block.array(name)
+    assert array is not None
+    if pa.types.is_integer(array.type):
+        return array.cast(TEXT)
+    if array.type == pa.float64():
+        numbers = pc.if_else(pc.is_finite(array), array, pa.nulls(len(array), array.type)).cast(TEXT)
+        is_whole = count_in(numbers, b".e") == 0  # A reader would take those for integers.
+        return pc.binary_join_element_wise(numbers, *_marks(".0", is_whole), constant(""))
+    if (texts := block.texts(name)) is None:
+        return strings(map(as_json, block.column(name)))
+    encoded = texts.dictionary_encode()  # Labels are few.
+    return strings(map(as_json, encoded.dictionary.to_pylist())).take(encoded.indices)
 
 
 def _field(block: Block, name: str, separator: str, guard: Guard | None, is_alone: bool) -> list[pa.Array]:
