@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from fastsda._linear import HeldOut, assign_folds, duplicate_groups
-from fastsda._model import Diagnostic
+from fastsda._model import Diagnostic, Link
 from fastsda._pretrained.embedders import EmbeddingCache
 from fastsda._pretrained.probe import LinearProbe
 
@@ -20,7 +20,7 @@ _SOURCE_ROWS = (256, 1500)
 
 # Each class gets at least so many rows, unless that would pass the total.
 _ROWS_A_CLASS = 40
-_MAX_ROWS = 4000
+_MAX_ROWS = 3100
 
 _CURE = "A teacher that suits this language and task may do better."
 _MIN_EVIDENCE = 3.0  # in nats over all the rows; chance gives this much about once in a hundred times
@@ -57,7 +57,7 @@ def evaluate_teacher(
     validated = np.arange(len(texts)) if ours.rows is None else ours.rows
     positions = np.full(len(texts), -1)  # in `ours`
     positions[validated[ours.weights > 0]] = np.flatnonzero(ours.weights > 0)
-    rows = _source_rows(texts, strata, positions >= 0, seed)
+    rows = _source_rows(texts, strata, positions >= 0, ours.link, seed)
 
     # Each stratum keeps the weight that it has in the whole source.
     totals = np.bincount(strata, weights) * len(rows) / weights.sum()
@@ -78,14 +78,19 @@ def evaluate_teacher(
     return _blended_or_dropped(probe, compared, ours)
 
 
-def _source_rows(texts: list[str], strata: np.ndarray, is_preferred: np.ndarray, seed: int) -> np.ndarray:
+def _source_rows(
+    texts: list[str], strata: np.ndarray, is_preferred: np.ndarray, link: Link, seed: int
+) -> np.ndarray:
+    """As many of each stratum and, for several labels, as many more as there is room for."""
     order = np.random.default_rng(seed).permutation(len(strata))
     order = order[np.argsort(~is_preferred[order], kind="stable")]
     mean_length = float(np.mean([len(texts[row]) for row in order[: _SOURCE_ROWS[1]]]))
     n_rows = int(np.clip(_SOURCE_CHARACTERS / max(mean_length, 1), *_SOURCE_ROWS))
     present = np.unique(strata)
     each = max(n_rows // len(present), min(_ROWS_A_CLASS, _MAX_ROWS // len(present)), 2)
-    return np.concatenate([order[strata[order] == stratum][:each] for stratum in present])
+    rows = np.concatenate([order[strata[order] == stratum][:each] for stratum in present])
+    n_others = _MAX_ROWS - len(rows) if link.is_multilabel else 0  # most rows say no to most labels
+    return np.r_[rows, order[~np.isin(order, rows)][: max(n_others, 0)]]
 
 
 def _blended_or_dropped(probe: LinearProbe, theirs: HeldOut, ours: HeldOut) -> Verdict:

@@ -13,7 +13,7 @@ from fastsda._shares import Prior, estimate_prior
 from fastsda._utils.types import is_sparse
 
 _N_ROUNDS = 3
-_LOGIT_SCALE = 2  # the standard deviation of logits that no validation could scale
+_LOGIT_SCALE = 2.5  # the standard deviation of logits that no validation could scale
 
 
 @dataclass(frozen=True, eq=False)

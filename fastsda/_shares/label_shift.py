@@ -54,6 +54,8 @@ def estimate_prior(
 ) -> Prior:
     """The logits assume the source's `shares`. `held_out` has the source's, unless it is too small."""
     logits, change = without_domain_shift(logits, shares, held_out, anchors)
+    if held_out is None and not change.any():  # logits that nothing has calibrated would only drift
+        return Prior(shares, shares, is_shifted=False)
     probabilities = softmax(logits)
     weights = np.ones(len(logits))
     estimate = shares
@@ -72,7 +74,10 @@ def without_domain_shift(
     spread = np.sqrt(target.var(axis=0).sum() / (1 - shares @ shares)) + 1e-9
     if held_out is None:
         separation = _UNVALIDATED_SEPARATION * spread
-        change = _shrunk(mean / separation, DOMAIN_NOISE)
+        change = mean / separation
+        # No share can fall below zero, so what would take one there shows how noisy the change is.
+        noise = _MIN_STANDARD_ERRORS * np.linalg.norm(np.minimum(shares + change, 0))
+        change = _shrunk(change, np.hypot(DOMAIN_NOISE, noise))
         return as_scores(target - mean + separation * change), change
 
     source = _centred_rows(held_out.scores)
