@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
+from fastsda._input.batches import TextBatches
 from fastsda._input.documents import describe_documents, read_documents
 from fastsda._input.labels import read_labels, read_weights, split_by_domain
 from fastsda._input.table import Table
@@ -40,8 +41,8 @@ class DocumentEstimator(BaseEstimator):
 
     def _read(self, X: Any, *, reset: bool) -> Any:
         """The documents, whose kind is recorded or else held to the one recorded."""
-        documents = self._door(X)
-        is_matrix = not isinstance(documents, list | Texts | Table)
+        documents = X if isinstance(X, TextBatches) else self._door(X)
+        is_matrix = not isinstance(documents, list | Texts | TextBatches | Table)
         if reset:
             for name in ("n_features_in_", "feature_names_in_"):
                 self.__dict__.pop(name, None)

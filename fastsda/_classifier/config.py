@@ -10,7 +10,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from fastsda._classifier.own_head import UsersHead, last_step, takes_weights
-from fastsda._classifier.representation import AutoRepresentation, CommonTerms
+from fastsda._classifier.representation import AutoRepresentation, CommonTerms, FoldedMSDA
 from fastsda._classifier.scoring import Head
 from fastsda._classifier.steps import unfreeze
 from fastsda._input.parameters import check_choice, check_count, is_auto
@@ -75,6 +75,17 @@ class FitConfig:
                 raise ValueError(f"{type(step).__name__} has no parameter C. Leave C at 'auto'.")
             if has_sample_weight and not takes_weights(step):
                 raise ValueError(f"{type(step).__name__} takes no sample_weight. Leave it out.")
+
+    def can_stream(self, documents: Any) -> bool:
+        """Whether the model will be one weight for each term of a text, which needs no row in memory."""
+        if not (isinstance(documents, list | Texts) and isinstance(documents[0], str)):
+            return False
+        representation = unfreeze(self.new_representation(is_bag=True, is_vectorised=True))
+        return (
+            (is_auto(self.vectorizer) or type(unfreeze(self.vectorizer)) is ReviewVectorizer)
+            and isinstance(representation, FoldedMSDA | None)
+            and is_auto(self.classifier)
+        )
 
     def new_vectorizer(self, documents: Documents | Table) -> Any:
         has_vectorizer = isinstance(documents, list | Texts) or not is_auto(self.vectorizer)

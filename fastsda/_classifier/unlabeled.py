@@ -71,6 +71,11 @@ class UnlabeledData:
     def has_more(self) -> bool:
         return bool(self._streams)
 
+    def keep_sample(self, seed: int) -> None:
+        """Forget all but a uniform sample of each piece."""
+        self._streams = []
+        self.pieces = [sample_documents([piece], SAMPLE_SIZE, seed)[0] for piece in self.pieces]
+
     def rest(self) -> Iterator[Any]:
         """Batches of the documents that `pieces` lacks."""
         for stream, sampled in self._streams:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import scipy.sparse as sp
 
+from fastsda._input.batches import TextBatches
 from fastsda._input.matrix import canonical, on_host, stack_rows
 from fastsda._input.table import Table, stack_tables
 from fastsda._input.texts import arrow_texts, reiterable
@@ -89,10 +90,12 @@ def take_documents(X: D, rows: np.ndarray) -> D:
     return cast(D, [X[row] for row in rows.tolist()] if isinstance(X, list) else X[rows])
 
 
-def describe_documents(X: Documents | Table) -> str:
+def describe_documents(X: Documents | Table | TextBatches) -> str:
     """Equal for two sets of documents only if one model can take both."""
     if isinstance(X, Table):
         return f"{TABLE} of {X.shape[1]} columns"
+    if isinstance(X, TextBatches):
+        return "texts"
     if not isinstance(X, list | Texts):
         return f"a matrix of {X.shape[1]} features"
     return "texts" if isinstance(X[0], str) else "bags of terms"

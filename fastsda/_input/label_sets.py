@@ -1,7 +1,7 @@
 """The door for several labels a text: a 0/1 matrix, or a set or list for each row."""
 
 from collections import Counter
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -89,10 +89,16 @@ def _rows_of(y: Any) -> Any:
         return y if y.shape[1] > 1 else None
     if getattr(getattr(y, "dtype", None), "kind", "O") != "O":
         return None
+    if getattr(getattr(y, "type", None), "num_fields", None) == 0 and not hasattr(y.type, "storage_type"):
+        return None  # an Arrow column of plain values
     rows = y.to_pylist() if hasattr(y, "to_pylist") else y.to_list() if hasattr(y, "to_list") else y
     if not isinstance(rows, list | tuple) and (rows := np.asarray(rows)).ndim != 1:
         return rows if rows.ndim == 2 and rows.shape[1] > 1 else None
-    return list(rows) if any(isinstance(row, _COLLECTIONS) for row in rows) else None
+    return list(rows) if _has_collection(rows) else None
+
+
+def _has_collection(values: Iterable[Any]) -> bool:
+    return any(issubclass(kind, _COLLECTIONS) for kind in set(map(type, values)))
 
 
 def _from_matrix(matrix: Any, y: Any) -> LabelSets:
@@ -112,14 +118,17 @@ def _from_matrix(matrix: Any, y: Any) -> LabelSets:
 
 
 def _from_rows(rows: list[Any]) -> LabelSets:
-    for number, row in enumerate(rows):
-        if not isinstance(row, _COLLECTIONS) or any(isinstance(each, _COLLECTIONS) for each in row):
-            raise ValueError(
-                f"Row {number} of y is {row!r:.60}, where other rows have a set or list of labels. Give it "
-                "one too, an empty one if no label applies, or leave the row out."
-            )
+    kinds = set(map(type, rows))
+    if not all(issubclass(kind, _COLLECTIONS) for kind in kinds) or _has_collection(
+        chain.from_iterable(rows)
+    ):
+        number = next(k for k, row in enumerate(rows) if not _has_collection([row]) or _has_collection(row))
+        raise ValueError(
+            f"Row {number} of y is {rows[number]!r:.60}, where other rows have a set or list of labels. Give "
+            "it one too, an empty one if no label applies, or leave the row out."
+        )
     names = set(chain.from_iterable(rows))
-    is_set = any(isinstance(row, Set) for row in rows)
+    is_set = any(issubclass(kind, Set) for kind in kinds)
     if not is_set and names <= {0, 1} and len(widths := set(map(len, rows))) == 1 and min(widths) > 1:
         return _from_matrix(np.array(rows), None)
     _check_count(len(names))
@@ -127,7 +136,7 @@ def _from_rows(rows: list[Any]) -> LabelSets:
     places = {label: k for k, label in enumerate(classes.tolist())}
     given = np.zeros((len(rows), len(names)), bool)
     held = np.repeat(np.arange(len(rows)), list(map(len, rows)))
-    given[held, [places[label] for label in chain.from_iterable(rows)]] = True
+    given[held, np.fromiter(map(places.__getitem__, chain.from_iterable(rows)), np.intp)] = True
     return LabelSets(classes, given, "set" if is_set else "list")
 
 

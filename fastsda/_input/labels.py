@@ -21,9 +21,14 @@ MAX_SCORE = 1e300  # so that the difference of two is finite too
 def encode_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and each row's position among them."""
     y = read_labels(y, n_rows)
-    if not isinstance(y[0], str):  # it would warn that one row for each named class looks like a regression
+    if isinstance(y[0], str):  # np.unique would sort every row's name
+        names = y.tolist()
+        positions = {name: position for position, name in enumerate(sorted(set(names)))}
+        classes = np.array(list(positions), y.dtype)
+        labels = np.fromiter(map(positions.__getitem__, names), np.intp, len(names))
+    else:
         check_classification_targets(y)
-    classes, labels = np.unique(y, return_inverse=True)
+        classes, labels = np.unique(y, return_inverse=True)
     if len(classes) < 2:
         raise ValueError(f"y has only one class, {classes.tolist()[0]!r}. Add examples of another.")
     return classes, labels
@@ -40,13 +45,14 @@ def read_labels(y: Any, n_rows: int) -> np.ndarray:
     # NumPy turns a list that mixes NaN or numbers with texts into texts, without a word.
     if y.dtype.kind == "O" or (y.dtype.kind == "U" and isinstance(given, list | tuple)):
         cells = np.array(given, dtype=object).ravel()
-        n_texts = sum(isinstance(cell, str) for cell in cells)
-        if 0 < n_texts < len(cells) or any(cell is None for cell in cells):
+        kinds = set(map(type, cells))
+        are_texts = {issubclass(kind, str) for kind in kinds}
+        if len(are_texts) > 1 or type(None) in kinds:
             raise ValueError(
                 "y has missing labels, or mixes texts with numbers. Pass unlabelled rows as X_target, and "
                 "give the rest labels of one type."
             )
-        y = y if n_texts else np.array(cells.tolist())
+        y = y if True in are_texts else np.array(cells.tolist())
     if y.dtype.kind == "f" and not np.isfinite(y).all():
         raise ValueError("y contains NaN or infinity. Pass unlabelled rows as X_target.")
     return y

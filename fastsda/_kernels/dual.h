@@ -10,8 +10,11 @@
 #ifndef FASTSDA_DUAL_H
 #define FASTSDA_DUAL_H
 
+#include <math.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#include "text/bits.h"
 
 #ifdef __GNUC__
 #define FOR_EACH_WIDTH static inline __attribute__((always_inline))
@@ -19,7 +22,7 @@
 #define FOR_EACH_WIDTH static inline
 #endif
 
-enum { MAX_LANES = 8, CHAINS = 4 };
+enum { MAX_LANES = 8, CHAINS = 4, FLOATS_A_LINE = 16 };
 
 typedef struct {
     const float *values;
@@ -28,11 +31,17 @@ typedef struct {
     ptrdiff_t n_rows, n_sparse, n_dense;
 } Design;
 
-/* Each array holds `lanes` numbers for a row or, in `weights`, for a column. */
+/* `weights` holds `lanes` numbers for each column. The others hold them for each row, `stride` apart. */
 typedef struct {
     const float *positive, *negative;
     float *duals, *weights;
+    ptrdiff_t stride;
 } Problems;
+
+/* For each problem, the sums of the squares of the steps and of the duals. */
+typedef struct {
+    double moved[MAX_LANES], size[MAX_LANES];
+} Movement;
 
 FOR_EACH_WIDTH void add_lanes(int lanes, float *__restrict to, float x, const float *__restrict from) {
     for (int k = 0; k < lanes; k++) to[k] += x * from[k];
@@ -65,17 +74,29 @@ FOR_EACH_WIDTH void add_row(int lanes, Design X, ptrdiff_t row, const float *fac
     add_lanes(lanes, dense_weights + X.n_dense * lanes, 1, own);
 }
 
-/* A step for each row, in the given order. Returns whether every problem's duals moved by less than
-   `tolerance` of their size. */
-FOR_EACH_WIDTH int sweep_lanes(int lanes, Design X, const int32_t *order, Problems problems, float tolerance) {
-    double moved[MAX_LANES] = {0}, size[MAX_LANES] = {0};
+/* The rows come in no order, so the processor cannot foresee them. */
+FOR_EACH_WIDTH void prefetch_row(Design X, Problems problems, ptrdiff_t row) {
+    for (ptrdiff_t j = X.starts[row]; j < X.starts[row + 1]; j += FLOATS_A_LINE) {
+        prefetch(X.indices + j);
+        prefetch(X.values + j);
+    }
+    for (ptrdiff_t j = 0; j < X.n_dense; j += FLOATS_A_LINE) prefetch(X.dense + row * X.n_dense + j);
+    prefetch(problems.positive + row * problems.stride);
+    prefetch(problems.negative + row * problems.stride);
+    prefetch(problems.duals + row * problems.stride);
+}
+
+/* A step for each row, in the given order. */
+FOR_EACH_WIDTH Movement sweep_lanes(int lanes, Design X, const int32_t *order, Problems problems) {
+    Movement movement = {{0}, {0}};
     for (ptrdiff_t i = 0; i < X.n_rows; i++) {
-        const ptrdiff_t row = order[i];
+        if (i + 2 < X.n_rows) prefetch_row(X, problems, order[i + 2]);
+        const ptrdiff_t row = order[i], place = row * problems.stride;
         const float length = X.squared_lengths[row];
-        float scores[MAX_LANES], steps[MAX_LANES], *duals = problems.duals + row * lanes;
+        float scores[MAX_LANES], steps[MAX_LANES], *duals = problems.duals + place;
         score_row(lanes, X, row, problems.weights, scores);
         for (int k = 0; k < lanes; k++) {
-            float p = 2 * problems.positive[row * lanes + k], n = 2 * problems.negative[row * lanes + k];
+            float p = 2 * problems.positive[place + k], n = 2 * problems.negative[place + k];
             const float rest = scores[k] - duals[k] * length; /* the score without this row's own part */
             /* A hinge is off if the new score would lie beyond it. */
             const int above = rest - 2 * n * length > 1, below = rest + 2 * p * length < -1;
@@ -84,30 +105,49 @@ FOR_EACH_WIDTH int sweep_lanes(int lanes, Design X, const int32_t *order, Proble
             const float dual = (p * (1 - rest) - n * (1 + rest)) / (1 + (p + n) * length);
             steps[k] = dual - duals[k];
             duals[k] = dual;
-            moved[k] += (double)steps[k] * steps[k];
-            size[k] += (double)dual * dual;
+            movement.moved[k] += (double)steps[k] * steps[k];
+            movement.size[k] += (double)dual * dual;
         }
         add_row(lanes, X, row, steps, problems.weights);
     }
-    int settled = 1;
-    for (int k = 0; k < lanes; k++) settled &= moved[k] <= tolerance * tolerance * size[k];
-    return settled;
+    return movement;
 }
 
 #define EITHER_WIDTH(function, ...) (lanes == 1 ? function(1, __VA_ARGS__) : function(MAX_LANES, __VA_ARGS__))
 
-static int sweep(int lanes, Design X, const int32_t *order, Problems problems, float tolerance) {
-    return EITHER_WIDTH(sweep_lanes, X, order, problems, tolerance);
+static Movement sweep(int lanes, Design X, const int32_t *order, Problems problems) {
+    return EITHER_WIDTH(sweep_lanes, X, order, problems);
+}
+
+/* Whether every problem's duals moved by less than `tolerance` of their size. */
+static int is_settled(Movement movement, float tolerance) {
+    int settled = 1;
+    for (int k = 0; k < MAX_LANES; k++) settled &= movement.moved[k] <= tolerance * tolerance * movement.size[k];
+    return settled;
 }
 
 /* weights += X' duals */
 static void add_rows(int lanes, Design X, Problems problems) {
     for (ptrdiff_t row = 0; row < X.n_rows; row++)
-        EITHER_WIDTH(add_row, X, row, problems.duals + row * lanes, problems.weights);
+        EITHER_WIDTH(add_row, X, row, problems.duals + row * problems.stride, problems.weights);
 }
 
 static void score_rows(int lanes, Design X, const float *weights, float *scores) {
     for (ptrdiff_t row = 0; row < X.n_rows; row++) EITHER_WIDTH(score_row, X, row, weights, scores + row * lanes);
+}
+
+/* One row's values: its columns' sizes, over the root of `padding` and their squares. Returns its squared length. */
+static float fill_unit_row(const int32_t *columns, ptrdiff_t n, const float *sizes, float padding,
+                           float *__restrict values) {
+    float sums[CHAINS] = {0};
+    ptrdiff_t j = 0;
+    for (ptrdiff_t k = 0; k < n; k++) values[k] = sizes[columns[k]];
+    for (; j + CHAINS <= n; j += CHAINS)
+        for (int c = 0; c < CHAINS; c++) sums[c] += values[j + c] * values[j + c];
+    for (; j < n; j++) sums[0] += values[j] * values[j];
+    const float squares = sums[0] + sums[1] + sums[2] + sums[3], scale = 1 / sqrtf(squares + padding);
+    for (j = 0; j < n; j++) values[j] *= scale;
+    return squares * scale * scale;
 }
 
 #endif

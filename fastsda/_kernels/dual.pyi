@@ -18,6 +18,20 @@ class DualProblem:
         duals: np.ndarray,
         *,
         tolerance: float,
-        most_sweeps: int,
+        max_sweeps: int,
         n_threads: int,
+        centres: np.ndarray | None = None,
     ) -> tuple[np.ndarray, np.ndarray]: ...
+    def sweep(
+        self,
+        positive: np.ndarray,
+        negative: np.ndarray,
+        duals: np.ndarray,
+        weights: np.ndarray,
+        *,
+        n_threads: int,
+    ) -> None: ...
+
+def unit_values(
+    indices: np.ndarray, starts: np.ndarray, sizes: np.ndarray, padding: float
+) -> tuple[np.ndarray, np.ndarray]: ...

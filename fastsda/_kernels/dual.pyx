@@ -2,7 +2,7 @@
 
 from cython.parallel cimport prange, threadid
 from libc.stdint cimport int32_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from fastsda._kernels.threads cimport Interrupt, end_polling, interrupted, start_polling, threads_for
 
@@ -28,10 +28,16 @@ cdef extern from "dual.h" nogil:
         const float* negative
         float* duals
         float* weights
+        Py_ssize_t stride
 
-    bint sweep(int lanes, Design, const int32_t* order, Problems, float tolerance)
+    ctypedef struct Movement:
+        pass
+
+    Movement sweep(int lanes, Design, const int32_t* order, Problems)
+    bint is_settled(Movement, float tolerance)
     void add_rows(int lanes, Design, Problems)
     void score_rows(int lanes, Design, const float* weights, float* scores)
+    float fill_unit_row(const int32_t* columns, Py_ssize_t n, const float* sizes, float padding, float*)
 
 LANES = MAX_LANES
 
@@ -50,8 +56,7 @@ cdef class DualProblem:
         if not (
             0 < n_rows == len(dense) == len(squared_lengths) == orders.shape[1]
             and _within(orders, n_rows) and len(orders) > 0
-            and starts[0] == 0 and (np.diff(starts) >= 0).all()
-            and starts[n_rows] <= len(values) == len(indices) and _within(indices, n_sparse)
+            and len(values) == len(indices) and _are_rows(indices, starts, n_sparse)
         ):
             raise ValueError("The rows' arrays do not fit together.")
         cdef const float[::1] value_view = values, length_view = squared_lengths
@@ -77,12 +82,14 @@ cdef class DualProblem:
         float[:, :, ::1] duals,
         *,
         float tolerance,
-        int most_sweeps,
+        int max_sweeps,
         int n_threads,
+        const float[:, :, ::1] centres=None,
     ):
         """Improve `duals` in place. Returns the scores, and whether each group of problems settled.
 
         The arrays are groups by rows by lanes, with one lane or `LANES`. A thread takes a group at a time.
+        The penalty is on the distance from `centres`, which are groups by columns by lanes, or else zero.
         """
         cdef Py_ssize_t n_groups = duals.shape[0], group
         cdef int lanes = duals.shape[2], done
@@ -91,8 +98,9 @@ cdef class DualProblem:
         fits = np.shape(positive) == np.shape(negative) == np.shape(duals) == shape
         if not fits or lanes not in (1, MAX_LANES):
             raise ValueError("The costs do not match the rows.")
-        n_threads = threads_for(10.0 * n_groups * (X.starts[X.n_rows] + X.n_rows * X.n_dense), n_threads)
-        n_threads = max(1, min(n_threads, n_groups))
+        if centres is not None:
+            self.check_weights(np.shape(centres), n_groups, lanes)
+        n_threads = self.threads_for(n_groups, n_threads)
         cdef float[:, ::1] weights = np.empty((n_threads, (X.n_sparse + X.n_dense + 1) * lanes), np.float32)
         cdef float[:, :, ::1] scores = np.empty(shape, np.float32)
         cdef unsigned char[::1] settled = np.zeros(n_groups, np.uint8)
@@ -101,18 +109,88 @@ cdef class DualProblem:
 
         for group in prange(n_groups, nogil=True, schedule="dynamic", num_threads=n_threads):
             problems = Problems(
-                &positive[group, 0, 0], &negative[group, 0, 0], &duals[group, 0, 0], &weights[threadid(), 0]
+                &positive[group, 0, 0], &negative[group, 0, 0], &duals[group, 0, 0], &weights[threadid(), 0],
+                lanes,
             )
-            memset(problems.weights, 0, weights.shape[1] * sizeof(float))
+            if centres is None:
+                memset(problems.weights, 0, weights.shape[1] * sizeof(float))
+            else:
+                memcpy(problems.weights, &centres[group, 0, 0], weights.shape[1] * sizeof(float))
             add_rows(lanes, X, problems)
-            for done in range(most_sweeps):
+            for done in range(max_sweeps):
                 if settled[group] or interrupted(&interrupt):
                     break
-                settled[group] = sweep(lanes, X, &self.orders[done % self.orders.shape[0], 0], problems,
-                                       tolerance)
+                settled[group] = is_settled(
+                    sweep(lanes, X, &self.orders[done % self.orders.shape[0], 0], problems), tolerance
+                )
             score_rows(lanes, X, problems.weights, &scores[group, 0, 0])
         end_polling(&interrupt)
         return np.asarray(scores), np.asarray(settled).view(bool)
+
+    def sweep(
+        self,
+        const float[:, :, ::1] positive,
+        const float[:, :, ::1] negative,
+        float[:, :, ::1] duals,
+        float[:, :, ::1] weights,
+        *,
+        int n_threads,
+    ):
+        """One step for each row, which moves `duals` and `weights` in place. These may hold other rows too.
+
+        `weights` is groups by columns by lanes, and the others are rows by groups by lanes, as a file has them.
+        """
+        cdef Py_ssize_t n_groups = duals.shape[1], group
+        cdef int lanes = duals.shape[2]
+        shape = self.design.n_rows, n_groups, lanes
+        fits = np.shape(positive) == np.shape(negative) == np.shape(duals) == shape
+        if not fits or lanes not in (1, MAX_LANES):
+            raise ValueError("The costs do not match the rows.")
+        self.check_weights(np.shape(weights), n_groups, lanes)
+        n_threads = self.threads_for(n_groups, n_threads)
+        cdef Problems problems
+        for group in prange(n_groups, nogil=True, schedule="dynamic", num_threads=n_threads):
+            problems = Problems(
+                &positive[0, group, 0], &negative[0, group, 0], &duals[0, group, 0], &weights[group, 0, 0],
+                n_groups * lanes,
+            )
+            sweep(lanes, self.design, &self.orders[0, 0], problems)
+
+    cdef int check_weights(self, tuple shape, Py_ssize_t n_groups, int lanes) except -1:
+        if shape != (n_groups, self.design.n_sparse + self.design.n_dense + 1, lanes):
+            raise ValueError("The weights do not match the columns.")
+        return 0
+
+    cdef int threads_for(self, Py_ssize_t n_groups, int n_threads) noexcept:
+        cdef Py_ssize_t n_values = self.design.starts[self.design.n_rows]
+        n_values += self.design.n_rows * self.design.n_dense
+        return max(1, min(threads_for(10.0 * n_groups * n_values, n_threads), n_groups))
+
+
+def unit_values(const int32_t[::1] indices, const int32_t[::1] starts, const float[::1] sizes, float padding):
+    """The values of rows that were kept as indices alone, and each row's squared length.
+
+    A value is its column's size, over the root of `padding` plus the squares of the row's sizes.
+    """
+    if not (padding > 0 and _are_rows(np.asarray(indices), np.asarray(starts), sizes.shape[0])):
+        raise ValueError("The rows' arrays do not fit together.")
+    cdef Py_ssize_t row, n_rows = starts.shape[0] - 1
+    cdef float[::1] values = np.empty(indices.shape[0], np.float32)
+    cdef float[::1] squared_lengths = np.zeros(n_rows, np.float32)
+    cdef int32_t start
+    with nogil:
+        for row in range(n_rows):
+            start = starts[row]
+            if starts[row + 1] > start:
+                squared_lengths[row] = fill_unit_row(
+                    &indices[start], starts[row + 1] - start, &sizes[0], padding, &values[start]
+                )
+    return np.asarray(values), np.asarray(squared_lengths)
+
+
+def _are_rows(indices, starts, n_columns):
+    are_ordered = len(starts) > 0 and starts[0] == 0 and (np.diff(starts) >= 0).all()
+    return are_ordered and starts[len(starts) - 1] <= len(indices) and _within(indices, n_columns)
 
 
 def _within(indices, length):

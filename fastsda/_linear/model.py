@@ -12,9 +12,10 @@ from fastsda._backends.cpu import CpuBackend
 from fastsda._input.matrix import canonical
 from fastsda._input.parameters import check_number, is_auto, is_list
 from fastsda._linear.newton import logistic, squared_hinge
-from fastsda._linear.solvers import DualSolver, NewtonSolver, Solver
+from fastsda._linear.solvers import DualSolver, NewtonSolver, Solver, sparse_and_dense
 from fastsda._linear.spaces import FeatureSpace, cheaper_space, squared_norms
-from fastsda._linear.validation import HeldOut
+from fastsda._linear.streamed import StreamedRows, solve_streamed
+from fastsda._linear.validation import HeldOut, validation_rows
 from fastsda._model import Link, Softmax, predicted_classes
 from fastsda._utils.types import Block, MatrixLike
 
@@ -23,7 +24,6 @@ LOSSES = {"squared_hinge": squared_hinge, "logistic": logistic}
 #: The values of C that "auto" tries, over the rows' mean squared norm.
 _RELATIVE_CS = {"squared_hinge": np.logspace(-1.5, 1.5, 7), "logistic": np.logspace(0, 2, 5)}
 _CAUTIOUS_CS = 0.45 * np.logspace(0, 2, 5)
-_MAX_SEARCH_ROWS = 20_000  # the best C hardly depends on the number of rows
 _MAX_CELLS = 2**22  # of a matrix with a row for each problem
 _SOFTMAX = Softmax()
 
@@ -88,17 +88,23 @@ class LinearClassifier(BaseEstimator):
             labels = labels[:, None] == np.arange(labels.max() + 1)
         self.is_multilabel = link.is_multilabel
         self.classes_ = np.arange(labels.shape[1])
-        if len(labels) <= _MAX_SEARCH_ROWS:
+        rows = validation_rows(len(labels))
+        if len(rows) == len(labels):
             held_out, bias = self._search(parts, labels, weights, folds, link)
         else:
-            rows = np.sort(np.random.default_rng(0).permutation(len(labels))[:_MAX_SEARCH_ROWS])
             sample = [part[rows] for part in parts]
             held_out, bias = self._search(sample, labels[rows], weights[rows], folds[rows], link)
             self._fit_all(parts, _by_problem(labels, len(self.coef_)), weights)
             bias *= len(rows) / len(labels)  # it fades as rows are added
             held_out = replace(held_out, rows=rows)
         self.intercept_ = self.intercept_ - bias
-        return self, held_out
+        return self, replace(held_out, bias=bias)
+
+    def fit_streamed(
+        self, rows: StreamedRows, centres: np.ndarray, report: Callable[[float], object]
+    ) -> np.ndarray:
+        """The weights for all these rows, with the C that `fit` has chosen on a sample of them."""
+        return solve_streamed(rows, self.C_, centres, CpuBackend(self.n_threads).n_threads, report)
 
     @property
     def weights(self) -> np.ndarray:
@@ -118,22 +124,41 @@ class LinearClassifier(BaseEstimator):
         return self
 
     def refitter(
-        self, parts: Sequence[Block], mean_weight: float, tolerance: float = 1e-3
+        self,
+        parts: Sequence[Block],
+        mean_weight: float,
+        tolerance: float = 1e-3,
+        *,
+        sample: tuple[np.ndarray, np.ndarray] | None = None,
     ) -> Callable[[np.ndarray, np.ndarray], tuple[Self, np.ndarray]]:
-        """A function from soft labels and weights to a new model and its scores, with a warm start."""
+        """A function from soft labels and weights to a new model and its scores, with a warm start.
+
+        If the rows hold only a `sample` of those trained on, give its labels and weights. What the others
+        taught is then kept.
+        """
         backend = CpuBackend(self.n_threads)
+
+        def costs_of(labels: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            costs = self.C_ * weights
+            positive = costs * _by_problem(labels, len(self.coef_))
+            return positive, costs - positive
+
+        solver: Solver
         solutions = None
-        solver = self._dual_solver(backend, parts, self.C_ * mean_weight)
-        if solver is None:
+        if sample is not None:
+            solver = DualSolver(backend, *sparse_and_dense(parts))
+            with backend.active():
+                solutions = solver.centre_on(self.weights, *costs_of(*sample))
+        elif dual_solver := self._dual_solver(backend, parts, self.C_ * mean_weight):
+            solver = dual_solver
+        else:
             solver = NewtonSolver(FeatureSpace(backend, parts), LOSSES[self.loss], tolerance)
             solutions = self.weights if self.weights.shape[1] == solver.size else None
 
         def refit(labels: np.ndarray, weights: np.ndarray) -> tuple[Self, np.ndarray]:
             nonlocal solutions
-            costs = self.C_ * weights
-            positive = costs * _by_problem(labels, len(self.coef_))
             with backend.active():
-                solutions, scores = solver.solve(positive, costs - positive, solutions)
+                solutions, scores = solver.solve(*costs_of(labels, weights), solutions)
                 return self.with_weights(solver.by_feature(solutions)), scores.T
 
         return refit

@@ -5,7 +5,7 @@ Costs, solutions and scores have a row for each problem.
 
 import warnings
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -58,15 +58,16 @@ class DualSolver:
 
     @classmethod
     def if_suited(cls, backend: CpuBackend, parts: Sequence[Block], mean_cost: float) -> "DualSolver | None":
-        sparse, dense = parts[0], parts[1] if len(parts) == 2 else np.empty((parts[0].shape[0], 0))
+        sparse, dense = sparse_and_dense(parts)
         if is_sparse(sparse) and not is_sparse(dense) and len(parts) <= 2 and mean_cost <= _MAX_COST:
-            return cls(backend, sparse, dense) if sparse.nnz < 2**31 else None
+            return cls(backend, *sparse_and_dense(parts)) if sparse.nnz < 2**31 else None
         return None
 
     def __init__(self, backend: CpuBackend, sparse: Sparse, dense: Array) -> None:
         parts: list[Block] = [sparse, dense] if dense.size else [sparse]
         self._features, self._n_threads = FeatureSpace(backend, parts), backend.n_threads
         self.size = sparse.shape[0]
+        self._centres: np.ndarray | None = None
         orders = np.tile(np.arange(self.size, dtype=np.int32), (_N_ORDERS, 1))
         self._rows = dual.DualProblem(
             (
@@ -83,31 +84,52 @@ class DualSolver:
     def solve(
         self, positive: np.ndarray, negative: np.ndarray, start: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        duals = _grouped(np.zeros(positive.shape, np.float32) if start is None else start)
+        duals = grouped(np.zeros(positive.shape, np.float32) if start is None else start)
         scores, settled = self._rows.solve(
-            _grouped(positive),
-            _grouped(negative),
+            grouped(positive),
+            grouped(negative),
             duals,
             tolerance=_TOLERANCE,
-            most_sweeps=_MAX_SWEEPS,
+            max_sweeps=_MAX_SWEEPS,
             n_threads=self._n_threads,
+            centres=None if self._centres is None else grouped(self._centres),
         )
         if not settled.all():
             warnings.warn("The linear solver did not converge. Lower C.", ConvergenceWarning, 2)
-        return _ungrouped(duals, len(positive)), _ungrouped(scores, len(positive)).astype(np.float64)
+        return ungrouped(duals, len(positive)), ungrouped(scores, len(positive)).astype(np.float64)
 
     def by_feature(self, solutions: np.ndarray) -> np.ndarray:
-        return self._features.pull(solutions)
+        pulled = self._features.pull(solutions)
+        return pulled if self._centres is None else pulled + self._centres
+
+    def centre_on(self, weights: np.ndarray, positive: np.ndarray, negative: np.ndarray) -> np.ndarray:
+        """Move the centre of the penalty from zero, so that these weights are the best for these costs.
+
+        It then stands for other rows that the weights were trained on. Returns the solutions.
+        """
+        scores = self._features.scores(weights)
+        solutions = 2 * (positive * np.maximum(1 - scores, 0) - negative * np.maximum(1 + scores, 0))
+        self._centres = weights - self._features.pull(solutions)
+        return solutions
 
 
-def _grouped(problems: np.ndarray) -> np.ndarray:
+def sparse_and_dense(parts: Sequence[Block]) -> tuple[Any, Any]:
+    """The first part, and the second or else one of no columns."""
+    return parts[0], parts[1] if len(parts) == 2 else np.empty((parts[0].shape[0], 0))
+
+
+def lanes_for(n_problems: int) -> int:
+    return 1 if n_problems == 1 else dual.LANES
+
+
+def grouped(problems: np.ndarray) -> np.ndarray:
     """As the kernel takes them: groups by rows by lanes, with zeros in the spare lanes."""
     n_problems, n_rows = problems.shape
-    lanes = 1 if n_problems == 1 else dual.LANES
+    lanes = lanes_for(n_problems)
     padded = np.zeros((-(-n_problems // lanes), lanes, n_rows), np.float32)
     padded.reshape(-1, n_rows)[:n_problems] = problems
     return np.ascontiguousarray(padded.transpose(0, 2, 1))
 
 
-def _ungrouped(groups: np.ndarray, n_problems: int) -> np.ndarray:
+def ungrouped(groups: np.ndarray, n_problems: int) -> np.ndarray:
     return groups.transpose(0, 2, 1).reshape(-1, groups.shape[1])[:n_problems]

@@ -15,6 +15,8 @@ from fastsda._utils.types import Documents, Sparse, is_sparse
 
 MIN_SKILL = 0.15  # of the way from chance to perfect
 
+MAX_VALIDATION_ROWS = 20_000  # the best C hardly depends on the number of rows
+
 _N_FOLDS = 5
 _N_SIGNATURES = 8
 _MIN_SIMILARITY = 0.7  # of near copies: the cosine of their terms, weighted by rarity
@@ -34,6 +36,9 @@ class HeldOut:
 
     #: Which rows these are, where they are only a sample.
     rows: np.ndarray | None = None
+
+    #: What was taken out of the intercepts, for the model's leaning to common classes on rows that are new.
+    bias: np.ndarray | float = 0.0
 
     @cached_property
     def accuracy(self) -> float:
@@ -65,6 +70,11 @@ class HeldOut:
         return replace(self, scores=inverse_temperature * self.scores + offsets)
 
 
+def validation_rows(n_rows: int) -> np.ndarray:
+    """All of them, or else a sample."""
+    return np.sort(np.random.default_rng(0).permutation(n_rows)[:MAX_VALIDATION_ROWS])
+
+
 def duplicate_groups(X: Documents) -> np.ndarray:
     """A number for each text or row of a canonical matrix, shared by equal ones."""
     keys: Iterable[Hashable]
@@ -81,13 +91,15 @@ def duplicate_groups(X: Documents) -> np.ndarray:
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
 
 
-def near_copy_groups(X: Sparse, groups: np.ndarray) -> np.ndarray:
+def near_copy_groups(X: Sparse, groups: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
     """Join the groups of bags of words that hold nearly the same terms, in time that grows as the rows do.
 
     A row's signature is its first term in a random order that favours rare ones, so near copies share most
     signatures. Sorting by signatures makes neighbours of them, and only neighbours are compared.
+    Only `rows` are looked at, if they are given.
     """
-    rows = np.unique(groups, return_index=True)[1]
+    rows = np.arange(len(groups)) if rows is None else rows
+    rows = rows[np.unique(groups[rows], return_index=True)[1]]
     rows = rows[np.diff(X.indptr)[rows] > 0]
     X = X[rows]
     frequencies = np.bincount(X.indices, minlength=X.shape[1])

@@ -64,4 +64,4 @@ def test_rows_that_do_not_fit_together_are_refused(changed):
 def test_costs_of_another_length_are_refused(short):
     arrays = [np.zeros((1, 1 if k == short else 2, 1), np.float32) for k in range(3)]
     with pytest.raises(ValueError, match="do not match"):
-        rows().solve(*arrays, tolerance=0.1, most_sweeps=1, n_threads=1)
+        rows().solve(*arrays, tolerance=0.1, max_sweeps=1, n_threads=1)

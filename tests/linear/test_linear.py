@@ -78,7 +78,7 @@ def test_a_list_of_values_gives_the_one_that_validates_best():
 def test_searching_on_a_sample_still_fits_every_row(monkeypatch):
     X, y = problem(400, 20)
     whole = fitted(X, y, C=0.1)[0]
-    monkeypatch.setattr("fastsda._linear.model._MAX_SEARCH_ROWS", 100)
+    monkeypatch.setattr("fastsda._linear.validation.MAX_VALIDATION_ROWS", 100)
     assert_allclose(fitted(X, y, C=0.1)[0].coef_, whole.coef_, atol=2e-3)
 
 

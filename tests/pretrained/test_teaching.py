@@ -126,7 +126,7 @@ def test_three_classes_and_a_stray_one():
 
 
 def test_a_large_source_is_compared_on_the_rows_that_were_validated(monkeypatch, kind):
-    monkeypatch.setattr("fastsda._linear.model._MAX_SEARCH_ROWS", 400)
+    monkeypatch.setattr("fastsda._linear.validation.MAX_VALIDATION_ROWS", 400)
     message = dict(fit(knowing(noise=50), KITCHEN.X_train, kind).diagnostics_)["teacher_dropped"]
     assert int(message.partition("without it ")[2][:2]) > 70
 

@@ -14,7 +14,8 @@ from fastsda._classifier.steps import unfreeze, vectorise
 from fastsda._classifier.unlabeled import UnlabeledData
 from fastsda._input.documents import count_documents, join_documents
 from fastsda._input.matrix import as_sparse
-from fastsda._linear import duplicate_groups
+from fastsda._kernels.texts import Texts
+from fastsda._linear import StoredTerms, duplicate_groups
 from fastsda._pretrained import WordVectors, vectors_of_terms
 from fastsda._text import ReviewVectorizer, Terms
 from fastsda._utils.memory import Need, require_memory
@@ -50,6 +51,9 @@ class Corpus:
     vector_only_columns: np.ndarray = field(default_factory=partial(np.empty, 0, np.intp))
     vector_only_matrix: Sparse | None = None
 
+    #: Every row of the source, if these hold only a sample of it.
+    stored: StoredTerms | None = None
+
     @property
     def rows(self) -> np.ndarray:
         return np.r_[self.source_rows, self.target_rows]
@@ -63,13 +67,32 @@ class Corpus:
     @property
     def in_source(self) -> np.ndarray | None:
         """Which terms the labelled rows use."""
+        if self.stored is not None:
+            return self.stored_frequency > 0
         return document_frequency(self.matrix[: len(self.groups)]) > 0 if self.is_bag else None
 
+    @property
+    def stored_frequency(self) -> np.ndarray:
+        """How many stored rows hold each term that `matrix` may hold."""
+        frequency = cast(StoredTerms, self.stored).document_frequency.copy()
+        frequency[self.vector_only_columns] = 0
+        return frequency
 
-def read_corpus(config: FitConfig, source: Source, target: UnlabeledData, others: UnlabeledData) -> Corpus:
-    documents = join_documents([source.documents, *target.pieces, *others.pieces])
+
+def read_corpus(
+    config: FitConfig,
+    source: Source,
+    target: UnlabeledData,
+    others: UnlabeledData,
+    vocabulary_texts: Texts | None,
+) -> Corpus:
+    """The vocabulary is chosen from `vocabulary_texts`, if there are any, in place of the source's."""
+    unlabelled = [*target.pieces, *others.pieces]
+    documents = join_documents([source.documents, *unlabelled])
     vectorizer = config.new_vectorizer(documents)
-    matrix = vectorise(vectorizer, documents, fit=True)
+    if vocabulary_texts is not None:
+        vectorizer.fit(join_documents([vocabulary_texts, *unlabelled]))
+    matrix = vectorise(vectorizer, documents, fit=vocabulary_texts is None)
     sample = np.random.default_rng(config.seed).permutation(sum(map(count_documents, target.pieces)))
     target_rows = len(source) + np.sort(sample[: unlabeled.SAMPLE_SIZE])
     _require_memory(len(source) + len(target_rows), matrix.shape[1], len(source.classes))

@@ -55,7 +55,13 @@ def refitter(head: Head, task: Task) -> Refit:
     terms = as_sparse(task.parts[0])
     scales = naive_bayes_scales(terms, task.labels)
     scaled = sp.csr_array((terms.data * scales[terms.indices], terms.indices, terms.indptr), terms.shape)
-    refit_scaled = cast(LinearClassifier, head).refitter([scaled, *task.parts[1:]], task.weights.mean())
+    start = cast(LinearClassifier, head)
+    sample = None
+    if task.is_sample:
+        start = start.with_weights(start.weights)
+        start.coef_[:, : len(scales)] /= scales
+        sample = task.padded_labels()
+    refit_scaled = start.refitter([scaled, *task.parts[1:]], task.weights.mean(), sample=sample)
 
     def refit(labels: np.ndarray, weights: np.ndarray) -> tuple[Head, np.ndarray]:
         head, scores = refit_scaled(labels, weights)

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
+from fastsda._input.batches import TextBatches
 from fastsda._input.documents import count_documents
 from fastsda._input.label_sets import LabelSets, read_label_sets
 from fastsda._input.labels import encode_labels, read_by_class, read_prior, read_scores, read_weights
@@ -42,23 +43,24 @@ class Source:
 
     @classmethod
     def read(cls, documents: Any, y: Any, sample_weight: Any, class_weight: ClassWeight, prior: Any) -> Self:
-        n_rows = count_documents(documents)
+        repeats = _repeats(documents)
+        n_rows = len(repeats)
         if sets := read_label_sets(y, n_rows):
             if prior is not None or class_weight not in ("balanced", None):
                 raise ValueError(
                     "class_weight and target_prior are for one label a text. With several, each label gets "
                     "its own threshold. Leave them out, and call calibrate to suit the target."
                 )
-            return cls._of_label_sets(documents, sets, read_weights(sample_weight, n_rows))
+            return cls._of_label_sets(documents, sets, read_weights(sample_weight, n_rows), repeats)
 
         classes, positions = encode_labels(y, n_rows)
         weights = read_weights(sample_weight, n_rows)
-        counts = np.bincount(positions, weights > 0)
+        counts = np.bincount(positions, repeats * (weights > 0))
         is_learned = ~is_stray(counts)
         is_learned[np.argsort(-counts, kind="stable")[:2]] = True  # there must be two
-        totals = np.bincount(positions, weights)
+        totals = np.bincount(positions, repeats * weights)
         weights = weights * _class_weights(class_weight, classes, totals, is_learned)[positions]
-        totals = np.maximum(np.bincount(positions, weights), 1e-12)
+        totals = np.maximum(np.bincount(positions, repeats * weights), 1e-12)
         return cls(
             documents,
             classes,
@@ -70,12 +72,14 @@ class Source:
             is_learned=is_learned,
             shares=totals / totals.sum(),
             prior=read_prior(prior, classes),
-            has_few_rows=n_rows < MIN_ROWS_A_CLASS * int(is_learned.sum()),
+            has_few_rows=int(repeats.sum()) < MIN_ROWS_A_CLASS * int(is_learned.sum()),
         )
 
     @classmethod
-    def _of_label_sets(cls, documents: Any, sets: LabelSets, weights: np.ndarray) -> Self:
-        counts = sets.given[weights > 0].sum(axis=0)
+    def _of_label_sets(
+        cls, documents: Any, sets: LabelSets, weights: np.ndarray, repeats: np.ndarray
+    ) -> Self:
+        counts = np.einsum("i,ij->j", repeats * (weights > 0), sets.given)
         by_rarity = np.argsort(counts, kind="stable")
         return cls(
             documents,
@@ -86,13 +90,14 @@ class Source:
             weights=weights,
             counts=counts,
             is_learned=np.ones(len(sets.classes), bool),
-            shares=np.clip(np.average(sets.given, axis=0, weights=weights), 1e-6, 1 - 1e-6),
+            shares=np.clip(np.average(sets.given, axis=0, weights=repeats * weights), 1e-6, 1 - 1e-6),
         )
 
     @classmethod
     def of_scores(cls, documents: Any, y: Any, sample_weight: Any) -> Self:
         """The classes are the two ends of the scale, and each row belongs to both in part."""
-        n_rows = count_documents(documents)
+        repeats = _repeats(documents)
+        n_rows = len(repeats)
         scores = read_scores(y, n_rows)
         weights = read_weights(sample_weight, n_rows)
         weighted = scores[weights > 0]
@@ -100,9 +105,9 @@ class Source:
             raise ValueError(
                 f"y has only one value, {weighted[0]:g}, in {len(weighted)} sample(s). Add other scores."
             )
-        link = Identity.of(scores, weights)
+        link = Identity.of(scores, repeats * weights)
         labels = link.labels(scores)
-        shares = np.average(labels, axis=0, weights=weights)
+        shares = np.average(labels, axis=0, weights=repeats * weights)
         return cls(
             documents,
             np.array([link.low, link.high]),
@@ -110,13 +115,20 @@ class Source:
             labels=labels,
             strata=(labels[:, 1] > shares[1]).astype(np.intp),
             weights=weights,
-            counts=np.full(2, len(weighted)),
+            counts=np.full(2, repeats @ (weights > 0)),
             is_learned=np.ones(2, bool),
             shares=shares,
         )
 
     def __len__(self) -> int:
         return len(self.labels)
+
+
+def _repeats(documents: Any) -> np.ndarray:
+    """How many rows each entry of `y` stands for."""
+    if isinstance(documents, TextBatches):
+        return documents.repeats
+    return np.ones(count_documents(documents), np.int64)
 
 
 def is_stray(counts: np.ndarray) -> np.ndarray:

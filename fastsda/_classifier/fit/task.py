@@ -10,7 +10,7 @@ import numpy as np
 
 from fastsda._classifier.config import FitConfig
 from fastsda._classifier.features import Features, View, beside, is_counts
-from fastsda._classifier.fit.corpus import Corpus
+from fastsda._classifier.fit.corpus import Corpus, document_frequency
 from fastsda._classifier.fit.source import Source
 from fastsda._classifier.fit.spool import spooled
 from fastsda._classifier.representation import CommonTerms, FoldedMSDA
@@ -18,7 +18,7 @@ from fastsda._classifier.steps import Steps, as_code, unfreeze, vectorise
 from fastsda._input.matrix import as_dense, as_sparse
 from fastsda._input.parameters import is_auto
 from fastsda._layer import Stack
-from fastsda._linear import assign_folds, near_copy_groups
+from fastsda._linear import MAX_VALIDATION_ROWS, assign_folds, near_copy_groups, validation_rows
 from fastsda._model import Link
 from fastsda._shares import Prior
 from fastsda._text import Terms
@@ -60,6 +60,9 @@ class Task:
 
     #: Whether the classifier is "auto", so that the first part is the input.
     is_ours: bool
+
+    #: Whether the source has more rows than these, on which the classifier is trained too.
+    is_sample: bool
 
     @property
     def n_source(self) -> int:
@@ -143,12 +146,13 @@ def build_features(config: FitConfig, source: Source, corpus: Corpus) -> tuple[S
         labels=source.labels if is_trained.all() else source.labels[np.ix_(rows, is_trained)],
         strata=source.strata[rows],
         weights=source.weights[rows],
-        folds=_folds(source, corpus, config.seed)[rows],
+        folds=_folds(config, source, corpus)[rows],
         shares=_among(source.shares, is_trained),
         prior=None if source.prior is None else _among(source.prior, is_trained),
         vector_only_columns=corpus.vector_only_columns,
         has_few_rows=source.has_few_rows,
         is_ours=is_ours,
+        is_sample=corpus.stored is not None,
     )
     if features is not None and is_linear:
         length = np.interp(msda.rank, list(VIEW_LENGTHS), list(VIEW_LENGTHS.values()))
@@ -187,31 +191,36 @@ def _fit_features(X: Block, code: Block | None, corpus: Corpus, terms: Terms | N
         return Features(None, mean, scale, code_mean)
     if not is_counts(X := as_sparse(X)):
         return Features(None, None, None, code_mean)
-    weights = term_weights(X, len(corpus.source_rows))
+    n_source = len(corpus.source_rows)
+    if corpus.stored is None:
+        weights = term_weights(document_frequency(X[:n_source]), n_source, X[n_source:])
+    else:
+        weights = term_weights(corpus.stored_frequency, len(corpus.stored), X[n_source:])
     if terms is not None:
         weights[terms.is_pair()] *= PAIR_WEIGHT
     weights[corpus.vector_only_columns] *= VECTOR_ONLY_WEIGHT
     return Features(weights, None, None, code_mean, padding=PADDING * float(weights.max()) ** 2)
 
 
-def term_weights(X: Sparse, n_source: int) -> np.ndarray:
+def term_weights(in_source: np.ndarray, n_source: int, target: Sparse) -> np.ndarray:
     """The inverse document frequency, lowered for terms that the target uses less than the source does."""
-    n_target = X.shape[0] - n_source
-    in_source, in_target = (
-        np.bincount(part, minlength=X.shape[1]) for part in np.split(X.indices, [X.indptr[n_source]])
-    )
-    weights = 1 + np.log((1 + X.shape[0]) / np.maximum(1 + in_source + in_target, 2))
+    n_target = target.shape[0]
+    in_target = document_frequency(target)
+    weights = 1 + np.log((1 + n_source + n_target) / np.maximum(1 + in_source + in_target, 2))
     if n_target:
         weights *= np.minimum((in_target + 1) / n_target / ((in_source + 1) / n_source), 1) ** DISUSE_EXPONENT
     return weights.astype(np.float32)
 
 
-def _folds(source: Source, corpus: Corpus, seed: int) -> np.ndarray:
+def _folds(config: FitConfig, source: Source, corpus: Corpus) -> np.ndarray:
     groups = corpus.groups
     if corpus.is_bag:
-        groups = near_copy_groups(as_sparse(corpus.matrix[: len(source)]), groups)
+        validated = None
+        if isinstance(config.classifier, str) and len(source) > MAX_VALIDATION_ROWS:
+            validated = corpus.source_rows[validation_rows(len(corpus.source_rows))]
+        groups = near_copy_groups(as_sparse(corpus.matrix[: len(source)]), groups, validated)
     strata = source.strata
     is_learned = source.is_learned[strata]
     folds = np.full(len(source), -1)
-    folds[is_learned] = assign_folds(strata[is_learned], groups[is_learned], seed)
+    folds[is_learned] = assign_folds(strata[is_learned], groups[is_learned], config.seed)
     return folds

@@ -3,18 +3,19 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from fastsda._classifier.features import View
+from fastsda._classifier.features import View, folded
 from fastsda._classifier.fit.corpus import Corpus
 from fastsda._classifier.fit.source import MIN_ROWS_A_CLASS
 from fastsda._classifier.fit.task import VECTOR_ONLY_WEIGHT, Task
 from fastsda._classifier.scoring import Head
-from fastsda._linear import HeldOut
+from fastsda._linear import HeldOut, LinearClassifier, StreamedRows
 from fastsda._model import Deferral, Diagnostic, Link
 from fastsda._shares import Prior, without_domain_shift
+from fastsda._utils.progress import progress_bar
 
 IDF_EXPONENT = 0.5  # a rare word says less by its vector than by itself, so part of its weight is undone
 _VECTOR_LENGTHS = (0.55, 0.25)  # of a row's projection, against its terms' 1
@@ -60,6 +61,24 @@ def train_on_source(head: Head, task: Task) -> Trained:
     logits = held_out.scaled(inverse_temperature, offsets)
     link = task.link.with_thresholds(logits.scores)
     return Trained(head, task.views, link, inverse_temperature, offsets, logits, held_out.accuracy, scores)
+
+
+def train_on_all_rows(first: Trained, task: Task, rows: StreamedRows, verbose: bool) -> Trained:
+    """`first` was trained on a sample. Its weights for the views stay, and those of the terms are found anew.
+
+    So no row needs a dense code. The terms' weights make up for whatever the views get wrong.
+    """
+    head = cast(LinearClassifier, first.head)
+    terms_and_intercept = np.r_[: len(rows.sizes), -1]
+    weights = head.weights
+    weights[:, terms_and_intercept] = 0
+    by_views = folded(weights, first.views)
+    with progress_bar(verbose, "all rows", 1, may_be_long=True) as bar:
+        weights[:, terms_and_intercept] = head.fit_streamed(rows, by_views, bar.update) - by_views
+    weights[:, -1] -= first.held_out.bias * task.n_source / len(rows.terms)  # it fades as rows are added
+    head = head.with_weights(weights)
+    scores = head.scores(task.target_parts) if task.n_target else first.target_scores
+    return replace(first, head=head, target_scores=scores)
 
 
 def train_with_word_vectors(head: Head, task: Task, features: Any, corpus: Corpus) -> tuple[Task, Trained]:
