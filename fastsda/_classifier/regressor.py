@@ -123,7 +123,7 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
         return self
 
     def predict(self, X: DocumentsLike, *, sample_domain: ArrayLike | None = None) -> np.ndarray:
-        """The score of each document. A text with no known word gets the source's mean.
+        """The score of each document. A text with no known word gets the mean score that is expected.
 
         Examples
         --------

@@ -3,14 +3,20 @@
 from dataclasses import replace
 from typing import Literal, cast
 
+import numpy as np
+
 from fastsda._classifier.features import folded
+from fastsda._classifier.fit.corpus import document_frequency
 from fastsda._classifier.fit.self_training import refitter, self_train, spread
 from fastsda._classifier.fit.task import Task
 from fastsda._classifier.fit.training import Trained
 from fastsda._input.matrix import as_sparse
 from fastsda._input.parameters import is_auto
 from fastsda._linear import LinearClassifier
-from fastsda._shares import Anchors, estimate_prior, find_anchors
+from fastsda._shares import Anchors, Prior, estimate_prior, find_anchors
+
+#: Of each of a regressor's two corrections. A larger one would mostly enlarge what the domain adds.
+_MAX_GAIN = 1.5
 
 
 def adapt(first: Trained, task: Task, self_training: bool | Literal["auto"]) -> Trained:
@@ -21,7 +27,10 @@ def adapt(first: Trained, task: Task, self_training: bool | Literal["auto"]) -> 
     if is_auto(self_training):
         self_training = is_sound and task.is_ours
     prior = task.given_prior
-    if prior is None and is_sound and not task.link.is_numeric:
+    if is_sound and task.link.is_numeric:
+        first = _undiluted(first, task)
+        prior = _estimate_mean(first, task)
+    elif prior is None and is_sound:
         prior = estimate_prior(first.target_logits, task.shares, first.held_out, _anchors(first, task))
         if not (prior.is_shifted or task.is_ours or self_training):
             return first  # the user's classifier keeps its own threshold
@@ -50,6 +59,34 @@ def adapt(first: Trained, task: Task, self_training: bool | Literal["auto"]) -> 
         )
     offsets = task.link.offsets_for_shares(adapted.inverse_temperature * adapted.target_scores, shares)
     return replace(adapted, offsets=offsets)
+
+
+def _undiluted(first: Trained, task: Task) -> Trained:
+    """Terms that the source lacks add to a row's length and not to its score, which is drawn to the mean."""
+    if not task.has_terms:
+        return first
+    terms = as_sparse(task.parts[0])
+    source, target = terms[: task.n_source], terms[task.n_source :]
+    frequencies = document_frequency(source)
+    usual = (source.power(2) @ (frequencies > 1)).mean()  # as if each row were held out
+    known = (target.power(2) @ (frequencies > 0)).mean()
+    gain = float(np.clip(np.sqrt(usual / max(known, 1e-12)), 1, _MAX_GAIN))
+    mean = task.link.scores_of(task.shares)
+    offsets = mean + gain * (first.offsets - mean)
+    return replace(first, inverse_temperature=gain * first.inverse_temperature, offsets=offsets)
+
+
+def _estimate_mean(first: Trained, task: Task) -> Prior:
+    """Predictions regress to the source's mean, so theirs shows only a part of the way to the target's.
+
+    Under label shift that part is the squared correlation. A domain moves the mean by itself too, so only
+    its root is made up for. The step is in log odds, which keeps the mean on the scale.
+    """
+    predicted = task.link.probabilities(first.target_logits).mean(axis=0)
+    gain = min(1 / first.held_out.accuracy, _MAX_GAIN)
+    shares = task.shares * (predicted / task.shares) ** gain
+    shares /= shares.sum()
+    return Prior(shares, shares)
 
 
 def _anchors(first: Trained, task: Task) -> Anchors | None:
