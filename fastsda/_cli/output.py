@@ -61,30 +61,22 @@ def write_labels(
 
     Of the input's columns, only those to `keep` are written, if any are named.
     """
-    added = ["prediction", "confidence"]
-    if probabilities:
-        added += [f"probability_{label}" for label in run.classes]
-    column = _LabelColumn(run, None if output.has_lists else separator)
-    counts = np.zeros(len(run.classes), np.int64)
-    n_labelled = 0
+    new: _Scores | _Labels
+    if run.model.link.is_numeric:
+        new = _Scores(run)
+    else:
+        new = _Labels(run, probabilities, min_confidence, None if output.has_lists else separator)
 
     def results(batch: Batch, predictions: Predictions) -> Results:
-        nonlocal counts, n_labelled
-        is_sure = predictions.confidences >= (min_confidence or 0)
-        decisions = predictions.decisions[is_sure]
-        counts += decisions.sum(axis=0)
-        n_labelled += len(decisions)
-        numbers = [predictions.confidences, *(predictions.probabilities.T if probabilities else [])]
-        labels = column.cells(batch, batch.positions[is_sure], decisions)
-        return batch.block.select(keep) if keep else batch.block, [labels, *map(batch.spread, numbers)]
+        return batch.block.select(keep) if keep else batch.block, new.columns(batch, predictions)
 
     def batches() -> Iterator[Results]:
         yield results(*(next(iter(run), None) or run.empty_batch()))  # which gives the columns their types
         yield from starmap(results, run)
 
     def again() -> Iterator[Results]:
-        nonlocal n_labelled
-        counts[:] = n_labelled = 0
+        new.counts.clear()
+        new.n_unsure = 0
         run.restart()
         return batches()
 
@@ -92,17 +84,17 @@ def write_labels(
     columns = output.write(
         batches(),
         columns=keep or file.columns,
-        added=added,
+        added=new.names,
         fixed_columns=file.fixed_columns or bool(keep),
         schema=_kept_schema(file, keep),
         again=None if file.is_pipe else again,
     )
     return Written(
         columns=columns,
-        labels=dict(zip(run.classes, counts.tolist(), strict=True)),
+        labels=dict(new.counts),
         n_rows=run.n_rows,
-        n_labelled=n_labelled,
-        n_unsure=run.n_texts - n_labelled,
+        n_labelled=run.n_texts - new.n_unsure,
+        n_unsure=new.n_unsure,
         n_no_text=run.n_no_text,
         n_given=run.n_given,
         min_confidence=min_confidence,
@@ -120,26 +112,61 @@ def _kept_schema(file: ReviewFile, keep: Sequence[str]) -> pa.Schema | None:
     return kept.schema
 
 
-class _LabelColumn:
-    """Each row's class or else its several labels, in a list or joined by a `separator`."""
+class _Scores:
+    """A regressor's column."""
 
-    def __init__(self, run: PredictionRun, separator: str | None) -> None:
+    def __init__(self, run: PredictionRun) -> None:
+        self.names = ["score"]
+        self.counts = Counter[Label]()
+        self.n_unsure = 0
+        self._given = {cell: float(score) for cell, [score] in run.documents.given.items()}
+
+    def columns(self, batch: Batch, predictions: Predictions) -> list[pa.Array]:
+        scores = np.full(len(batch), np.nan)
+        if self._given:
+            scores[:] = [self._given.get(cell, np.nan) for cell in batch.labels]
+        scores[batch.positions] = predictions.numbers
+        return [as_arrow(scores, ~np.isnan(scores))]
+
+
+class _Labels:
+    """A classifier's columns, which it counts. Several labels are in a list, or joined by a `separator`."""
+
+    def __init__(
+        self, run: PredictionRun, probabilities: bool, min_confidence: float | None, separator: str | None
+    ) -> None:
+        self.names = ["prediction", "confidence"]
+        if probabilities:
+            self.names += [f"probability_{label}" for label in run.classes]
+        self.counts = Counter[Label]()
+        self.n_unsure = 0
+        self._has_probabilities = probabilities
+        self._min_confidence = min_confidence or 0
         self._classes = run.classes
-        self._names = as_arrow(np.array(run.classes))
+        self._class_names = as_arrow(np.array(run.classes))
         self._separator = separator
-        self.cells = self._label_sets if run.model.link.is_multilabel else self._single_labels
+        self._cells = self._label_sets if run.model.link.is_multilabel else self._single_labels
         positions = {label: position for position, label in enumerate(run.classes)}
         self._kept = {
             cell: tuple(sorted(positions[label] for label in labels))
             for cell, labels in run.documents.given.items()
         }
 
+    def columns(self, batch: Batch, predictions: Predictions) -> list[pa.Array]:
+        is_sure = predictions.confidences >= self._min_confidence
+        decisions = predictions.decisions[is_sure]
+        self.counts.update(dict(zip(self._classes, decisions.sum(axis=0).tolist(), strict=True)))
+        self.n_unsure += len(is_sure) - len(decisions)
+        by_class = predictions.probabilities.T if self._has_probabilities else []
+        labels = self._cells(batch, batch.positions[is_sure], decisions)
+        return [labels, *map(batch.spread, [predictions.confidences, *by_class])]
+
     def _single_labels(self, batch: Batch, rows: np.ndarray, decisions: np.ndarray) -> pa.Array:
         positions = np.full(len(batch), -1)
         if self._kept:
             positions[:] = [kept[0] if (kept := self._kept.get(cell)) else -1 for cell in batch.labels]
         positions[rows] = decisions.argmax(axis=1)
-        return self._names.take(as_arrow(positions, positions >= 0))
+        return self._class_names.take(as_arrow(positions, positions >= 0))
 
     def _label_sets(self, batch: Batch, rows: np.ndarray, decisions: np.ndarray) -> pa.Array:
         sets = [self._kept.get(cell) for cell in batch.labels]
@@ -148,7 +175,7 @@ class _LabelColumn:
         if self._separator is not None:
             return strings(None if each is None else self._joined(each, self._separator) for each in sets)
         starts = as_arrow(np.cumsum([0, *(len(each or ()) for each in sets)], dtype=np.int32))
-        labels = self._names.take(as_arrow(np.array([k for each in sets for k in each or ()], int)))
+        labels = self._class_names.take(as_arrow(np.array([k for each in sets for k in each or ()], int)))
         is_blank = as_arrow(np.array([each is None for each in sets], bool))
         return pa.ListArray.from_arrays(starts, labels, mask=is_blank)
 

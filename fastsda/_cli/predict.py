@@ -76,7 +76,7 @@ def _label_table(
     from fastsda._cli import files, summary
     from fastsda._cli.output import write_labels
     from fastsda._cli.prediction import PredictionRun
-    from fastsda._cli.top import find_top, ranked_column, write_values
+    from fastsda._cli.top import find_top, ranked_class, write_values
 
     rows_file = files.rows_file(arguments)
     output = files.rows_output(arguments, inputs)
@@ -101,11 +101,11 @@ def _label_table(
     elif file.is_pipe:
         raise ValueError("--top reads the rows twice, which a pipe does not allow. Save them to a file.")
     else:
-        column = ranked_column(model, arguments.of)
+        of = ranked_class(model, arguments.of)
         with TemporaryDirectory() as scratch:
             values = Path(scratch, "values")
-            write_values(prediction, column, values)
-            top = find_top([values], arguments.top, prediction.classes[column], Path(scratch))
+            write_values(prediction, of, values)
+            top = find_top([values], arguments.top, of, Path(scratch))
             summary.say_top(top)
             written = write(start(replace(documents, select=top.selections[0]), highlights=False))
     findings = prediction.findings()

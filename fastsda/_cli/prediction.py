@@ -69,6 +69,9 @@ class Predictions(NamedTuple):
     probabilities: np.ndarray
     confidences: np.ndarray
 
+    #: A regressor's. Its decisions and confidences mean nothing.
+    numbers: np.ndarray
+
 
 def positions_by_row(decisions: np.ndarray) -> list[tuple[int, ...]]:
     """Of the classes that each row is given."""
@@ -146,6 +149,9 @@ class PredictionRun:
             diagnostics += self._prevalence.diagnostics()
             if self._groups is not None:
                 groups = self._groups.breakdown(self._prevalence.by_group(), self._prevalence.sizes)
+        predictions = dict(zip(self.classes, self._counts.tolist(), strict=True))
+        prior = dict(zip(self.classes, self.model.prior.tolist(), strict=True))
+        is_numeric = self.model.link.is_numeric
         return Findings(
             file=self.documents.file.name,
             is_multilabel=self.model.link.is_multilabel,
@@ -155,8 +161,8 @@ class PredictionRun:
             n_given=self.n_given,
             n_no_known_term=self._n_no_known_term,
             n_deferred=self._n_deferred if self.model.defer else None,
-            predictions=dict(zip(self.classes, self._counts.tolist(), strict=True)),
-            prior=dict(zip(self.classes, self.model.prior.tolist(), strict=True)),
+            predictions={} if is_numeric else predictions,
+            prior={} if is_numeric else prior,
             shares=shares,
             groups=groups,
             diagnostics=diagnostics,
@@ -179,7 +185,7 @@ class PredictionRun:
         model = self.model
         if not (n_texts := len(batch.positions)):
             nothing = np.empty((0, len(self.classes)))
-            return Predictions(nothing.astype(bool), nothing, np.empty(0))
+            return Predictions(nothing.astype(bool), nothing, np.empty(0), np.empty(0))
         scored = model.score(self.documents.validate(batch.X))
         decisions = model.decisions(scored)
         probabilities = model.probabilities(scored).astype(np.float64)
@@ -194,7 +200,8 @@ class PredictionRun:
             self._prevalence.add(scored, *groups)
         if self._highlighter is not None:
             self._highlighter.add(batch, model.favourites(scored), probabilities, confidences, scored.known)
-        return Predictions(decisions, probabilities, confidences)
+        numbers = model.numbers(scored) if model.link.is_numeric else np.empty(0)
+        return Predictions(decisions, probabilities, confidences, numbers)
 
 
 def _prefetch(items: Iterator[T]) -> Iterator[T]:

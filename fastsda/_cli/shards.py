@@ -14,7 +14,7 @@ from fastsda._cli import files, summary
 from fastsda._cli.output import Written, write_labels
 from fastsda._cli.prediction import PredictionRun, is_quick
 from fastsda._cli.printing import print_json, say, say_read, shows_progress
-from fastsda._cli.top import Selection, Top, find_top, ranked_column, write_values
+from fastsda._cli.top import Selection, Top, find_top, ranked_class, write_values
 from fastsda._files import (
     Block,
     NoRowsError,
@@ -81,7 +81,7 @@ class _FolderRun:
         self._arguments = arguments
         self._model = model
         self._parts = parts
-        self._column = None if arguments.top is None else ranked_column(model, arguments.of)
+        self._of = None if arguments.top is None else ranked_class(model, arguments.of)
         self._first = self._open_first()
         self._keep = files.kept_columns(arguments.keep, self._first.file)
         self._is_stopping = Event()
@@ -93,7 +93,7 @@ class _FolderRun:
         with open(self._arguments.model, "rb") as stream:
             digest = hashlib.file_digest(stream, "sha256").hexdigest()
         options = {f"--{name.replace('_', '-')}": getattr(self._arguments, name) for name in _SETTINGS}
-        columns = {"--text": self._first.file.text_columns, "--keep": self._keep, "--of": self._column}
+        columns = {"--text": self._first.file.text_columns, "--keep": self._keep, "--of": self._of}
         return {"the model": digest} | options | columns
 
     def rank(self) -> Top:
@@ -103,8 +103,9 @@ class _FolderRun:
             part.forget(_WRITTEN, part.output)
         self._each(missing, self._rank, "ranking")
         paths = [part.kept_file("values") for part in self._sound_parts()]
-        of = self._model.classes.tolist()[self._column]
-        top = find_top(paths, self._arguments.top, of, scratch=self._parts[0].kept_file("values").parent)
+        top = find_top(
+            paths, self._arguments.top, self._of, scratch=self._parts[0].kept_file("values").parent
+        )
         summary.say_top(top)
         return top
 
@@ -174,9 +175,8 @@ class _FolderRun:
                 say(f"Skipped {self.faults[part.name]}")
 
     def _rank(self, part: Part, n_threads: int) -> list[str]:
-        assert self._column is not None
         run = self._run(part, n_threads, None)
-        write_values(run, self._column, part.kept_file("values"))
+        write_values(run, self._of, part.kept_file("values"))
         part.record(_RANKED, part.kept_file("values"), {})
         return []
 

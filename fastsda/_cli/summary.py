@@ -15,8 +15,12 @@ _MAX_GROUPS = 60
 
 
 def say_written(written: Written) -> None:
-    where = f"in the columns {listed(written.columns)}"
-    say(f"Labelled {written.n_labelled:,} rows, {where}: {tally(written.labels)}.", *written.notes)
+    where = listed(written.columns)
+    if written.labels:
+        say(f"Labelled {written.n_labelled:,} rows, in the columns {where}: {tally(written.labels)}.")
+    else:
+        say(f"Scored {written.n_labelled:,} rows, in the column {where}.")
+    say(*written.notes)
     if (limit := written.min_confidence) is not None:
         say(f"Rows with a confidence below {limit:g}, which are left blank: {written.n_unsure:,}.")
     if written.n_given:
@@ -54,7 +58,7 @@ def say_shares(findings: Findings, documents: DocumentFile, model_file: str | No
             *share_lines(findings.shares, f"{findings.n_texts:,} texts of {findings.file}"),
             *group_lines(findings),
         )
-    elif findings.n_texts:
+    elif findings.n_texts and findings.prior:
         cure = "Checked rows" if findings.is_multilabel else "`fastsda adapt --prior` or checked rows"
         say(
             "",

@@ -18,22 +18,29 @@ _NO_TEXT = -np.inf
 _VALUES_AT_ONCE = 2**20
 
 
-def ranked_column(model: Model, of: str | None) -> int:
-    """The position of the class whose probability ranks the rows. It may be named in any of its spellings."""
+def ranked_class(model: Model, of: str | None) -> Label | None:
+    """The class whose probability ranks the rows, in any of its spellings. A regressor's score needs none."""
+    if model.link.is_numeric:
+        if of is not None:
+            raise ValueError("This model gives scores, not classes, so --top ranks by those. Leave out --of.")
+        return None
     classes = model.classes.tolist()
     if of is None:
         raise ValueError(f"--top needs --of to name the class to rank by, one of {listed(classes)}.")
     for spellings, wanted in (map(str, classes), of), (map(label_key, classes), label_key(of)):
         if wanted in (known := list(spellings)):
-            return known.index(wanted)
+            return classes[known.index(wanted)]
     raise ValueError(f"The model has no class {of!r}. Give --of one of {listed(classes)}.")
 
 
-def write_values(run: PredictionRun, column: int, path: Path) -> None:
+def write_values(run: PredictionRun, of: Label | None, path: Path) -> None:
     with atomic_write(path) as stream:
         for batch, predictions in run:
             values = np.full(len(batch), _NO_TEXT, _VALUE)
-            values[batch.positions] = predictions.probabilities[:, column]
+            if of is None:
+                values[batch.positions] = predictions.numbers
+            else:
+                values[batch.positions] = predictions.probabilities[:, run.classes.index(of)]
             stream.write(values.data)
 
 

@@ -30,7 +30,7 @@ class Findings:
         The texts that the teacher answered. None if the model does not defer.
     predictions : {label: count}
     prior : {label: share}
-        The shares that the predictions assume.
+        The shares that the predictions assume. Both are empty for a regressor, which has no classes.
     shares : {label: Share} or None
         None unless the model is calibrated, and the file has a text.
     groups : Breakdown or None
