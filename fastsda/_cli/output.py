@@ -157,7 +157,7 @@ class _Labels:
         decisions = predictions.decisions[is_sure]
         self.counts.update(dict(zip(self._classes, decisions.sum(axis=0).tolist(), strict=True)))
         self.n_unsure += len(is_sure) - len(decisions)
-        by_class = predictions.probabilities.T if self._has_probabilities else []
+        by_class = list(predictions.probabilities.T) if self._has_probabilities else []
         labels = self._cells(batch, batch.positions[is_sure], decisions)
         return [labels, *map(batch.spread, [predictions.confidences, *by_class])]
 

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 from fastsda._files.reading.label_cells import NO_LABEL, Spelt
 from fastsda._files.reading.labels import MARKS, Label, blank_marks, label_key
-from fastsda._files.reading.notes import counted, listed, shown
+from fastsda._files.reading.notes import NoRowsError, counted, listed, shown
 from fastsda._files.reading.options import Reading
 from fastsda._files.reading.reviews import Reviews, collect, count_labels, read_reviews
 
 if TYPE_CHECKING:
     from fastsda._files.arrays import as_arrow, strings
     from fastsda._files.reading.batch import Batch, Documents, Row
-    from fastsda._files.reading.file import NoRowsError, ReviewFile
+    from fastsda._files.reading.file import ReviewFile
     from fastsda._files.reading.grouping import Grouping
     from fastsda._files.reading.table import Block, Cells, flattened
     from fastsda._files.reading.tally import LabelTally
@@ -64,7 +64,7 @@ __all__ = [
 _HOMES = {
     "arrays": ["as_arrow", "strings"],
     "reading.batch": ["Batch", "Documents", "Row"],
-    "reading.file": ["NoRowsError", "ReviewFile"],
+    "reading.file": ["ReviewFile"],
     "reading.grouping": ["Grouping"],
     "reading.table": ["Block", "Cells", "flattened"],
     "reading.tally": ["LabelTally"],

@@ -94,9 +94,9 @@ def test_a_part_keeps_its_format():
 
 def test_parts_of_no_rows_or_one_blank_row_are_not_damaged():
     write_rows("crawl/0.jsonl", [])
-    write_rows("crawl/1.jsonl", [{"text": ""}])
+    write_rows("crawl/c.json", [{"text": ""}])
     fastsda(ALL)
-    assert read_rows("out/0.jsonl", "out/1.jsonl") == [{"text": "", "prediction": None, "confidence": None}]
+    assert read_rows("out/0.jsonl", "out/c.json") == [{"text": "", "prediction": None, "confidence": None}]
 
 
 def test_a_second_run_writes_only_what_is_missing_or_changed():

@@ -80,6 +80,16 @@ def test_an_engine_labels_every_row(heading, module, expected):
 
 
 @pytest.mark.slow
+def test_datatrove_keeps_the_likely_rows():
+    needs("datatrove")
+    run(EXAMPLES["datatrove"])
+    chances = load("kitchen.fsda").predict_proba(TEXTS)[:, 1]
+    likely = [text for text, chance in zip(TEXTS, chances, strict=True) if text and chance >= 0.8]
+    assert 0 < len(likely) < 99
+    assert sorted(pq.read_table("kept")["text"].to_pylist()) == sorted(likely)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("opener", ["Predictor", "load"])
 def test_mlflow_serves_a_logged_model_in_another_process(opener, expected):
     needs("mlflow")

@@ -12,6 +12,7 @@ from fastsda._files.reading.header import MAX_TITLE_ROWS, Rows, find_known_heade
 from fastsda._files.reading.labels import is_typical_label
 from fastsda._files.reading.limits import MAX_FIELD_CHARS, SAMPLE_BYTES, SAMPLE_ROWS
 from fastsda._files.reading.names import is_known
+from fastsda._files.reading.notes import NoRowsError
 from fastsda._files.reading.options import NONE, SEPARATORS
 from fastsda._files.reading.source import ByteSource
 from fastsda._files.reading.text import Text
@@ -70,7 +71,7 @@ def guess_dialect(text: Text) -> Dialect | None:
     if not (head := list(filter(str.strip, head[bool(hint) :]))):
         if source.paused or is_cut:
             return None
-        raise ValueError("the file is empty.")
+        raise NoRowsError("the file is empty.")
     quote = reading.character("quote") or '"'
     given = reading.character("separator") or (hint and hint[1])
     is_declared = bool(given) or source.suffix in _BY_SUFFIX or reading.header is True

@@ -25,7 +25,7 @@ from fastsda._files.reading.formats import read_table
 from fastsda._files.reading.label_cells import Spelt, spelt, ticked
 from fastsda._files.reading.labels import label_key
 from fastsda._files.reading.limits import MAX_FIELD_CHARS, SAMPLE_ROWS, check_field
-from fastsda._files.reading.notes import Notes, listed, shown
+from fastsda._files.reading.notes import NoRowsError, Notes, listed, shown
 from fastsda._files.reading.options import NONE, Reading
 from fastsda._files.reading.parts import Parts, find_parts, is_pattern
 from fastsda._files.reading.source import Pipe, first_rows, open_source
@@ -35,10 +35,6 @@ _MAX_ROWS = 2**16  # of a batch
 
 # JSON can hold half of a surrogate pair, as when a text was cut inside an emoji. UTF-8 cannot.
 _SURROGATE = re.compile("[\ud800-\udfff]")
-
-
-class NoRowsError(ValueError):
-    pass
 
 
 class ReviewFile:

@@ -82,7 +82,7 @@ def read_json_lines(text: Text) -> ParsedTable:
             if block.numbers:
                 yield block
 
-    return ParsedTable("JSON Lines", blocks)
+    return ParsedTable("JSON Lines", blocks, options={"json_lines": True})
 
 
 def _schemas(head: str) -> list[pa.Schema]:

@@ -64,7 +64,8 @@ def is_json_lines(text: Text) -> bool:
         [value] = _values(first)
     except ValueError:
         return False
-    return bool(rest or text.source.paused) and isinstance(value, dict | str) and not _is_page(value, wanted)
+    is_one_of_many = bool(rest or text.source.paused or text.source.reading.json_lines)
+    return is_one_of_many and isinstance(value, dict | str) and not _is_page(value, wanted)
 
 
 def rows_in_line(line: str, number: int) -> list[Cells]:

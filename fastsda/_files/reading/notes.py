@@ -7,6 +7,10 @@ _MAX_LISTED = 30
 _MAX_SHOWN_CHARS = 50
 
 
+class NoRowsError(ValueError):
+    """A fault in a file, though not in one part of many."""
+
+
 @dataclass
 class Notes:
     """The guesses, which are made on the first rows, and the repairs, which are counted as rows go by."""

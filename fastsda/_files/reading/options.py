@@ -28,6 +28,7 @@ class Reading:
     text_hint: Sequence[str] = ()  # The text columns to prefer to a guess, if the file has them all.
     label_hint: Sequence[str | int | float] = ()  # The labels of a model that gives several a text.
     is_part: bool = False  # Whether another file has shown the layout, so that this one may be all blank.
+    json_lines: bool = False  # Whether another part is JSON Lines, so that a single line here is too.
     live: bool = False  # Whether a pipe's writer may be waiting for our answer.
     text_option: str = "--text"  # For messages. The other options are spelt like it.
     label_option: str = "--label"

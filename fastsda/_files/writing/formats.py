@@ -86,8 +86,13 @@ def compressing(stream: IO[bytes], codec: str) -> Iterator[Any]:
         compressor = gzip.GzipFile("", "wb", 6, stream, mtime=0)
     else:
         compressor = pa.CompressedOutputStream(_Borrowed(stream), codec)
-    with compressor:
+    try:
         yield compressor
+    except BaseException:
+        with suppress(pa.ArrowException, OSError):  # Its complaint would hide the cause.
+            compressor.close()
+        raise
+    compressor.close()
 
 
 class _Borrowed(io.RawIOBase):
