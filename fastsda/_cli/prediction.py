@@ -1,12 +1,10 @@
 """Opening a saved model, and its one pass over a file, which scores each row once in bounded memory."""
 
 import argparse
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from tqdm import tqdm
@@ -18,11 +16,10 @@ from fastsda._files import Batch, Block, Grouping
 from fastsda._model import Model, TermTable
 from fastsda._persistence import NeedsEstimatorError, load, read_model
 from fastsda._report import Findings, GroupCollector, Highlighter
+from fastsda._utils.prefetch import prefetch
 
 if TYPE_CHECKING:
     from fastsda._classifier import TransferClassifier
-
-T = TypeVar("T")
 
 _CELLS_AT_ONCE = 2**20  # of a batch's probabilities
 _PREFETCHED = 4  # enough to go on while a row group is written
@@ -125,7 +122,10 @@ class PredictionRun:
         self.n_rows = self.n_texts = self.n_given = self._n_no_known_term = self._n_deferred = 0
 
         batches = documents.batches(1 + _CELLS_AT_ONCE // len(self.classes))
-        self._pass = _prefetch(self._run(_prefetch(batches))) if self._overlaps else self._run(batches)
+        if self._overlaps:
+            self._pass = prefetch(self._run(prefetch(batches, _PREFETCHED)), _PREFETCHED)
+        else:
+            self._pass = self._run(batches)
 
     def __iter__(self) -> Iterator[tuple[Batch, Predictions]]:
         return self._pass
@@ -202,15 +202,3 @@ class PredictionRun:
             self._highlighter.add(batch, model.favourites(scored), probabilities, confidences, scored.known)
         numbers = model.numbers(scored) if model.link.is_numeric else np.empty(0)
         return Predictions(decisions, probabilities, confidences, numbers)
-
-
-def _prefetch(items: Iterator[T]) -> Iterator[T]:
-    """Make the next few items in another thread. Reading, scoring and writing each release the GIL."""
-    pool = ThreadPoolExecutor(1)
-    try:
-        pending = deque(pool.submit(next, items, None) for _ in range(_PREFETCHED))
-        while (item := pending.popleft().result()) is not None:
-            pending.append(pool.submit(next, items, None))
-            yield item
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
