@@ -7,8 +7,10 @@ two thirds of the target without scores. Every figure is on the last third, as a
 import io
 import tarfile
 import warnings
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from itertools import permutations
+from typing import Any, TypeAlias
 
 import far
 import harness
@@ -24,15 +26,19 @@ ROWS = 3000
 N_TURNS = 3
 SKEWS = {"as it comes": None, "90% low": 0.1, "90% high": 0.9, "all high": 1.0}
 
+#: Texts, and the score of each.
+Rows: TypeAlias = tuple[Any, np.ndarray]
+Predict: TypeAlias = Callable[[list[str]], np.ndarray]
 
-def domain(rows):
-    rows = list({text: float(score) for text, score in rows if text.strip()}.items())
+
+def domain(cells: Iterable[tuple[str, str]]) -> Rows:
+    rows = list({text: float(score) for text, score in cells if text.strip()}.items())
     rows = [rows[k] for k in np.random.default_rng(0).permutation(len(rows))[:ROWS]]
     return np.array([text for text, _ in rows], object), np.array([score for _, score in rows])
 
 
 @cache
-def starred():
+def starred() -> dict[str, Rows]:
     """The docs report these."""
     columns = {"restaurants": ("Review", "Rating"), "apps": ("review_text", "rating")}
     return {
@@ -44,7 +50,7 @@ def starred():
 
 
 @cache
-def rated():
+def rated() -> dict[str, Rows]:
     """The mean of people's ratings from -4 to 4, by the makers of VADER. Settings are chosen on these."""
     found = {}
     with tarfile.open(fileobj=io.BytesIO(far.read("vader.tar.gz"))) as archive:
@@ -55,12 +61,12 @@ def rated():
     return found
 
 
-def split(rows, turn):
+def split(rows: Rows, turn: int) -> list[Rows]:
     is_test = np.arange(len(rows[1])) % N_TURNS == turn
     return [(rows[0][part].tolist(), rows[1][part]) for part in (~is_test, is_test)]
 
 
-def skewed(rows, high_share):
+def skewed(rows: Rows, high_share: float | None) -> Rows:
     """As many rows as can be kept with that share above the middle of the scale."""
     if high_share is None:
         return rows
@@ -71,42 +77,42 @@ def skewed(rows, high_share):
     return rows[0][kept], rows[1][kept]
 
 
-def ridge(X, y):
-    """With the best of five penalties by validation, and held to the scale as ours is."""
+def ridge(X: list[str], y: np.ndarray) -> Predict:
+    """With the best of five penalties by validation."""
     terms = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, min_df=2)
     model = make_pipeline(terms, RidgeCV(alphas=[0.3, 0.6, 1, 2, 4])).fit(X, y)
     return model.predict
 
 
-def ours(X, y, target=None):
+def ours(X: list[str], y: np.ndarray, target: list[str] | None = None) -> Predict:
     return TransferRegressor(random_state=0).fit(X, y, X_target=target).predict
 
 
-def judge(predict, y, test):
+def judge(predict: Predict, y: np.ndarray, test: Rows) -> tuple[float, float]:
     """The error is of predictions that are clipped to the source's scale, which helps only the ridge."""
     predictions = predict(test[0])
     error = np.abs(np.clip(predictions, y.min(), y.max()) - test[1]).mean()
     return spearmanr(predictions, test[1]).statistic, error
 
 
-def show(name, results):
+def show(name: str, results: Sequence[Any]) -> np.ndarray:
     means = np.mean(results, axis=0)
     print(f"{name:44}" + "".join(f"{rho:10.3f}{error:7.3f}" for rho, error in means), flush=True)
     return means
 
 
-def compare(domains, n_turns):
+def compare(domains: dict[str, Rows], n_turns: int) -> None:
     print(f"{'Spearman, and mean absolute error':44}{'ridge':>17}{'unadapted':>17}{'adapted':>17}")
     sources = {name: [split(rows, turn) for turn in range(n_turns)] for name, rows in domains.items()}
     fitted = {
         name: [(ridge(*source), ours(*source)) for source, _ in turns] for name, turns in sources.items()
     }
 
-    def within(name, turn):
+    def within(name: str, turn: int) -> list[tuple[float, float]]:
         (_, y), test = sources[name][turn]
         return [judge(predict, y, test) for predict in fitted[name][turn]]
 
-    def across(name, target, turn):
+    def across(name: str, target: Rows, turn: int) -> list[tuple[float, float]]:
         (X, y), _ = sources[name][turn]
         (unscored, _), test = split(target, turn)
         return [judge(predict, y, test) for predict in (*fitted[name][turn], ours(X, y, unscored))]
@@ -120,12 +126,12 @@ def compare(domains, n_turns):
         show(f"across, {skew}", means)
 
 
-def stars():
+def stars() -> None:
     """Reviews of restaurants and of apps, with 1 to 5 stars."""
     compare(starred(), N_TURNS)
 
 
-def tuning():
+def tuning() -> None:
     """Sentences and tweets, in one turn."""
     compare(rated(), 1)
 

@@ -8,7 +8,7 @@ from fastsda._cli import options
 from fastsda._cli.printing import print_json, say, say_read, shows_progress
 
 if TYPE_CHECKING:
-    from fastsda._classifier import TransferClassifier
+    from fastsda._classifier import TransferEstimator
     from fastsda._cli.training import TrainingFiles
     from fastsda._files import Label
 
@@ -21,6 +21,7 @@ examples:
   fastsda adapt books.csv kitchen.csv -o labelled.csv --teacher intfloat/e5-small-v2 --defer 0.3
   fastsda adapt topics.csv tickets.csv -o labelled.csv --vectors intfloat/e5-small-v2
   fastsda adapt tagged.csv tickets.csv -o labelled.csv --label-separator ';'
+  fastsda adapt books.csv kitchen.csv -o scored.csv --score stars
   fastsda adapt partly_labelled.xlsx -o labelled.xlsx --min-confidence 0.8
   fastsda adapt books.jsonl.gz kitchen.xlsx -o labelled.xlsx --text summary --text reviewText
 """
@@ -130,16 +131,16 @@ def run(arguments: argparse.Namespace) -> None:
     grouping = files.grouping_of(arguments, data.target.file)
     _say_read(data)
 
-    classifier, n_texts, distance = _fit(arguments, data)
+    estimator, n_texts, distance = _fit(arguments, data)
     for file in data.unlabelled_files:
         say_read(file.name, file.told.repairs)
-    _say_fitted(classifier, data, n_texts, distance, perf_counter() - began)
+    _say_fitted(estimator, data, n_texts, distance, perf_counter() - began)
     if arguments.model is not None:
-        save(classifier, arguments.model)
+        save(estimator, arguments.model)
         say(f"Saved the model as {arguments.model}.")
 
     prediction = PredictionRun(
-        current_model(classifier), data.target, grouping, highlights=bool(arguments.report)
+        current_model(estimator), data.target, grouping, highlights=bool(arguments.report)
     )
     written = None
     if arguments.output is not None or arguments.model is None:
@@ -152,7 +153,7 @@ def run(arguments: argparse.Namespace) -> None:
         )
     findings = prediction.findings()
 
-    report = _json(data, classifier, n_texts, distance) | summary.findings_json(findings)
+    report = _json(data, estimator, n_texts, distance) | summary.findings_json(findings)
     if written is not None:
         summary.say_written(written)
         report["output"] = summary.written_json(written)
@@ -164,6 +165,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _check_options(arguments: argparse.Namespace, sources: list[str], is_alone: bool) -> None:
+    if arguments.score is not None:
+        options.refuse_for_scores(arguments)
     if [*sources, arguments.checked].count("-") > 1:
         raise ValueError("Standard input can be read only once. Save all but one of those files.")
     for name in ("text", "encoding", "separator", "quote", "header"):
@@ -179,30 +182,41 @@ def _check_options(arguments: argparse.Namespace, sources: list[str], is_alone: 
 
 def _fit(
     arguments: argparse.Namespace, data: "TrainingFiles"
-) -> "tuple[TransferClassifier, int, float | None]":
-    """The classifier, the number of the target's texts, and the distance between the domains."""
+) -> "tuple[TransferEstimator, int, float | None]":
+    """The estimator, the number of the target's texts, and the distance between the domains."""
     from fastsda._classifier import TransferClassifier, fit_quietly
     from fastsda._cli.training import SampledStream
 
-    given = {"n_taught": arguments.taught, "defer": arguments.defer, "decision": arguments.decision}
-    classifier = TransferClassifier(
-        target_prior=arguments.prior and _read_prior(arguments.prior, list(data.pooled.counts)),
-        vectors=arguments.vectors,
-        teacher=arguments.teacher,
-        device=arguments.device,
-        n_threads=arguments.threads,
-        random_state=arguments.seed,
-        verbose=shows_progress(),
-        **{name: value for name, value in given.items() if value is not None},
-    )
+    estimator = _new_estimator(arguments, data)
     target = SampledStream(data.target, arguments.seed)
     others = {str(k): SampledStream(other, arguments.seed) for k, other in enumerate(data.others)}
-    fit_quietly(classifier, data.pooled.X, data.pooled.y, X_target=target, X_unlabeled=others or None)
-    if data.checked is not None:
-        classifier.calibrate(data.checked.X, data.checked.y)
-    classifier.text_columns_ = tuple(data.target.file.text_columns)
-    classifier.set_params(verbose=False)  # or the teacher would draw a bar for each batch of a file
-    return classifier, target.n_texts, _distance(classifier, data.pooled.X, target.sample, arguments.seed)
+    fit_quietly(estimator, data.pooled.X, data.pooled.y, X_target=target, X_unlabeled=others or None)
+    if data.checked is not None and isinstance(estimator, TransferClassifier):
+        estimator.calibrate(data.checked.X, data.checked.y)
+    estimator.text_columns_ = tuple(data.target.file.text_columns)
+    estimator.set_params(verbose=False)  # or the teacher would draw a bar for each batch of a file
+    return estimator, target.n_texts, _distance(estimator, data.pooled.X, target.sample, arguments.seed)
+
+
+def _new_estimator(arguments: argparse.Namespace, data: "TrainingFiles") -> "TransferEstimator":
+    from fastsda._classifier import TransferClassifier, TransferRegressor
+
+    common = {
+        "vectors": arguments.vectors,
+        "device": arguments.device,
+        "n_threads": arguments.threads,
+        "random_state": arguments.seed,
+        "verbose": shows_progress(),
+    }
+    if data.pooled.is_numeric:
+        return TransferRegressor(**common)
+    given = {"n_taught": arguments.taught, "defer": arguments.defer, "decision": arguments.decision}
+    return TransferClassifier(
+        target_prior=arguments.prior and _read_prior(arguments.prior, list(data.pooled.counts)),
+        teacher=arguments.teacher,
+        **common,
+        **{name: value for name, value in given.items() if value is not None},
+    )
 
 
 def _read_prior(shares: list[tuple[str, float]], classes: "list[Label]") -> "dict[Label, float]":
@@ -220,7 +234,7 @@ def _read_prior(shares: list[tuple[str, float]], classes: "list[Label]") -> "dic
     return prior
 
 
-def _distance(classifier: "TransferClassifier", source: Any, target: Any, seed: int) -> float | None:
+def _distance(estimator: "TransferEstimator", source: Any, target: Any, seed: int) -> float | None:
     """The proxy A-distance from a sample of the source to that of the target, unless either is too small."""
     from sklearn.preprocessing import normalize
 
@@ -232,10 +246,10 @@ def _distance(classifier: "TransferClassifier", source: Any, target: Any, seed: 
     samples = [sample_documents([source], SAMPLE_ROWS, seed)[0], target]
     if min(map(count_documents, samples)) < _MIN_DISTANCE_ROWS:
         return None
-    if classifier.vectorizer_ is not None:
+    if estimator.vectorizer_ is not None:
         # On unit rows the SVM converges many times sooner.
-        samples = [normalize(classifier.vectorizer_.transform(sample)) for sample in samples]
-    return proxy_a_distance(*samples, n_threads=classifier.n_threads, random_state=seed)
+        samples = [normalize(estimator.vectorizer_.transform(sample)) for sample in samples]
+    return proxy_a_distance(*samples, n_threads=estimator.n_threads, random_state=seed)
 
 
 def _say_read(data: "TrainingFiles") -> None:
@@ -248,32 +262,35 @@ def _say_read(data: "TrainingFiles") -> None:
 
 
 def _say_fitted(
-    classifier: "TransferClassifier",
+    estimator: "TransferEstimator",
     data: "TrainingFiles",
     n_texts: int,
     distance: float | None,
     seconds: float,
 ) -> None:
-    how = "" if classifier.self_trained_ or classifier.n_taught_ else ", without self-training,"
-    measure = f"balanced accuracy, where chance is {1 / len(data.pooled.counts):.1%}"
-    if data.pooled.is_multilabel:
-        measure = "micro-F1"
+    n_taught = _n_taught(estimator)
+    how = "" if estimator.self_trained_ or n_taught else ", without self-training,"
+    score = estimator.validation_score_
+    if data.pooled.is_numeric:
+        validation = f"a correlation of {score:.2f}"
+    elif data.pooled.is_multilabel:
+        validation = f"{score:.1%} micro-F1"
+    else:
+        validation = f"{score:.1%} balanced accuracy, where chance is {1 / len(data.pooled.counts):.1%}"
     apart = "too few rows to tell"
     if distance is not None:
         apart = f"{distance:.2f}, from 0 (alike) to 2 (always told apart)"
     say(
         f"Adapted{how} to {n_texts:,} texts in {seconds:.1f} s.",
-        f"Validation on the source: {classifier.validation_score_:.1%} {measure}. Expect less on the target.",
+        f"Validation on the source: {validation}. Expect less on the target.",
         f"Distance between the domains: {apart}.",
     )
-    if classifier.n_taught_:
-        say(
-            f"The teacher labelled {classifier.n_taught_:,} of the texts. The validation above is without it."
-        )
+    if n_taught:
+        say(f"The teacher labelled {n_taught:,} of the texts. The validation above is without it.")
 
 
 def _json(
-    data: "TrainingFiles", classifier: "TransferClassifier", n_texts: int, distance: float | None
+    data: "TrainingFiles", estimator: "TransferEstimator", n_texts: int, distance: float | None
 ) -> dict[str, object]:
     target = data.target.file
     return {
@@ -281,11 +298,15 @@ def _json(
         "target": {"file": target.name, "notes": target.notes, "texts": n_texts},
         "unlabeled": [{"file": other.file.name, "notes": other.file.notes} for other in data.others],
         "checked": None if data.checked is None else data.checked.to_json(),
-        "validation_score": float(classifier.validation_score_),
+        "validation_score": float(estimator.validation_score_),
         "proxy_a_distance": distance,
-        "self_trained": bool(classifier.self_trained_),
-        "taught": classifier.n_taught_,
+        "self_trained": bool(estimator.self_trained_),
+        "taught": _n_taught(estimator),
     }
+
+
+def _n_taught(estimator: "TransferEstimator") -> int:
+    return getattr(estimator, "n_taught_", 0)
 
 
 def _share(text: str) -> tuple[str, float]:

@@ -28,19 +28,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_defer(parser)
     options.add_decision(parser)
-    options.add_reading(parser, labelled=True)
+    options.add_reading(parser, labelled=True, scored=False)
     options.add_common(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from fastsda._classifier import current_model
+    from fastsda._classifier import TransferClassifier, current_model
     from fastsda._cli import files, summary
     from fastsda._cli.labelled import read_checked
-    from fastsda._cli.prediction import open_classifier
+    from fastsda._cli.prediction import open_estimator
     from fastsda._persistence import save
 
     given = files.input_of(arguments.file)
-    classifier = open_classifier(arguments)
+    classifier = open_estimator(arguments)
+    if not isinstance(classifier, TransferClassifier):
+        raise ValueError(
+            f"calibrate is for classes, and {arguments.model} predicts numbers. To learn from rows that you "
+            "have scored, give their file to `fastsda adapt --score` as one more source."
+        )
     original = current_model(classifier)
     inputs = [arguments.model, given, *files.pretrained_inputs(original.teacher)]
     files.check_outputs(inputs, model=arguments.calibrated)

@@ -1,7 +1,9 @@
-"""Score a saved model on a labelled file."""
+"""Score a saved model on a file with labels or scores."""
 
 import argparse
-from collections import Counter
+from array import array
+from collections import Counter, defaultdict
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from fastsda._cli import options
@@ -15,6 +17,7 @@ EXAMPLES = """\
 examples:
   fastsda evaluate kitchen.fsda checked.csv --report scores.html
   fastsda evaluate kitchen.fsda checked.xlsx --label verdict --json
+  fastsda evaluate stars.fsda rated.csv --score stars
 """
 
 
@@ -30,28 +33,72 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from fastsda._cli import files, summary
+    from fastsda._cli import files
     from fastsda._cli.prediction import PredictionRun, open_model
 
     given = files.input_of(arguments.file)
     model = open_model(arguments)
     inputs = [arguments.model, given, *files.pretrained_inputs(model.teacher)]
     files.check_outputs(inputs, report=arguments.report)
-    documents = files.open_documents(model, given, files.reading_of(arguments))
+    reading = files.reading_of(arguments)
+    if model.link.is_numeric:
+        reading = replace(reading, numeric=True, label_option="--score")
+    documents = files.open_documents(model, given, reading)
     grouping = files.grouping_of(arguments, documents.file)
     prediction = PredictionRun(
         model, documents, grouping, highlights=bool(arguments.report), overlaps=arguments.threads != 1
     )
-    scores, notes = _score(prediction)
+    if model.link.is_numeric:
+        _evaluate_numbers(arguments, prediction)
+    else:
+        _evaluate_classes(arguments, prediction)
+
+
+def _evaluate_numbers(arguments: argparse.Namespace, prediction: "PredictionRun") -> None:
+    import numpy as np
+
+    from fastsda._cli import summary
+    from fastsda._cli.scoring import score_numbers
+    from fastsda._files import ScoreReader
+
+    reader = ScoreReader(prediction.documents.file)
+    pairs = [np.vstack([reader.read(batch), predictions.numbers]) for batch, predictions in prediction]
+    notes = reader.finish()
+    truth, given = np.hstack(pairs)
+    is_scored = ~np.isnan(truth)
+    errors = score_numbers(truth[is_scored], given[is_scored])
+    findings = prediction.findings()
+
+    say_read(findings.file, notes)
+    summary.say_cautions(findings)
+    if arguments.json:
+        print_json(
+            {"file": findings.file, "notes": notes} | summary.findings_json(findings) | errors._asdict()
+        )
+        return
+    spearman = "-" if errors.spearman is None else f"{errors.spearman:.3f}"
+    show(
+        f"Mean absolute error     {errors.mean_absolute_error:#8.3g}   on {errors.rows:,} rows",
+        f"Baseline error          {errors.baseline_error:#8.3g}   from always giving their median",
+        f"Spearman's correlation  {spearman:>8}   1 if the rows are in the right order, and 0 by chance",
+    )
+
+
+def _evaluate_classes(arguments: argparse.Namespace, prediction: "PredictionRun") -> None:
+    from fastsda._cli import summary
+
+    scores, auc, notes = _score(prediction)
     findings = prediction.findings()
 
     say_read(findings.file, notes)
     summary.write_report(arguments.report, findings, model_file=arguments.model, scores=scores)
     summary.say_cautions(findings)
     if arguments.json:
-        print_json({"file": findings.file, "notes": notes} | _json(scores) | summary.findings_json(findings))
+        print_json(
+            {"file": findings.file, "notes": notes} | _json(scores, auc) | summary.findings_json(findings)
+        )
     else:
-        show(*_lines(scores), *summary.group_lines(findings))
+        show(*_lines(scores, auc), *summary.group_lines(findings))
     confusion = scores.confusion
     if confusion and confusion.accuracy < confusion.majority_rate and findings.shares is None:
         say(
@@ -61,18 +108,25 @@ def run(arguments: argparse.Namespace) -> None:
         )
 
 
-def _score(prediction: "PredictionRun") -> "tuple[Scores, list[str]]":
-    """Also returns the notes on the file. What its cells mean is known only at its end."""
+def _score(prediction: "PredictionRun") -> "tuple[Scores, float | None, list[str]]":
+    """Also returns any AUC, and the notes on the file. What its cells mean is known only at its end."""
+    import numpy as np
+
     from fastsda._cli.prediction import positions_by_row
-    from fastsda._cli.scoring import indicator_matrix, score_decisions
+    from fastsda._cli.scoring import area_under_curve, indicator_matrix, score_decisions
     from fastsda._files import LabelTally
 
     file = prediction.documents.file
     tally = LabelTally(file, prediction.classes)
     pairs: Counter[tuple[Any, tuple[int, ...]]] = Counter()
+    has_two_classes = len(prediction.classes) == 2 and not prediction.model.link.is_multilabel
+    probabilities: defaultdict[Any, array[float]] = defaultdict(lambda: array("d"))  # of the second, by cell
     for batch, predictions in prediction:
         tally.add(batch)
         pairs.update(zip(batch.labels_of_documents, positions_by_row(predictions.decisions), strict=True))
+        if has_two_classes:
+            for cell, value in zip(batch.labels_of_documents, predictions.probabilities[:, 1], strict=True):
+                probabilities[cell].append(value)
     tally.settle()
     if not (labels_of := tally.labels_by_cell()):
         raise ValueError(f"{file.name} has no labels to score against. {file.choose('--label')}")
@@ -83,10 +137,15 @@ def _score(prediction: "PredictionRun") -> "tuple[Scores, list[str]]":
         [[places[label] for label in labels_of[cell]] for cell, _ in counts], len(places)
     )
     decisions = indicator_matrix([given for _, given in counts], len(places))
-    return score_decisions(prediction.model, labels, decisions, list(counts.values())), tally.notes
+
+    def probabilities_in(label: Any) -> np.ndarray:
+        return np.concatenate([[], *(probabilities[cell] for cell, own in labels_of.items() if label in own)])
+
+    auc = area_under_curve(*map(probabilities_in, prediction.classes)) if has_two_classes else None
+    return score_decisions(prediction.model, labels, decisions, list(counts.values())), auc, tally.notes
 
 
-def _json(scores: "Scores") -> dict[str, object]:
+def _json(scores: "Scores", auc: float | None) -> dict[str, object]:
     by_class = scores.by_class.items()
     report: dict[str, object] = {
         "rows": scores.n_rows,
@@ -102,6 +161,7 @@ def _json(scores: "Scores") -> dict[str, object]:
         "accuracy_interval": confusion.accuracy_interval,
         "majority_rate": confusion.majority_rate,
         "balanced_accuracy": confusion.balanced_accuracy,
+        "auc": auc,
         "confusion": {
             label: dict(zip(confusion.classes, row, strict=True))
             for label, row in zip(confusion.classes, confusion.matrix.tolist(), strict=True)
@@ -109,7 +169,7 @@ def _json(scores: "Scores") -> dict[str, object]:
     }
 
 
-def _lines(scores: "Scores") -> list[str]:
+def _lines(scores: "Scores", auc: float | None) -> list[str]:
     if (confusion := scores.confusion) is None:
         return [
             f"Micro-F1  {scores.micro_f1:6.1%}   over all the labels of {scores.n_rows:,} rows",
@@ -123,6 +183,11 @@ def _lines(scores: "Scores") -> list[str]:
         f"95% interval {low:.1%} to {high:.1%}",
         f"Majority rate      {confusion.majority_rate:6.1%}   from always giving the most common label",
         f"Balanced accuracy  {confusion.balanced_accuracy:6.1%}   the mean of the recalls below",
+        *(
+            []
+            if auc is None
+            else [f"AUC                {auc:6.3f}   1 if the probabilities part the classes"]
+        ),
         "",
         *_class_lines(scores),
         "",

@@ -87,9 +87,12 @@ def reading_of(arguments: argparse.Namespace, role: str = "") -> Reading:
     """From --text and its siblings or, with a role such as "target", from --target-text and its siblings."""
     prefix = f"{role}_" if role else ""
     given = vars(arguments)
+    score = given.get(f"{prefix}score")
     return Reading(
         text=given[f"{prefix}text"],
-        label=given.get(f"{prefix}label"),
+        label=given.get(f"{prefix}label") if score is None else score,
+        numeric=score is not None,
+        label_option="--label" if score is None else "--score",
         label_separator=given.get(f"{prefix}label_separator"),
         stars=ANSWERS[given.get("stars", "auto")],
         encoding=given[f"{prefix}encoding"] or arguments.encoding,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, compress
 from typing import Any, cast
 
 import numpy as np
@@ -15,6 +15,7 @@ from fastsda._files import (
     Label,
     LabelTally,
     ReviewFile,
+    ScoreReader,
     Spelt,
     collect,
     count_labels,
@@ -35,6 +36,7 @@ class LabelledRows:
     X: Documents
     y: np.ndarray
     is_multilabel: bool = False
+    is_numeric: bool = False
 
     #: The labels of each cell that is no blank. Three stars have none.
     cells: Mapping[Spelt, frozenset[Label]] = field(default_factory=dict)
@@ -47,10 +49,13 @@ class LabelledRows:
 
     @cached_property
     def counts(self) -> dict[Label, int]:
-        return count_labels(self.y)
+        return {} if self.is_numeric else count_labels(self.y)
 
     def say(self, kind: str) -> None:
-        say_read(self.name, [*self.notes, f"{len(self.y):,} {kind} rows: {tally(self.counts)}."])
+        found = tally(self.counts)
+        if self.is_numeric:
+            found = f"scores from {self.y.min():g} to {self.y.max():g}, with a mean of {self.y.mean():.3g}"
+        say_read(self.name, [*self.notes, f"{len(self.y):,} {kind} rows: {found}."])
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -63,6 +68,8 @@ class LabelledRows:
 
 
 def read_source(file: ReviewFile, *, is_partial: bool = False) -> LabelledRows:
+    if file.reading.numeric:
+        return _read_scored(file)
     cure = (
         f"Put the labelled file first. {file.choose('--label')} Repeat it if each label has its own column."
     )
@@ -103,8 +110,34 @@ def _read(labels: LabelTally, n_features: int | None, cure: str) -> LabelledRows
     )
 
 
+def _read_scored(file: ReviewFile) -> LabelledRows:
+    reader = ScoreReader(file)
+    documents: list[Any] = []
+    cells: list[Spelt] = []
+    scores: list[float] = []
+    for batch in file.batches():
+        found = reader.read(batch)
+        is_scored = ~np.isnan(found)
+        documents += compress(batch.documents(), is_scored)
+        cells += compress(batch.labels_of_documents, is_scored)
+        scores += found[is_scored].tolist()
+    notes = reader.finish()
+    return LabelledRows(
+        file.name,
+        file.stack(documents),
+        np.array(scores),
+        is_numeric=True,
+        cells={cell: frozenset([score]) for cell, score in dict(zip(cells, scores, strict=True)).items()},
+        n_blank=reader.n_no_score,
+        notes=notes,
+        advice=file.choose("--score"),
+    )
+
+
 def pool_sources(sources: Sequence[LabelledRows]) -> LabelledRows:
     """All their rows, with each class spelt as the first source to have it spells it."""
+    if sources[0].is_numeric:
+        return _pool_scores(sources)
     spelling: dict[object, Label] = {}
     for source in sources:
         for label in source.counts:
@@ -121,11 +154,20 @@ def pool_sources(sources: Sequence[LabelledRows]) -> LabelledRows:
     return LabelledRows("the sources", join_documents([source.X for source in sources]), y, is_multilabel)
 
 
+def _pool_scores(sources: Sequence[LabelledRows]) -> LabelledRows:
+    y = np.concatenate([source.y for source in sources])
+    if y.min() == y.max():
+        raise ValueError(
+            f"Every row has the score {y[0]:g}. Add others, or check the column. {sources[0].advice}"
+        )
+    return LabelledRows("the sources", join_documents([source.X for source in sources]), y, is_numeric=True)
+
+
 def _check_alike(first: LabelledRows, second: LabelledRows) -> None:
     """0 and 1 beside negative and positive are not four classes. But a file for each class is in order."""
     keys = [set(map(label_key, source.counts)) for source in (first, second)]
-    is_numeric = [source.y.dtype.kind != "U" for source in (first, second)]
-    if keys[0].isdisjoint(keys[1]) and (min(map(len, keys)) > 1 or is_numeric[0] != is_numeric[1]):
+    are_numbers = [source.y.dtype.kind != "U" for source in (first, second)]
+    if keys[0].isdisjoint(keys[1]) and (min(map(len, keys)) > 1 or are_numbers[0] != are_numbers[1]):
         raise ValueError(
             f"{first.name} has the labels {listed(first.counts)}, and {second.name} has "
             f"{listed(second.counts)}. Use the same labels in both or, if these are all different classes, "
@@ -146,6 +188,6 @@ def _check_classes(sources: Sequence[LabelledRows], classes: list[Label]) -> Non
     n_rows = sum(len(source.y) for source in sources)
     if fractions and (2 * len(classes) > n_rows or (len(classes) > _MAX_CODES and not has_twins)):
         raise ValueError(
-            f"{name} has labels such as {fractions[0]}, which are measurements and not classes. Group them "
-            f"into classes, or check --stars and the column. {sources[0].advice}"
+            f"{name} has labels such as {fractions[0]}, which are measurements and not classes. To learn "
+            f"such numbers, name the column with --score. Or check the column. {sources[0].advice}"
         )

@@ -11,8 +11,24 @@ NEEDS_CHECKED_ROWS = (
     "`fastsda sample`, label them, and give them to `fastsda calibrate` or to `fastsda adapt --checked`."
 )
 
+#: The options that mean nothing for a model of scores.
+_FOR_CLASSES = (
+    *("label", "label_separator", "stars", "public", "checked", "prior", "teacher", "taught", "defer"),
+    *("decision", "probabilities", "min_confidence", "of", "by", "every", "dates", "date_format", "report"),
+)
 
-def add_reading(parser: argparse.ArgumentParser, *, labelled: bool) -> "argparse._ArgumentGroup":
+
+def refuse_for_scores(arguments: argparse.Namespace, reason: str = "--score learns numbers") -> None:
+    for name in _FOR_CLASSES:
+        value = getattr(arguments, name, None)
+        if value is not None and value is not False and (name, value) != ("stars", "auto"):
+            cure = "Name the column with --score alone" if name == "label" else "Leave it out"
+            raise ValueError(f"--{name.replace('_', '-')} is for classes, and {reason}. {cure}.")
+
+
+def add_reading(
+    parser: argparse.ArgumentParser, *, labelled: bool, scored: bool = True
+) -> "argparse._ArgumentGroup":
     group = parser.add_argument_group(
         "reading files", "What you leave out is guessed, and each guess is printed."
     )
@@ -26,6 +42,10 @@ def add_reading(parser: argparse.ArgumentParser, *, labelled: bool) -> "argparse
             metavar="COLUMN",
             help="the labels' column; repeat if each has its own, of 0 and 1",
         )
+        if scored:
+            group.add_argument(
+                "--score", metavar="COLUMN", help="in place of --label, a column of numbers to predict"
+            )
         group.add_argument(
             "--label-separator", metavar="CHAR", help="between several labels in a cell, such as ';'; or none"
         )

@@ -10,7 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from fastsda._cli.files import DocumentFile
-from fastsda._cli.options import NEEDS_CHECKED_ROWS
+from fastsda._cli.options import NEEDS_CHECKED_ROWS, refuse_for_scores
 from fastsda._cli.printing import shows_progress
 from fastsda._files import Batch, Block, Grouping
 from fastsda._model import Model, TermTable
@@ -19,7 +19,7 @@ from fastsda._report import Findings, GroupCollector, Highlighter
 from fastsda._utils.prefetch import prefetch
 
 if TYPE_CHECKING:
-    from fastsda._classifier import TransferClassifier
+    from fastsda._classifier import TransferEstimator
 
 _CELLS_AT_ONCE = 2**20  # of a batch's probabilities
 _PREFETCHED = 4  # enough to go on while a row group is written
@@ -30,28 +30,37 @@ def open_model(arguments: argparse.Namespace) -> Model:
     if arguments.device == "cpu" and not arguments.defer:
         with suppress(NeedsEstimatorError):
             model = read_model(arguments.model, n_threads=arguments.threads)
+            _check_kind(arguments, is_numeric=model.link.is_numeric)
             return model if arguments.decision is None else model.using(decision=arguments.decision)
     from fastsda._classifier import current_model
 
-    return current_model(open_classifier(arguments))
+    return current_model(open_estimator(arguments))
 
 
-def open_classifier(arguments: argparse.Namespace) -> "TransferClassifier":
+def open_estimator(arguments: argparse.Namespace) -> "TransferEstimator":
     """Without --defer or --decision, it does as it did when it was saved."""
-    from fastsda._classifier import TransferClassifier
+    from fastsda._classifier import TransferEstimator, TransferRegressor
 
     path = arguments.model
-    classifier = load(path, device=arguments.device)
-    if not isinstance(classifier, TransferClassifier):
+    estimator = load(path, device=arguments.device)
+    if not isinstance(estimator, TransferEstimator):
         raise ValueError(
-            f"{path} holds {type(classifier).__name__}, not TransferClassifier. "
+            f"{path} holds {type(estimator).__name__}, not TransferClassifier or TransferRegressor. "
             "Make a model with `fastsda adapt --model`."
         )
-    if arguments.defer and classifier.teacher is None:
+    _check_kind(arguments, is_numeric=isinstance(estimator, TransferRegressor))
+    if arguments.defer and estimator.teacher is None:
         raise ValueError(f"--defer needs a teacher, and {path} names none. Use `fastsda adapt --teacher`.")
     given = {name: value for name in ("defer", "decision") if (value := getattr(arguments, name)) is not None}
     # The saved settings suited the machine that fitted it.
-    return classifier.set_params(verbose=False, n_threads=arguments.threads, **given)
+    return estimator.set_params(verbose=False, n_threads=arguments.threads, **given)
+
+
+def _check_kind(arguments: argparse.Namespace, *, is_numeric: bool) -> None:
+    if is_numeric:
+        refuse_for_scores(arguments, f"{arguments.model} predicts numbers")
+    elif getattr(arguments, "score", None) is not None:
+        raise ValueError(f"--score is for numbers, and {arguments.model} predicts classes. Use --label.")
 
 
 def is_quick(model: Model) -> bool:

@@ -1,18 +1,48 @@
-"""How often a model's decisions are right, by scikit-learn's metrics."""
+"""How good a model's answers are, by scikit-learn's and SciPy's metrics."""
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.stats import binomtest
-from sklearn.metrics import accuracy_score, confusion_matrix, precision_recall_fscore_support
+from scipy.stats import binomtest, spearmanr
+from sklearn.metrics import accuracy_score, confusion_matrix, precision_recall_fscore_support, roc_auc_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from fastsda._files import Label
 from fastsda._model import Model
 from fastsda._report import ClassScores, Confusion, Scores
+
+
+class Errors(NamedTuple):
+    """Of a regressor. The names are those of `evaluate --json`."""
+
+    rows: int
+    mean_absolute_error: float
+
+    #: Of the best single answer for all the rows, which is their median.
+    baseline_error: float
+
+    #: None if either side has only one value.
+    spearman: float | None
+
+
+def score_numbers(truth: np.ndarray, predictions: np.ndarray) -> Errors:
+    has_order = np.ptp(truth) > 0 and np.ptp(predictions) > 0
+    return Errors(
+        len(truth),
+        mean_absolute_error=float(np.abs(predictions - truth).mean()),
+        baseline_error=float(np.abs(np.median(truth) - truth).mean()),
+        spearman=float(spearmanr(truth, predictions).statistic) if has_order else None,
+    )
+
+
+def area_under_curve(first: np.ndarray, second: np.ndarray) -> float | None:
+    """The ROC curve's, from the second class's probability in the rows of each class, if both have some."""
+    if not (len(first) and len(second)):
+        return None
+    return float(roc_auc_score(np.repeat([False, True], [len(first), len(second)]), np.r_[first, second]))
 
 
 def score_decisions(model: Model, labels: Any, decisions: Any, counts: Sequence[int] | None = None) -> Scores:

@@ -8,6 +8,7 @@ from fastsda._files.reading.labels import MARKS, Label, blank_marks, label_key
 from fastsda._files.reading.notes import NoRowsError, counted, listed, shown
 from fastsda._files.reading.options import Reading
 from fastsda._files.reading.reviews import Reviews, collect, count_labels, read_reviews
+from fastsda._files.reading.scores import ScoreReader
 
 if TYPE_CHECKING:
     from fastsda._files.arrays import as_arrow, strings
@@ -42,6 +43,7 @@ __all__ = [
     "ReviewFile",
     "Reviews",
     "Row",
+    "ScoreReader",
     "Spelt",
     "WholeFolder",
     "as_arrow",

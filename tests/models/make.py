@@ -21,7 +21,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from fastsda import MSDA, SDA, TransferClassifier, TransferWarning, save
+from fastsda import MSDA, SDA, TransferClassifier, TransferRegressor, TransferWarning, save
 from fastsda._persistence.container import FORMAT_VERSION
 from fastsda._pretrained.sentence_model import Origin
 from fastsda.datasets import make_reviews
@@ -147,6 +147,14 @@ def opinions_in(texts):
 
 
 #: Each makes a fitted model, and some input that JSON can hold.
+def on_stars(**options):
+    stars = [{"bad": 1, "fine": 3.5, "good": 5}[label] for label in THREE_BOOKS[1]]
+    model = TransferRegressor(self_training=True, random_state=0, **options)
+    with warnings.catch_warnings(action="ignore", category=TransferWarning):
+        model.fit(THREE_BOOKS[0], stars, X_target=THREE_KITCHEN[0])
+    return model, [*THREE_KITCHEN[0][:4], "Great, great, naïve 好.", "qwzx"]
+
+
 KINDS = {
     "msda-exact": lambda: transformer(MSDA(n_layers=2, output_layers=[0, -1])),
     "msda-pivots": lambda: transformer(MSDA(n_layers=2, n_pivots=6, block_size=5, random_state=0)),
@@ -182,6 +190,8 @@ KINDS = {
     "classifier-taught": taught,
     "classifier-settings": with_settings,
     "classifier-stray-class": lambda: on_texts((BOOKS[0], ["odd", *BOOKS[1][1:]])),
+    "regressor-texts": on_stars,
+    "regressor-own-vectorizer": lambda: on_stars(vectorizer=TfidfVectorizer()),
 }
 
 
@@ -191,8 +201,8 @@ def outputs(model, X):
 
 
 def answers(model, X):
-    """What else a `TransferClassifier` tells, as JSON holds it."""
-    if not isinstance(model, TransferClassifier):
+    """What else a classifier or a regressor tells, as JSON holds it."""
+    if not isinstance(model, TransferClassifier | TransferRegressor):
         return {}
     with warnings.catch_warnings(action="ignore", category=TransferWarning):
         shares = list(model.shares(X).values()) if model._model.calibration else None

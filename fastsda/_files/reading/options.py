@@ -24,6 +24,7 @@ class Reading:
     header: bool | Literal["auto"] = "auto"
 
     labelled: bool = True  # If False, no label is looked for.
+    numeric: bool = False  # Whether the label is a score.
     checked: bool = False  # Whether to prefer the label column that `fastsda sample` adds.
     text_hint: Sequence[str] = ()  # The text columns to prefer to a guess, if the file has them all.
     label_hint: Sequence[str | int | float] = ()  # The labels of a model that gives several a text.

@@ -155,6 +155,8 @@ class LabelTally:
         }
         is_named = bool(fit(self.file.label_column or "", RATING))
         is_stars = self._look_like_stars(ratings, is_named) if self._stars == "auto" else self._stars
+        if self._stars == "auto" and (is_stars or is_named):
+            self._refuse_measurements(ratings)
         if is_stars or is_named:
             strays = [s for s in self.spellings if s not in ratings or (is_stars and not 0 < ratings[s] <= 5)]
             n_strays = sum(self.spellings[spelling] for spelling in strays)
@@ -170,7 +172,7 @@ class LabelTally:
                 raise ValueError(
                     f"{place} has the label {shown(strays[0])}, which is not a rating of 1 to 5 stars. "
                     "Correct it, write ratings out of ten as 8/10, or pass --stars no to keep the labels "
-                    "as classes."
+                    "as classes. To learn numbers, name the column with --score."
                 )
         if is_stars:
             self._take_as_stars(ratings)
@@ -186,6 +188,16 @@ class LabelTally:
                 )
         if self._known is not None:
             self._spell_as(self._known)
+
+    def _refuse_measurements(self, ratings: dict[str, float]) -> None:
+        """Stars come in halves. To call 2.97 negative and 3.02 positive would lose what such numbers say."""
+        found = [spelling for spelling, number in ratings.items() if is_number(spelling) and 2 * number % 1]
+        if sum(self.spellings[spelling] for spelling in found) > _MAX_STRAYS * self.spellings.total():
+            raise ValueError(
+                f"there are labels such as {self._where(found[:1])}, which are scores and not stars. To "
+                "learn such numbers, name the column with --score. Or pass --stars yes to make them negative "
+                "and positive, or --stars no to keep them as classes."
+            )
 
     def _show_another_scale(self, strays: list[str], ratings: dict[str, float]) -> bool:
         """One 10 is a slip of the finger, but more are ratings out of ten. A high `score` counts votes."""
