@@ -1,6 +1,7 @@
 import numpy as np
 
 LANES: int
+WIDE_LANES: int
 
 class DualProblem:
     def __init__(

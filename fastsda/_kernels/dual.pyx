@@ -1,45 +1,17 @@
-"""Squared-hinge problems on the same rows, solved by dual coordinate descent. dual.h has the equations."""
+"""Squared-hinge problems on the same rows, by dual coordinate descent. simd/dual.h has the equations."""
 
 from cython.parallel cimport prange, threadid
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
+from fastsda._kernels.dual_routines cimport FEW_LANES, MAX_LANES, Design, Dual, Problems, is_settled
+from fastsda._kernels.machine cimport dual_routines
 from fastsda._kernels.threads cimport Interrupt, end_polling, interrupted, start_polling, threads_for
 
 import numpy as np
 
-
-cdef extern from "dual.h" nogil:
-    enum:
-        MAX_LANES
-
-    ctypedef struct Design:
-        const float* values
-        const int32_t* indices
-        const int32_t* starts
-        const float* dense
-        const float* squared_lengths
-        Py_ssize_t n_rows
-        Py_ssize_t n_sparse
-        Py_ssize_t n_dense
-
-    ctypedef struct Problems:
-        const float* positive
-        const float* negative
-        float* duals
-        float* weights
-        Py_ssize_t stride
-
-    ctypedef struct Movement:
-        pass
-
-    Movement sweep(int lanes, Design, const int32_t* order, Problems)
-    bint is_settled(Movement, float tolerance)
-    void add_rows(int lanes, Design, Problems)
-    void score_rows(int lanes, Design, const float* weights, float* scores)
-    float fill_unit_row(const int32_t* columns, Py_ssize_t n, const float* sizes, float padding, float*)
-
-LANES = MAX_LANES
+LANES = FEW_LANES
+WIDE_LANES = MAX_LANES
 
 
 cdef class DualProblem:
@@ -88,7 +60,7 @@ cdef class DualProblem:
     ):
         """Improve `duals` in place. Returns the scores, and whether each group of problems settled.
 
-        The arrays are groups by rows by lanes, with one lane or `LANES`. A thread takes a group at a time.
+        The arrays are groups by rows by lanes, with 1, `LANES` or `WIDE_LANES`. Threads share out groups.
         The penalty is on the distance from `centres`, which are groups by columns by lanes, or else zero.
         """
         cdef Py_ssize_t n_groups = duals.shape[0], group
@@ -96,7 +68,7 @@ cdef class DualProblem:
         cdef Design X = self.design
         shape = n_groups, X.n_rows, lanes
         fits = np.shape(positive) == np.shape(negative) == np.shape(duals) == shape
-        if not fits or lanes not in (1, MAX_LANES):
+        if not fits or lanes not in (1, FEW_LANES, MAX_LANES):
             raise ValueError("The costs do not match the rows.")
         if centres is not None:
             self.check_weights(np.shape(centres), n_groups, lanes)
@@ -104,6 +76,7 @@ cdef class DualProblem:
         cdef float[:, ::1] weights = np.empty((n_threads, (X.n_sparse + X.n_dense + 1) * lanes), np.float32)
         cdef float[:, :, ::1] scores = np.empty(shape, np.float32)
         cdef unsigned char[::1] settled = np.zeros(n_groups, np.uint8)
+        cdef const Dual* routines = dual_routines()
         cdef Problems problems
         cdef Interrupt interrupt = start_polling()
 
@@ -116,14 +89,14 @@ cdef class DualProblem:
                 memset(problems.weights, 0, weights.shape[1] * sizeof(float))
             else:
                 memcpy(problems.weights, &centres[group, 0, 0], weights.shape[1] * sizeof(float))
-            add_rows(lanes, X, problems)
+            routines.add_rows(lanes, X, problems)
             for done in range(max_sweeps):
                 if settled[group] or interrupted(&interrupt):
                     break
                 settled[group] = is_settled(
-                    sweep(lanes, X, &self.orders[done % self.orders.shape[0], 0], problems), tolerance
+                    routines.sweep(lanes, X, &self.orders[done % len(self.orders), 0], problems), tolerance
                 )
-            score_rows(lanes, X, problems.weights, &scores[group, 0, 0])
+            routines.score_rows(lanes, X, problems.weights, &scores[group, 0, 0])
         end_polling(&interrupt)
         return np.asarray(scores), np.asarray(settled).view(bool)
 
@@ -138,23 +111,24 @@ cdef class DualProblem:
     ):
         """One step for each row, which moves `duals` and `weights` in place. These may hold other rows too.
 
-        `weights` is groups by columns by lanes, and the others are rows by groups by lanes, as a file has them.
+        `weights` is groups by columns by lanes, and the others are rows by groups by lanes.
         """
         cdef Py_ssize_t n_groups = duals.shape[1], group
         cdef int lanes = duals.shape[2]
         shape = self.design.n_rows, n_groups, lanes
         fits = np.shape(positive) == np.shape(negative) == np.shape(duals) == shape
-        if not fits or lanes not in (1, MAX_LANES):
+        if not fits or lanes not in (1, FEW_LANES, MAX_LANES):
             raise ValueError("The costs do not match the rows.")
         self.check_weights(np.shape(weights), n_groups, lanes)
         n_threads = self.threads_for(n_groups, n_threads)
+        cdef const Dual* routines = dual_routines()
         cdef Problems problems
         for group in prange(n_groups, nogil=True, schedule="dynamic", num_threads=n_threads):
             problems = Problems(
                 &positive[0, group, 0], &negative[0, group, 0], &duals[0, group, 0], &weights[group, 0, 0],
                 n_groups * lanes,
             )
-            sweep(lanes, self.design, &self.orders[0, 0], problems)
+            routines.sweep(lanes, self.design, &self.orders[0, 0], problems)
 
     cdef int check_weights(self, tuple shape, Py_ssize_t n_groups, int lanes) except -1:
         if shape != (n_groups, self.design.n_sparse + self.design.n_dense + 1, lanes):
@@ -177,12 +151,13 @@ def unit_values(const int32_t[::1] indices, const int32_t[::1] starts, const flo
     cdef Py_ssize_t row, n_rows = starts.shape[0] - 1
     cdef float[::1] values = np.empty(indices.shape[0], np.float32)
     cdef float[::1] squared_lengths = np.zeros(n_rows, np.float32)
+    cdef const Dual* routines = dual_routines()
     cdef int32_t start
     with nogil:
         for row in range(n_rows):
             start = starts[row]
             if starts[row + 1] > start:
-                squared_lengths[row] = fill_unit_row(
+                squared_lengths[row] = routines.fill_unit_row(
                     &indices[start], starts[row + 1] - start, &sizes[0], padding, &values[start]
                 )
     return np.asarray(values), np.asarray(squared_lengths)

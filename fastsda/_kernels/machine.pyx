@@ -7,6 +7,7 @@ cdef extern from "simd/routines.h":
         const Linear* linear64
         const Linear* unfused
         const Descent* descent
+        const Dual* dual
         const Bytes* bytes
 
     const InstructionSet* supported_instruction_set(int position)
@@ -61,6 +62,10 @@ cdef const Bytes* byte_routines() noexcept nogil:
 
 cdef const Descent* descent_routines() noexcept nogil:
     return chosen.descent
+
+
+cdef const Dual* dual_routines() noexcept nogil:
+    return chosen.dual
 
 
 use_instruction_set(instruction_sets().pop())

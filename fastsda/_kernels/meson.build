@@ -22,6 +22,8 @@ endif
 # Strict C11 forbids fused multiply-adds unless they are asked for. Clang makes them unless told not to.
 fused = cc.get_supported_arguments('-ffp-contract=fast')
 unfused = cc.get_supported_arguments('-ffp-contract=off')
+# Without traps to preserve, GCC can vectorise a choice between floats.
+no_traps = cc.get_supported_arguments('-fno-trapping-math')
 builds = []
 dispatch_args = []
 foreach name, flags : float_sets
@@ -31,14 +33,13 @@ foreach name, flags : float_sets
       [name, 32, ['simd/linear.c', 'simd/descent.c'], flags + fused],
       [name, 64, ['simd/linear.c'], flags + fused],
       ['unfused_' + name, 32, ['simd/linear.c'], flags + unfused],
+      ['unfused_' + name, 32, ['simd/dual.c'], flags + unfused + no_traps],
     ]
   endif
 endforeach
 foreach name, flags : byte_sets + {'baseline': []}
   if cc.has_multi_arguments(flags)
     dispatch_args += '-DHAVE_' + name.to_upper()
-    # Without traps to preserve, GCC can vectorise a choice between floats.
-    no_traps = cc.get_supported_arguments('-fno-trapping-math')
     builds += [[name, 32, ['simd/bytes.c'], flags + unfused + no_traps]]
   endif
 endforeach

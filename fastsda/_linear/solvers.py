@@ -118,14 +118,10 @@ def sparse_and_dense(parts: Sequence[Block]) -> tuple[Any, Any]:
     return parts[0], parts[1] if len(parts) == 2 else np.empty((parts[0].shape[0], 0))
 
 
-def lanes_for(n_problems: int) -> int:
-    return 1 if n_problems == 1 else dual.LANES
-
-
-def grouped(problems: np.ndarray) -> np.ndarray:
+def grouped(problems: np.ndarray, lanes: int = dual.LANES) -> np.ndarray:
     """As the kernel takes them: groups by rows by lanes, with zeros in the spare lanes."""
     n_problems, n_rows = problems.shape
-    lanes = lanes_for(n_problems)
+    lanes = 1 if n_problems == 1 else lanes
     padded = np.zeros((-(-n_problems // lanes), lanes, n_rows), np.float32)
     padded.reshape(-1, n_rows)[:n_problems] = problems
     return np.ascontiguousarray(padded.transpose(0, 2, 1))

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fastsda._kernels import dual
-from fastsda._linear.solvers import grouped, lanes_for, ungrouped
+from fastsda._linear.solvers import grouped, ungrouped
 from fastsda._utils.prefetch import prefetch
 from fastsda._utils.stored import StoredArray
 
@@ -94,12 +94,13 @@ def solve_streamed(
 
     `report` is told of each fraction of the work.
     """
-    weights = grouped(centres)
+    # Wider groups read each row fewer times, but two threads need two groups.
+    weights = grouped(centres, dual.WIDE_LANES if len(centres) > dual.WIDE_LANES else dual.LANES)
     mean = np.zeros_like(weights)
     rng = np.random.default_rng(0)
     with StoredArray(np.float32, weights.shape[::2]) as stored_duals:
         for sweep in range(N_SWEEPS):
-            for window in _windows(rows, C, len(centres), rng, n_threads):
+            for window in _windows(rows, C, len(centres), weights.shape[2], rng, n_threads):
                 duals = stored_duals.read(window.row_spans) if sweep else np.zeros_like(window.positive)
                 window.problem.sweep(window.positive, window.negative, duals, weights, n_threads=n_threads)
                 if sweep < N_SWEEPS - 1:
@@ -111,10 +112,9 @@ def solve_streamed(
 
 
 def _windows(
-    rows: StreamedRows, C: float, n_problems: int, rng: np.random.Generator, n_threads: int
+    rows: StreamedRows, C: float, n_problems: int, lanes: int, rng: np.random.Generator, n_threads: int
 ) -> Iterator[_Window]:
     """With a second thread, each is read while the one before is solved."""
-    lanes = lanes_for(n_problems)
 
     def read(spans: np.ndarray) -> _Window:
         indices, starts, codes = rows.terms.read(spans)

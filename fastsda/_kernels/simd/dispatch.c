@@ -11,10 +11,11 @@
     do {                                                                                            \
         extern const Linear linear_##floats##_32, linear_##floats##_64, linear_unfused_##floats##_32; \
         extern const Descent descent_##floats##_32;                                                 \
+        extern const Dual dual_unfused_##floats##_32;                                               \
         extern const Bytes bytes_##integers##_32;                                                   \
         static const InstructionSet set = {                                                         \
             label, &linear_##floats##_32, &linear_##floats##_64, &linear_unfused_##floats##_32,     \
-            &descent_##floats##_32, &bytes_##integers##_32};                                        \
+            &descent_##floats##_32, &dual_unfused_##floats##_32, &bytes_##integers##_32};           \
         if ((is_supported) && position-- == 0) return &set;                                         \
     } while (0)
 

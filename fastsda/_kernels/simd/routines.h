@@ -67,12 +67,14 @@ typedef struct {
 } Descent;
 
 typedef struct Bytes Bytes; /* in bytes.h */
+typedef struct Dual Dual;   /* in dual.h */
 
 typedef struct {
     const char *name;
     const Linear *linear32, *linear64;
     const Linear *unfused; /* float32 without fused multiply-adds, which every processor rounds alike */
     const Descent *descent;
+    const Dual *dual;
     const Bytes *bytes;
 } InstructionSet;
 

@@ -1,53 +1,35 @@
-/* Dual coordinate descent for the squared hinge (Hsieh et al. 2008), with soft labels.
-
-   A problem minimises w'w / 2 + sum_i p_i max(0, 1 - x_i w)^2 + n_i max(0, 1 + x_i w)^2, where a row x_i is
-   some sparse columns, some dense ones and a one. At the minimum w = sum_i a_i x_i, with
-
-       a_i = 2 p_i max(0, 1 - x_i w) - 2 n_i max(0, 1 + x_i w),
-
-   and a step solves that for one a_i. `lanes` problems on the same rows go side by side, so that they share
-   each trip to memory. Callers pass a constant, for which the compiler unrolls and vectorises the loops. */
-#ifndef FASTSDA_DUAL_H
-#define FASTSDA_DUAL_H
+/* The routines of dual.h. `lanes` is a constant where they are inlined, so their loops unroll. */
+#include "dual.h"
 
 #include <math.h>
-#include <stddef.h>
-#include <stdint.h>
 
-#include "text/bits.h"
+#include "vector.h"
 
+enum { CHAINS = 4 };
+
+/* A vector of up to FEW_LANES. Left to itself, GCC vectorises across columns, which is far slower. */
 #ifdef __GNUC__
-#define FOR_EACH_WIDTH static inline __attribute__((always_inline))
+typedef float piece __attribute__((vector_size(VECTOR_BYTES < 32 ? VECTOR_BYTES : 32)));
 #else
-#define FOR_EACH_WIDTH static inline
+typedef float piece;
 #endif
 
-enum { MAX_LANES = 8, CHAINS = 4, FLOATS_A_LINE = 16 };
-
-typedef struct {
-    const float *values;
-    const int32_t *indices, *starts;
-    const float *dense, *squared_lengths;
-    ptrdiff_t n_rows, n_sparse, n_dense;
-} Design;
-
-/* `weights` holds `lanes` numbers for each column. The others hold them for each row, `stride` apart. */
-typedef struct {
-    const float *positive, *negative;
-    float *duals, *weights;
-    ptrdiff_t stride;
-} Problems;
-
-/* For each problem, the sums of the squares of the steps and of the duals. */
-typedef struct {
-    double moved[MAX_LANES], size[MAX_LANES];
-} Movement;
-
-FOR_EACH_WIDTH void add_lanes(int lanes, float *__restrict to, float x, const float *__restrict from) {
-    for (int k = 0; k < lanes; k++) to[k] += x * from[k];
+INLINE void add_lanes(int lanes, float *__restrict to, float x, const float *__restrict from) {
+    if (lanes == 1) {
+        *to += x * *from;
+        return;
+    }
+    UNROLL
+    for (int k = 0; k < lanes; k += sizeof(piece) / sizeof(float)) {
+        piece sum, term;
+        memcpy(&sum, to + k, sizeof sum);
+        memcpy(&term, from + k, sizeof term);
+        sum += x * term;
+        memcpy(to + k, &sum, sizeof sum);
+    }
 }
 
-FOR_EACH_WIDTH void score_row(int lanes, Design X, ptrdiff_t row, const float *weights, float *scores) {
+INLINE void score_row(int lanes, Design X, ptrdiff_t row, const float *weights, float *scores) {
     float sums[CHAINS][MAX_LANES] = {{0}}; /* several, since one would wait on its own additions */
     const float *dense = X.dense + row * X.n_dense, *dense_weights = weights + X.n_sparse * lanes;
     ptrdiff_t j = X.starts[row], end = X.starts[row + 1];
@@ -62,7 +44,7 @@ FOR_EACH_WIDTH void score_row(int lanes, Design X, ptrdiff_t row, const float *w
         scores[k] = sums[0][k] + sums[1][k] + sums[2][k] + sums[3][k] + dense_weights[X.n_dense * lanes + k];
 }
 
-FOR_EACH_WIDTH void add_row(int lanes, Design X, ptrdiff_t row, const float *factors, float *weights) {
+INLINE void add_row(int lanes, Design X, ptrdiff_t row, const float *factors, float *weights) {
     float own[MAX_LANES], *dense_weights = weights + X.n_sparse * lanes;
     int any = 0;
     for (int k = 0; k < lanes; k++) any |= (own[k] = factors[k]) != 0;
@@ -75,19 +57,18 @@ FOR_EACH_WIDTH void add_row(int lanes, Design X, ptrdiff_t row, const float *fac
 }
 
 /* The rows come in no order, so the processor cannot foresee them. */
-FOR_EACH_WIDTH void prefetch_row(Design X, Problems problems, ptrdiff_t row) {
-    for (ptrdiff_t j = X.starts[row]; j < X.starts[row + 1]; j += FLOATS_A_LINE) {
-        prefetch(X.indices + j);
-        prefetch(X.values + j);
+INLINE void prefetch_row(Design X, Problems problems, ptrdiff_t row) {
+    for (ptrdiff_t j = X.starts[row]; j < X.starts[row + 1]; j += CACHE_LINE) {
+        PREFETCH(X.indices + j);
+        PREFETCH(X.values + j);
     }
-    for (ptrdiff_t j = 0; j < X.n_dense; j += FLOATS_A_LINE) prefetch(X.dense + row * X.n_dense + j);
-    prefetch(problems.positive + row * problems.stride);
-    prefetch(problems.negative + row * problems.stride);
-    prefetch(problems.duals + row * problems.stride);
+    for (ptrdiff_t j = 0; j < X.n_dense; j += CACHE_LINE) PREFETCH(X.dense + row * X.n_dense + j);
+    PREFETCH(problems.positive + row * problems.stride);
+    PREFETCH(problems.negative + row * problems.stride);
+    PREFETCH(problems.duals + row * problems.stride);
 }
 
-/* A step for each row, in the given order. */
-FOR_EACH_WIDTH Movement sweep_lanes(int lanes, Design X, const int32_t *order, Problems problems) {
+INLINE Movement sweep_lanes(int lanes, Design X, const int32_t *order, Problems problems) {
     Movement movement = {{0}, {0}};
     for (ptrdiff_t i = 0; i < X.n_rows; i++) {
         if (i + 2 < X.n_rows) prefetch_row(X, problems, order[i + 2]);
@@ -113,30 +94,24 @@ FOR_EACH_WIDTH Movement sweep_lanes(int lanes, Design X, const int32_t *order, P
     return movement;
 }
 
-#define EITHER_WIDTH(function, ...) (lanes == 1 ? function(1, __VA_ARGS__) : function(MAX_LANES, __VA_ARGS__))
+#define AT_WIDTH(function, ...)                                \
+    (lanes == 1           ? function(1, __VA_ARGS__)           \
+     : lanes == FEW_LANES ? function(FEW_LANES, __VA_ARGS__)   \
+                          : function(MAX_LANES, __VA_ARGS__))
 
 static Movement sweep(int lanes, Design X, const int32_t *order, Problems problems) {
-    return EITHER_WIDTH(sweep_lanes, X, order, problems);
+    return AT_WIDTH(sweep_lanes, X, order, problems);
 }
 
-/* Whether every problem's duals moved by less than `tolerance` of their size. */
-static int is_settled(Movement movement, float tolerance) {
-    int settled = 1;
-    for (int k = 0; k < MAX_LANES; k++) settled &= movement.moved[k] <= tolerance * tolerance * movement.size[k];
-    return settled;
-}
-
-/* weights += X' duals */
 static void add_rows(int lanes, Design X, Problems problems) {
     for (ptrdiff_t row = 0; row < X.n_rows; row++)
-        EITHER_WIDTH(add_row, X, row, problems.duals + row * problems.stride, problems.weights);
+        AT_WIDTH(add_row, X, row, problems.duals + row * problems.stride, problems.weights);
 }
 
 static void score_rows(int lanes, Design X, const float *weights, float *scores) {
-    for (ptrdiff_t row = 0; row < X.n_rows; row++) EITHER_WIDTH(score_row, X, row, weights, scores + row * lanes);
+    for (ptrdiff_t row = 0; row < X.n_rows; row++) AT_WIDTH(score_row, X, row, weights, scores + row * lanes);
 }
 
-/* One row's values: its columns' sizes, over the root of `padding` and their squares. Returns its squared length. */
 static float fill_unit_row(const int32_t *columns, ptrdiff_t n, const float *sizes, float padding,
                            float *__restrict values) {
     float sums[CHAINS] = {0};
@@ -150,4 +125,4 @@ static float fill_unit_row(const int32_t *columns, ptrdiff_t n, const float *siz
     return squares * scale * scale;
 }
 
-#endif
+const Dual TABLE(dual) = {sweep, add_rows, score_rows, fill_unit_row};
