@@ -42,7 +42,7 @@ class Batch:
 
     @property
     def labels_of_documents(self) -> list[Spelt]:
-        return [self.labels[position] for position in self.positions.tolist()]
+        return list(map(self.labels.__getitem__, self.positions.tolist()))
 
     def documents(self) -> list[Any]:
         return self.found if isinstance(self.found, list) else self.found.to_pylist()

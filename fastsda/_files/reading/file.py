@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import chain, compress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -237,13 +238,14 @@ class ReviewFile:
         if (name := self.label_column) is None:
             return [None] * len(block.numbers)
         if self.tick_columns:
-            rows = zip(*map(block.column, self.tick_columns), strict=True)
-            return [self._ticked(*each, block) for each in zip(block.numbers, rows, strict=True)]
+            rows = list(zip(*map(block.column, self.tick_columns), strict=True))
+            rows = _without_headings(rows, block, (None,) * len(self.tick_columns))
+            return _map_distinct(lambda cells: self._ticked(cells, rows, block), rows)
         cells = block.column(name)
         export = self._export
         known = self.reading.label_hint
         if names := self._class_names.get(name):
-            cells = [_named(cell, names) for cell in cells]
+            cells = _map_distinct(partial(_named, names=names), cells)
         for index, row in enumerate(block.rows() if export else ()):
             if export is not None and isinstance(answers := export.answers(row), dict):
                 cell = answers.get(name, cells[index])
@@ -256,16 +258,29 @@ class ReviewFile:
             ";|,#" if known else export and export.separator
         )
         whole = set(map(label_key, known))
-        return [
-            None if number in block.headings else spelt(cell, separators or "", whole)
-            for number, cell in zip(block.numbers, cells, strict=True)
-        ]
+        cells = _without_headings(cells, block, None)
+        return _map_distinct(partial(spelt, separators=separators or "", whole=whole), cells)
 
-    def _ticked(self, number: int, cells: Sequence[Any], block: Block) -> Spelt:
+    def _ticked(self, cells: Sequence[Any], rows: list[Any], block: Block) -> Spelt:
         try:
-            return None if number in block.headings else ticked(self.tick_columns, cells)
+            return ticked(self.tick_columns, cells)
         except ValueError as error:
-            raise ValueError(f"on {self.place(number)}, {error}") from None
+            raise ValueError(f"on {self.place(block.numbers[rows.index(cells)])}, {error}") from None
+
+
+def _map_distinct(function: Callable[[Any], Any], cells: list[Any]) -> list[Any]:
+    """Call it once for each different cell. A list has no hash, and 1 equals True, so they go by repr."""
+    keys = list(map(repr, cells))
+    results = {key: function(cell) for key, cell in dict(zip(keys, cells, strict=True)).items()}
+    return list(map(results.__getitem__, keys))
+
+
+def _without_headings(cells: list[Any], block: Block, blank: Any) -> list[Any]:
+    if not block.headings or block.numbers[0] > max(block.headings):
+        return cells
+    return [
+        blank if number in block.headings else cell for number, cell in zip(block.numbers, cells, strict=True)
+    ]
 
 
 def _named(cell: Any, names: Mapping[int, str]) -> Any:
