@@ -2,6 +2,7 @@
 
 Each domain is cut into thirds. A source is two thirds of one, with scores. Across domains, the model may read
 two thirds of the target without scores. Every figure is on the last third, as a mean of the three turns.
+Within a domain, the adapted model reads the texts of that last third.
 """
 
 import io
@@ -109,8 +110,8 @@ def compare(domains: dict[str, Rows], n_turns: int) -> None:
     }
 
     def within(name: str, turn: int) -> list[tuple[float, float]]:
-        (_, y), test = sources[name][turn]
-        return [judge(predict, y, test) for predict in fitted[name][turn]]
+        (X, y), test = sources[name][turn]
+        return [judge(predict, y, test) for predict in (*fitted[name][turn], ours(X, y, test[0]))]
 
     def across(name: str, target: Rows, turn: int) -> list[tuple[float, float]]:
         (X, y), _ = sources[name][turn]

@@ -166,6 +166,13 @@ def test_it_is_tuned_by_a_search():
     assert search.fit(X, Y, X_target=Unlabeled(TARGET)).best_score_ > 0.3
 
 
+def test_a_source_that_is_streamed_gives_about_the_same_scores(unadapted, monkeypatch):
+    monkeypatch.setattr("fastsda._classifier.fit.large.MAX_ROWS_IN_MEMORY", 100)
+    monkeypatch.setattr("fastsda._classifier.fit.large._SAMPLE_ROWS", 200)
+    texts, truth = scored_texts(300, "books", seed=3)
+    assert error(fitted(), texts, truth) == pytest.approx(error(unadapted, texts, truth), abs=0.05)
+
+
 def test_it_must_be_fitted():
     with pytest.raises(NotFittedError, match="TransferRegressor is not fitted"):
         TransferRegressor().predict(TEST)

@@ -89,3 +89,10 @@ class Reader:
         if is_balanced:
             probabilities = [each / share for each, share in zip(probabilities, self["prior"], strict=True)]
         return self["classes"][probabilities.index(max(probabilities))]
+
+    def number(self, text):
+        z = self.scores(text)[0] * self["inverse_temperature"]
+        excess = max(abs(z) - (1 - self["taper"]), 0)
+        z -= math.copysign(excess**2 / (excess + self["taper"]), z)
+        low, high = self["classes"]
+        return low + (high - low) * (1 + z) / 2

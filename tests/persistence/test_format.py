@@ -16,7 +16,7 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
 from support import doubted, run_python
 
-from fastsda import TransferClassifier, save
+from fastsda import TransferClassifier, TransferRegressor, save
 from fastsda._persistence import tree
 from fastsda._persistence.legacy import names, old_class
 from fastsda.datasets import make_reviews
@@ -69,6 +69,13 @@ def test_a_reader_that_follows_the_page_gives_the_models_answers(kind, checked, 
     assert_read_alike(model, tmp_path / "model.fsda")
 
 
+def test_a_reader_that_follows_the_page_gives_a_regressors_answers(tmp_path):
+    model = TransferRegressor(random_state=0).set_params(vectorizer__max_features=400)
+    save(model.fit(BOOKS.X_train, 1 + 4 * BOOKS.y_train), tmp_path / "model.fsda")
+    reader = Reader((tmp_path / "model.fsda").read_bytes())
+    assert_allclose(list(map(reader.number, TEXTS)), model.predict(TEXTS), atol=1e-5)
+
+
 def test_it_reads_weights_without_their_zeros(monkeypatch, tmp_path):
     monkeypatch.setattr("fastsda._classifier.fit.scorer._MAX_WEIGHTS", 100)
     monkeypatch.setattr("fastsda._classifier.fit.scorer._MIN_WEIGHT", 0.2)
@@ -82,7 +89,7 @@ def test_the_page_lists_every_value():
     listed = [
         name for cell in re.findall(r"^\| (`.*?) \|", table, re.MULTILINE) for name in cell.split("`")[1::2]
     ]
-    files = FOLDER.glob("format4-classifier-*.fsda")
+    files = [*FOLDER.glob("format4-classifier-*.fsda"), *FOLDER.glob("format4-regressor-*.fsda")]
     saved = {name for file in files for name in Reader(file.read_bytes()).state}
     assert [name for name in saved if not any(fnmatch(name, pattern) for pattern in listed)] == []
     assert [pattern for pattern in listed if not any(fnmatch(name, pattern) for name in saved)] == []

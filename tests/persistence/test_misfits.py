@@ -272,6 +272,21 @@ def test_a_sound_part_of_another_model_is_refused(names, kind, donor, tmp_path):
         load(tmp_path / "model.fsda")
 
 
+@pytest.mark.parametrize("read", [load, Predictor])
+def test_a_regressor_must_have_a_scale_and_a_classifier_none(read, tmp_path):
+    (tree, arrays), (other, its_arrays) = encoded("regressor-texts"), encoded("classifier-texts")
+    ends = tree["state"]["classes"]["name"]
+    for misfit in (
+        (tree | {"state": other["state"]}, its_arrays),
+        (other | {"state": tree["state"]}, arrays),
+        (tree, arrays | {ends: arrays[ends][::-1].copy()}),
+        (tree | {"state": tree["state"] | {"taper": 2.0}}, arrays),
+    ):
+        write_model(tmp_path / "model.fsda", *misfit)
+        with pytest.raises(ValueError, match=r"valid model: \S+\.(link|classes|taper) should be"):
+            read(tmp_path / "model.fsda")
+
+
 @pytest.mark.parametrize("tree", [None, 3, [], {"kind": "dict", "keys": [], "values": []}])
 def test_a_file_must_hold_an_estimator(tree, tmp_path):
     write_model(tmp_path / "model.fsda", tree, {})

@@ -25,7 +25,7 @@ BOOKS, KITCHEN = make_reviews(300, domains=["books", "kitchen"], random_state=0)
 NAMES, TEXTS = np.array(["bad", "good"]), KITCHEN.X_test
 
 #: The kinds of released file that are no default model for texts.
-OTHERS = ("sda", "pipeline", "matrix", "term-counts", "svm", "foreign-head", "frozen")
+OTHERS = ("sda", "pipeline", "matrix", "term-counts", "svm", "foreign-head", "frozen", "own-vectorizer")
 
 
 def fit(X=BOOKS.X_train, target=KITCHEN.X_train, **options):
@@ -60,11 +60,12 @@ def test_a_released_file_is_served_or_pointed_to_load(file):
     predictor, model = Predictor(file), load(file)
     texts = [*json.loads(file.with_suffix(".json").read_text())["X"], "", "qwzx", "the", "great " + TEXTS[0]]
     assert_array_equal(predictor.predict(texts), model.predict(texts))
-    assert_allclose(predictor.decision_function(texts), model.decision_function(texts), atol=1e-4)
     assert list(map(dict, predictor.explain(texts, top=1000))) == [
         pytest.approx(dict(terms), abs=1e-4) for terms in model.explain(texts, top=1000)
     ]
-    assert predictor.predict_proba([]).shape == (0, len(model.classes_))
+    if isinstance(model, TransferClassifier):
+        assert_allclose(predictor.decision_function(texts), model.decision_function(texts), atol=1e-4)
+        assert predictor.predict_proba([]).shape == (0, len(model.classes_))
 
 
 def test_a_frozen_default_vectorizer_is_served(tmp_path):

@@ -1,7 +1,7 @@
 """Training again on the source and on soft labels for the target."""
 
 from collections.abc import Callable
-from typing import TypeAlias, cast
+from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,10 +14,19 @@ from fastsda._linear import LinearClassifier
 from fastsda._model import offsets_for_shares, softmax
 from fastsda._utils.types import Sparse
 
-N_ROUNDS = 4
-PSEUDO_LABEL_SCALE = 2.3  # the logit of a pseudo-label, in standard deviations of the scores
 REBALANCING = 0.2  # the pseudo-labels' shares go this far back to the source's, so that every class is taught
-MAX_TARGET_WEIGHT = 2  # of the whole target, against the whole source
+
+
+class Schedule(NamedTuple):
+    n_rounds: int
+    pseudo_label_scale: float  # the logit of a pseudo-label, in standard deviations of the scores
+    max_target_weight: float  # of the whole target, against the whole source
+
+
+FOR_CLASSES = Schedule(n_rounds=4, pseudo_label_scale=2.3, max_target_weight=2)
+
+#: Numbers have no gap to push the rows out of, and bold pseudo-labels would spoil their order.
+FOR_NUMBERS = Schedule(n_rounds=2, pseudo_label_scale=1, max_target_weight=0.3)
 
 #: From every row's soft labels and weight, to a new head and its scores for the rows.
 Refit: TypeAlias = Callable[[np.ndarray, np.ndarray], tuple[Head, np.ndarray]]
@@ -31,12 +40,15 @@ def self_train(
     `scores` are the target's to begin with, and `shares` are its classes'. Returns the head and its
     scores for the target. `labels` and `weights` are left as the last round had them.
     """
+    schedule = FOR_NUMBERS if task.link.is_numeric else FOR_CLASSES
     target = slice(task.n_source, None)
     is_free = weights[target] == 0
-    weights[target][is_free] = task.weights.mean() * min(1, MAX_TARGET_WEIGHT * task.n_source / task.n_target)
-    scale = PSEUDO_LABEL_SCALE * task.n_classes / scores.shape[1]  # one score may stand for two classes
+    relative_weight = min(1, schedule.max_target_weight * task.n_source / task.n_target)
+    weights[target][is_free] = task.weights.mean() * relative_weight
+    # One score may stand for two classes.
+    scale = schedule.pseudo_label_scale * task.n_classes / scores.shape[1]
     shares = (1 - REBALANCING) * shares + REBALANCING * task.shares
-    for _ in range(N_ROUNDS):
+    for _ in range(schedule.n_rounds):
         logits = scale * (scores - scores.mean(axis=0)) / spread(scores)
         labels[target][is_free] = softmax(logits + offsets_for_shares(logits, shares))[is_free]
         head, all_scores = refit(labels, weights)

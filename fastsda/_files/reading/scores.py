@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -48,8 +48,7 @@ class ScoreReader:
     def _refuse_all_but_blanks(self, batch: "Batch", documents: list[int], cells: list[Spelt]) -> None:
         """As a label, NaN is a blank. As a score it shows that a computation failed."""
         file = self.file
-        has_column = file.label_column is not None and file.kind == "text"
-        written = batch.block.column(str(file.label_column)) if has_column else [None] * len(batch)
+        written = _as_written(batch, file.label_column)
         for k in documents:
             cell = cells[k] or written[batch.positions[k]]
             if cells[k] or str(cell).strip().lower() == "nan":
@@ -57,6 +56,13 @@ class ScoreReader:
                     f"{file.name}: {file.place(batch.number(k))} has the score {shown(cell)}, which is not a "
                     "finite number such as 4 or 0.75. Correct it or empty that cell, or check --score."
                 )
+
+
+def _as_written(batch: "Batch", name: str | None) -> list[Any]:
+    if name is None:
+        return [None] * len(batch)
+    array = batch.block.array(name)  # `column` would make a blank of its NaN
+    return batch.block.column(name) if array is None else array.to_pylist()
 
 
 def _numbers(cells: list[Spelt]) -> np.ndarray:
