@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from cli_support import fastsda, folder, original_folder  # noqa: F401
 
+from fastsda._files import ReviewFile
+
 pytestmark = pytest.mark.usefixtures("folder")
 
 USUAL = [f'{{"id": {number}, "text": "the thing is great", "meta": {{"n": 1}}}}' for number in range(1200)]
@@ -64,3 +66,9 @@ def test_a_kept_column_keeps_its_values():
     line = '{"id": 123456789012345678901234567890, "text": "awful", "meta": {"n": 2, "more": [1]}}'
     kept = ADDED.sub("", labelled([*USUAL, line], "--keep id --keep meta")[-1])
     assert kept == line.replace('"text": "awful", ', "")
+
+
+def test_nan_among_floats_is_no_value():
+    lines = [f'{{"text": "awful", "mark": {mark}}}' for mark in ["0.5"] * 200 + ["NaN", "Infinity"]]
+    Path("in.jsonl").write_text("\n".join(lines))
+    assert [row.label for row in ReviewFile("in.jsonl", label="mark")][-2:] == [None, None]

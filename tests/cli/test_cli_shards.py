@@ -219,13 +219,15 @@ def test_a_regressor_ranks_by_its_score(output):
     assert written() == [ROWS[k] | {"score": scores[k]} for k in best(ROWS, scores, 6)]
 
 
-@pytest.mark.parametrize("given", ["nested.jsonl", "nested.parquet"])
+@pytest.mark.parametrize("given", ["nested.jsonl", "nested.arrow"])
 @pytest.mark.parametrize("output", ["out.csv", "out.parquet"])
 def test_top_and_keep_in_one_file(given, output):
     rows = [{"text": row["text"] if row["id"] else None, "meta": {"id": row["id"]}} for row in ROWS]
     write_rows("nested.jsonl", rows)
     table = pa.Table.from_pylist(rows)
-    pq.write_table(table.set_column(0, "text", table["text"].cast(pa.string_view())), "nested.parquet")
+    table = table.set_column(0, "text", table["text"].cast(pa.string_view()))
+    with pa.ipc.new_file("nested.arrow", table.schema) as writer:
+        writer.write_table(table)
     fastsda(f"predict books.fsda {given} -o {output} --top 10% --of POSITIVE --keep meta.id")
     kept = read_csv(output) if output.endswith("csv") else pq.read_table(output).to_pylist()
     assert list(kept[0]) == ["meta.id", "prediction", "confidence"]

@@ -25,7 +25,7 @@ _TYPES = {str: TEXT, int: pa.int64(), float: pa.float64()}
 
 @dataclass(frozen=True)
 class JsonBlock(Block):
-    """Rows with their `lines`, each of which is a standard JSON object and a line feed.
+    """Rows with their `lines`, each of which is a JSON object and a line feed.
 
     A record batch of `cells` has only the usual fields, under dotted names. The others are parsed on demand.
     """
@@ -46,7 +46,9 @@ class JsonBlock(Block):
 
     def column(self, name: str) -> list[Any]:
         array = super().array(name)
-        return self.parsed.column(name) if array is None else array.to_pylist()
+        if array is None or (array.type == pa.float64() and pc.all(pc.is_finite(array)).as_py() is False):
+            return self.parsed.column(name)  # Before release 27, pyarrow lets NaN and Infinity through.
+        return array.to_pylist()
 
     def rows(self) -> list[Cells]:
         return self.parsed.rows()
@@ -118,7 +120,7 @@ def _usual_fields(rows: list[Cells], types: dict[type, pa.DataType]) -> list[pa.
 
 
 def _by_arrow(piece: bytes, first: int, schemas: list[pa.Schema]) -> JsonBlock | None:
-    """None unless each line is blank, or one standard object."""
+    """None unless each line is blank, or one object that pyarrow accepts."""
     lines = split_lines(piece)
     numbers: Sequence[int] = range(first, first + len(lines))
     if not _are_braced(lines):
