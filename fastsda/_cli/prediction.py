@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,6 +14,7 @@ from fastsda._cli.files import DocumentFile
 from fastsda._cli.options import NEEDS_CHECKED_ROWS, refuse_for_scores
 from fastsda._cli.printing import shows_progress
 from fastsda._files import Batch, Block, Grouping
+from fastsda._kernels.cores import threads_for
 from fastsda._model import Model, TermTable
 from fastsda._persistence import NeedsEstimatorError, load, read_model
 from fastsda._report import Findings, GroupCollector, Highlighter
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
     from fastsda._classifier import TransferEstimator
 
 _CELLS_AT_ONCE = 2**20  # of a batch's probabilities
+_OTHER_THREADS = 2  # one reads, and one writes
 _PREFETCHED = 4  # enough to go on while a row group is written
 
 
@@ -195,7 +198,11 @@ class PredictionRun:
         if not (n_texts := len(batch.positions)):
             nothing = np.empty((0, len(self.classes)))
             return Predictions(nothing.astype(bool), nothing, np.empty(0), np.empty(0))
-        scored = model.score(self.documents.validate(batch.X))
+        documents = self.documents.validate(batch.X)
+        if self._overlaps:  # a scoring thread that has no core of its own makes the others spin
+            n_threads = threads_for(documents.n_characters, model.n_threads)
+            model = replace(model, n_threads=max(1, n_threads - _OTHER_THREADS))
+        scored = model.score(documents)
         decisions = model.decisions(scored)
         probabilities = model.probabilities(scored).astype(np.float64)
         confidences = model.link.confidences(probabilities, decisions)
