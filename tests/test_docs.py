@@ -80,6 +80,8 @@ def users_folder(tmp_path, monkeypatch):
 
     write("books.csv", books.X_train, books.y_train)
     write("kitchen.csv", kitchen.X_train)
+    Path("exports").mkdir()
+    write("exports/0.csv", kitchen.X_test)
     write("checked.csv", kitchen.X_test, kitchen.y_test)
     Path("new_reviews.jsonl").write_text(
         "".join(json.dumps({"text": text}) + "\n" for text in kitchen.X_test)
