@@ -30,7 +30,7 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
 RUN_APART = [CHECKOUT / "docs" / "pipelines.md"]  # by persistence/test_engines.py
 COMMAND = re.compile(
-    r"^(?:cat (\S+) \| )?(?:\.venv/bin/)?fastsda ((?:adapt|sample|calibrate|predict|evaluate) .*)",
+    r"^(?:cat (\S+) \| )?(?:\.venv/bin/)?fastsda ((?:adapt|train|sample|calibrate|predict|evaluate) .*)",
     re.MULTILINE,
 )
 

@@ -16,13 +16,14 @@ from types import FrameType
 from typing import NoReturn
 
 from fastsda import __version__
-from fastsda._cli import adapt, calibrate, demo, evaluate, predict, reproduce, sample
+from fastsda._cli import adapt, calibrate, demo, evaluate, predict, reproduce, sample, train
 from fastsda._cli.printing import harmless, say
 
 _EXAMPLES = """\
 examples:
   fastsda demo
   fastsda adapt books.csv kitchen.csv -o labelled.csv --model kitchen.fsda
+  fastsda train labelled/ --model topics.fsda
   fastsda sample kitchen.csv -n 50 -o check.xlsx
   fastsda calibrate kitchen.fsda check.xlsx --model calibrated.fsda
   fastsda predict calibrated.fsda kitchen.csv -o labelled.csv --report kitchen.html
@@ -91,7 +92,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"fastsda {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (demo, adapt, sample, calibrate, predict, evaluate, reproduce):
+    for module in (demo, adapt, train, sample, calibrate, predict, evaluate, reproduce):
         command = commands.add_parser(
             module.__name__.rpartition(".")[2],
             help=module.__doc__,

@@ -5,12 +5,11 @@ from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from fastsda._cli import options
-from fastsda._cli.printing import print_json, say, say_read, shows_progress
+from fastsda._cli.printing import print_json, say, say_read
 
 if TYPE_CHECKING:
     from fastsda._classifier import TransferEstimator
     from fastsda._cli.training import TrainingFiles
-    from fastsda._files import Label
 
 EXAMPLES = """\
 examples:
@@ -43,38 +42,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the last file, to be labelled; its own labels are ignored",
     ).required = False
     parser.add_argument(
-        "--public",
-        choices=["reviews"],
-        help="learn from public English reviews, negative and positive, which are downloaded on first use",
-    )
-    parser.add_argument(
         "--checked",
         metavar="FILE",
         help="rows from `fastsda sample` with their labels, to calibrate the model",
     )
-    parser.add_argument(
-        "--unlabeled",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="texts of another domain, from which to learn terms; repeat for several",
-    )
-    parser.add_argument(
-        "--prior",
-        action="append",
-        type=_share,
-        metavar="LABEL=SHARE",
-        help="a class's share of the target, if you know it; repeat for each class (default: estimated)",
-    )
-    options.add_seed(parser)
+    options.add_learning(parser, prior_default="estimated")
     teaching = parser.add_argument_group(
         "pretrained models", 'A sentence-transformers model needs: pip install "fastsda[teacher]"'
     )
-    teaching.add_argument(
-        "--vectors",
-        metavar="NAME",
-        help="a sentence-transformers model, its folder or a .vec file, to give each word a meaning",
-    )
+    options.add_vectors(teaching)
     teaching.add_argument(
         "--teacher",
         metavar="NAME",
@@ -185,9 +161,9 @@ def _fit(
 ) -> "tuple[TransferEstimator, int, float | None]":
     """The estimator, the number of the target's texts, and the distance between the domains."""
     from fastsda._classifier import TransferClassifier, fit_quietly
-    from fastsda._cli.training import SampledStream
+    from fastsda._cli.training import SampledStream, new_estimator
 
-    estimator = _new_estimator(arguments, data)
+    estimator = new_estimator(arguments, data.pooled)
     target = SampledStream(data.target, arguments.seed)
     others = {str(k): SampledStream(other, arguments.seed) for k, other in enumerate(data.others)}
     fit_quietly(estimator, data.pooled.X, data.pooled.y, X_target=target, X_unlabeled=others or None)
@@ -196,42 +172,6 @@ def _fit(
     estimator.text_columns_ = tuple(data.target.file.text_columns)
     estimator.set_params(verbose=False)  # or the teacher would draw a bar for each batch of a file
     return estimator, target.n_texts, _distance(estimator, data.pooled.X, target.sample, arguments.seed)
-
-
-def _new_estimator(arguments: argparse.Namespace, data: "TrainingFiles") -> "TransferEstimator":
-    from fastsda._classifier import TransferClassifier, TransferRegressor
-
-    common = {
-        "vectors": arguments.vectors,
-        "device": arguments.device,
-        "n_threads": arguments.threads,
-        "random_state": arguments.seed,
-        "verbose": shows_progress(),
-    }
-    if data.pooled.is_numeric:
-        return TransferRegressor(**common)
-    given = {"n_taught": arguments.taught, "defer": arguments.defer, "decision": arguments.decision}
-    return TransferClassifier(
-        target_prior=arguments.prior and _read_prior(arguments.prior, list(data.pooled.counts)),
-        teacher=arguments.teacher,
-        **common,
-        **{name: value for name, value in given.items() if value is not None},
-    )
-
-
-def _read_prior(shares: list[tuple[str, float]], classes: "list[Label]") -> "dict[Label, float]":
-    """A class may be named in any of its spellings."""
-    import numpy as np
-
-    from fastsda._files import label_key
-    from fastsda._input.labels import read_prior
-
-    class_of = {label_key(label): label for label in classes}
-    prior = {class_of.get(label_key(label), label): share for label, share in shares}
-    if len(prior) < len(shares):
-        raise ValueError("--prior names a class twice. Give it once for each class.")
-    read_prior(prior, np.array(classes), "--prior")  # as `fit` will, but in the option's name
-    return prior
 
 
 def _distance(estimator: "TransferEstimator", source: Any, target: Any, seed: int) -> float | None:
@@ -268,15 +208,11 @@ def _say_fitted(
     distance: float | None,
     seconds: float,
 ) -> None:
+    from fastsda._cli.training import describe_validation
+
     n_taught = _n_taught(estimator)
     how = "" if estimator.self_trained_ or n_taught else ", without self-training,"
-    score = estimator.validation_score_
-    if data.pooled.is_numeric:
-        validation = f"a correlation of {score:.2f}"
-    elif data.pooled.is_multilabel:
-        validation = f"{score:.1%} micro-F1"
-    else:
-        validation = f"{score:.1%} balanced accuracy, where chance is {1 / len(data.pooled.counts):.1%}"
+    validation = describe_validation(estimator, data.pooled)
     apart = "too few rows to tell"
     if distance is not None:
         apart = f"{distance:.2f}, from 0 (alike) to 2 (always told apart)"
@@ -307,10 +243,3 @@ def _json(
 
 def _n_taught(estimator: "TransferEstimator") -> int:
     return getattr(estimator, "n_taught_", 0)
-
-
-def _share(text: str) -> tuple[str, float]:
-    label, equals, share = text.rpartition("=")
-    if not (equals and 0 < options.fraction(share) < 1):
-        raise argparse.ArgumentTypeError(f"must be like positive=0.8 or positive=80%, not {text!r}")
-    return label, options.fraction(share)

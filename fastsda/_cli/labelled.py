@@ -1,4 +1,4 @@
-"""Labelled files: the sources of a fit, and the checked sample of a target. They are held in memory."""
+"""Labelled files: the sources of a fit, and the checked sample of a target."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -35,6 +35,10 @@ class LabelledRows:
     name: str
     X: Documents
     y: np.ndarray
+
+    #: How many rows each entry of `y` stands for, if the texts are not in memory.
+    repeats: np.ndarray | None = None
+
     is_multilabel: bool = False
     is_numeric: bool = False
 
@@ -49,19 +53,24 @@ class LabelledRows:
 
     @cached_property
     def counts(self) -> dict[Label, int]:
-        return {} if self.is_numeric else count_labels(self.y)
+        return {} if self.is_numeric else count_labels(self.y, self.repeats)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.y) if self.repeats is None else int(self.repeats.sum())
 
     def say(self, kind: str) -> None:
         found = tally(self.counts)
         if self.is_numeric:
-            found = f"scores from {self.y.min():g} to {self.y.max():g}, with a mean of {self.y.mean():.3g}"
-        say_read(self.name, [*self.notes, f"{len(self.y):,} {kind} rows: {found}."])
+            mean = np.average(self.y, weights=self.repeats)
+            found = f"scores from {self.y.min():g} to {self.y.max():g}, with a mean of {mean:.3g}"
+        say_read(self.name, [*self.notes, f"{self.n_rows:,} {kind} rows: {found}."])
 
     def to_json(self) -> dict[str, Any]:
         return {
             "file": self.name,
             "notes": self.notes,
-            "rows": len(self.y),
+            "rows": self.n_rows,
             "labels": self.counts,
             "blank": self.n_blank,
         }
@@ -70,10 +79,15 @@ class LabelledRows:
 def read_source(file: ReviewFile, *, is_partial: bool = False) -> LabelledRows:
     if file.reading.numeric:
         return _read_scored(file)
-    cure = (
-        f"Put the labelled file first. {file.choose('--label')} Repeat it if each label has its own column."
+    return _read(
+        LabelTally(file, is_partial=is_partial),
+        None,
+        f"Put the labelled file first. {how_to_name_labels(file)}",
     )
-    return _read(LabelTally(file, is_partial=is_partial), None, cure)
+
+
+def how_to_name_labels(file: ReviewFile) -> str:
+    return f"{file.choose('--label')} Repeat it if each label has its own column."
 
 
 def read_public_reviews() -> LabelledRows:
@@ -151,7 +165,7 @@ def pool_sources(sources: Sequence[LabelledRows]) -> LabelledRows:
             _check_alike(first, second)
         _check_classes(sources, list(spelling.values()))
         y = np.array([spelt[label] for source in sources for label in source.y.tolist()])
-    return LabelledRows("the sources", join_documents([source.X for source in sources]), y, is_multilabel)
+    return LabelledRows("the sources", _joined(sources), y, is_multilabel=is_multilabel)
 
 
 def _pool_scores(sources: Sequence[LabelledRows]) -> LabelledRows:
@@ -160,7 +174,12 @@ def _pool_scores(sources: Sequence[LabelledRows]) -> LabelledRows:
         raise ValueError(
             f"Every row has the score {y[0]:g}. Add others, or check the column. {sources[0].advice}"
         )
-    return LabelledRows("the sources", join_documents([source.X for source in sources]), y, is_numeric=True)
+    return LabelledRows("the sources", _joined(sources), y, is_numeric=True)
+
+
+def _joined(sources: Sequence[LabelledRows]) -> Documents:
+    """Sources that are stored have no documents here."""
+    return join_documents([source.X for source in sources]) if sources[0].repeats is None else []
 
 
 def _check_alike(first: LabelledRows, second: LabelledRows) -> None:
@@ -185,7 +204,7 @@ def _check_classes(sources: Sequence[LabelledRows], classes: list[Label]) -> Non
     # Decimals that recur are codes if they are few, or if there are two such as 1.1 and 1.10.
     fractions = [label for label in classes if _FRACTION.fullmatch(str(label))]
     has_twins = any(f"{label}0" in classes for label in fractions[:_MAX_CODES])
-    n_rows = sum(len(source.y) for source in sources)
+    n_rows = sum(source.n_rows for source in sources)
     if fractions and (2 * len(classes) > n_rows or (len(classes) > _MAX_CODES and not has_twins)):
         raise ValueError(
             f"{name} has labels such as {fractions[0]}, which are measurements and not classes. To learn "

@@ -73,6 +73,39 @@ def add_reading_for(group: "argparse._ArgumentGroup", role: str, files: str) -> 
     group.add_argument(f"--{role}-header", choices=ANSWERS, default="auto")
 
 
+def add_learning(parser: argparse.ArgumentParser, *, prior_default: str) -> None:
+    """For the commands that train."""
+    parser.add_argument(
+        "--public",
+        choices=["reviews"],
+        help="learn from public English reviews, negative and positive, which are downloaded on first use",
+    )
+    parser.add_argument(
+        "--unlabeled",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="texts of another domain, from which to learn terms; repeat for several",
+    )
+    parser.add_argument(
+        "--prior",
+        action="append",
+        type=_share,
+        metavar="LABEL=SHARE",
+        help="a class's share of the texts to be labelled, if you know it; repeat for each class "
+        f"(default: {prior_default})",
+    )
+    add_seed(parser)
+
+
+def add_vectors(parser: "argparse._ActionsContainer") -> None:
+    parser.add_argument(
+        "--vectors",
+        metavar="NAME",
+        help="a sentence-transformers model, its folder or a .vec file, to give each word a meaning",
+    )
+
+
 def add_output(parser: "argparse._ActionsContainer", rows: str) -> None:
     parser.add_argument(
         "-o",
@@ -163,6 +196,13 @@ def fraction(text: str) -> float:
         return float(f"{text[:-1]}e-2" if text.endswith("%") else text)  # dividing by 100 would round twice
     except ValueError:
         return float("nan")
+
+
+def _share(text: str) -> tuple[str, float]:
+    label, equals, share = text.rpartition("=")
+    if not (equals and 0 < fraction(share) < 1):
+        raise argparse.ArgumentTypeError(f"must be like positive=0.8 or positive=80%, not {text!r}")
+    return label, fraction(share)
 
 
 def _from_0_to_1(text: str) -> float:

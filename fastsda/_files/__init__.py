@@ -11,7 +11,7 @@ from fastsda._files.reading.reviews import Reviews, collect, count_labels, read_
 from fastsda._files.reading.scores import ScoreReader
 
 if TYPE_CHECKING:
-    from fastsda._files.arrays import as_arrow, strings
+    from fastsda._files.arrays import as_arrow, bytes_of, from_bytes, strings
     from fastsda._files.reading.batch import Batch, Documents, Row
     from fastsda._files.reading.file import ReviewFile
     from fastsda._files.reading.grouping import Grouping
@@ -48,6 +48,7 @@ __all__ = [
     "WholeFolder",
     "as_arrow",
     "blank_marks",
+    "bytes_of",
     "check_output",
     "check_standard_output",
     "collect",
@@ -55,6 +56,7 @@ __all__ = [
     "counted",
     "flattened",
     "format_of_part",
+    "from_bytes",
     "label_key",
     "listed",
     "read_reviews",
@@ -64,7 +66,7 @@ __all__ = [
 
 # These names load on first use, so that only a program that reads a file imports pyarrow.
 _HOMES = {
-    "arrays": ["as_arrow", "strings"],
+    "arrays": ["as_arrow", "bytes_of", "from_bytes", "strings"],
     "reading.batch": ["Batch", "Documents", "Row"],
     "reading.file": ["ReviewFile"],
     "reading.grouping": ["Grouping"],

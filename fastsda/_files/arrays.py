@@ -56,6 +56,11 @@ def split_lines(piece: bytes) -> pa.Array:
     return pa.Array.from_buffers(TEXT, len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(piece)])
 
 
+def from_bytes(data: np.ndarray, bounds: np.ndarray) -> pa.Array:
+    """The inverse of `bytes_of`."""
+    return pa.Array.from_buffers(TEXT, len(bounds) - 1, [None, pa.py_buffer(bounds), pa.py_buffer(data)])
+
+
 def count_in(texts: pa.Array, marks: bytes) -> np.ndarray:
     """How many of these bytes each cell holds, many times sooner than a pattern would find them."""
     data, bounds = bytes_of(texts)

@@ -18,8 +18,8 @@ _NUMBERS = Real, Decimal, np.bool_
 MAX_SCORE = 1e300  # so that the difference of two is finite too
 
 
-def encode_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted classes, and each row's position among them."""
+def encode_labels(y: Any, n_rows: int, *, is_checked: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes, and each row's position among them. `is_checked` says that these are classes."""
     y = read_labels(y, n_rows)
     if isinstance(y[0], str):  # np.unique would sort every row's name
         names = y.tolist()
@@ -27,7 +27,8 @@ def encode_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
         classes = np.array(list(positions), y.dtype)
         labels = np.fromiter(map(positions.__getitem__, names), np.intp, len(names))
     else:
-        check_classification_targets(y)
+        if not is_checked:
+            check_classification_targets(y)
         classes, labels = np.unique(y, return_inverse=True)
     if len(classes) < 2:
         raise ValueError(f"y has only one class, {classes.tolist()[0]!r}. Add examples of another.")

@@ -72,7 +72,7 @@ cdef class DualProblem:
             raise ValueError("The costs do not match the rows.")
         if centres is not None:
             self.check_weights(np.shape(centres), n_groups, lanes)
-        n_threads = self.threads_for(n_groups, n_threads)
+        n_threads = self.useful_threads(n_groups, n_threads)
         cdef float[:, ::1] weights = np.empty((n_threads, (X.n_sparse + X.n_dense + 1) * lanes), np.float32)
         cdef float[:, :, ::1] scores = np.empty(shape, np.float32)
         cdef unsigned char[::1] settled = np.zeros(n_groups, np.uint8)
@@ -120,7 +120,7 @@ cdef class DualProblem:
         if not fits or lanes not in (1, FEW_LANES, MAX_LANES):
             raise ValueError("The costs do not match the rows.")
         self.check_weights(np.shape(weights), n_groups, lanes)
-        n_threads = self.threads_for(n_groups, n_threads)
+        n_threads = self.useful_threads(n_groups, n_threads)
         cdef const Dual* routines = dual_routines()
         cdef Problems problems
         for group in prange(n_groups, nogil=True, schedule="dynamic", num_threads=n_threads):
@@ -135,7 +135,7 @@ cdef class DualProblem:
             raise ValueError("The weights do not match the columns.")
         return 0
 
-    cdef int threads_for(self, Py_ssize_t n_groups, int n_threads) noexcept:
+    cdef int useful_threads(self, Py_ssize_t n_groups, int n_threads) noexcept:
         cdef Py_ssize_t n_values = self.design.starts[self.design.n_rows]
         n_values += self.design.n_rows * self.design.n_dense
         return max(1, min(threads_for(10.0 * n_groups * n_values, n_threads), n_groups))

@@ -32,7 +32,8 @@ class StoredTerms:
         self._stack = ExitStack()
         self._indices = self._stack.enter_context(StoredArray(np.int32))
         self._lengths_and_codes = self._stack.enter_context(StoredArray(np.int32, (2,)))
-        self._bounds = [np.zeros((1, 2), np.int64)]  # the rows and the indices before each chunk
+        self._firsts: list[np.ndarray] = []  # each chunk's first row and first index
+        self._last_chunk = -1
         self.document_frequency = np.zeros(n_terms, np.int64)
 
     def __enter__(self) -> Self:
@@ -45,16 +46,18 @@ class StoredTerms:
         return len(self._lengths_and_codes)
 
     def add(self, indices: np.ndarray, starts: np.ndarray, codes: np.ndarray) -> None:
-        chunks = starts[:-1] // _CHUNK_TERMS + np.arange(len(codes)) // _MAX_CHUNK_ROWS
-        ends = np.r_[np.flatnonzero(np.diff(chunks)) + 1, len(codes)]
-        self._bounds.append(self._bounds[-1][-1] + np.column_stack([ends, starts[ends]]))
+        """The chunks, and so the results, do not depend on how many rows come at a time."""
+        places = np.column_stack([len(self) + np.arange(len(codes)), len(self._indices) + starts[:-1]])
+        chunks = places[:, 0] // _MAX_CHUNK_ROWS + places[:, 1] // _CHUNK_TERMS
+        self._firsts.append(places[np.diff(chunks, prepend=self._last_chunk) > 0])
+        self._last_chunk = chunks[-1]
         self._indices.append(indices)
         self._lengths_and_codes.append(np.column_stack([np.diff(starts), codes]))
         self.document_frequency += np.bincount(indices, minlength=len(self.document_frequency))
 
     def deal(self, rng: np.random.Generator) -> list[np.ndarray]:
         """For each window, its chunks' spans: of rows, and of indices."""
-        bounds = np.concatenate(self._bounds).T
+        bounds = np.vstack([*self._firsts, [len(self), len(self._indices)]]).T
         spans = np.stack([bounds[:, :-1], bounds[:, 1:]], axis=2)
         n_chunks = spans.shape[1]
         n_windows = min(n_chunks, max(_MIN_WINDOWS, -(-n_chunks // _WINDOW_CHUNKS)))

@@ -33,8 +33,11 @@ class StoredArray:
     def __len__(self) -> int:
         return self._n_rows
 
-    def append(self, rows: np.ndarray) -> None:
-        self.write(np.array([[self._n_rows, self._n_rows + len(rows)]]), rows)
+    def append(self, rows: np.ndarray) -> np.ndarray:
+        """Returns the spans by which to read them."""
+        spans = np.array([[self._n_rows, self._n_rows + len(rows)]])
+        self.write(spans, rows)
+        return spans
 
     def write(self, spans: np.ndarray, rows: np.ndarray) -> None:
         rows = np.ascontiguousarray(rows, self._row.base)

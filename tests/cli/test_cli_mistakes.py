@@ -44,7 +44,7 @@ def refusal(line, status=1, **options):
     ("line", "words"),
     [
         ("", "required: COMMAND"),
-        ("train", "invalid choice"),
+        ("learn", "invalid choice"),
         ("adapt", "required: SOURCE"),
         ("calibrate model.fsda source.csv", "required: --model"),
         ("sample target.csv -n 0", "must be a whole number"),

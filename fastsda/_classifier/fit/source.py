@@ -53,7 +53,7 @@ class Source:
                 )
             return cls._of_label_sets(documents, sets, read_weights(sample_weight, n_rows), repeats)
 
-        classes, positions = encode_labels(y, n_rows)
+        classes, positions = encode_labels(y, n_rows, is_checked=isinstance(documents, TextBatches))
         weights = read_weights(sample_weight, n_rows)
         counts = np.bincount(positions, repeats * (weights > 0))
         is_learned = ~is_stray(counts)

@@ -78,7 +78,25 @@ def train_on_all_rows(first: Trained, task: Task, rows: StreamedRows, verbose: b
     weights[:, -1] -= first.held_out.bias * task.n_source / len(rows.terms)  # it fades as rows are added
     head = head.with_weights(weights)
     scores = head.scores(task.target_parts) if task.n_target else first.target_scores
-    return replace(first, head=head, target_scores=scores)
+    trained = replace(first, head=head, target_scores=scores)
+    return _rescaled(trained, task) if task.link.is_numeric and not first.held_out.is_near_chance else trained
+
+
+def _rescaled(trained: Trained, task: Task) -> Trained:
+    """More rows shrink a ridge's scores less, so the sample's scaling would stretch them too far.
+
+    These scores have seen the sample's labels, and its held-out logits have not. So those serve as an
+    instrumental variable: the new logits are to rise with them, one for one.
+    """
+    held_out = trained.held_out
+    rows = np.arange(task.n_source) if held_out.rows is None else held_out.rows
+    scores = trained.head.scores([part[rows] for part in task.parts])
+    covariance = np.cov(held_out.scores[:, 0], scores[:, 0], aweights=held_out.weights)
+    if covariance[0, 1] <= 0:
+        return trained
+    slope = float(covariance[0, 0] / covariance[0, 1])
+    offsets = np.average(held_out.scores - slope * scores, axis=0, weights=held_out.weights)
+    return replace(trained, inverse_temperature=slope, offsets=offsets)
 
 
 def train_with_word_vectors(head: Head, task: Task, features: Any, corpus: Corpus) -> tuple[Task, Trained]:

@@ -259,6 +259,8 @@ class ReviewFile:
         )
         whole = set(map(label_key, known))
         cells = _without_headings(cells, block, None)
+        if self.reading.numeric and _are_finite_numbers(cells):  # scores may all differ
+            return list(map(str, cells))
         return _map_distinct(partial(spelt, separators=separators or "", whole=whole), cells)
 
     def _ticked(self, cells: Sequence[Any], rows: list[Any], block: Block) -> Spelt:
@@ -273,6 +275,13 @@ def _map_distinct(function: Callable[[Any], Any], cells: list[Any]) -> list[Any]
     keys = list(map(repr, cells))
     results = {key: function(cell) for key, cell in dict(zip(keys, cells, strict=True)).items()}
     return list(map(results.__getitem__, keys))
+
+
+def _are_finite_numbers(cells: list[Any]) -> bool:
+    try:
+        return set(map(type, cells)) <= {str, int, float} and bool(np.isfinite(np.array(cells, float)).all())
+    except (ValueError, OverflowError):
+        return False
 
 
 def _without_headings(cells: list[Any], block: Block, blank: Any) -> list[Any]:

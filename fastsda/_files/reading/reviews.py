@@ -59,8 +59,14 @@ class Reviews:
         return f"Reviews({counted(len(self.y), 'row')}, {counted(len(count_labels(self.y)), 'label')})"
 
 
-def count_labels(y: np.ndarray) -> dict[Label, int]:
-    counts = Counter(label for row in y.tolist() for label in (row if isinstance(row, frozenset) else [row]))
+def count_labels(y: np.ndarray, repeats: np.ndarray | None = None) -> dict[Label, int]:
+    """`repeats` says how many rows each entry stands for."""
+    entries = (
+        Counter(y.tolist()).items() if repeats is None else zip(y.tolist(), repeats.tolist(), strict=True)
+    )
+    counts: Counter[Label] = Counter()
+    for row, n_rows in entries:
+        counts.update(dict.fromkeys(row if isinstance(row, frozenset) else [row], n_rows))
     return dict(sorted(counts.items(), key=lambda item: (isinstance(item[0], str), item[0])))
 
 

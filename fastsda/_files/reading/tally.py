@@ -48,7 +48,7 @@ class LabelTally:
         self.is_multilabel = file.promises_several
         self.is_partial = is_partial
         self.sets: dict[Spelt, frozenset[Label]] = {}
-        self._cells: Counter[Spelt] = Counter()
+        self.cells: Counter[Spelt] = Counter()
         if (
             known is not None
             and self._stars == "auto"
@@ -63,11 +63,15 @@ class LabelTally:
 
     def add(self, batch: Batch) -> None:
         self.n_no_text += len(batch) - len(batch.positions)
-        for k, cell in enumerate(batch.labels_of_documents):
-            self._cells[cell] += 1
-            self.n_no_label += not cell
+        cells = batch.labels_of_documents
+        first_of = dict(zip(reversed(cells), reversed(range(len(cells))), strict=True))
+        for cell, n_rows in Counter(cells).items():
+            k = first_of[cell]
+            self.cells[cell] += n_rows
+            if not cell:
+                self.n_no_label += n_rows
             for label in (labels := spellings_of(cell)):
-                self.spellings[label] += 1
+                self.spellings[label] += n_rows
                 if label not in self._first_rows:
                     self._first_rows[label] = batch.number(k), batch.document(k)
             if labels[1:] and not self.is_multilabel:
@@ -81,7 +85,7 @@ class LabelTally:
     def settle(self) -> None:
         file = self.file
         self.notes = self.file.notes
-        if self.is_multilabel and any(cell is not None for cell in self._cells):
+        if self.is_multilabel and any(cell is not None for cell in self.cells):
             with file.naming_errors():
                 return self._settle_sets()
         self._settle_marks()
@@ -110,7 +114,7 @@ class LabelTally:
 
     def _settle_sets(self) -> None:
         marks = (MARKS | NO_LABEL_KEYS) - {*map(label_key, self._known or self.file.tick_columns)}
-        written = [s for s in self.spellings if label_key(s) in marks and s in self._cells]
+        written = [s for s in self.spellings if label_key(s) in marks and s in self.cells]
         for spelling in written:
             del self.spellings[spelling]
         self._take_as_classes()
@@ -119,16 +123,16 @@ class LabelTally:
         elif not self.classes:
             raise ValueError(f"no row has a label. {self.file.choose(self.file.reading.label_option)}")
         # Where a file has a way to say that no label applies, a blank says that the row was not labelled.
-        is_said = bool(written) or () in self._cells or self.file.marks_no_label
+        is_said = bool(written) or () in self.cells or self.file.marks_no_label
         unlabelled: set[Spelt] = {None} if is_said or self.is_partial or self.file.reading.checked else set()
-        if self.is_partial and not (written or None in self._cells):
+        if self.is_partial and not (written or None in self.cells):
             unlabelled = {()}
-        for cell in self._cells.keys() - unlabelled:
+        for cell in self.cells.keys() - unlabelled:
             self.sets[cell] = frozenset({self.classes.get(each) for each in spellings_of(cell)} - {None})  # type: ignore[arg-type]
-        self.n_no_label = sum(self._cells[cell] for cell in unlabelled)
+        self.n_no_label = sum(self.cells[cell] for cell in unlabelled)
         notes = {
             "Took each row to have any number of labels, and {} to have none.": sum(
-                self._cells[cell] for cell, labels in self.sets.items() if not labels
+                self.cells[cell] for cell, labels in self.sets.items() if not labels
             ),
             "Left out {} with no text.": self.n_no_text or None,
             "Left out {} with a blank, as not labelled. Write 'none' where no label applies.": (
