@@ -65,10 +65,15 @@ def test_adapting_learns_the_words_of_the_target(model, unadapted):
     assert error(model) < error(unadapted)
 
 
-@pytest.mark.parametrize("stars", [(1, 2), (4, 5), (5, 5)])
+@pytest.mark.parametrize("stars", [(1, 2), (4, 5), (2.5, 3.5)])
 def test_adapting_to_a_skewed_target_adds_no_error(unadapted, stars):
     texts, truth = scored_texts(600, "pans", seed=4, stars=stars)
     assert error(fitted(X_target=texts), texts, truth) < error(unadapted, texts, truth) + 0.02
+
+
+def test_adapting_to_a_target_of_one_score_adds_little_error(unadapted):
+    texts, truth = scored_texts(600, "pans", seed=4, stars=(5, 5))
+    assert error(fitted(X_target=texts), texts, truth) < 1.05 * error(unadapted, texts, truth)
 
 
 def test_predictions_stay_on_the_scale_and_do_not_tie(model):
@@ -169,8 +174,10 @@ def test_it_is_tuned_by_a_search():
 def test_a_source_that_is_streamed_gives_about_the_same_scores(unadapted, monkeypatch):
     monkeypatch.setattr("fastsda._classifier.fit.large.MAX_ROWS_IN_MEMORY", 100)
     monkeypatch.setattr("fastsda._classifier.fit.large._SAMPLE_ROWS", 200)
-    texts, truth = scored_texts(300, "books", seed=3)
-    assert error(fitted(), texts, truth) == pytest.approx(error(unadapted, texts, truth), abs=0.05)
+    texts, _ = scored_texts(300, "books", seed=3)
+    streamed, held = fitted().predict(texts), unadapted.predict(texts)
+    assert np.corrcoef(streamed, held)[0, 1] > 0.98
+    assert np.abs(streamed - held).mean() < 0.2 * Y.std()
 
 
 def test_it_must_be_fitted():

@@ -79,7 +79,7 @@ def test_in_parquet_a_null_is_a_blank_and_nan_an_error():
 @pytest.mark.parametrize("stars", [np.nan, np.inf])
 def test_in_json_lines_too_nan_is_an_error(stars):
     rows = [
-        json.dumps({"text": text, "stars": each}) for text, each in zip(X, [None, stars, 4], strict=False)
+        json.dumps({"text": text, "stars": each}) for text, each in zip(X, [None, stars, 4.5], strict=False)
     ]
     Path("books.jsonl").write_text("\n".join(rows))
     assert "line 2 has the score" in fastsda("evaluate stars.fsda books.jsonl --score stars", status=1).err

@@ -6,7 +6,6 @@ from typing import Literal, cast
 import numpy as np
 
 from fastsda._classifier.features import folded
-from fastsda._classifier.fit.corpus import document_frequency
 from fastsda._classifier.fit.self_training import refitter, self_train, spread
 from fastsda._classifier.fit.task import Task
 from fastsda._classifier.fit.training import Trained
@@ -15,8 +14,9 @@ from fastsda._input.parameters import is_auto
 from fastsda._linear import LinearClassifier
 from fastsda._shares import Anchors, Prior, estimate_prior, find_anchors
 
-#: Of each of a regressor's two corrections. A larger one would mostly enlarge what the domain adds.
-_MAX_GAIN = 1.5
+# For the shift of a regressor's mean.
+_DOMAIN_NOISE = 0.3  # in standard deviations of the source's scores
+_MAX_GAIN = 2  # more would mostly enlarge what the domain adds
 
 
 def adapt(first: Trained, task: Task, self_training: bool | Literal["auto"]) -> Trained:
@@ -28,7 +28,6 @@ def adapt(first: Trained, task: Task, self_training: bool | Literal["auto"]) -> 
         self_training = is_sound and task.is_ours
     prior = task.given_prior
     if is_sound and task.link.is_numeric:
-        first = _undiluted(first, task)
         prior = _estimate_mean(first, task)
     elif prior is None and is_sound:
         prior = estimate_prior(first.target_logits, task.shares, first.held_out, _anchors(first, task))
@@ -61,31 +60,19 @@ def adapt(first: Trained, task: Task, self_training: bool | Literal["auto"]) -> 
     return replace(adapted, offsets=offsets)
 
 
-def _undiluted(first: Trained, task: Task) -> Trained:
-    """Terms that the source lacks add to a row's length and not to its score, which is drawn to the mean."""
-    if not task.has_terms:
-        return first
-    terms = as_sparse(task.parts[0])
-    source, target = terms[: task.n_source], terms[task.n_source :]
-    frequencies = document_frequency(source)
-    usual = (source.power(2) @ (frequencies > 1)).mean()  # as if each row were held out
-    known = (target.power(2) @ (frequencies > 0)).mean()
-    gain = float(np.clip(np.sqrt(usual / max(known, 1e-12)), 1, _MAX_GAIN))
-    mean = task.link.scores_of(task.shares)
-    offsets = mean + gain * (first.offsets - mean)
-    return replace(first, inverse_temperature=gain * first.inverse_temperature, offsets=offsets)
-
-
 def _estimate_mean(first: Trained, task: Task) -> Prior:
     """Predictions regress to the source's mean, so theirs shows only a part of the way to the target's.
 
-    Under label shift that part is the squared correlation. A domain moves the mean by itself too, so only
-    its root is made up for. The step is in log odds, which keeps the mean on the scale.
+    Under label shift that part is the squared correlation. A small shift is left as it is, since the change
+    of domain alone could have caused it.
     """
-    predicted = task.link.probabilities(first.target_logits).mean(axis=0)
-    gain = min(1 / first.held_out.accuracy, _MAX_GAIN)
-    shares = task.shares * (predicted / task.shares) ** gain
-    shares /= shares.sum()
+    predicted = task.link.probabilities(first.target_logits)[:, 1].mean()
+    shift = predicted - task.shares[1]
+    noise = _DOMAIN_NOISE * np.sqrt(np.cov(task.labels[:, 1], aweights=task.weights, bias=True))
+    gain = min(first.held_out.accuracy**-2, _MAX_GAIN)
+    step = (gain - 1) * (shift - np.clip(shift, -noise, noise))
+    mean = predicted + np.clip(step, -predicted / 2, (1 - predicted) / 2)  # at most halfway to the end
+    shares = np.array([1 - mean, mean])
     return Prior(shares, shares)
 
 
