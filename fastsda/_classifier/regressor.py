@@ -123,7 +123,9 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
         return self
 
     def predict(self, X: DocumentsLike, *, sample_domain: ArrayLike | None = None) -> np.ndarray:
-        """The score of each document. A text with no known word gets the mean score that is expected.
+        """The score of each document.
+
+        A text with no known word gets the target's estimated mean or, without a target, the source's.
 
         Examples
         --------

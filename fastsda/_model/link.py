@@ -32,6 +32,7 @@ from fastsda._model.scaling import best_thresholds, platt_scaling, temperature_s
 _CELLS_AT_ONCE = 2**19
 _TAPER = 0.1  # if the mean is mid-scale; less if it lies near an end, where most rows then need the room
 _SLOPES = 0.01, 10.0  # scores that say nothing keep their order, and tiny ones are not blown up
+_MAX_SCALING_STEPS = 8
 _N_BISECTIONS = 40
 
 
@@ -395,7 +396,7 @@ class Identity(_Exclusive):
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
         logits = as_scores(by_class(logits))[:, 0].astype(np.float64)
-        excess = np.maximum(np.abs(logits) - (1 - self.taper), 0)
+        excess = self._excess(logits)
         upper = (1 + logits - np.sign(logits) * excess**2 / (excess + self.taper)) / 2
         return np.column_stack([1 - upper, upper])
 
@@ -411,7 +412,7 @@ class Identity(_Exclusive):
 
     def best_metric(self, scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
         """Pearson's correlation."""
-        covariance = _covariance(scores, labels, weights)
+        covariance = np.cov(scores[:, 0], labels[:, 1], aweights=weights, bias=True)
         spread = np.sqrt(covariance[0, 0] * covariance[1, 1])
         return float(covariance[0, 1] / spread) if spread > 0 else 0.0
 
@@ -421,10 +422,26 @@ class Identity(_Exclusive):
     def fit_scaling(
         self, scores: np.ndarray, labels: np.ndarray, weights: np.ndarray, *, is_centred: bool = True
     ) -> tuple[float, np.ndarray]:
-        """By least squares, which undoes as much of the ridge's shrinkage as held-out rows bear out."""
-        covariance = _covariance(scores, labels, weights)
-        slope = float(np.clip(covariance[0, 1] / (covariance[0, 0] + 1e-30), *_SLOPES))
-        return slope, np.average(as_scores(labels) - slope * scores, axis=0, weights=weights)
+        """By least squares, which undoes as much of the ridge's shrinkage as held-out rows bear out.
+
+        A straight line comes first. Gauss-Newton steps then allow for the flat ends, at which it costs little
+        to overshoot.
+        """
+        wanted = as_scores(labels)
+
+        def error(line: tuple[float, np.ndarray]) -> float:
+            return float(weights @ self.loss(line[0] * scores + line[1], labels))
+
+        line = _fit_line(scores, wanted, weights)
+        for _ in range(_MAX_SCALING_STEPS):
+            logits = line[0] * scores + line[1]
+            slopes = (self.taper / (self._excess(logits) + self.taper)) ** 2
+            missed = wanted - as_scores(self.probabilities(logits))
+            better = _fit_line(scores, logits + missed / slopes, weights * slopes[:, 0] ** 2)
+            if not error(better) < error(line):
+                break
+            line = better
+        return line
 
     def offsets_for_shares(self, logits: np.ndarray, shares: np.ndarray) -> np.ndarray:
         """By bisection, since the mean rises with the offset."""
@@ -448,10 +465,16 @@ class Identity(_Exclusive):
     ) -> np.ndarray:
         return inverse_temperature * scores
 
+    def _excess(self, logits: np.ndarray) -> np.ndarray:
+        """How far each lies beyond the straight part."""
+        return np.maximum(np.abs(logits) - (1 - self.taper), 0)
 
-def _covariance(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Of one column of scores, and the scores that the labels ask for."""
-    return np.cov(scores[:, 0], as_scores(labels)[:, 0], aweights=weights, bias=True)
+
+def _fit_line(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
+    """The slope and the offset, from one column to another."""
+    covariance = np.cov(x[:, 0], y[:, 0], aweights=weights, bias=True)
+    slope = float(np.clip(covariance[0, 1] / (covariance[0, 0] + 1e-30), *_SLOPES))
+    return slope, np.average(y - slope * x, axis=0, weights=weights)
 
 
 def _selection(known: np.ndarray, classes: np.ndarray) -> np.ndarray:

@@ -90,6 +90,15 @@ def test_the_units_of_the_scores_do_not_matter(unadapted, factor, shift):
     assert_allclose(found, unadapted.predict(TEST), atol=0.1)
 
 
+def test_scores_that_lie_at_the_two_ends_are_predicted_near_them():
+    texts, truth = scored_texts(300, "books", seed=3)
+    ends = np.where(truth > 3, 5, 1)
+    model = fitted(np.where(Y > 3, 5, 1))
+    scores = model.predict(texts)
+    assert np.median(np.abs(scores - ends)) < 0.4
+    assert len(set(scores)) == len(texts)
+
+
 def test_one_far_score_does_not_lift_the_rest():
     y = np.r_[Y[:-1], 60]
     assert abs(fitted(y).predict(X).mean() - y.mean()) < 0.2
@@ -145,6 +154,23 @@ def test_a_score_that_is_no_finite_number_is_named_by_its_row(bad):
     y[17] = bad
     with pytest.raises(ValueError, match=r"score of row 17 .* finite number"):
         fitted(y)
+
+
+@doubted("few_labelled_rows", "near_chance")
+@pytest.mark.parametrize(
+    ("texts", "y"),
+    [
+        (["good pan", "bad pan"], [5, 1]),
+        (["the same pan"] * 30, np.arange(30)),
+        (X[:30], [0] * 29 + [1]),
+        (X[:30], [-1e299, 1e299] * 15),
+        (X[:30], [0, 1e-300] * 15),
+    ],
+)
+def test_an_odd_source_gives_numbers_on_its_scale(texts, y, tmp_path):
+    save(TransferRegressor(random_state=0).fit(texts, y), tmp_path / "model.fsda")
+    scores = Predictor(tmp_path / "model.fsda").predict([*TEST, *texts, ""])
+    assert min(y) <= scores.min() <= scores.max() <= max(y)
 
 
 def test_equal_scores_are_refused():

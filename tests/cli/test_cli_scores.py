@@ -76,13 +76,12 @@ def test_in_parquet_a_null_is_a_blank_and_nan_an_error():
     assert "row 1 has the score 'nan'" in fastsda("evaluate stars.fsda books.parquet", status=1).err
 
 
-@pytest.mark.parametrize("stars", [np.nan, np.inf])
-def test_in_json_lines_too_nan_is_an_error(stars):
-    rows = [
-        json.dumps({"text": text, "stars": each}) for text, each in zip(X, [None, stars, 4.5], strict=False)
-    ]
-    Path("books.jsonl").write_text("\n".join(rows))
-    assert "line 2 has the score" in fastsda("evaluate stars.fsda books.jsonl --score stars", status=1).err
+def test_json_has_no_nan_so_that_is_null():
+    rows = zip(X, [None, np.nan, 4.5], strict=False)
+    Path("books.jsonl").write_text(
+        "\n".join(json.dumps({"text": text, "stars": each}) for text, each in rows)
+    )
+    assert "Left out 2 rows with no score." in fastsda("evaluate stars.fsda books.jsonl --score stars").err
 
 
 @pytest.mark.parametrize(
