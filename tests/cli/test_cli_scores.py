@@ -42,6 +42,12 @@ def test_adapt_fits_what_the_estimator_does_and_writes_its_scores():
     assert f"a correlation of {MODEL.validation_score_:.2f}" in outcome.err
 
 
+def test_train_needs_no_target():
+    fastsda("train books.csv --score stars --model new.fsda")
+    expected = TransferRegressor(random_state=0).fit(X, Y).predict(TARGET)
+    assert_allclose(load("new.fsda").predict(TARGET), expected, atol=0.01)
+
+
 def test_sources_in_any_format_are_pooled():
     pq.write_table(pa.table({"text": X[:80], "stars": Y[:80]}), "a.parquet")
     rows = [json.dumps({"text": text, "stars": stars}) for text, stars in zip(X[80:], Y[80:], strict=True)]
@@ -63,7 +69,10 @@ def test_the_blank_rows_of_one_file_get_scores_and_the_others_keep_theirs():
 
 
 @pytest.mark.parametrize("cell", ["nan", "NaN", "inf", "-inf", "1e999", "good", "1,000", "7/10", '["1","2"]'])
-@pytest.mark.parametrize("command", [ADAPT, "evaluate stars.fsda books.csv --score stars"])
+@pytest.mark.parametrize(
+    "command",
+    [ADAPT, "train books.csv --score stars --model new.fsda", "evaluate stars.fsda books.csv --score stars"],
+)
 def test_a_score_that_is_no_finite_number_is_named_by_its_line(command, cell):
     write_books([*Y[:7], cell, *Y[8:]])
     assert "books.csv: line 9 has the score" in fastsda(command, status=1).err
@@ -145,6 +154,7 @@ def test_halves_are_stars_and_other_fractions_are_if_you_say_so():
             for option in ("--label stars", "--stars no", "--checked pans.csv", "--prior 1=.5")
         ),
         *(f"{ADAPT} {option}" for option in ("--teacher name", "--public reviews", "--report page.html")),
+        "train books.csv --score stars --stars yes --model new.fsda",
         "predict stars.fsda pans.csv --probabilities",
         "predict stars.fsda pans.csv --min-confidence 0",
         "predict stars.fsda pans.csv --decision balanced",
