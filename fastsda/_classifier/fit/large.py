@@ -16,8 +16,9 @@ from fastsda._linear import MAX_VALIDATION_ROWS, StoredTerms, StreamedRows
 from fastsda._text import Terms
 from fastsda._utils.progress import progress_bar
 
-#: A source of up to this many rows is its own sample.
-MAX_ROWS_IN_MEMORY = 50_000
+#: A source within both bounds is its own sample. Self-training on all its rows is a little more accurate.
+MAX_ROWS_IN_MEMORY = 100_000
+_MAX_TEXT_BYTES_IN_MEMORY = 2**26
 
 _SAMPLE_ROWS = int(0.9 * MAX_VALIDATION_ROWS)  # with room for the rare classes' rows
 _MIN_SAMPLE_ROWS_A_CLASS = 50
@@ -42,10 +43,12 @@ class LargeSource:
         """The rows to hold in memory and, unless those are all, the whole source."""
         texts = source.documents
         if not isinstance(texts, TextBatches):
-            if len(source) <= MAX_ROWS_IN_MEMORY or not config.can_stream(texts):
+            if not config.can_stream(texts):
                 return source, None
             texts = TextBatches.of(texts if isinstance(texts, Texts) else Texts(texts))
-        is_large = texts.n_rows > MAX_ROWS_IN_MEMORY
+            if not _is_large(texts):
+                return source, None
+        is_large = _is_large(texts)
         rates = _sampling_rates(source, texts.repeats) if is_large else np.ones(len(source))
         vocabulary_rate = min(_VOCABULARY_BYTES / max(texts.n_bytes, 1), _MAX_VOCABULARY_ROWS / texts.n_rows)
 
@@ -80,6 +83,12 @@ class LargeSource:
         weights = np.where(is_trained[source.strata], source.weights, 0)
         terms = cast(StoredTerms, corpus.stored)
         return StreamedRows(terms, features.term_weights, features.padding, labels, weights)
+
+
+def _is_large(texts: TextBatches) -> bool:
+    """However long its texts, a source of hardly more rows than a sample is not."""
+    is_long = texts.n_bytes > _MAX_TEXT_BYTES_IN_MEMORY and texts.n_rows > MAX_VALIDATION_ROWS
+    return is_long or texts.n_rows > MAX_ROWS_IN_MEMORY
 
 
 def _sampling_rates(source: Source, repeats: np.ndarray) -> np.ndarray:
