@@ -5,7 +5,7 @@
 
 #include "vector.h"
 
-enum { CHAINS = 4 };
+enum { CHAINS = 4, ROWS_AHEAD = 4 };
 
 /* A vector of up to FEW_LANES. Left to itself, GCC vectorises across columns, which is far slower. */
 #ifdef __GNUC__
@@ -49,7 +49,7 @@ INLINE void add_row(int lanes, Design X, ptrdiff_t row, const float *factors, fl
     int any = 0;
     for (int k = 0; k < lanes; k++) any |= (own[k] = factors[k]) != 0;
     if (!any) return; /* most rows are beyond the margin, and stay there */
-    for (ptrdiff_t j = X.starts[row]; j < X.starts[row + 1]; j++)
+    for (ptrdiff_t j = X.starts[row], end = X.starts[row + 1]; j < end; j++)
         add_lanes(lanes, weights + (ptrdiff_t)X.indices[j] * lanes, X.values[j], own);
     for (ptrdiff_t j = 0; j < X.n_dense; j++)
         add_lanes(lanes, dense_weights + j * lanes, X.dense[row * X.n_dense + j], own);
@@ -63,6 +63,7 @@ INLINE void prefetch_row(Design X, Problems problems, ptrdiff_t row) {
         PREFETCH(X.values + j);
     }
     for (ptrdiff_t j = 0; j < X.n_dense; j += CACHE_LINE) PREFETCH(X.dense + row * X.n_dense + j);
+    PREFETCH(X.squared_lengths + row);
     PREFETCH(problems.positive + row * problems.stride);
     PREFETCH(problems.negative + row * problems.stride);
     PREFETCH(problems.duals + row * problems.stride);
@@ -71,7 +72,8 @@ INLINE void prefetch_row(Design X, Problems problems, ptrdiff_t row) {
 INLINE Movement sweep_lanes(int lanes, Design X, const int32_t *order, Problems problems) {
     Movement movement = {{0}, {0}};
     for (ptrdiff_t i = 0; i < X.n_rows; i++) {
-        if (i + 2 < X.n_rows) prefetch_row(X, problems, order[i + 2]);
+        if (i + 2 * ROWS_AHEAD < X.n_rows) PREFETCH(X.starts + order[i + 2 * ROWS_AHEAD]);
+        if (i + ROWS_AHEAD < X.n_rows) prefetch_row(X, problems, order[i + ROWS_AHEAD]);
         const ptrdiff_t row = order[i], place = row * problems.stride;
         const float length = X.squared_lengths[row];
         float scores[MAX_LANES], steps[MAX_LANES], *duals = problems.duals + place;
