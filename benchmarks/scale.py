@@ -1,13 +1,15 @@
 """Training on millions of rows, beside fastText (pairs, 10 dimensions, 5 epochs, every core).
 
 A row joins the first 200 characters of two real reviews of one class. Each side runs in a new process, and
-its time includes starting Python and its imports. The files need 2 GB in TMPDIR, and `ten_million` 10 GB.
+its time includes starting Python and its imports. The files need 2 GB in TMPDIR, and `ten_million` 12 GB.
 """
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from functools import cache
+from itertools import compress
 from pathlib import Path
 from subprocess import run
 from sys import executable
@@ -87,11 +89,12 @@ def ten_million() -> None:
 def accuracy() -> None:
     """every real labelled review, with a tenth held out. fastText has pairs, 25 epochs and a rate of 0.5."""
     texts, labels = _reviews()
-    texts = np.array([" ".join(text.lower().split()) for text in texts], dtype=object)
+    split = [" ".join(re.findall(r"\w+|\S", text.lower())) for text in texts]  # as fastText needs them
     is_test = np.random.default_rng(0).random(len(texts)) < 0.1
-    for name, model in (("fastsda", TransferClassifier(random_state=0)), ("fastText", FastText())):
-        model.fit(texts[~is_test].tolist(), labels[~is_test])
-        right = np.mean(model.predict(texts[is_test].tolist()) == labels[is_test])
+    sides = {"fastsda": (TransferClassifier(random_state=0), texts), "fastText": (FastText(), split)}
+    for name, (model, X) in sides.items():
+        model.fit(list(compress(X, ~is_test)), labels[~is_test])
+        right = np.mean(model.predict(list(compress(X, is_test))) == labels[is_test])
         print(f"{name}: {right:.2%} of {is_test.sum():,}, from {np.sum(~is_test):,} rows", flush=True)
 
 

@@ -1,4 +1,4 @@
-"""The dual solver for more rows than memory holds, by block minimisation (Yu et al. 2010).
+"""The dual solver for more rows than memory holds, by block minimisation.
 
 Rows are stored in short chunks. Each sweep deals the chunks anew into windows, and takes a window's rows in a
 random order. So a file that is sorted by class converges as a shuffled one does.
@@ -16,7 +16,7 @@ from fastsda._linear.solvers import grouped, ungrouped
 from fastsda._utils.prefetch import prefetch
 from fastsda._utils.stored import StoredArray
 
-#: The last sweep's weights are averaged (Shalev-Shwartz and Zhang 2013). More sweeps then gain nothing.
+#: The last sweep's weights are averaged, which cancels their noise. More sweeps then gain nothing.
 N_SWEEPS = 3
 
 _CHUNK_TERMS = 2**14
