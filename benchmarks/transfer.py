@@ -123,7 +123,7 @@ def ablation() -> None:
 
     steps = {
         "nothing": nullcontext(),
-        "the mSDA": without("task.VIEW_LENGTHS", {64: 0}),
+        "the mSDA": without("task.PROJECTION_LENGTHS", {64: 0}),
         "lowering the source's own terms": without("task.DISUSE_EXPONENT", 0),
         "lowering pairs": without("task.PAIR_WEIGHT", 1),
         "padding": without("task.PADDING", 1e-6),

@@ -36,12 +36,12 @@ class DocumentEstimator(BaseEstimator):
         tags.input_tags.sparse = tags.input_tags.string = tags.input_tags.dict = True
         return tags
 
-    def _door(self, X: Any, name: str = "X") -> Documents | Table:
+    def _validate(self, X: Any, name: str = "X") -> Documents | Table:
         return read_documents(X, name)
 
     def _read(self, X: Any, *, reset: bool) -> Any:
         """The documents, whose kind is recorded or else held to the one recorded."""
-        documents = X if isinstance(X, TextBatches) else self._door(X)
+        documents = X if isinstance(X, TextBatches) else self._validate(X)
         is_matrix = not isinstance(documents, list | Texts | TextBatches | Table)
         if reset:
             for name in ("n_features_in_", "feature_names_in_"):
@@ -63,7 +63,7 @@ class DocumentEstimator(BaseEstimator):
         names = getattr(self, "feature_names_in_", None)
         if names is not None and list(getattr(piece, "columns", names)) != list(names):
             raise ValueError("The unlabelled data has other columns than X, or in another order. Align them.")
-        return self._door(piece, name)
+        return self._validate(piece, name)
 
 
 class DocumentClassifier(ClassifierMixin, DocumentEstimator):

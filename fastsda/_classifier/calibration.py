@@ -117,11 +117,17 @@ def _ridge(
 ) -> Callable[[np.ndarray, float], tuple[np.ndarray, np.ndarray]]:
     """From targets and a cost to the weights X' (cost X X' + I)^-1 targets, and to leave-one-out scores."""
     backend = CpuBackend(n_threads)
-    views = [steps.features.view] if steps.features is not None and steps.features.view is not None else []
+    projections = (
+        [steps.features.projection]
+        if steps.features is not None and steps.features.projection is not None
+        else []
+    )
     with plain_settings(documents):
         parts = steps.parts(vectorise(steps.vectorizer, documents))
     with backend.active():
-        space = FeatureSpace(backend, beside(parts, [view.code(as_sparse(parts[0])) for view in views]))
+        space = FeatureSpace(
+            backend, beside(parts, [projection.code(as_sparse(parts[0])) for projection in projections])
+        )
         gram = space.gram() - 1  # without the intercept, which is the curve's to set
 
     def solve(targets: np.ndarray, cost: float) -> tuple[np.ndarray, np.ndarray]:
@@ -131,6 +137,6 @@ def _ridge(
             weights = space.pull(duals.T)
         weights[:, -1] = 0
         leverages = np.einsum("ij,ij->i", gram, inverse) / inverse.diagonal()
-        return folded(weights, views), gram @ duals - leverages[:, None] * duals
+        return folded(weights, projections), gram @ duals - leverages[:, None] * duals
 
     return solve

@@ -26,7 +26,7 @@ class View:
     def fit(
         cls, terms: Sparse, columns: np.ndarray, vectors: np.ndarray, length: float
     ) -> tuple[Self, np.ndarray]:
-        """A view in which these rows' codes are centred and have about that length, and the codes."""
+        """A projection in which these rows' codes are centred and have about that length, and the codes."""
         sums = _sums(terms, columns, vectors)
         mean = sums.mean(axis=0, dtype=np.float64).astype(np.float32)
         spread = float(np.sqrt(squared_norms(sums - mean).mean()))
@@ -37,12 +37,12 @@ class View:
         return (_sums(terms, self.columns, self.vectors) - self.mean) * np.float32(self.scale)
 
 
-def folded(weights: np.ndarray, views: Sequence[View]) -> np.ndarray:
-    """From weights of the terms, any other features, the views' codes and a one, to those of no codes."""
-    for view in reversed(views):
-        rest, own, intercept = np.split(weights, [-1 - len(view.mean), -1], axis=1)
-        weights = np.hstack([rest, intercept - view.scale * own @ view.mean[:, None]])
-        weights[:, view.columns] += view.scale * own.astype(np.float32) @ view.vectors.T
+def folded(weights: np.ndarray, projections: Sequence[View]) -> np.ndarray:
+    """From weights of the terms, other features, the projections' codes and a one, to those of no codes."""
+    for projection in reversed(projections):
+        rest, own, intercept = np.split(weights, [-1 - len(projection.mean), -1], axis=1)
+        weights = np.hstack([rest, intercept - projection.scale * own @ projection.mean[:, None]])
+        weights[:, projection.columns] += projection.scale * own.astype(np.float32) @ projection.vectors.T
     return weights
 
 
@@ -67,7 +67,7 @@ class Features:
     padding: float = 0.0
 
     #: A representation that is linear. The classifier's weights hold it already.
-    view: View | None = None
+    projection: View | None = None
 
     def inputs(self, X: Block) -> Block:
         if self.input_mean is not None:

@@ -45,7 +45,7 @@ class Steps:
 
     def parts(self, matrix: Block, code: Block | None = None) -> list[Block]:
         """The features, side by side. `code` is the representation's output, if that is at hand."""
-        is_folded = self.features is not None and self.features.view is not None
+        is_folded = self.features is not None and self.features.projection is not None
         if code is None and self.representation is not None and not is_folded:
             code = as_code(self.representation.transform(matrix))
         if self.features is None:

@@ -185,7 +185,7 @@ class TransferEstimator(PickledAsData, DocumentEstimator, ABC):
                 return read_texts(X)
         return [] if not reset and is_empty(X) else super()._read(X, reset=reset)
 
-    def _door(self, X: Any, name: str = "X") -> Documents | Table:
+    def _validate(self, X: Any, name: str = "X") -> Documents | Table:
         if self._document_kind is not None and self._document_kind.startswith(TABLE):
             return read_table(X, name)
         if column := arrow_texts(X):

@@ -15,6 +15,7 @@ from fastsda._utils.types import UnlabeledLike
 
 #: Enough documents to choose a vocabulary and to self-train on.
 SAMPLE_SIZE = 30_000
+LARGE_SIZE = 200_000
 _DOCUMENTS_AT_ONCE = 2000
 
 #: Takes a user's data, and its name for an error, to documents.
@@ -70,6 +71,11 @@ class UnlabeledData:
     @property
     def has_more(self) -> bool:
         return bool(self._streams)
+
+    @property
+    def is_large(self) -> bool:
+        """Whether it holds so many documents that a sample of them teaches the default model as much."""
+        return sum(map(count_documents, self.pieces)) > LARGE_SIZE
 
     def keep_sample(self, seed: int) -> None:
         """Forget all but a uniform sample of each piece."""

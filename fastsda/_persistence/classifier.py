@@ -85,8 +85,8 @@ def flatten(estimator: TransferEstimator) -> State:
         state["parts.vectorizer"] = clone(steps.vectorizer)  # the table has its vocabulary
     if steps.features is not None:
         state |= values_of(steps.features, _FEATURES, "parts.features.")
-        if steps.features.view is not None:
-            state |= values_of(steps.features.view, _PROJECTION, "parts.projection.")
+        if steps.features.projection is not None:
+            state |= values_of(steps.features.projection, _PROJECTION, "parts.projection.")
     for prefix, version in (("", model), (UNCALIBRATED, model.uncalibrated)):
         if version is not None and isinstance(scorer := version.scorer, PipelineScorer):
             state |= values_of(scorer, ["offsets", "empty_scores"], f"parts.{prefix}")
@@ -116,7 +116,7 @@ def _features(state: State) -> Features | None:
         return None
     is_projected = has_group(state, "parts.projection.")
     projection = View(**group(state, _PROJECTION, "parts.projection.")) if is_projected else None
-    return Features(**group(state, _FEATURES, "parts.features."), view=projection)
+    return Features(**group(state, _FEATURES, "parts.features."), projection=projection)
 
 
 def _pipeline_scorer(state: State, steps: Steps, prefix: str) -> PipelineScorer:

@@ -78,7 +78,7 @@ def test_a_checked_rows_score_is_that_of_a_step_without_it(fitted):
     change, unseen = _ridge(steps, X[:40], None)(targets, 2.0)
 
     terms = steps.parts(fitted.vectorizer_.transform(X[:40]))[0]
-    features = np.hstack([terms.toarray(), steps.features.view.code(terms)])
+    features = np.hstack([terms.toarray(), steps.features.projection.code(terms)])
     ridge = Ridge(1 / 2, fit_intercept=False)
     by_all = ridge.fit(features, targets / 2).predict(features)
     assert_allclose(terms @ change[0, :-1] + change[0, -1], by_all.ravel(), atol=1e-4)

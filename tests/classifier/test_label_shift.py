@@ -72,6 +72,23 @@ def test_the_shares_of_a_target_like_the_source_are_found(options, share):
     )
 
 
+@pytest.mark.parametrize("filler", [None, "", "No comment.", "Great, excellent."])
+def test_copies_of_one_text_do_not_sway_the_estimate(filler):
+    target = reviews("books", 0.1, seed=1).X_train
+    assert fit(target + [filler] * 900).target_prior_ == pytest.approx(fit(target).target_prior_, abs=0.03)
+
+
+def test_of_a_large_target_only_a_sample_is_read(monkeypatch):
+    monkeypatch.setattr("fastsda._classifier.unlabeled.SAMPLE_SIZE", 300)
+    monkeypatch.setattr("fastsda._classifier.unlabeled.LARGE_SIZE", 500)
+    target = sorted(reviews("books", 0.9, seed=1).X_train)
+    marked = [f"{text} mark{row // 2}" for row, text in enumerate(target)]
+    model = fit(marked)
+    n_marks = sum(term.startswith("mark") for term in model.vectorizer_.get_feature_names_out())
+    assert 40 < n_marks < 120  # of 300, each of which needs both of its rows
+    assert model.target_prior_[1] == pytest.approx(0.9, abs=0.08)
+
+
 def test_the_shares_of_three_classes_are_found_in_a_dense_matrix():
     X, y = make_blobs(4000, 5, centers=3, cluster_std=6, random_state=0)
     is_kept = (np.arange(len(y)) >= 1000) & ((y == 0) | (np.arange(len(y)) % 8 == 0))

@@ -38,10 +38,10 @@ def test_the_model_is_a_table_and_its_explanations_add_up(labels, representation
 def test_folding_the_code_into_the_weights_changes_no_score():
     rng, model = np.random.default_rng(0), adapted()
     terms = model._steps.parts(model.vectorizer_.transform(KITCHEN.X_test))[0]
-    view = model._steps.features.view
-    features = np.hstack([terms.toarray(), view.code(terms), np.ones((terms.shape[0], 1))])
+    projection = model._steps.features.projection
+    features = np.hstack([terms.toarray(), projection.code(terms), np.ones((terms.shape[0], 1))])
     weights = rng.normal(size=(3, features.shape[1]))
-    by_term = folded(weights, [view])
+    by_term = folded(weights, [projection])
     assert_allclose(terms @ by_term[:, :-1].T + by_term[:, -1], features @ weights.T, atol=1e-4)
 
 

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from fastsda._classifier.config import FitConfig
 from fastsda._classifier.fit import diagnostics
 from fastsda._classifier.fit.adaptation import adapt
-from fastsda._classifier.fit.corpus import read_corpus, with_word_vectors
+from fastsda._classifier.fit.corpus import read_corpus, with_few_copies, with_word_vectors
 from fastsda._classifier.fit.large import LargeSource
 from fastsda._classifier.fit.scorer import final_deferral, final_prior, final_scorer
 from fastsda._classifier.fit.source import Source
@@ -28,15 +28,17 @@ def fit_model(
     teacher: EmbeddingCache | None,
 ) -> tuple[Model, Steps]:
     source, large = LargeSource.split(config, source)
-    if large is not None:
-        target.keep_sample(config.seed)
-        others.keep_sample(config.seed)
+    for unlabelled in (target, others):
+        if large is not None or (unlabelled.is_large and config.can_stream(source.documents)):
+            unlabelled.keep_sample(config.seed)
     corpus = read_corpus(config, source, target, others, None if large is None else large.vocabulary_texts)
     if vectors is not None:
         corpus = with_word_vectors(corpus, vectors)
     with nullcontext(corpus) if large is None else large.added_to(corpus, config) as corpus:
+        all_target_rows = corpus.target_rows
+        corpus = with_few_copies(corpus)
+        about_target = list(diagnostics.about_target(corpus, all_target_rows))
         steps, task = build_features(config, source, corpus)
-        about_target = list(diagnostics.about_target(corpus))
         with progress_bar(config.verbose, "classifier", 2) as bar:
             is_vectorised = corpus.vectorizer is not None
             head = config.new_head(

@@ -21,11 +21,11 @@ _MAX_GAIN = 2  # more would mostly enlarge what the domain adds
 
 def adapt(first: Trained, task: Task, self_training: bool | Literal["auto"]) -> Trained:
     """`first` was trained on the source alone. The result decides by Bayes' rule at the target's shares."""
-    if self_training is True and task.link.is_multilabel:  # it gains under a point of F1 for twice the time
-        raise ValueError("Self-training is for one label a text. Leave self_training at 'auto'.")
     is_sound = task.shows_label_shift and not first.held_out.is_near_chance
     if is_auto(self_training):
         self_training = is_sound and task.is_ours
+    elif self_training and task.link.is_multilabel:  # it gains under a point of F1 for twice the time
+        raise ValueError("Self-training is for one label a text. Leave self_training at 'auto'.")
     prior = task.given_prior
     if is_sound and task.link.is_numeric:
         prior = _estimate_mean(first, task)
@@ -80,6 +80,6 @@ def _anchors(first: Trained, task: Task) -> Anchors | None:
     if not task.has_terms:
         return None
     terms = as_sparse(task.parts[0])
-    weights = folded(cast(LinearClassifier, first.head).weights, first.views)
+    weights = folded(cast(LinearClassifier, first.head).weights, first.projections)
     weights[:, task.vector_only_columns] = 0  # they are huge, to make up for tiny values
     return find_anchors(weights[:, : terms.shape[1]].T, terms, task.labels, task.weights)

@@ -12,7 +12,7 @@ from fastsda._classifier.config import FitConfig
 from fastsda._classifier.fit.source import Source
 from fastsda._classifier.steps import unfreeze, vectorise
 from fastsda._classifier.unlabeled import UnlabeledData
-from fastsda._input.documents import count_documents, join_documents
+from fastsda._input.documents import count_documents, join_documents, take_documents
 from fastsda._input.matrix import as_sparse
 from fastsda._kernels.texts import Texts
 from fastsda._linear import StoredTerms, duplicate_groups
@@ -22,6 +22,7 @@ from fastsda._utils.memory import Need, require_memory
 from fastsda._utils.types import Block, Sparse, is_sparse
 
 _BAG_DENSITY = 0.25  # a matrix with fewer non-zeros than this is taken for a bag of words
+_MAX_SHARE_OF_COPIES = 0.01  # of one text, against the different texts of the target
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,6 +134,19 @@ def with_word_vectors(corpus: Corpus, vectors: WordVectors) -> Corpus:
     columns = np.array([column_of.get(name, -1) for name in names])
     order = np.argsort(columns)[np.count_nonzero(columns < 0) :]
     return replace(corpus, matrix=matrix, word_vectors=(columns[order], rows[order]))
+
+
+def with_few_copies(corpus: Corpus) -> Corpus:
+    """The target without most copies of a blank, a placeholder or a retweet, which would sway its shares."""
+    rows = corpus.target_rows
+    if not corpus.is_bag or len(rows) == 0:
+        return corpus
+    documents = corpus.documents if isinstance(corpus.documents, list | Texts) else corpus.matrix
+    groups = duplicate_groups(take_documents(documents, rows))
+    order = np.argsort(groups, kind="stable")
+    n_earlier = np.arange(len(rows)) - np.searchsorted(groups[order], groups[order])
+    is_kept = n_earlier < max(1, _MAX_SHARE_OF_COPIES * (groups.max() + 1))
+    return replace(corpus, target_rows=np.sort(rows[order[is_kept]]))
 
 
 def document_frequency(X: Block) -> np.ndarray:

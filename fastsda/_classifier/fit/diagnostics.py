@@ -142,14 +142,14 @@ def _expected_balanced_accuracy(link: Link, logits: np.ndarray) -> float:
     return float(np.average(accuracies, weights=weights))
 
 
-def about_target(corpus: Corpus) -> Iterator[Diagnostic]:
+def about_target(corpus: Corpus, rows: np.ndarray) -> Iterator[Diagnostic]:
+    """`rows` are the target's, with all their copies."""
     n_source = len(corpus.groups)
-    rows = corpus.target_rows
     matrix = corpus.matrix
     if len(rows) == 0:
         return
     if corpus.is_bag:
-        familiar, usual = _familiarity(as_sparse(matrix[:n_source]), as_sparse(matrix[rows]))
+        familiar, usual = _familiarity(as_sparse(matrix[:n_source]), as_sparse(matrix[corpus.target_rows]))
         if familiar < _MIN_FAMILIARITY * usual:
             yield Diagnostic(
                 "little_shared_vocabulary",

@@ -1,4 +1,4 @@
-"""From a trained head to what scores documents: the views are folded in, and every class gets a score."""
+"""From a trained head to what scores documents: projections are folded in, and every class gets a score."""
 
 from dataclasses import replace
 
@@ -29,7 +29,7 @@ def final_scorer(
         head = replace(head, decides=head.decides and not is_moved)
         return PipelineScorer(steps, head, offsets, empty_scores if can_be_empty else None)
 
-    weights = folded(head.weights.astype(np.float64, copy=False), trained.views)
+    weights = folded(head.weights.astype(np.float64, copy=False), trained.projections)
     weights[:, -1] += offsets
     weights = _with_stray_classes(weights, source, trained.inverse_temperature)
     if (

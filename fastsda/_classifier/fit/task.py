@@ -34,15 +34,15 @@ PADDING = 1  # a row is as long as if it held this many more of the rarest terms
 DISUSE_EXPONENT = 0.36  # a term that the target uses a tenth as often keeps under half its weight
 
 #: By the mSDA's rank, against the terms' 1. A few strong directions need little weight.
-VIEW_LENGTHS = {64: 0.35, 128: 0.5}
+PROJECTION_LENGTHS = {64: 0.35, 128: 0.5}
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """`parts` stand side by side, with the views' codes last. The source's rows precede the target's."""
+    """`parts` stand side by side, with the projections' codes last. The source's rows come first."""
 
     parts: Sequence[Block]
-    views: Sequence[View]
+    projections: Sequence[View]
     link: Link
 
     #: By source row, for the classes that are trained on. Fold -1 is never held out.
@@ -111,16 +111,18 @@ class Task:
         labels = np.vstack([self.labels, np.zeros((self.n_target, self.labels.shape[1]))])
         return labels, np.r_[self.weights, np.zeros(self.n_target)]
 
-    def with_view(self, columns: np.ndarray, vectors: np.ndarray, length: float) -> "Task":
-        view, code = View.fit(as_sparse(self.parts[0]), columns, vectors, length)
-        return replace(self, parts=beside(self.parts, [code]), views=[*self.views, view])
+    def with_projection(self, columns: np.ndarray, vectors: np.ndarray, length: float) -> "Task":
+        projection, code = View.fit(as_sparse(self.parts[0]), columns, vectors, length)
+        return replace(self, parts=beside(self.parts, [code]), projections=[*self.projections, projection])
 
-    def with_last_view_scaled(self, factor: float) -> "Task":
-        *others, last = self.views
+    def with_last_projection_scaled(self, factor: float) -> "Task":
+        *others, last = self.projections
         codes = as_dense(self.parts[1]).copy()
         codes[:, -len(last.mean) :] *= factor
         return replace(
-            self, parts=[self.parts[0], codes], views=[*others, replace(last, scale=factor * last.scale)]
+            self,
+            parts=[self.parts[0], codes],
+            projections=[*others, replace(last, scale=factor * last.scale)],
         )
 
 
@@ -141,7 +143,7 @@ def build_features(config: FitConfig, source: Source, corpus: Corpus) -> tuple[S
     rows, is_trained = corpus.source_rows, corpus.is_trained
     task = Task(
         parts=features.parts(X, code) if features is not None else [X if code is None else code],
-        views=[],
+        projections=[],
         link=source.link,
         labels=source.labels if is_trained.all() else source.labels[np.ix_(rows, is_trained)],
         strata=source.strata[rows],
@@ -155,9 +157,9 @@ def build_features(config: FitConfig, source: Source, corpus: Corpus) -> tuple[S
         is_sample=corpus.stored is not None,
     )
     if features is not None and is_linear:
-        length = np.interp(msda.rank, list(VIEW_LENGTHS), list(VIEW_LENGTHS.values()))
-        task = task.with_view(msda.columns_, msda.vectors_, float(length))
-        features = replace(features, view=task.views[0])
+        length = np.interp(msda.rank, list(PROJECTION_LENGTHS), list(PROJECTION_LENGTHS.values()))
+        task = task.with_projection(msda.columns_, msda.vectors_, float(length))
+        features = replace(features, projection=task.projections[0])
     is_word = None if terms is None else terms.is_word()
     return Steps(corpus.vectorizer, representation, features, is_word), task
 

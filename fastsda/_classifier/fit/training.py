@@ -26,7 +26,7 @@ class Trained:
     """Its logits are inverse_temperature * the head's scores + offsets."""
 
     head: Head
-    views: Sequence[View]
+    projections: Sequence[View]
     link: Link
     inverse_temperature: Any  # one for all, or one for each score
     offsets: np.ndarray
@@ -60,19 +60,21 @@ def train_on_source(head: Head, task: Task) -> Trained:
     inverse_temperature, offsets = held_out.fit_scaling()
     logits = held_out.scaled(inverse_temperature, offsets)
     link = task.link.with_thresholds(logits.scores)
-    return Trained(head, task.views, link, inverse_temperature, offsets, logits, held_out.accuracy, scores)
+    return Trained(
+        head, task.projections, link, inverse_temperature, offsets, logits, held_out.accuracy, scores
+    )
 
 
 def train_on_all_rows(first: Trained, task: Task, rows: StreamedRows, verbose: bool) -> Trained:
-    """`first` was trained on a sample. Its weights for the views stay, and those of the terms are found anew.
+    """`first` was trained on a sample. Its projections' weights stay, and the terms' are found anew.
 
-    So no row needs a dense code. The terms' weights make up for whatever the views get wrong.
+    So no row needs a dense code. The terms' weights make up for whatever the projections get wrong.
     """
     head = cast(LinearClassifier, first.head)
     terms_and_intercept = np.r_[: len(rows.sizes), -1]
     weights = head.weights
     weights[:, terms_and_intercept] = 0
-    by_views = folded(weights, first.views)
+    by_views = folded(weights, first.projections)
     with progress_bar(verbose, "all rows", 1, may_be_long=True) as bar:
         weights[:, terms_and_intercept] = head.fit_streamed(rows, by_views, bar.update) - by_views
     weights[:, -1] -= first.held_out.bias * task.n_source / len(rows.terms)  # it fades as rows are added
@@ -105,14 +107,14 @@ def train_with_word_vectors(head: Head, task: Task, features: Any, corpus: Corpu
     columns, vectors = corpus.word_vectors
     lowering = np.where(np.isin(columns, corpus.vector_only_columns), VECTOR_ONLY_WEIGHT, 1)
     factors = (features.term_weights[columns] / lowering) ** -IDF_EXPONENT / lowering
-    longest = task.with_view(columns, vectors * factors[:, None].astype(np.float32), _VECTOR_LENGTHS[0])
+    longest = task.with_projection(columns, vectors * factors[:, None].astype(np.float32), _VECTOR_LENGTHS[0])
     if task.has_few_rows:
         first = train_on_source(head, longest)
         if task.n_target >= MIN_ROWS_A_CLASS * task.n_classes:  # so few rows cannot place the intercept
             logits, _ = without_domain_shift(first.target_logits, task.shares, None)
             first = replace(first, offsets=(logits - first.target_logits).mean(axis=0))
         return longest, first
-    tasks = [longest.with_last_view_scaled(length / _VECTOR_LENGTHS[0]) for length in _VECTOR_LENGTHS]
+    tasks = [longest.with_last_projection_scaled(length / _VECTOR_LENGTHS[0]) for length in _VECTOR_LENGTHS]
     trials = ((each, train_on_source(head, each)) for each in (*tasks, task))
     return min(trials, key=lambda trial: _loss(trial[1].held_out))
 
