@@ -20,8 +20,8 @@ from fastsda._files import (
     NoRowsError,
     Output,
     OutputFolder,
-    Part,
     Protected,
+    Shard,
     counted,
     format_of_part,
     listed,
@@ -77,7 +77,7 @@ def label_parts(arguments: argparse.Namespace, model: Model, protected: Sequence
 class _FolderRun:
     """The first part that can be read settles how the others are. `faults` has a message for each failure."""
 
-    def __init__(self, arguments: argparse.Namespace, model: Model, parts: list[Part]) -> None:
+    def __init__(self, arguments: argparse.Namespace, model: Model, parts: list[Shard]) -> None:
         self._arguments = arguments
         self._model = model
         self._parts = parts
@@ -122,7 +122,7 @@ class _FolderRun:
         records = [part.recall(_WRITTEN, part.output) for part in self._sound_parts()]
         return [replace(Written(**record), labels=dict(record["labels"])) for record in records if record]
 
-    def _sound_parts(self) -> list[Part]:
+    def _sound_parts(self) -> list[Shard]:
         return [part for part in self._parts if part.name not in self.faults]
 
     def _open_first(self) -> files.DocumentFile:
@@ -137,13 +137,13 @@ class _FolderRun:
                 errors.append(error)
         raise next((error for error in errors if not isinstance(error, NoRowsError)), errors[0])
 
-    def _each(self, parts: list[Part], step: Callable[[Part, int], list[str]], doing: str) -> None:
+    def _each(self, parts: list[Shard], step: Callable[[Shard, int], list[str]], doing: str) -> None:
         """A step is given a number of threads, and returns its notes. Its libraries release the GIL."""
         n_threads = kernel_threads(self._arguments.threads)
         n_workers = max(1, min(n_threads, len(parts))) if is_quick(self._model) else 1
         bar = tqdm(desc=doing, total=len(parts), unit=" parts", disable=not shows_progress(), leave=False)
         pool = ThreadPoolExecutor(n_workers)
-        outcomes: Iterator[tuple[Part, Callable[[], list[str]]]]
+        outcomes: Iterator[tuple[Shard, Callable[[], list[str]]]]
         try:
             if n_workers == 1:  # in this thread, which signals reach
                 outcomes = ((part, partial(step, part, n_threads)) for part in parts)
@@ -160,7 +160,7 @@ class _FolderRun:
             pool.shutdown(cancel_futures=True)
             bar.close()
 
-    def _note(self, part: Part, outcome: Callable[[], list[str]]) -> None:
+    def _note(self, part: Shard, outcome: Callable[[], list[str]]) -> None:
         try:
             notes = outcome()
         except (ValueError, OSError) as error:
@@ -174,13 +174,13 @@ class _FolderRun:
             if part.name in self.faults:
                 say(f"Skipped {self.faults[part.name]}")
 
-    def _rank(self, part: Part, n_threads: int) -> list[str]:
+    def _rank(self, part: Shard, n_threads: int) -> list[str]:
         run = self._run(part, n_threads, None)
         write_values(run, self._of, part.kept_file("values"))
         part.record(_RANKED, part.kept_file("values"), {})
         return []
 
-    def _write(self, selections: dict[str, Selection], part: Part, n_threads: int) -> list[str]:
+    def _write(self, selections: dict[str, Selection], part: Shard, n_threads: int) -> list[str]:
         arguments = self._arguments
         run = self._run(part, n_threads, selections.get(part.name))
         file = run.documents.file
@@ -195,7 +195,7 @@ class _FolderRun:
         part.record(_WRITTEN, part.output, record)
         return file.told.repairs + written.notes
 
-    def _run(self, part: Part, n_threads: int, selection: Selection | None) -> PredictionRun:
+    def _run(self, part: Shard, n_threads: int, selection: Selection | None) -> PredictionRun:
         def select(blocks: Iterator[Block]) -> Iterator[Block]:
             for block in blocks if selection is None else selection(blocks):
                 if self._is_stopping.is_set():
@@ -212,7 +212,7 @@ class _FolderRun:
         return PredictionRun(model, documents, highlights=False, overlaps=n_threads > 1, has_bar=False)
 
 
-def _is_written(part: Part, selection: Selection | None) -> bool:
+def _is_written(part: Shard, selection: Selection | None) -> bool:
     """The number of a part's best rows settles which they are, whatever the threshold was."""
     record = part.recall(_WRITTEN, part.output)
     return record is not None and (selection is None or record["n_rows"] == selection.n_kept)

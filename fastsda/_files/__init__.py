@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from fastsda._files.reading.grouping import Grouping
     from fastsda._files.reading.table import Block, Cells, flattened
     from fastsda._files.reading.tally import LabelTally
-    from fastsda._files.writing.folder import OutputFolder, Part
+    from fastsda._files.writing.folder import OutputFolder, Shard
     from fastsda._files.writing.formats import Format, format_of_part
     from fastsda._files.writing.output import Output, Results, check_output
     from fastsda._files.writing.overlap import Protected, WholeFolder, check_standard_output
@@ -36,7 +36,6 @@ __all__ = [
     "NoRowsError",
     "Output",
     "OutputFolder",
-    "Part",
     "Protected",
     "Reading",
     "Results",
@@ -44,6 +43,7 @@ __all__ = [
     "Reviews",
     "Row",
     "ScoreReader",
+    "Shard",
     "Spelt",
     "WholeFolder",
     "as_arrow",
@@ -72,7 +72,7 @@ _HOMES = {
     "reading.grouping": ["Grouping"],
     "reading.table": ["Block", "Cells", "flattened"],
     "reading.tally": ["LabelTally"],
-    "writing.folder": ["OutputFolder", "Part"],
+    "writing.folder": ["OutputFolder", "Shard"],
     "writing.formats": ["Format", "format_of_part"],
     "writing.output": ["Output", "Results", "check_output"],
     "writing.overlap": ["Protected", "WholeFolder", "check_standard_output"],

@@ -17,16 +17,16 @@ from fastsda._utils.types import Sparse
 REBALANCING = 0.2  # the pseudo-labels' shares go this far back to the source's, so that every class is taught
 
 
-class Schedule(NamedTuple):
+class Rounds(NamedTuple):
     n_rounds: int
     pseudo_label_scale: float  # the logit of a pseudo-label, in standard deviations of the scores
     max_target_weight: float  # of the whole target, against the whole source
 
 
-FOR_CLASSES = Schedule(n_rounds=4, pseudo_label_scale=2.3, max_target_weight=2)
+FOR_CLASSES = Rounds(n_rounds=4, pseudo_label_scale=2.3, max_target_weight=2)
 
 #: Numbers have no gap to push the rows out of, and bold pseudo-labels would spoil their order.
-FOR_NUMBERS = Schedule(n_rounds=2, pseudo_label_scale=1, max_target_weight=0.3)
+FOR_NUMBERS = Rounds(n_rounds=2, pseudo_label_scale=1, max_target_weight=0.3)
 
 #: From every row's soft labels and weight, to a new head and its scores for the rows.
 Refit: TypeAlias = Callable[[np.ndarray, np.ndarray], tuple[Head, np.ndarray]]

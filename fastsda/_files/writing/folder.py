@@ -24,7 +24,7 @@ _SETTINGS = "settings.json"
 
 
 @dataclass(frozen=True)
-class Part:
+class Shard:
     """`name` is relative to both folders. `stamp` is that of the input when this run began."""
 
     name: str
@@ -67,7 +67,7 @@ class OutputFolder:
             raise NotADirectoryError(errno.ENOTDIR, "The output must be a folder, not a file", path)
         root, names = _find_inputs(given)
         self.parts = [
-            Part(name, root / name, self._path / name, _stamp(root / name), self._records) for name in names
+            Shard(name, root / name, self._path / name, _stamp(root / name), self._records) for name in names
         ]
         refuse_folder(self._path, [part.output for part in self.parts], [given, *protected])
 
