@@ -8,6 +8,7 @@ from fastsda._model.link import Identity, Link, Sigmoid, Softmax
 from fastsda._model.logits import (
     as_scores,
     by_class,
+    centred_rows,
     logit,
     margins_of,
     mean_probabilities,
@@ -45,6 +46,7 @@ __all__ = [
     "as_scores",
     "best_thresholds",
     "by_class",
+    "centred_rows",
     "logit",
     "margins_of",
     "mean_probabilities",

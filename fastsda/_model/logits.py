@@ -16,6 +16,12 @@ def as_scores(logits: np.ndarray) -> np.ndarray:
     return logits if logits.shape[-1] > 2 else logits[..., 1:] - logits[..., :1]
 
 
+def centred_rows(scores: np.ndarray) -> np.ndarray:
+    """A column for each class, without what a row's classes share, which decides nothing."""
+    scores = by_class(scores)
+    return scores - scores.mean(axis=-1, keepdims=True)
+
+
 def predicted_classes(scores: np.ndarray) -> np.ndarray:
     return (scores[:, 0] > 0).astype(np.intp) if scores.shape[1] == 1 else scores.argmax(axis=1)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastsda._linear import HeldOut
-from fastsda._model import as_scores, by_class, mean_probabilities, offsets_for_shares, softmax
+from fastsda._model import as_scores, centred_rows, mean_probabilities, offsets_for_shares, softmax
 from fastsda._utils.types import Sparse
 
 #: About how far a change of domain alone seems to move the shares. A smaller change cannot be told from it.
@@ -69,7 +69,7 @@ def without_domain_shift(
     logits: np.ndarray, shares: np.ndarray, held_out: HeldOut | None, anchors: Anchors | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The logits as they would be if only the class shares had changed, and a first guess at that change."""
-    target = _centred_rows(logits)
+    target = centred_rows(logits)
     mean = target.mean(axis=0)
     spread = np.sqrt(target.var(axis=0).sum() / (1 - shares @ shares)) + 1e-9
     if held_out is None:
@@ -80,7 +80,7 @@ def without_domain_shift(
         change = _shrunk(change, np.hypot(DOMAIN_NOISE, noise))
         return as_scores(target - mean + separation * change), change
 
-    source = _centred_rows(held_out.scores)
+    source = centred_rows(held_out.scores)
     usual = np.average(source, axis=0, weights=held_out.weights)
     separation, noise = _regression(source - usual, held_out.labels - shares, held_out.weights)
     stretch = max(noise / spread, 1)  # in a far domain, all scores shrink
@@ -110,7 +110,7 @@ def find_anchors(
     A common term has no larger vote than another, so that a few words of the domain cannot sway the result
     as they sway the mean score.
     """
-    term_weights = _centred_rows(term_weights)
+    term_weights = centred_rows(term_weights)
     in_source = row_weights @ terms[: len(labels)] / row_weights.sum()
     in_target = terms[len(labels) :].mean(axis=0)
     votes = np.maximum(term_weights, 0) ** _ANCHOR_POWER / (in_source + in_target + _RARE_USE)[:, None]
@@ -133,9 +133,3 @@ def _regression(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> 
 def _shrunk(change: np.ndarray, noise: float) -> np.ndarray:
     """James-Stein shrinkage."""
     return change * (1 - noise**2 / max(change @ change, noise**2, 1e-24))
-
-
-def _centred_rows(scores: np.ndarray) -> np.ndarray:
-    """A column for each class, without what a row's classes share, which decides nothing."""
-    scores = by_class(scores)
-    return scores - scores.mean(axis=1, keepdims=True)

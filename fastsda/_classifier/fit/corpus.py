@@ -79,6 +79,11 @@ class Corpus:
         frequency[self.vector_only_columns] = 0
         return frequency
 
+    def copy_groups(self, rows: np.ndarray) -> np.ndarray:
+        """A number for each of these rows, which equal documents share."""
+        documents = self.documents if isinstance(self.documents, list | Texts) else self.matrix
+        return duplicate_groups(take_documents(documents, rows))
+
 
 def read_corpus(
     config: FitConfig,
@@ -141,8 +146,7 @@ def with_few_copies(corpus: Corpus) -> Corpus:
     rows = corpus.target_rows
     if not corpus.is_bag or len(rows) == 0:
         return corpus
-    documents = corpus.documents if isinstance(corpus.documents, list | Texts) else corpus.matrix
-    groups = duplicate_groups(take_documents(documents, rows))
+    groups = corpus.copy_groups(rows)
     order = np.argsort(groups, kind="stable")
     n_earlier = np.arange(len(rows)) - np.searchsorted(groups[order], groups[order])
     is_kept = n_earlier < max(1, _MAX_SHARE_OF_COPIES * (groups.max() + 1))

@@ -8,10 +8,8 @@ from fastsda._classifier.fit.corpus import Corpus, document_frequency
 from fastsda._classifier.fit.source import MIN_ROWS_A_CLASS, Source, is_stray
 from fastsda._classifier.fit.task import MIN_TARGET_ROWS_A_CLASS
 from fastsda._classifier.fit.training import Trained
-from fastsda._input.documents import take_documents
 from fastsda._input.matrix import as_sparse
-from fastsda._kernels.texts import Texts
-from fastsda._linear import MIN_SKILL, duplicate_groups
+from fastsda._linear import MIN_SKILL
 from fastsda._model import Diagnostic, Link, softmax
 from fastsda._pretrained import BLENDED, DROPPED
 from fastsda._utils.types import Sparse
@@ -158,8 +156,7 @@ def about_target(corpus: Corpus, rows: np.ndarray) -> Iterator[Diagnostic]:
                 "Check it, and use labelled documents that are more like it, or a pretrained model that "
                 "knows both languages. Then check some predictions, since validation on the source cannot.",
             )
-    documents = corpus.documents if isinstance(corpus.documents, list | Texts) else matrix
-    groups = duplicate_groups(take_documents(documents, np.r_[np.arange(n_source), rows]))
+    groups = corpus.copy_groups(np.r_[np.arange(n_source), rows])
     n_distinct = len(np.unique(groups[n_source:]))
     if n_distinct <= len(rows) / 5 and n_distinct < 2 * MIN_TARGET_ROWS_A_CLASS:
         yield Diagnostic(

@@ -11,7 +11,7 @@ from fastsda._classifier.fit.task import Task
 from fastsda._classifier.scoring import Head
 from fastsda._input.matrix import as_sparse
 from fastsda._linear import LinearClassifier
-from fastsda._model import offsets_for_shares, softmax
+from fastsda._model import centred_rows, offsets_for_shares, softmax
 from fastsda._utils.types import Sparse
 
 REBALANCING = 0.2  # the pseudo-labels' shares go this far back to the source's, so that every class is taught
@@ -40,15 +40,15 @@ def self_train(
     `scores` are the target's to begin with, and `shares` are its classes'. Returns the head and its
     scores for the target. `labels` and `weights` are left as the last round had them.
     """
-    schedule = FOR_NUMBERS if task.link.is_numeric else FOR_CLASSES
+    rounds = FOR_NUMBERS if task.link.is_numeric else FOR_CLASSES
     target = slice(task.n_source, None)
     is_free = weights[target] == 0
-    relative_weight = min(1, schedule.max_target_weight * task.n_source / task.n_target)
+    relative_weight = min(1, rounds.max_target_weight * task.n_source / task.n_target)
     weights[target][is_free] = task.weights.mean() * relative_weight
     # One score may stand for two classes.
-    scale = schedule.pseudo_label_scale * task.n_classes / scores.shape[1]
+    scale = rounds.pseudo_label_scale * task.n_classes / scores.shape[1]
     shares = (1 - REBALANCING) * shares + REBALANCING * task.shares
-    for _ in range(schedule.n_rounds):
+    for _ in range(rounds.n_rounds):
         logits = scale * (scores - scores.mean(axis=0)) / spread(scores)
         labels[target][is_free] = softmax(logits + offsets_for_shares(logits, shares))[is_free]
         head, all_scores = refit(labels, weights)
@@ -93,6 +93,6 @@ def naive_bayes_scales(terms: Sparse, labels: np.ndarray) -> np.ndarray:
 
 def spread(scores: np.ndarray) -> float:
     """The standard deviation, pooled over the classes, and never zero."""
-    if scores.shape[1] > 1:  # what all of a row's classes share decides nothing
-        scores = scores - scores.mean(axis=1, keepdims=True)
+    if scores.shape[1] > 1:
+        scores = centred_rows(scores)
     return float(np.sqrt(scores.var(axis=0).mean()) + 1e-3 * np.abs(scores).mean()) or 1.0

@@ -12,7 +12,7 @@ from fastsda._classifier.fit.training import Trained
 from fastsda._input.documents import take_documents
 from fastsda._input.matrix import as_sparse
 from fastsda._input.parameters import is_auto
-from fastsda._linear import assign_folds, duplicate_groups
+from fastsda._linear import assign_folds
 from fastsda._model import Deferral
 from fastsda._pretrained import EmbeddingCache, LinearProbe, Verdict, evaluate_teacher
 from fastsda._shares import Prior, estimate_prior
@@ -75,7 +75,7 @@ def teach(
     # Further rounds seldom help a student. It keeps what the untaught model's own rounds found.
     self_training = not is_auto(config.self_training) and bool(config.self_training)
     inherits = untaught.self_trained and not (self_training or is_foreign)
-    groups = duplicate_groups(target)
+    groups = corpus.copy_groups(corpus.target_rows)
     folds = assign_folds(np.isin(groups, groups[rows]), groups, config.seed)
     self_training = self_training and len(rows) < len(target)
     student = _train_student(
