@@ -103,10 +103,17 @@ def reading_of(arguments: argparse.Namespace, role: str = "") -> Reading:
     )
 
 
-def grouping_of(arguments: argparse.Namespace, file: ReviewFile) -> Grouping | None:
+def grouping_of(arguments: argparse.Namespace, file: ReviewFile) -> list[Grouping]:
+    """One for each --by. The options for dates are the last one's."""
     if (arguments.every and arguments.by is None) or (arguments.dates and not arguments.every):
         raise ValueError("--every needs --by to name the column of dates, and --dates needs both.")
-    return None if arguments.by is None else Grouping(file, arguments.by, arguments.every, arguments.dates)
+    if arguments.by is None:
+        return []
+    *others, last = arguments.by
+    return [
+        *(Grouping(file, name) for name in others),
+        Grouping(file, last, arguments.every, arguments.dates),
+    ]
 
 
 def kept_columns(names: Sequence[str], file: ReviewFile) -> list[str]:

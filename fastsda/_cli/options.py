@@ -142,15 +142,21 @@ def add_decision(parser: "argparse._ActionsContainer", default: str = "as the mo
     parser.add_argument(
         "--decision",
         choices=["likeliest", "balanced"],
-        help=f"likeliest makes the fewest mistakes; balanced finds more of a rare class (default: {default})",
+        help=f"likeliest makes the fewest mistakes; balanced finds more of the rarest class "
+        f"(default: {default})",
     )
 
 
 def add_groups(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("groups and trends", "They need a model with checked rows.")
-    group.add_argument("--by", metavar="COLUMN", help="give the shares for each value of this column")
     group.add_argument(
-        "--every", choices=["day", "week", "month", "quarter", "year"], help="if that column holds dates"
+        "--by",
+        action="append",
+        metavar="COLUMN",
+        help="give the shares for each value of this column; repeat to combine several",
+    )
+    group.add_argument(
+        "--every", choices=["day", "week", "month", "quarter", "year"], help="if the last --by holds dates"
     )
     group.add_argument(
         "--dates", choices=["day-first", "month-first"], help="how to read 03/04/2026, if no date shows it"

@@ -1,7 +1,7 @@
 """Opening a saved model, and its one pass over a file, which scores each row once in bounded memory."""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -98,18 +98,18 @@ class PredictionRun:
         self,
         model: Model,
         documents: DocumentFile,
-        grouping: Grouping | None = None,
+        groupings: Sequence[Grouping] = (),
         *,
         highlights: bool,
         overlaps: bool = False,
         has_bar: bool = True,
     ) -> None:
-        if grouping is not None and model.calibration is None:
+        if groupings and model.calibration is None:
             raise ValueError(NEEDS_CHECKED_ROWS)
         self.model = model
         self.documents = documents
         self.classes = model.classes.tolist()
-        self._grouping = grouping
+        self._groupings = groupings
         self._has_highlights = highlights
         self._has_bar = has_bar and shows_progress()
         self._overlaps = overlaps and is_quick(model) and not documents.file.is_pipe
@@ -126,8 +126,8 @@ class PredictionRun:
         documents = self.documents
         self._prevalence = None if model.calibration is None else model.prevalence_estimator()
         self._groups = self._highlighter = None
-        if self._grouping is not None:
-            self._groups = GroupCollector(self._grouping, quotes=self._has_highlights)
+        if self._groupings:
+            self._groups = GroupCollector(self._groupings, quotes=self._has_highlights)
         if self._has_highlights:
             self._highlighter = Highlighter(model, documents.stack, documents.file.place)
         self._counts = np.zeros(len(self.classes), np.int64)

@@ -57,9 +57,14 @@ def table(rows: Sequence[Sequence[object]], indent: str = "") -> list[str]:
 def tally(values: "Mapping[Label, float]", form: str = ",") -> str:
     """Each label after its count or share. Of very many labels, the commonest."""
     if (n_more := len(values) - _MAX_LABELS) <= 0:
-        return ", ".join(f"{value:{form}} {label!r}" for label, value in values.items())
+        return ", ".join(f"{value:{form}} {_named(label)}" for label, value in values.items())
     commonest = sorted(values.items(), key=lambda item: -item[1])[:_MAX_LABELS]
     return f"{tally(dict(commonest), form)}, and {n_more:,} more labels"
+
+
+def _named(label: "Label") -> str:
+    """A bare number would run into the count before it."""
+    return repr(label) if isinstance(label, str) else f"of class {label!r}"
 
 
 def command(*words: str) -> str:

@@ -1,6 +1,6 @@
 """What a model makes of each group of a file's rows."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -42,13 +42,17 @@ class Breakdown:
 class GroupCollector:
     """Finds each row's group and, with `quotes`, keeps a sample from which to quote the groups' phrases."""
 
-    def __init__(self, grouping: Grouping, *, quotes: bool) -> None:
-        self._grouping = grouping
+    def __init__(self, groupings: Sequence[Grouping], *, quotes: bool) -> None:
+        *self._others, self._grouping = groupings
         self._sample = Reservoir(MAX_TEXTS, seed=0) if quotes else None
 
     def add(self, batch: Batch, favourites: np.ndarray) -> tuple[list[Hashable], np.ndarray]:
         """The batch's groups, and each document's position among them."""
         names, places = self._grouping.of(batch)
+        for other in reversed(self._others):
+            outer, outer_places = other.of(batch)
+            pairs, places = np.unique(outer_places * np.int64(len(names)) + places, return_inverse=True)
+            names = [f"{outer[k // len(names)]}, {names[k % len(names)]}" for k in pairs.tolist()]
         if self._sample is not None:
             self._sample.add_lazily(
                 len(places), lambda k: (batch.document(k)[:_MAX_CHARACTERS], names[places[k]], favourites[k])

@@ -14,8 +14,6 @@ from fastsda._files.reading.file import ReviewFile
 from fastsda._files.reading.labels import MARKS, label_key
 from fastsda._files.reading.notes import shown
 
-_LONGEST_NAME = 200
-
 
 @dataclass
 class Grouping:
@@ -36,7 +34,7 @@ class Grouping:
         cells = [(cell or "").strip() for cell in encoded.dictionary.to_pylist()]
         places = np.frombuffer(encoded.indices.buffers()[1], np.int32, len(encoded))
         if self.period is None:
-            return [cell[:_LONGEST_NAME] or None for cell in cells], places
+            return [cell or None for cell in cells], places
         if len(self._periods) > 100_000:  # counts of seconds are all different
             self._periods.clear()
         new = [cell for cell in cells if cell not in self._periods]
