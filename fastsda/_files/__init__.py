@@ -3,24 +3,21 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from fastsda._files.reading.label_cells import NO_LABEL, Spelt
-from fastsda._files.reading.labels import MARKS, Label, blank_marks, label_key
+from fastsda._files.reading.labels import MARKS, NO_LABEL, Label, Spelt, blank_marks, label_key
 from fastsda._files.reading.notes import NoRowsError, counted, listed, shown
 from fastsda._files.reading.options import Reading
 from fastsda._files.reading.reviews import Reviews, collect, count_labels, read_reviews
-from fastsda._files.reading.scores import ScoreReader
 
 if TYPE_CHECKING:
     from fastsda._files.arrays import as_arrow, bytes_of, from_bytes, strings
-    from fastsda._files.reading.batch import Batch, Documents, Row
     from fastsda._files.reading.file import ReviewFile
     from fastsda._files.reading.grouping import Grouping
-    from fastsda._files.reading.table import Block, Cells, flattened
-    from fastsda._files.reading.tally import LabelTally
+    from fastsda._files.reading.table import Batch, Block, Cells, Documents, flattened
+    from fastsda._files.reading.tally import LabelTally, ScoreReader
     from fastsda._files.writing.folder import OutputFolder, Shard
     from fastsda._files.writing.formats import Format, format_of_part
     from fastsda._files.writing.output import Output, Results, check_output
-    from fastsda._files.writing.overlap import Protected, WholeFolder, check_standard_output
+    from fastsda._files.writing.protection import Protected, WholeFolder, check_standard_output
 
 __all__ = [
     "MARKS",
@@ -41,7 +38,6 @@ __all__ = [
     "Results",
     "ReviewFile",
     "Reviews",
-    "Row",
     "ScoreReader",
     "Shard",
     "Spelt",
@@ -67,15 +63,14 @@ __all__ = [
 # These names load on first use, so that only a program that reads a file imports pyarrow.
 _HOMES = {
     "arrays": ["as_arrow", "bytes_of", "from_bytes", "strings"],
-    "reading.batch": ["Batch", "Documents", "Row"],
     "reading.file": ["ReviewFile"],
     "reading.grouping": ["Grouping"],
-    "reading.table": ["Block", "Cells", "flattened"],
-    "reading.tally": ["LabelTally"],
+    "reading.table": ["Batch", "Block", "Cells", "Documents", "flattened"],
+    "reading.tally": ["LabelTally", "ScoreReader"],
     "writing.folder": ["OutputFolder", "Shard"],
     "writing.formats": ["Format", "format_of_part"],
     "writing.output": ["Output", "Results", "check_output"],
-    "writing.overlap": ["Protected", "WholeFolder", "check_standard_output"],
+    "writing.protection": ["Protected", "WholeFolder", "check_standard_output"],
 }
 
 

@@ -10,8 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from cli_support import fastsda, folder, original_folder, plain_reviews, read_csv, write_csv  # noqa: F401
-
-from fastsda._files import ReviewFile
+from file_support import ReviewFile
 
 pytestmark = pytest.mark.usefixtures("folder")
 

@@ -17,11 +17,12 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from file_support import ReviewFile
 from models.make import FOLDER
 from support import run_python
 
 from fastsda import load
-from fastsda._files import Output, ReviewFile
+from fastsda._files import Output
 from fastsda._persistence.container import read_arrays, write_arrays
 from fastsda.datasets import read_reviews
 

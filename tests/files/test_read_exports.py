@@ -5,8 +5,9 @@ import io
 import json
 
 import pytest
+from file_support import ReviewFile
 
-from fastsda._files import ReviewFile, read_reviews
+from fastsda._files import read_reviews
 
 GOOD, BAD, OTHER = "A fine pan, and cheap", "It broke at once", "Nobody labelled this one"
 

@@ -9,9 +9,10 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 import pytest
+from file_support import ReviewFile
 from scipy.sparse import csr_array
 
-from fastsda._files import ReviewFile, read_reviews
+from fastsda._files import read_reviews
 from fastsda._files.reading import limits
 
 TEXTS = ["A lovely café", "Dull, and\ntoo long"]

@@ -3,8 +3,9 @@
 import csv
 
 import pytest
+from file_support import ReviewFile
 
-from fastsda._files import ReviewFile, read_reviews
+from fastsda._files import read_reviews
 
 TEXTS = ["A lovely book that I read twice", "Dull and far too long for me"]
 

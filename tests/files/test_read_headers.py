@@ -4,8 +4,9 @@ import csv
 
 import openpyxl
 import pytest
+from file_support import ReviewFile
 
-from fastsda._files import ReviewFile, read_reviews
+from fastsda._files import read_reviews
 
 TEXTS = [
     f"The {thing} was {word} on that day" for thing in ("lamp", "desk", "rug") for word in ("poor", "fine")

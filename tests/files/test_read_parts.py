@@ -6,8 +6,9 @@ import json
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from file_support import ReviewFile
 
-from fastsda._files import ReviewFile, read_reviews
+from fastsda._files import read_reviews
 
 GOOD, BAD = "A fine pan and cheap", "It broke at once"
 TABLE = pa.table({"text": [GOOD, BAD], "label": ["pos", "neg"]})

@@ -6,8 +6,9 @@ import zipfile
 
 import openpyxl
 import pytest
+from file_support import ReviewFile
 
-from fastsda._files import Block, Output, ReviewFile, read_reviews
+from fastsda._files import Block, Output, read_reviews
 
 TEXTS = [
     f"The {thing} was {word} on that day" for thing in ("lamp", "desk", "rug") for word in ("poor", "fine")

@@ -9,9 +9,10 @@ from itertools import chain, repeat
 import numpy as np
 import pyarrow as pa
 import pytest
+from file_support import ReviewFile
 from support import run_python
 
-from fastsda._files import LabelTally, ReviewFile, collect, read_reviews
+from fastsda._files import LabelTally, collect, read_reviews
 
 TEXT = b"some plain words " * 70
 

@@ -8,10 +8,11 @@ import zipfile
 
 import openpyxl
 import pytest
+from file_support import ReviewFile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fastsda._files import ReviewFile, read_reviews
+from fastsda._files import read_reviews
 
 TEXTS = ["A lovely book, read twice", 'The "best" café; avoid it', "Broke on day two.\nNever again", "Fine"]
 LABELS = ["positive", "negative", "negative", "positive"]

@@ -9,8 +9,9 @@ from random import Random
 
 import pandas as pd
 import pytest
+from file_support import ReviewFile
 
-from fastsda._files import Block, Output, ReviewFile
+from fastsda._files import Block, Output
 
 ROUNDS = int(os.environ.get("FASTSDA_FUZZ_ROUNDS", "25"))
 

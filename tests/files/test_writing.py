@@ -10,10 +10,11 @@ import numpy as np
 import openpyxl
 import pyarrow as pa
 import pytest
+from file_support import ReviewFile
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastsda._files import Block, Output, ReviewFile
+from fastsda._files import Block, Output
 from fastsda._files.writing.text import delimited_lines
 
 CSV = 'id,text\n007,"Good, ""very""\ncafé"\nx2,\nx3,"Bad\rone"\n'

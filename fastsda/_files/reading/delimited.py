@@ -14,8 +14,7 @@ import pyarrow.csv
 
 from fastsda._files.arrays import TEXT, as_mask, count_in, strings
 from fastsda._files.reading.dialect import HIDDEN_CR, Dialect
-from fastsda._files.reading.grid import Grid, Record, padded
-from fastsda._files.reading.header import count_filled
+from fastsda._files.reading.header import Grid, Record, count_filled, padded
 from fastsda._files.reading.limits import MAX_FIELD_CHARS
 from fastsda._files.reading.notes import counted, listed
 from fastsda._files.reading.options import NONE, SEPARATORS

@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import chain, compress
+from itertools import compress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -16,21 +16,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastsda._files.arrays import as_arrow, as_mask, bytes_of, strings
-from fastsda._files.reading import counts
-from fastsda._files.reading.batch import Batch, Documents, Row
+from fastsda._files.reading import corpora
 from fastsda._files.reading.columnar import class_names
 from fastsda._files.reading.columns import Columns
 from fastsda._files.reading.exports import find_export
-from fastsda._files.reading.folder import read_folder
+from fastsda._files.reading.folders import Parts, find_parts, is_pattern, read_folder
 from fastsda._files.reading.formats import read_table
-from fastsda._files.reading.label_cells import Spelt, spelt, ticked
-from fastsda._files.reading.labels import label_key
+from fastsda._files.reading.labels import Spelt, label_key, spelt, ticked
 from fastsda._files.reading.limits import MAX_FIELD_CHARS, SAMPLE_ROWS, check_field
 from fastsda._files.reading.notes import NoRowsError, Notes, listed, shown
 from fastsda._files.reading.options import NONE, Reading
-from fastsda._files.reading.parts import Parts, find_parts, is_pattern
 from fastsda._files.reading.source import Pipe, first_rows, open_source
-from fastsda._files.reading.table import Block, Cells, ParsedTable, is_blank, names_in
+from fastsda._files.reading.table import Batch, Block, Cells, Documents, ParsedTable, is_blank, names_in
 
 _MAX_ROWS = 2**16  # of a batch
 
@@ -41,7 +38,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 class ReviewFile:
     """A file, a folder or a pattern, whose format and columns have been settled from its first rows.
 
-    Iterate over it for rows, or over `batches`. A path can be read many times, a stream once. A fault
+    Iterate over its `batches`. A path can be read many times, a stream once. A fault
     in the file raises ValueError, with the file's name and the line. `options` are fields of `reading`.
     Unless `fixed_columns`, later rows may have cells that `columns` lacks, as in JSON.
     """
@@ -72,7 +69,7 @@ class ReviewFile:
             self.told.guesses.insert(0, f"Read as {table.format}{f', from {export.tool}' if export else ''}.")
             self.text_columns: list[str] = []
             self.tick_columns: list[str] = []  # One for each label, with a 0 or a 1.
-            self.label_column = counts.LABEL if self.reading.labelled and table.kind != "text" else None
+            self.label_column = corpora.LABEL if self.reading.labelled and table.kind != "text" else None
             if table.kind == "text":
                 self._choose_columns(sample)
             elif self.reading.text or self.reading.label:
@@ -105,9 +102,6 @@ class ReviewFile:
         """What reads another part of the same table as this one was read."""
         return replace(self.reading, text=self.text_columns, is_part=True, **self._table.options)
 
-    def __iter__(self) -> Iterator[Row]:
-        return chain.from_iterable(batch.rows() for batch in self.batches())
-
     def batches(
         self,
         size: int | None = None,
@@ -131,7 +125,7 @@ class ReviewFile:
 
     def stack(self, documents: list[Any], n_features: int | None = None) -> Documents:
         """Make documents into an estimator's input. A matrix is cut or padded to `n_features` columns."""
-        return counts.to_matrix(documents, n_features) if self.kind == "matrix" else documents
+        return corpora.to_matrix(documents, n_features) if self.kind == "matrix" else documents
 
     def column_named(self, name: str, option: str) -> str:
         with self.naming_errors():
@@ -210,8 +204,8 @@ class ReviewFile:
         if self.kind == "text":
             documents, is_found = self._texts(block)
         else:
-            parse = counts.parse_features if self.kind == "matrix" else counts.parse_terms
-            documents = list(map(parse, block.column(counts.COUNTS), map(self.place, block.numbers)))
+            parse = corpora.parse_features if self.kind == "matrix" else corpora.parse_terms
+            documents = list(map(parse, block.column(corpora.COUNTS), map(self.place, block.numbers)))
             is_found = np.array([document is not None for document in documents])
         if block.headings and block.numbers[0] <= max(block.headings):
             is_found &= [number not in block.headings for number in block.numbers]

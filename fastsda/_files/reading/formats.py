@@ -3,16 +3,23 @@
 import re
 
 from fastsda._files.reading.columnar import read_arrow_file, read_arrow_stream, read_parquet
-from fastsda._files.reading.counts import is_svmlight, is_terms, read_svmlight, read_terms
+from fastsda._files.reading.corpora import (
+    TAGGED,
+    is_fasttext,
+    is_svmlight,
+    is_terms,
+    read_fasttext,
+    read_labelled_lines,
+    read_svmlight,
+    read_tagged,
+    read_terms,
+)
 from fastsda._files.reading.delimited import read_delimited
 from fastsda._files.reading.dialect import Dialect, guess_dialect
-from fastsda._files.reading.json_lines import read_json_lines
-from fastsda._files.reading.json_records import is_json, is_json_lines, read_json
-from fastsda._files.reading.labelled_lines import is_fasttext, read_fasttext, read_labelled_lines
+from fastsda._files.reading.json_rows import is_json, is_json_lines, read_json, read_json_lines
 from fastsda._files.reading.options import NONE
 from fastsda._files.reading.source import ByteSource
 from fastsda._files.reading.table import ParsedTable
-from fastsda._files.reading.tagged import TAGGED, read_tagged
 from fastsda._files.reading.text import Text
 from fastsda._files.reading.workbook import read_workbook
 

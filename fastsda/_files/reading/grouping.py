@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastsda._files.arrays import as_arrow, strings
-from fastsda._files.reading.batch import Batch
 from fastsda._files.reading.dates import orders_shown, period_of, without_times
 from fastsda._files.reading.file import ReviewFile
 from fastsda._files.reading.labels import MARKS, label_key
 from fastsda._files.reading.notes import shown
+from fastsda._files.reading.table import Batch
 
 
 @dataclass

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from fastsda._files.reading.label_cells import Spelt
-from fastsda._files.reading.labels import Label
+from fastsda._files.reading.labels import Label, Spelt
 from fastsda._files.reading.notes import counted, shown
 from fastsda._input.checked_labels import UNNAMED
 

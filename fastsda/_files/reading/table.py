@@ -1,21 +1,28 @@
-"""The one shape to which every format is reduced."""
+"""The one shape to which every format is reduced: blocks of rows, and then batches of documents."""
 
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count, islice
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from fastsda._files.arrays import TEXT, as_arrow
+from fastsda._files.reading.labels import Spelt
 from fastsda._files.reading.limits import SAMPLE_ROWS, check_columns
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 Cells = dict[str, Any]
 T = TypeVar("T")
 
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
+
+#: Texts, ``{term: count}`` mappings, or the rows of a matrix.
+Documents: TypeAlias = "list[Any] | pa.Array | csr_array"
 
 
 @dataclass(frozen=True)
@@ -181,3 +188,44 @@ def names_in(rows: Iterable[Iterable[str]]) -> list[str]:
 
 def is_blank(cell: Any) -> bool:
     return cell is None or (isinstance(cell, str) and (not cell or cell.isspace()))
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Only the rows at `positions` have a document. `found` has those, and `X` has them for an estimator.
+
+    Texts stay in Arrow's buffers. The methods that take a `k` make Python objects of the kth document.
+    """
+
+    block: Block
+    labels: list[Spelt]
+    positions: np.ndarray
+    found: pa.Array | list[Any]
+    X: Documents
+
+    def __len__(self) -> int:
+        return len(self.block.numbers)
+
+    @property
+    def labels_of_documents(self) -> list[Spelt]:
+        return list(map(self.labels.__getitem__, self.positions.tolist()))
+
+    def documents(self) -> list[Any]:
+        return self.found if isinstance(self.found, list) else self.found.to_pylist()
+
+    def document(self, k: int) -> Any:
+        return self.found[k] if isinstance(self.found, list) else self.found[k].as_py()
+
+    def number(self, k: int) -> int:
+        return self.block.numbers[self.positions[k]]
+
+    def cells(self, k: int) -> Cells:
+        return self.block[self.positions[k] : self.positions[k] + 1].rows()[0]
+
+    def spread(self, values: np.ndarray) -> pa.Array:
+        """Make a column of a number for each document. A row without one gets a null."""
+        column = np.zeros(len(self), values.dtype)
+        valid = np.zeros(len(self), bool)
+        column[self.positions] = values
+        valid[self.positions] = True
+        return as_arrow(column, valid)

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from fastsda._files.reading.grid import sheet_table
-from fastsda._files.reading.header import find_known_header
+from fastsda._files.reading.header import find_known_header, sheet_table
 from fastsda._files.reading.limits import SAMPLE_ROWS
 from fastsda._files.reading.notes import listed, shown
 from fastsda._files.reading.source import ByteSource, naming_damage

@@ -14,9 +14,9 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from fastsda._files.reading.folders import find_parts, is_pattern
 from fastsda._files.reading.notes import listed
-from fastsda._files.reading.parts import find_parts, is_pattern
-from fastsda._files.writing.overlap import Protected, refuse_folder
+from fastsda._files.writing.protection import Protected, refuse_folder
 from fastsda._utils.atomic import atomic_write, remove_drafts
 
 _RECORDS = ".fastsda"

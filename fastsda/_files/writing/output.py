@@ -14,13 +14,17 @@ from typing import IO, Any
 import pyarrow as pa
 
 from fastsda._files.arrays import bytes_of, strings
-from fastsda._files.reading.json_lines import JsonBlock
+from fastsda._files.reading.json_rows import JsonBlock
 from fastsda._files.reading.notes import counted
 from fastsda._files.reading.table import Block, free_name, names_in
 from fastsda._files.writing.columnar import find_schema, write_columnar
 from fastsda._files.writing.formats import Format, compressing, format_of_name
-from fastsda._files.writing.overlap import Protected, check_standard_output, refuse_inputs
-from fastsda._files.writing.taken import write_unless_taken
+from fastsda._files.writing.protection import (
+    Protected,
+    check_standard_output,
+    refuse_inputs,
+    write_unless_taken,
+)
 from fastsda._files.writing.text import (
     FormulaGuard,
     delimited_lines,

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastsda._files.arrays import TEXT, as_arrow, as_mask, bytes_of, constant, count_in, strings
-from fastsda._files.reading.json_records import as_json
+from fastsda._files.reading.json_rows import as_json
 from fastsda._files.reading.table import Block
 
 Guard = Callable[[pa.Array], np.ndarray]

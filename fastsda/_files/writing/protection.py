@@ -1,16 +1,22 @@
-"""Whether an output would change what a command reads, under any name."""
+"""What an output must not replace: an input under any name, or a file that a person has typed in."""
 
 import fnmatch
+import io
 import os
 import stat
 import sys
+import zipfile
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any, BinaryIO, TypeAlias
 
-from fastsda._files.reading.folder import folders_of_documents
-from fastsda._files.reading.parts import find_parts, is_pattern
+from fastsda._files.reading.folders import find_parts, folders_of_documents, is_pattern
+from fastsda._files.reading.source import ZIP_MAGIC
+from fastsda._utils.atomic import atomic_write
+
+_TIME_OF_WRITING = "docProps/core.xml"
 
 
 @dataclass(frozen=True)
@@ -120,3 +126,36 @@ def _regular_file(file: Path | IO[Any]) -> os.stat_result | None:
     except OSError:  # It does not exist, or is a stream in memory.
         return None
     return status if stat.S_ISREG(status.st_mode) else None
+
+
+@contextmanager
+def write_unless_taken(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """As `atomic_write`, but a file with contents is left alone, and is an error if they differ.
+
+    The file is not searched for labels, since those may be typed anywhere and saved in any form.
+    """
+    if not (os.path.isfile(path) and os.path.getsize(path)):
+        with atomic_write(path) as stream:
+            yield stream
+        return
+    yield (draft := io.BytesIO())
+    if not _holds(Path(path), draft.getvalue()):
+        raise ValueError(
+            f"{os.fspath(path)} exists with other contents, and may hold your labels. Give the output "
+            "another name, or delete that file."
+        )
+
+
+def _holds(path: Path, contents: bytes) -> bool:
+    if not contents.startswith(ZIP_MAGIC):
+        return path.stat().st_size == len(contents) and path.read_bytes() == contents
+    try:  # A workbook records when it was written, so no two have the same bytes.
+        return _parts(path) == _parts(io.BytesIO(contents))
+    except zipfile.BadZipFile:
+        return False
+
+
+def _parts(workbook: Path | BinaryIO) -> list[tuple[str, int, int]]:
+    with zipfile.ZipFile(workbook) as archive:
+        parts = archive.infolist()
+    return [(part.filename, part.file_size, part.CRC) for part in parts if part.filename != _TIME_OF_WRITING]
