@@ -60,24 +60,15 @@ class CachedVectors(EmbeddedVectors):
         # The name counts too, since it can decide the prefix.
         folder = home / "vectors" / _digest(f"{_VERSION} {Path(self._given).name} {revision}").hex()
         words = list(dict.fromkeys([*words, *self._common_words(folder)[:n_common]]))
-        digests = np.array(list(map(_digest, words)), "S16")
         files = sorted(folder.glob("*.npy"))
-        tables = [table for table in map(_read, files) if table is not None]
-
-        found: dict[str, np.ndarray] = {}
-        for table in tables:
-            places = np.searchsorted(table["digest"], digests).clip(max=len(table) - 1)
-            rows = np.flatnonzero(table["digest"][places] == digests)
-            found |= zip([words[row] for row in rows.tolist()], table["vector"][places[rows]], strict=True)
+        found = _look_up(words, files)
         if new := [word for word in words if word not in found]:
             table = self._new_table(new)
             found |= zip(new, table["vector"], strict=True)
-            new_file = folder / f"{uuid4().hex}.npy"
-            if len(files) < _MAX_FILES:
-                _keep(new_file, _sorted([table]))
-            elif _keep(new_file, _sorted([table, *tables])):
-                for file in files:
-                    with suppress(OSError):  # another process may have merged it too
+            merged = files if len(files) >= _MAX_FILES else []
+            if _keep(folder / f"{uuid4().hex}.npy", _sorted([table, *_tables(merged)])):
+                for file in merged:  # none is mapped by now, or Windows would not delete it
+                    with suppress(OSError):  # another process may have merged it too, or be reading it
                         file.unlink()
         return {word: found[word] for word in words}
 
@@ -99,6 +90,20 @@ class CachedVectors(EmbeddedVectors):
 
 def _digest(word: str) -> bytes:
     return hashlib.blake2b(word.encode(errors="surrogatepass"), digest_size=16).digest()
+
+
+def _look_up(words: list[str], files: list[Path]) -> dict[str, np.ndarray]:
+    digests = np.array(list(map(_digest, words)), "S16")
+    found: dict[str, np.ndarray] = {}
+    for table in _tables(files):
+        places = np.searchsorted(table["digest"], digests).clip(max=len(table) - 1)
+        rows = np.flatnonzero(table["digest"][places] == digests)
+        found |= zip([words[row] for row in rows.tolist()], table["vector"][places[rows]], strict=True)
+    return found
+
+
+def _tables(files: list[Path]) -> list[np.ndarray]:
+    return [table for table in map(_read, files) if table is not None]
 
 
 def _read(file: Path) -> np.ndarray | None:
