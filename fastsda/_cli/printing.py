@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 #: What a terminal would obey and not show: control characters, and changes of the writing's direction.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+#: What cmd.exe or PowerShell obeys even within double quotes. No escape suits both.
+_UNQUOTABLE_ON_WINDOWS = re.compile(f'["$`\u201c-\u201e]|%(?=.*%)|{_CONTROL.pattern}', re.DOTALL)
 _MAX_LABELS = 30
 
 
@@ -69,7 +71,7 @@ def _named(label: "Label") -> str:
 
 def command(*words: str) -> str:
     """A line that a shell splits into just these words, whatever they hold."""
-    return " ".join(map(_quoted, ["fastsda", *words]))
+    return " ".join(map(_quoted_for_windows if os.name == "nt" else _quoted, ["fastsda", *words]))
 
 
 def as_path(name: str) -> str:
@@ -88,6 +90,14 @@ def _quoted(word: str) -> str:
         return shlex.quote(word)
     # Dollar quotes let each byte be written as an escape.
     return "$'" + "".join(chr(b) if bytes([b]).isalnum() else f"\\x{b:02x}" for b in os.fsencode(word)) + "'"
+
+
+def _quoted_for_windows(word: str) -> str:
+    """A character that cannot be quoted is shown as a question mark, for the user to put back."""
+    if re.fullmatch(r"[\w./\\:+-]+", word) and not re.match("-.*[.:]", word):  # PowerShell splits "-a.b"
+        return word
+    closing_backslashes = word[len(word.rstrip("\\")) :]  # doubled, or the last would escape the quote
+    return f'"{_UNQUOTABLE_ON_WINDOWS.sub("?", word)}{closing_backslashes}"'
 
 
 def harmless(text: str) -> str:
