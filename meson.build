@@ -9,6 +9,10 @@ project(
 
 py = import('python').find_installation(pure: false)
 
+if meson.get_compiler('c').get_id() == 'msvc'
+  add_project_arguments('/volatile:ms', language: 'c')  # see pool/atomics.h
+endif
+
 subdir('fastsda/_kernels')
 
 install_subdir(

@@ -10,8 +10,8 @@ from harness import accuracies, all_rows, amazon4, main, mtl16, seconds
 from sklearn.feature_extraction.text import CountVectorizer
 
 from fastsda import MSDA, SDA
-from fastsda._backends.cpu.threads import usable_threads
 from fastsda._kernels import grid, int8
+from fastsda._kernels.cores import kernel_threads
 from fastsda.datasets import Domain
 
 PRECISIONS = ("full", "fast")
@@ -22,7 +22,7 @@ def product() -> None:
     """Bytes times packed 5,000 by 5,000 weights, to float32, best of 5."""
     import torch
 
-    rng, n_threads = np.random.default_rng(0), usable_threads(None)
+    rng, n_threads = np.random.default_rng(0), kernel_threads(None)
     weights = rng.integers(-63, 64, (WIDTH, WIDTH), dtype=np.int8)
     floats, ones = weights.astype(np.float32), np.ones(WIDTH, np.float32)
     ours = int8.Weights(floats, ones, n_threads=n_threads)

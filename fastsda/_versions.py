@@ -5,8 +5,8 @@ from importlib.metadata import PackageNotFoundError, version
 
 from threadpoolctl import threadpool_info
 
-from fastsda._backends.cpu.threads import usable_threads
 from fastsda._kernels import dense, machine  # noqa: F401 (dense loads the BLAS that is reported)
+from fastsda._kernels.cores import kernel_threads
 
 
 def show_versions() -> None:
@@ -33,12 +33,10 @@ def show_versions() -> None:
             continue
     facts["instruction set"] = machine.instruction_set()
     facts["fast precision"] = _fast_precision()
-    facts["threads"] = f"{usable_threads(None)}, {'with' if machine.has_openmp else 'without'} OpenMP"
-    facts["BLAS"] = ", ".join(
-        f"{pool['internal_api']} {pool['version']}"
-        for pool in threadpool_info()
-        if pool["user_api"] == "blas"
-    )
+    facts["threads"] = str(kernel_threads(None))
+    pools = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
+    libraries = ", ".join(f"{pool['internal_api']} {pool['version']}" for pool in pools)
+    facts["BLAS"] = libraries or "one that threadpoolctl does not know, such as Accelerate"
     for name, fact in facts.items():
         print(f"{name:>16}: {fact}")
 
@@ -47,4 +45,4 @@ def _fast_precision() -> str:
     if not machine.has_fast_bytes():
         return "float32, since this build has no 8-bit kernels for this processor"
     kernels = "avx2" if machine.instruction_set() == "avx512" else machine.instruction_set()
-    return f"int8 with {kernels}" + ("" if machine.has_openmp else ", but float32 in MSDA without OpenMP")
+    return f"int8 with {kernels}"

@@ -13,6 +13,7 @@ cdef struct Operand:
     char* data
     Py_ssize_t row_bytes
     Py_ssize_t column_bytes
+    int itemsize
     int leading
     char flag  # b"N" if row-major, else b"T": BLAS sees every matrix transposed
 
@@ -21,6 +22,7 @@ cdef inline Operand operand(const floating[:, :] matrix) except *:
     cdef Operand result
     cdef Py_ssize_t size = sizeof(floating), rows = matrix.shape[0], columns = matrix.shape[1]
     result.data = <char*> &matrix[0, 0]
+    result.itemsize = size
     # The stride of an axis of length one is arbitrary.
     result.row_bytes = matrix.strides[0] if rows > 1 else columns * max(size, matrix.strides[1])
     result.column_bytes = matrix.strides[1] if columns > 1 else size
@@ -47,9 +49,18 @@ cdef inline Operand transposed(Operand matrix) noexcept nogil:
 
 
 cdef inline void gemm(
-    int m, int n, int k, floating alpha, Operand a, Operand b, floating beta, Operand c
+    int m, int n, int k, double alpha, Operand a, Operand b, double beta, Operand c
 ) noexcept nogil:
     """c = alpha a b + beta c, where c is m by n."""
+    if c.itemsize == sizeof(float):
+        typed_gemm[float](m, n, k, alpha, a, b, beta, c)
+    else:
+        typed_gemm[double](m, n, k, alpha, a, b, beta, c)
+
+
+cdef inline void typed_gemm(
+    int m, int n, int k, floating alpha, Operand a, Operand b, floating beta, Operand c
+) noexcept nogil:
     cdef floating* x = <floating*> a.data
     cdef floating* y = <floating*> b.data
     cdef floating* z = <floating*> c.data
@@ -74,8 +85,15 @@ cdef inline void gemm(
         dgemm(&b.flag, &a.flag, &columns, &rows, &depth, &alpha, y, &ldb, x, &lda, &beta, z, &ldc)
 
 
-cdef inline void syrk(int n, int k, floating alpha, Operand a, Operand c) noexcept nogil:
+cdef inline void syrk(int n, int k, double alpha, Operand a, Operand c) noexcept nogil:
     """The lower triangle of c += alpha a' a, where a is k by n."""
+    if c.itemsize == sizeof(float):
+        typed_syrk[float](n, k, alpha, a, c)
+    else:
+        typed_syrk[double](n, k, alpha, a, c)
+
+
+cdef inline void typed_syrk(int n, int k, floating alpha, Operand a, Operand c) noexcept nogil:
     cdef floating one = 1
     side: typeof(isamax(NULL, NULL, NULL)) = n
     depth: typeof(side) = k

@@ -131,7 +131,7 @@ cdef class VocabularyBuilder(Job):
         self.n_parts = self.n_threads
         for position in range(self.n_parts):
             normalizer.fill(&self.parts[position].words, normalizer.alphabet.reserved)
-        self.run(self.n_parts, texts.n_characters + texts.count)
+        self.finish(self.n_parts, texts.n_characters + texts.count)
 
         cdef Part* part
         for position in range(1, self.n_parts):

@@ -1,17 +1,82 @@
 """Squared-hinge problems on the same rows, by dual coordinate descent. simd/dual.h has the equations."""
 
-from cython.parallel cimport prange, threadid
+cimport cython
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
 from fastsda._kernels.dual_routines cimport FEW_LANES, MAX_LANES, Design, Dual, Problems, is_settled
 from fastsda._kernels.machine cimport dual_routines
-from fastsda._kernels.threads cimport Interrupt, end_polling, interrupted, start_polling, threads_for
+from fastsda._kernels.threads cimport Loop, interrupted, threads_for
 
 import numpy as np
 
 LANES = FEW_LANES
 WIDE_LANES = MAX_LANES
+
+
+cdef class Groups(Loop):
+    """Groups of problems, each in the lanes of one vector."""
+
+    cdef const Dual* routines
+    cdef Design design
+    cdef const int32_t[:, ::1] orders
+    cdef const float[:, :, ::1] positive, negative
+    cdef float[:, :, ::1] duals
+
+    def __cinit__(
+        self,
+        DualProblem problem,
+        const float[:, :, ::1] positive,
+        const float[:, :, ::1] negative,
+        float[:, :, ::1] duals,
+    ):
+        self.routines = dual_routines()
+        self.design, self.orders = problem.design, problem.orders
+        self.positive, self.negative, self.duals = positive, negative, duals
+
+
+@cython.final
+cdef class SolvedGroups(Groups):
+    cdef const float[:, :, ::1] centres
+    cdef float tolerance
+    cdef int max_sweeps
+    cdef float[:, ::1] weights  # a row for each thread
+    cdef float[:, :, ::1] scores
+    cdef unsigned char[::1] settled
+
+    cdef void process(self, Py_ssize_t group, int thread) noexcept nogil:
+        cdef int lanes = self.duals.shape[2], done
+        cdef const int32_t* order
+        cdef Problems problems = Problems(
+            &self.positive[group, 0, 0], &self.negative[group, 0, 0], &self.duals[group, 0, 0],
+            &self.weights[thread, 0], lanes,
+        )
+        if self.centres is None:
+            memset(problems.weights, 0, self.weights.shape[1] * sizeof(float))
+        else:
+            memcpy(problems.weights, &self.centres[group, 0, 0], self.weights.shape[1] * sizeof(float))
+        self.routines.add_rows(lanes, self.design, problems)
+        for done in range(self.max_sweeps):
+            if self.settled[group] or interrupted(&self.interrupt):
+                break
+            order = &self.orders[done % self.orders.shape[0], 0]
+            self.settled[group] = is_settled(
+                self.routines.sweep(lanes, self.design, order, problems), self.tolerance
+            )
+        self.routines.score_rows(lanes, self.design, problems.weights, &self.scores[group, 0, 0])
+
+
+@cython.final
+cdef class SweptGroups(Groups):
+    cdef float[:, :, ::1] weights
+
+    cdef void process(self, Py_ssize_t group, int thread) noexcept nogil:
+        cdef int lanes = self.duals.shape[2]
+        cdef Problems problems = Problems(
+            &self.positive[0, group, 0], &self.negative[0, group, 0], &self.duals[0, group, 0],
+            &self.weights[group, 0, 0], self.duals.shape[1] * lanes,
+        )
+        self.routines.sweep(lanes, self.design, &self.orders[0, 0], problems)
 
 
 cdef class DualProblem:
@@ -63,8 +128,8 @@ cdef class DualProblem:
         The arrays are groups by rows by lanes, with 1, `LANES` or `WIDE_LANES`. Threads share out groups.
         The penalty is on the distance from `centres`, which are groups by columns by lanes, or else zero.
         """
-        cdef Py_ssize_t n_groups = duals.shape[0], group
-        cdef int lanes = duals.shape[2], done
+        cdef Py_ssize_t n_groups = duals.shape[0]
+        cdef int lanes = duals.shape[2]
         cdef Design X = self.design
         shape = n_groups, X.n_rows, lanes
         fits = np.shape(positive) == np.shape(negative) == np.shape(duals) == shape
@@ -73,32 +138,14 @@ cdef class DualProblem:
         if centres is not None:
             self.check_weights(np.shape(centres), n_groups, lanes)
         n_threads = self.useful_threads(n_groups, n_threads)
-        cdef float[:, ::1] weights = np.empty((n_threads, (X.n_sparse + X.n_dense + 1) * lanes), np.float32)
-        cdef float[:, :, ::1] scores = np.empty(shape, np.float32)
-        cdef unsigned char[::1] settled = np.zeros(n_groups, np.uint8)
-        cdef const Dual* routines = dual_routines()
-        cdef Problems problems
-        cdef Interrupt interrupt = start_polling()
-
-        for group in prange(n_groups, nogil=True, schedule="dynamic", num_threads=n_threads):
-            problems = Problems(
-                &positive[group, 0, 0], &negative[group, 0, 0], &duals[group, 0, 0], &weights[threadid(), 0],
-                lanes,
-            )
-            if centres is None:
-                memset(problems.weights, 0, weights.shape[1] * sizeof(float))
-            else:
-                memcpy(problems.weights, &centres[group, 0, 0], weights.shape[1] * sizeof(float))
-            routines.add_rows(lanes, X, problems)
-            for done in range(max_sweeps):
-                if settled[group] or interrupted(&interrupt):
-                    break
-                settled[group] = is_settled(
-                    routines.sweep(lanes, X, &self.orders[done % len(self.orders), 0], problems), tolerance
-                )
-            routines.score_rows(lanes, X, problems.weights, &scores[group, 0, 0])
-        end_polling(&interrupt)
-        return np.asarray(scores), np.asarray(settled).view(bool)
+        cdef SolvedGroups groups = SolvedGroups(self, positive, negative, duals)
+        groups.centres = centres
+        groups.tolerance, groups.max_sweeps = tolerance, max_sweeps
+        groups.weights = np.empty((n_threads, (X.n_sparse + X.n_dense + 1) * lanes), np.float32)
+        groups.scores = np.empty(shape, np.float32)
+        groups.settled = np.zeros(n_groups, np.uint8)
+        groups.run(n_groups, n_threads)
+        return np.asarray(groups.scores), np.asarray(groups.settled).view(bool)
 
     def sweep(
         self,
@@ -113,22 +160,16 @@ cdef class DualProblem:
 
         `weights` is groups by columns by lanes, and the others are rows by groups by lanes.
         """
-        cdef Py_ssize_t n_groups = duals.shape[1], group
+        cdef Py_ssize_t n_groups = duals.shape[1]
         cdef int lanes = duals.shape[2]
         shape = self.design.n_rows, n_groups, lanes
         fits = np.shape(positive) == np.shape(negative) == np.shape(duals) == shape
         if not fits or lanes not in (1, FEW_LANES, MAX_LANES):
             raise ValueError("The costs do not match the rows.")
         self.check_weights(np.shape(weights), n_groups, lanes)
-        n_threads = self.useful_threads(n_groups, n_threads)
-        cdef const Dual* routines = dual_routines()
-        cdef Problems problems
-        for group in prange(n_groups, nogil=True, schedule="dynamic", num_threads=n_threads):
-            problems = Problems(
-                &positive[0, group, 0], &negative[0, group, 0], &duals[0, group, 0], &weights[group, 0, 0],
-                n_groups * lanes,
-            )
-            routines.sweep(lanes, self.design, &self.orders[0, 0], problems)
+        cdef SweptGroups groups = SweptGroups(self, positive, negative, duals)
+        groups.weights = weights
+        groups.run(n_groups, self.useful_threads(n_groups, n_threads))
 
     cdef int check_weights(self, tuple shape, Py_ssize_t n_groups, int lanes) except -1:
         if shape != (n_groups, self.design.n_sparse + self.design.n_dense + 1, lanes):

@@ -4,7 +4,6 @@ See `quantization` for the codes on the left of each product.
 """
 
 cimport cython
-from cython.parallel cimport prange, threadid
 from libc.stdint cimport int32_t, uint8_t
 
 from fastsda._kernels.byte_routines cimport (
@@ -12,10 +11,8 @@ from fastsda._kernels.byte_routines cimport (
     nothing_upcoming, packed, packed_size,
 )
 from fastsda._kernels.machine cimport byte_routines
-from fastsda._kernels.routines cimport RankOne, Upcoming, block
-from fastsda._kernels.threads cimport (
-    Interrupt, ceil_div, end_polling, interrupted, start_polling, threads_for,
-)
+from fastsda._kernels.routines cimport RankOne, Upcoming, block, whole
+from fastsda._kernels.threads cimport Loop, ceil_div, threads_for
 
 import numpy as np
 
@@ -65,6 +62,17 @@ cdef inline const uint8_t* code_at(const uint8_t[:, ::1] codes, Py_ssize_t i, Py
 
 
 @cython.final
+cdef class QuantizedStrips(Loop):
+    cdef Unquantized source
+    cdef Quantized target
+    cdef Py_ssize_t width
+
+    cdef void process(self, Py_ssize_t strip, int thread) noexcept nogil:
+        cdef Py_ssize_t first = strip * STRIP, columns = min(STRIP, self.width - first)
+        byte_routines().quantize_columns(self.source, first, columns, self.target)
+
+
+@cython.final
 cdef class PackedWeights:
     """A matrix times its `row_steps`, quantised with a step for each column, and packed.
 
@@ -86,7 +94,6 @@ cdef class PackedWeights:
         int n_threads,
         bint skips_diagonal=False,
     ):
-        cdef Py_ssize_t first
         self.depth = matrix.shape[0]
         self.width = matrix.shape[1]
         check_depth(self.depth)
@@ -99,16 +106,48 @@ cdef class PackedWeights:
         self.quantized = Quantized(
             packed_with_runs(self.bytes, self.depth, self.width), &self.steps[0], &self.offsets[0]
         )
-        cdef Unquantized source = Unquantized(
-            block(&matrix[0, 0], matrix.strides[0] // <Py_ssize_t> sizeof(float), NULL), self.depth,
-            &row_steps[0], NULL, skips_diagonal,
-        )
+        cdef QuantizedStrips strips = QuantizedStrips()
+        strips.source = Unquantized(whole[float](matrix), self.depth, &row_steps[0], NULL, skips_diagonal)
         if centres is not None:
-            source.centres = &centres[0]
-        cdef const Bytes* routines = byte_routines()
-        n_threads = threads_for(4.0 * self.depth * self.width, n_threads)
-        for first in prange(0, self.width, STRIP, nogil=True, schedule="dynamic", num_threads=n_threads):
-            routines.quantize_columns(source, first, min(STRIP, self.width - first), self.quantized)
+            strips.source.centres = &centres[0]
+        strips.target, strips.width = self.quantized, self.width
+        strips.run(ceil_div(self.width, STRIP), threads_for(4.0 * self.depth * self.width, n_threads))
+
+
+@cython.final
+cdef class ByteProductTiles(Loop):
+    cdef const Bytes* routines
+    cdef const uint8_t[:, ::1] codes, x_codes
+    cdef Quantized weights
+    cdef float[:, :] out
+    cdef const float[:, :] x
+    cdef const float[::1] steps, row_steps, gain, bias
+    cdef bint squashes
+    cdef int32_t[:, :, ::1] sums
+
+    cdef void process(self, Py_ssize_t tile, int thread) noexcept nogil:
+        cdef Py_ssize_t m = self.out.shape[0], n = self.out.shape[1], across = ceil_div(n, STRIP), rows, i
+        cdef Py_ssize_t top = tile // across * BAND, bottom = min(top + BAND, m)
+        cdef Py_ssize_t first = tile % across * STRIP, columns = min(STRIP, n - first)
+        cdef Py_ssize_t at_once = BAND if self.weights.packed.depth > SLAB else SHORT_BAND
+        cdef Py_ssize_t stride = self.out.strides[0] // <Py_ssize_t> sizeof(float)
+        for i in range(top, bottom):
+            if i % at_once == 0:
+                rows = min(at_once, bottom - i)
+                self.routines.multiply(
+                    block(&self.codes[i, 0], self.codes.shape[1], NULL), rows, self.weights.packed, first,
+                    columns, columns, block(&self.sums[thread, 0, 0], SUMS_STRIDE, NULL),
+                    Upcoming(block(&self.out[i, first], stride, NULL), min(rows, SHORT_BAND), columns),
+                )
+            self.routines.finish_sums(
+                &self.sums[thread, i % at_once, 0], columns,
+                Finish(
+                    self.weights.offsets + first, &self.steps[first],
+                    1 if self.row_steps is None else self.row_steps[i], float_at(self.x, i, first),
+                    code_at(self.x_codes, i, first), &self.gain[first], &self.bias[first], self.squashes,
+                ),
+                &self.out[i, first],
+            )
 
 
 def product(
@@ -142,45 +181,76 @@ def product(
         raise ValueError("x and gain must be given together.")
     if m == 0:
         return
-    cdef const float[::1] steps = weights.steps if scale is None else np.multiply(weights.steps, scale)
     if gain is None:
         gain = np.zeros(n, np.float32)
     if bias is None:
         bias = np.zeros(n, np.float32)
-    cdef const Bytes* routines = byte_routines()
-    cdef Quantized b = weights.quantized
-    cdef Py_ssize_t across = ceil_div(n, STRIP), tile, top, bottom, first, rows, columns, i, thread
-    cdef Py_ssize_t at_once = BAND if weights.depth > SLAB else SHORT_BAND
-    cdef Py_ssize_t stride = out.strides[0] // <Py_ssize_t> sizeof(float)
     n_threads = threads_for(0.25 * m * n * weights.depth, n_threads)
-    cdef int32_t[:, :, ::1] sums = room_for_sums(n_threads, m)
-    cdef Interrupt interrupt = start_polling()
+    cdef ByteProductTiles tiles = ByteProductTiles()
+    tiles.routines = byte_routines()
+    tiles.codes, tiles.weights, tiles.out = codes, weights.quantized, out
+    tiles.steps = weights.steps if scale is None else np.multiply(weights.steps, scale)
+    tiles.row_steps = row_steps
+    tiles.x, tiles.x_codes = x, x_codes
+    tiles.gain, tiles.bias = gain, bias
+    tiles.squashes = squashes
+    tiles.sums = room_for_sums(n_threads, m)
+    tiles.run(ceil_div(m, BAND) * ceil_div(n, STRIP), n_threads)
 
-    for tile in prange(ceil_div(m, BAND) * across, nogil=True, schedule="dynamic", num_threads=n_threads):
-        if interrupted(&interrupt):
-            continue
-        thread = threadid()
-        top = tile // across * BAND
-        first = tile % across * STRIP
-        bottom = min(top + BAND, m)
-        columns = min(STRIP, n - first)
-        for i in range(top, bottom):
-            if i % at_once == 0:
-                rows = min(at_once, bottom - i)
-                routines.multiply(
-                    block(&codes[i, 0], codes.shape[1], NULL), rows, b.packed, first, columns, columns,
-                    block(&sums[thread, 0, 0], SUMS_STRIDE, NULL),
-                    Upcoming(block(&out[i, first], stride, NULL), min(rows, SHORT_BAND), columns),
-                )
-            routines.finish_sums(
-                &sums[thread, i % at_once, 0], columns,
-                Finish(
-                    b.offsets + first, &steps[first], 1 if row_steps is None else row_steps[i],
-                    float_at(x, i, first), code_at(x_codes, i, first), &gain[first], &bias[first], squashes,
-                ),
-                &out[i, first],
+
+@cython.final
+cdef class ScatterStrips(Loop):
+    """The first m columns of a are transposed, and the first n of b are packed."""
+
+    cdef const uint8_t[:, ::1] a, b
+    cdef const uint8_t[::1] centres
+    cdef uint8_t[:, ::1] transposed
+    cdef Packed packed
+    cdef Py_ssize_t n
+
+    cdef void process(self, Py_ssize_t strip, int thread) noexcept nogil:
+        cdef Py_ssize_t first = strip * STRIP
+        cdef Py_ssize_t depth = self.a.shape[0], m = self.transposed.shape[0], n = self.n
+        if first < m:
+            byte_routines().transpose_codes(
+                block(&self.a[0, 0], self.a.shape[1], NULL), depth, first, min(STRIP, m - first),
+                block(&self.transposed[0, 0], self.transposed.shape[1], NULL),
             )
-    end_polling(&interrupt)
+        if first < n:
+            byte_routines().pack_codes(
+                block(&self.b[0, 0], self.b.shape[1], NULL), depth, &self.centres[0], first,
+                min(STRIP, n - first), self.packed,
+            )
+
+
+@cython.final
+cdef class ScatterTiles(Loop):
+    cdef const Bytes* routines
+    cdef uint8_t[:, ::1] a
+    cdef Packed b
+    cdef const double[:, ::1] left, right
+    cdef float[:, ::1] out
+    cdef bint lower
+    cdef int32_t[:, :, ::1] sums
+
+    cdef void process(self, Py_ssize_t tile, int thread) noexcept nogil:
+        cdef Py_ssize_t m = self.out.shape[0], n = self.out.shape[1], across = ceil_div(n, STRIP), i
+        cdef Py_ssize_t top = tile // across * BAND, rows = min(BAND, m - top)
+        cdef Py_ssize_t first = tile % across * STRIP, columns = min(STRIP, n - first)
+        cdef Py_ssize_t reach = top + 1 - first if self.lower else columns
+        if reach + rows <= 1:
+            return
+        self.routines.multiply(
+            block(&self.a[top, 0], self.a.shape[1], NULL), rows, self.b, first, columns, reach,
+            block(&self.sums[thread, 0, 0], SUMS_STRIDE, NULL), nothing_upcoming(),
+        )
+        for i in range(top, top + rows):
+            self.routines.add_scatter_row(
+                &self.sums[thread, i - top, 0], min(columns, reach + i - top),
+                RankOne(self.left[0, i], &self.right[0, first]),
+                RankOne(self.left[1, i], &self.right[1, first]),
+                RankOne(self.left[2, i], &self.right[2, first]), &self.out[i, first],
+            )
 
 
 def add_scatter(
@@ -208,43 +278,20 @@ def add_scatter(
         raise ValueError("The centres must be codes.")
     check_shape("the left vectors", left, 3, m)
     check_shape("the right vectors", right, 3, n)
-    cdef const Bytes* routines = byte_routines()
-    cdef Py_ssize_t across = ceil_div(n, STRIP), down = ceil_div(m, BAND), widest = max(m, n)
-    cdef Py_ssize_t tile, top, first, rows, columns, reach, i, thread
     n_threads = threads_for(0.25 * m * n * depth, n_threads)
-    cdef uint8_t[:, ::1] transposed = empty_codes(m, depth)
+
     cdef uint8_t[::1] room = room_with_runs(depth, n)
-    cdef Packed b_packed = packed_with_runs(room, depth, n)
-    cdef int32_t[:, :, ::1] sums = room_for_sums(n_threads, m)
-    cdef Interrupt interrupt = start_polling()
+    cdef ScatterStrips strips = ScatterStrips()
+    strips.a, strips.b, strips.centres = a, b, centres
+    strips.transposed = empty_codes(m, depth)
+    strips.packed, strips.n = packed_with_runs(room, depth, n), n
+    strips.run(ceil_div(max(m, n), STRIP), n_threads)
 
-    for first in prange(0, widest, STRIP, nogil=True, schedule="dynamic", num_threads=n_threads):
-        if first < m:
-            routines.transpose_codes(
-                block(&a[0, 0], a.shape[1], NULL), depth, first, min(STRIP, m - first),
-                block(&transposed[0, 0], transposed.shape[1], NULL),
-            )
-        if first < n:
-            routines.pack_codes(
-                block(&b[0, 0], b.shape[1], NULL), depth, &centres[0], first, min(STRIP, n - first), b_packed
-            )
-
-    for tile in prange(down * across, nogil=True, schedule="dynamic", num_threads=n_threads):
-        thread = threadid()
-        top = tile // across * BAND
-        first = tile % across * STRIP
-        rows, columns = min(BAND, m - top), min(STRIP, n - first)
-        reach = top + 1 - first if lower else columns
-        if reach + rows <= 1 or interrupted(&interrupt):
-            continue
-        routines.multiply(
-            block(&transposed[top, 0], transposed.shape[1], NULL), rows, b_packed, first, columns, reach,
-            block(&sums[thread, 0, 0], SUMS_STRIDE, NULL), nothing_upcoming(),
-        )
-        for i in range(top, top + rows):
-            routines.add_scatter_row(
-                &sums[thread, i - top, 0], min(columns, reach + i - top),
-                RankOne(left[0, i], &right[0, first]), RankOne(left[1, i], &right[1, first]),
-                RankOne(left[2, i], &right[2, first]), &out[i, first],
-            )
-    end_polling(&interrupt)
+    cdef ScatterTiles tiles = ScatterTiles()
+    tiles.routines = byte_routines()
+    tiles.a, tiles.b = strips.transposed, strips.packed
+    tiles.left, tiles.right = left, right
+    tiles.out = out
+    tiles.lower = lower
+    tiles.sums = room_for_sums(n_threads, m)
+    tiles.run(ceil_div(m, BAND) * ceil_div(n, STRIP), n_threads)

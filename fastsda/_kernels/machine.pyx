@@ -12,18 +12,7 @@ cdef extern from "simd/routines.h":
 
     const InstructionSet* supported_instruction_set(int position)
 
-cdef extern from "threads.h":
-    bint HAS_OPENMP
-    int omp_get_max_threads()
-
 cdef const InstructionSet* chosen = NULL
-
-has_openmp = HAS_OPENMP
-
-
-def openmp_threads():
-    """The thread count that OMP_NUM_THREADS and threadpoolctl allow."""
-    return omp_get_max_threads()
 
 
 def instruction_sets():

@@ -1,5 +1,4 @@
 cc = meson.get_compiler('c')
-openmp = dependency('openmp', required: get_option('openmp'))
 libm = cc.find_library('m', required: false)
 
 # The inner loops are compiled once for each instruction set; dispatch.c picks one at run time.
@@ -15,7 +14,8 @@ if cc.get_argument_syntax() == 'gcc'
       'avx512_vnni': avx2 + ['-mavx512f', '-mavx512bw', '-mavx512vl', '-mavx512vnni'],
     }
   elif host_machine.cpu_family() == 'aarch64'
-    byte_sets += {'neon_dot': ['-march=armv8.2-a+dotprod']}
+    # Every Arm processor of Apple's has the dot product, so its compiler needs no flag.
+    byte_sets += {'neon_dot': host_machine.system() == 'darwin' ? [] : ['-march=armv8.2-a+dotprod']}
   endif
 endif
 
@@ -60,6 +60,7 @@ cython = generator(
   arguments: [
     '-m', 'cython', '-3', '--fast-fail',
     '-X', f'boundscheck=@checks@,initializedcheck=@checks@,wraparound=False,cdivision=True',
+    '-X', 'freethreading_compatible=True',
     '-I', meson.project_source_root(), '--depfile', '@INPUT@', '-o', '@OUTPUT@',
   ],
   output: '@BASENAME@.c',
@@ -71,7 +72,14 @@ py.extension_module(
   [cython.process('machine.pyx'), 'simd/dispatch.c'],
   c_args: dispatch_args,
   link_with: routines,
-  dependencies: [openmp, libm],
+  dependencies: libm,
+  subdir: 'fastsda/_kernels',
+  install: true,
+)
+py.extension_module(
+  'threads',
+  [cython.process('threads.pyx'), 'pool/pool.c'],
+  dependencies: host_machine.system() == 'windows' ? [] : dependency('threads'),
   subdir: 'fastsda/_kernels',
   install: true,
 )
@@ -83,7 +91,7 @@ foreach name : [
     name,
     cython.process(name + '.pyx'),
     c_args: name == 'scoring' ? unfused : [],
-    dependencies: [openmp, libm],
+    dependencies: libm,
     subdir: 'fastsda/_kernels',
     install: true,
   )
@@ -92,7 +100,7 @@ endforeach
 py.install_sources(
   '__init__.py', 'arrays.py', 'cores.py', 'dense.pyi', 'dual.pyi', 'machine.pyi', 'sgd.pyi', 'sparse.pyi',
   'texts.pyi', 'arrow.pyi', 'reading.pyi', 'builder.pyi', 'vocabulary.pyi', 'scoring.pyi',
-  'batch.pyi', 'quantization.pyi', 'int8.pyi', 'quantized_decoder.pyi', 'checks.py',
+  'batch.pyi', 'quantization.pyi', 'int8.pyi', 'quantized_decoder.pyi', 'threads.pyi', 'checks.py',
   subdir: 'fastsda/_kernels',
 )
 

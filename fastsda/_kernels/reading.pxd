@@ -1,7 +1,7 @@
 from libc.stdint cimport uint32_t
 
 from fastsda._kernels.stages cimport Buffer, ColumnSet, Dictionary, Emoticon, Fold, Markup, Seed, Span
-from fastsda._kernels.threads cimport Interrupt
+from fastsda._kernels.threads cimport Loop
 
 
 cdef Seed hash_seed() noexcept nogil
@@ -29,11 +29,12 @@ ctypedef struct Workspace:
     char[128] gap  # keeps two threads off one cache line
 
 
-cdef class Job:
+cdef class Job(Loop):
     cdef Workspace* workspaces
     cdef int n_threads
-    cdef Interrupt interrupt
+    cdef object error  # that a step raised, on any thread
 
     cdef int open_workspaces(self, int n_threads, Py_ssize_t n_columns) except -1
     cdef int step(self, Py_ssize_t item, Workspace* workspace) except -1 nogil
-    cdef int run(self, Py_ssize_t n_items, Py_ssize_t size) except -1
+    cdef void take_steps(self, Workspace* workspace) noexcept
+    cdef int finish(self, Py_ssize_t n_items, Py_ssize_t size) except -1

@@ -1,13 +1,13 @@
 """Reading texts from several threads, without the GIL."""
 
-from cython.parallel cimport prange, threadid
+cimport cython
 from libc.stdint cimport uint8_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memset
 
 from fastsda._kernels cimport stages
 from fastsda._kernels.stages cimport Buffer, Dictionary, Emoticon, Fold, Seed, Token, allocated, checked
-from fastsda._kernels.threads cimport end_polling, interrupted, start_polling
+from fastsda._kernels.threads cimport Loop, end_polling, even_chunk, interrupted, start_polling
 
 from array import array
 from os import urandom
@@ -65,14 +65,17 @@ cdef class TextNormalizer:
             if fold.state != stages.UNSEEN:
                 continue
             folded, lead, trail, is_tangled = self.alphabet.describe(character)
-            if is_tangled or len(folded) > stages.MAX_FOLD_BYTES:
-                stages.publish(fold, stages.TANGLED)
-            elif fold.state == stages.UNSEEN:  # another thread may have run meanwhile
-                memcpy(fold.bytes, <const char*> folded, len(folded))
-                fold.length = len(folded)
-                fold.lead = lead
-                fold.trail = trail
-                stages.publish(fold, stages.KNOWN)
+            with cython.critical_section(self):
+                if fold.state != stages.UNSEEN:  # another thread has run meanwhile
+                    continue
+                if is_tangled or len(folded) > stages.MAX_FOLD_BYTES:
+                    stages.publish(fold, stages.TANGLED)
+                else:
+                    memcpy(fold.bytes, <const char*> folded, len(folded))
+                    fold.length = len(folded)
+                    fold.lead = lead
+                    fold.trail = trail
+                    stages.publish(fold, stages.KNOWN)
         return 0
 
     cdef int read_with_python(self, text, Buffer* folded) except -1:
@@ -107,8 +110,8 @@ cdef class TextNormalizer:
         return 0
 
 
-cdef class Job:
-    """Items that threads take in any order. Its scratch space goes when it does."""
+cdef class Job(Loop):
+    """A loop whose steps may call Python, and raise. Its scratch space goes when it does."""
 
     def __dealloc__(self):
         for thread in range(self.n_threads):
@@ -127,17 +130,30 @@ cdef class Job:
     cdef int step(self, Py_ssize_t item, Workspace* workspace) except -1 nogil:
         return 0
 
-    cdef int run(self, Py_ssize_t n_items, Py_ssize_t size) except -1:
+    cdef void work(self, int thread) noexcept nogil:
+        with gil:  # which gives this thread a state, in which an exception can travel
+            self.take_steps(&self.workspaces[thread])
+
+    cdef void take_steps(self, Workspace* workspace) noexcept:
+        cdef Py_ssize_t start, stop, item
+        try:
+            with nogil:
+                while self.claim(&start, &stop):
+                    for item in range(start, stop):
+                        if not interrupted(&self.interrupt):
+                            self.step(item, workspace)
+        except BaseException as error:
+            self.error = error
+            self.cancel()
+
+    cdef int finish(self, Py_ssize_t n_items, Py_ssize_t size) except -1:
         cdef Py_ssize_t item
         self.interrupt = start_polling()
         if size + n_items < BRIEF_JOB:
             for item in range(n_items):
                 self.step(item, self.workspaces)
             return end_polling(&self.interrupt)
-        cdef int _chunk = max(1, min(<Py_ssize_t> MAX_CHUNK, n_items // (8 * self.n_threads)))
-        for item in prange(
-            n_items, nogil=True, schedule="dynamic", chunksize=_chunk, num_threads=self.n_threads
-        ):
-            if not interrupted(&self.interrupt):
-                self.step(item, &self.workspaces[threadid()])
-        return end_polling(&self.interrupt)
+        self.run(n_items, self.n_threads, min(<Py_ssize_t> MAX_CHUNK, even_chunk(n_items, self.n_threads)))
+        if self.error is not None:
+            raise self.error
+        return 0

@@ -1,5 +1,6 @@
 """The tables of simd/routines.h, and ways to build their arguments."""
 
+from cython cimport floating
 from libc.stdint cimport int32_t
 
 
@@ -56,10 +57,33 @@ cdef inline void* on_a_line(void* memory) noexcept nogil:
     return <char*> memory + (-<Py_ssize_t> memory & 63)
 
 
+cdef inline const void* moved(const void* memory, Py_ssize_t n_bytes) noexcept nogil:
+    """Null, for an operand that was left out, stays null."""
+    return NULL if memory == NULL else <const char*> memory + n_bytes
+
+
 cdef inline Block block(const void* data, Py_ssize_t stride, const int32_t* rows) noexcept nogil:
     cdef Block result
     result.data, result.stride, result.rows = <void*> data, stride, rows
     return result
+
+
+cdef inline Block corner(Block rows, Py_ssize_t row, Py_ssize_t column, Py_ssize_t itemsize) noexcept nogil:
+    """From a cell on, of a block that has no list of rows."""
+    return block(moved(rows.data, (row * rows.stride + column) * itemsize), rows.stride, NULL)
+
+
+cdef inline Block whole(const floating[:, :] matrix) noexcept nogil:
+    """Its rows are contiguous. The caller keeps it alive."""
+    if matrix is None or matrix.shape[0] == 0 or matrix.shape[1] == 0:
+        return block(NULL, 0, NULL)
+    return block(&matrix[0, 0], matrix.strides[0] // <Py_ssize_t> sizeof(floating), NULL)
+
+
+cdef inline const void* start_of(const floating[::1] vector) noexcept nogil:
+    if vector is None or vector.shape[0] == 0:
+        return NULL
+    return &vector[0]
 
 
 cdef inline Sparse compressed(

@@ -71,7 +71,7 @@ cdef class ScoreTable:
         job.scores = <double*> memory_of(scores)
         job.has_word = <uint8_t*> memory_of(has_word)
         job.open_workspaces(n_threads, self.n_terms)
-        job.run(texts.count, texts.n_characters)
+        job.finish(texts.count, texts.n_characters)
         return scores, has_word
 
 

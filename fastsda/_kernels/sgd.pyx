@@ -26,7 +26,6 @@ times s, which makes every update an addition. With `quantizes`, the products wi
 """
 
 cimport cython
-from cython.parallel cimport prange
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy, memset
 
@@ -36,9 +35,7 @@ from fastsda._kernels.counter_random cimport Key, normal, subkey
 from fastsda._kernels.machine cimport descent_routines, linear_routines
 from fastsda._kernels.quantized_decoder cimport QUANTIZED_COLUMNS, QuantizedDecoder
 from fastsda._kernels.routines cimport IDENTITY, RECTIFIER, Block, Descent, Epilogue, Linear, Upcoming, block
-from fastsda._kernels.threads cimport (
-    Interrupt, ceil_div, end_polling, interrupted, start_polling, threads_for,
-)
+from fastsda._kernels.threads cimport Loop, ceil_div, even_chunk, start_polling, threads_for
 
 import numpy as np
 
@@ -51,6 +48,12 @@ cdef enum:
     UNITS = STRIP  # in one thread's slice of the hidden layer
     COLUMNS = 48  # weight rows worked on at once: with UNITS, a block that stays in cache
 
+cdef enum Part:
+    CORRUPT
+    ENCODE
+    DECODE
+    UPDATE
+
 
 cdef Py_ssize_t padded(Py_ssize_t width) noexcept nogil:
     """An odd number of cache lines, so that the rows of a matrix spread over the whole cache."""
@@ -61,7 +64,7 @@ cdef inline Block rows_of(float[:, ::1] matrix, Py_ssize_t row, Py_ssize_t colum
     return block(&matrix[row, column], matrix.shape[1], NULL)
 
 
-cdef class CpuTrainer:
+cdef class CpuTrainer(Loop):
     """The weights, which are updated in place, and the parts of a step that both kinds of layer share."""
 
     cdef float[:, ::1] encoder, decoder
@@ -75,6 +78,7 @@ cdef class CpuTrainer:
     cdef Py_ssize_t block_columns
 
     # The batch in hand.
+    cdef Part part
     cdef Py_ssize_t n_rows, n_decoded
     cdef float step
     cdef int32_t[::1] decoded  # the output columns that this step rebuilds
@@ -106,8 +110,11 @@ cdef class CpuTrainer:
         self.column_losses = np.zeros(self.n_outputs)
         self.slice_losses = np.zeros(ceil_div(self.n_hidden, UNITS))
 
-    cdef void prepare(self, Py_ssize_t first_row) noexcept nogil:
+    cdef int prepare(self, Py_ssize_t first_row) except -1 nogil:
         """Corrupt the batch that starts at this row, and choose the columns to decode."""
+
+    cdef void corrupt(self, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
+        """Corrupt some of the inputs, for a layer whose `prepare` shares that out."""
 
     cdef void encode(self, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
         """Fill a slice of the hidden layer."""
@@ -122,11 +129,28 @@ cdef class CpuTrainer:
     cdef void update_encoder(self, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
         """Add the hidden layer's gradient to a slice of the encoder."""
 
-    cdef double run(self, Py_ssize_t n_rows, float rate) except? -1 nogil:
+    cdef int share_part(self, Part part, Py_ssize_t n_slices, Py_ssize_t chunk=1) except -1 nogil:
+        self.part = part
+        return self.share(n_slices, self.n_threads, chunk)
+
+    cdef void process(self, Py_ssize_t number, int thread) noexcept nogil:
+        cdef Py_ssize_t first = number * UNITS, units = min(UNITS, self.n_hidden - first)
+        if self.part == CORRUPT:
+            self.corrupt(number * LINE, min(LINE, self.n_outputs - number * LINE))
+        elif self.part == ENCODE:
+            self.encode(first, units)
+            self.lay_out_hidden(first, units)
+        elif self.part == DECODE:
+            first = number * self.block_columns
+            self.decode(first, min(self.block_columns, self.n_decoded - first))
+        else:
+            self.slice_losses[number] = self.update(first, units)
+
+    cdef double descend(self, Py_ssize_t n_rows, float rate) except? -1 nogil:
         """Take a step for each batch, and return the rows' summed loss."""
-        cdef Py_ssize_t batch, first, position, columns = self.block_columns
+        cdef Py_ssize_t batch, position
         cdef double loss = 0
-        cdef Interrupt interrupt = start_polling()
+        self.interrupt = start_polling()
         for batch in range(ceil_div(n_rows, self.batch_size)):
             self.n_rows = min(self.batch_size, n_rows - batch * self.batch_size)
             # A short last batch takes a short step: its few rows count no more than any others.
@@ -134,17 +158,9 @@ cdef class CpuTrainer:
             if self.quantized is not None:
                 self.quantized.n_rows = self.n_rows
             self.prepare(batch * self.batch_size)
-            for first in prange(0, self.n_hidden, UNITS, schedule="dynamic", num_threads=self.n_threads):
-                if not interrupted(&interrupt):
-                    self.encode(first, min(UNITS, self.n_hidden - first))
-                    self.lay_out_hidden(first, min(UNITS, self.n_hidden - first))
-            for first in prange(0, self.n_decoded, columns, schedule="dynamic", num_threads=self.n_threads):
-                if not interrupted(&interrupt):
-                    self.decode(first, min(columns, self.n_decoded - first))
-            for first in prange(0, self.n_hidden, UNITS, schedule="dynamic", num_threads=self.n_threads):
-                if not interrupted(&interrupt):
-                    self.slice_losses[first // UNITS] = self.update(first, min(UNITS, self.n_hidden - first))
-            end_polling(&interrupt)
+            self.share_part(ENCODE, ceil_div(self.n_hidden, UNITS))
+            self.share_part(DECODE, ceil_div(self.n_decoded, self.block_columns))
+            self.share_part(UPDATE, ceil_div(self.n_hidden, UNITS))
             for position in range(self.n_decoded):
                 loss += self.column_losses[position]
             for position in range(self.slice_losses.shape[0]):
@@ -282,15 +298,16 @@ cdef class CpuMaskedTrainer(CpuTrainer):
         check_chunk(inputs, targets, row_ids, self.encoder, self.decoder)
         self.batch = MaskedBatch(inputs, targets, row_ids, key, self.batch_size)
         with nogil:
-            loss = self.run(row_ids.shape[0], rate)
+            loss = self.descend(row_ids.shape[0], rate)
         return loss
 
-    cdef void prepare(self, Py_ssize_t first_row) noexcept nogil:
+    cdef int prepare(self, Py_ssize_t first_row) except -1 nogil:
         if self.inclusion is not None:
             self.n_decoded = self.batch.sample_columns(first_row, &self.inclusion[0], &self.decoded[0])
         self.batch.draw_mask(first_row, self.n_rows, self.noise)
         self.batch.split_targets(first_row, self.n_rows, self.step)
         self.update_undecoded_bias(self.batch.other_targets)
+        return 0
 
     cdef void update_undecoded_bias(self, Entries others) noexcept nogil:
         cdef Py_ssize_t entry
@@ -362,6 +379,7 @@ cdef class CpuGaussianTrainer(CpuTrainer):
     cdef float[:, ::1] noisy, targets  # a row for each input unit
     cdef const float[:, ::1] below
     cdef const int64_t* row_ids
+    cdef Py_ssize_t first_row
     cdef Key key
 
     def __init__(self, tuple weights, *, float std, **settings):
@@ -378,20 +396,24 @@ cdef class CpuGaussianTrainer(CpuTrainer):
         self.row_ids = &row_ids[0]
         self.key = key
         with nogil:
-            loss = self.run(row_ids.shape[0], rate)
+            loss = self.descend(row_ids.shape[0], rate)
         return loss
 
-    cdef void prepare(self, Py_ssize_t first_row) noexcept nogil:
-        cdef Py_ssize_t first, i, j
+    cdef int prepare(self, Py_ssize_t first_row) except -1 nogil:
+        cdef Py_ssize_t n_lines = ceil_div(self.n_outputs, LINE)
+        self.first_row = first_row
+        return self.share_part(CORRUPT, n_lines, even_chunk(n_lines, self.n_threads))
+
+    cdef void corrupt(self, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
+        cdef Py_ssize_t i, j
         cdef float clean
         cdef Key key
-        for first in prange(0, self.n_outputs, LINE, num_threads=self.n_threads):
-            for i in range(self.n_rows):
-                key = subkey(self.key, self.row_ids[first_row + i])
-                for j in range(first, min(first + LINE, self.n_outputs)):
-                    clean = self.below[first_row + i, j]
-                    self.targets[j, i] = max(clean, 0)
-                    self.noisy[j, i] = max(clean + self.std * normal(subkey(key, j)), 0)
+        for i in range(self.n_rows):
+            key = subkey(self.key, self.row_ids[self.first_row + i])
+            for j in range(first, first + count):
+                clean = self.below[self.first_row + i, j]
+                self.targets[j, i] = max(clean, 0)
+                self.noisy[j, i] = max(clean + self.std * normal(subkey(key, j)), 0)
 
     cdef Upcoming encoder_after(self, Py_ssize_t row, Py_ssize_t first, Py_ssize_t units) noexcept nogil:
         return Upcoming(

@@ -1,16 +1,15 @@
 """Products with sparse rows, and their dense twin. A sparse matrix is a Compressed, its indices sorted."""
 
+cimport cython
 from cython cimport floating
-from cython.parallel cimport prange, threadid
 from libc.string cimport memcpy
 
 from fastsda._kernels.machine cimport linear_routines, unfused_routines
 from fastsda._kernels.routines cimport (
-    IDENTITY, Block, Epilogue, Linear, RankOne, Sparse, block, borrow, on_a_line,
+    IDENTITY, Block, Epilogue, Linear, RankOne, Sparse, block, borrow, corner, moved, on_a_line, start_of,
+    whole,
 )
-from fastsda._kernels.threads cimport (
-    Interrupt, ceil_div, end_polling, interrupted, start_polling, threads_for,
-)
+from fastsda._kernels.threads cimport Loop, ceil_div, threads_for
 
 import numpy as np
 
@@ -23,23 +22,48 @@ cdef enum:
     BAND_ROWS = 96  # of a dense product, which take turns with each part of a panel...
     PANEL_DEPTH = 1024  # ...that is this deep
     READS_WORTH_PACKING = 4  # of each weight row, on average
+    SCATTER_CHUNK = 8  # rows
 
 
-cdef unsigned char[:, ::1] room_for_panels(int n_threads, Py_ssize_t depth, bint packs):
-    return np.empty((n_threads, packs * depth * PANEL_BYTES + CACHE_LINE), np.uint8)
+cdef class Panels(Loop):
+    """A product a b, a panel of b's columns at a time."""
+
+    cdef const Linear* routines
+    cdef Block b, out
+    cdef Py_ssize_t n_rows, depth, n, itemsize, width
+    cdef const void* bias
+    cdef int activation
+    cdef bint packs
+    cdef unsigned char[:, ::1] scratch
+
+    cdef int multiply(self, int n_threads) except -1:
+        cdef Py_ssize_t n_panels = ceil_div(self.n, self.width)
+        n_threads = min(n_threads, n_panels)
+        self.scratch = np.empty((n_threads, self.packs * self.depth * PANEL_BYTES + CACHE_LINE), np.uint8)
+        return self.run(n_panels, n_threads)
+
+    cdef Block panel_of(self, Py_ssize_t first, Py_ssize_t columns, int thread) noexcept nogil:
+        """Some columns of b: where they lie, or packed into whole cache lines, one row after another."""
+        if not self.packs:
+            return corner(self.b, 0, first, self.itemsize)
+        cdef unsigned char* panel = <unsigned char*> on_a_line(&self.scratch[thread, 0])
+        cdef Py_ssize_t row, size = self.itemsize
+        for row in range(self.depth):
+            memcpy(panel + row * PANEL_BYTES, corner(self.b, row, first, size).data, columns * size)
+        return block(panel, PANEL_BYTES // size, NULL)
 
 
-cdef Block panel_of(
-    const floating[:, ::1] b, Py_ssize_t first, Py_ssize_t columns, bint packs, unsigned char* scratch
-) noexcept nogil:
-    """Some columns of b: where they lie, or packed into whole cache lines, one row after another."""
-    if not packs:
-        return block(&b[0, first], b.shape[1], NULL)
-    cdef unsigned char* panel = <unsigned char*> on_a_line(scratch)
-    cdef Py_ssize_t row
-    for row in range(b.shape[0]):
-        memcpy(panel + row * PANEL_BYTES, &b[row, first], columns * sizeof(floating))
-    return block(panel, PANEL_BYTES // sizeof(floating), NULL)
+@cython.final
+cdef class SparsePanels(Panels):
+    cdef Sparse a
+
+    cdef void process(self, Py_ssize_t number, int thread) noexcept nogil:
+        cdef Py_ssize_t first = number * self.width, columns = min(self.width, self.n - first)
+        self.routines.sparse_product(
+            self.a, self.n_rows, self.panel_of(first, columns, thread), columns,
+            moved(self.bias, first * self.itemsize), self.activation,
+            corner(self.out, 0, first, self.itemsize),
+        )
 
 
 def product(
@@ -59,31 +83,41 @@ def product(
     check_product(a, b, out, bias=bias)
     cdef Py_ssize_t n_rows = out.shape[0], n = out.shape[1], n_entries = len(a.values)
     cdef Py_ssize_t size = sizeof(floating)
-    cdef Sparse rows = borrow(a, size)
+    cdef SparsePanels panels = SparsePanels()
+    panels.a = borrow(a, size)
     if n_rows == 0 or n == 0:
         return
-    cdef const Linear* routines = unfused_routines() if unfused and size == 4 else linear_routines(size)
-    cdef bint packs = n_entries > READS_WORTH_PACKING * b.shape[0]
-    cdef Py_ssize_t width = (PANEL_BYTES if packs else STRIP_BYTES) // size, tile, first, columns
-    n_threads = min(threads_for(<double> (n_entries + n_rows) * n, n_threads), ceil_div(n, width))
-    cdef unsigned char[:, ::1] scratch = room_for_panels(n_threads, b.shape[0], packs)
-    cdef Interrupt interrupt = start_polling()
+    panels.routines = unfused_routines() if unfused and size == 4 else linear_routines(size)
+    panels.b, panels.out = whole[floating](b), whole[floating](out)
+    panels.n_rows, panels.depth, panels.n, panels.itemsize = n_rows, b.shape[0], n, size
+    panels.bias, panels.activation = start_of(bias), activation
+    panels.packs = n_entries > READS_WORTH_PACKING * b.shape[0]
+    panels.width = (PANEL_BYTES if panels.packs else STRIP_BYTES) // size
+    panels.multiply(threads_for(<double> (n_entries + n_rows) * n, n_threads))
 
-    for tile in prange(ceil_div(n, width), nogil=True, schedule="dynamic", num_threads=n_threads):
-        if interrupted(&interrupt):
-            continue
-        first = tile * width
-        columns = min(width, n - first)
-        routines.sparse_product(
-            rows,
-            n_rows,
-            panel_of(b, first, columns, packs, &scratch[threadid(), 0]),
-            columns,
-            NULL if bias is None else &bias[first],
-            activation,
-            block(&out[0, first], out.strides[0] // size, NULL),
-        )
-    end_polling(&interrupt)
+
+@cython.final
+cdef class OrderedPanels(Panels):
+    cdef Block a
+
+    cdef void process(self, Py_ssize_t number, int thread) noexcept nogil:
+        cdef Py_ssize_t first = number * self.width, columns = min(self.width, self.n - first)
+        cdef Py_ssize_t size = sizeof(float), band, top, rows, part, k, i
+        cdef Block panel = self.panel_of(first, columns, thread), out = corner(self.out, 0, first, size)
+        cdef Epilogue epilogue = Epilogue(NULL, NULL, NULL, NULL, self.activation)
+        for band in range(ceil_div(self.n_rows, BAND_ROWS)):
+            top = band * BAND_ROWS
+            rows = min(BAND_ROWS, self.n_rows - top)
+            for i in range(top, top + rows):
+                memcpy(corner(out, i, 0, size).data, <const float*> self.bias + first, columns * size)
+            for part in range(ceil_div(self.depth, PANEL_DEPTH)):
+                k = part * PANEL_DEPTH
+                self.routines.ordered_product(
+                    corner(self.a, top, k, size), rows, min(PANEL_DEPTH, self.depth - k),
+                    corner(panel, k, 0, size), columns, corner(out, top, 0, size),
+                )
+            for i in range(top, top + rows):
+                self.routines.finish(corner(out, i, 0, size).data, columns, epilogue)
 
 
 def ordered_product(
@@ -96,35 +130,32 @@ def ordered_product(
     check_rows("the input", a, n_rows, depth)
     if n_rows == 0 or n == 0:
         return
-    cdef const Linear* routines = unfused_routines()
-    cdef bint packs = n_rows > READS_WORTH_PACKING
-    cdef Py_ssize_t width = PANEL_BYTES // size, tile, first, columns, band, top, rows, part, k, i
-    cdef Block panel
-    n_threads = min(threads_for(<double> n_rows * depth * n, n_threads), ceil_div(n, width))
-    cdef unsigned char[:, ::1] scratch = room_for_panels(n_threads, depth, packs)
-    cdef Interrupt interrupt = start_polling()
+    cdef OrderedPanels panels = OrderedPanels()
+    panels.routines = unfused_routines()
+    panels.a, panels.b, panels.out = whole[float](a), whole[float](b), whole[float](out)
+    panels.n_rows, panels.depth, panels.n, panels.itemsize = n_rows, depth, n, size
+    panels.bias, panels.activation = start_of[float](bias), activation
+    panels.packs = n_rows > READS_WORTH_PACKING
+    panels.width = PANEL_BYTES // size
+    panels.multiply(threads_for(<double> n_rows * depth * n, n_threads))
 
-    for tile in prange(ceil_div(n, width), nogil=True, schedule="dynamic", num_threads=n_threads):
-        if interrupted(&interrupt):
-            continue
-        first = tile * width
-        columns = min(width, n - first)
-        panel = panel_of(b, first, columns, packs, &scratch[threadid(), 0])
-        for band in range(ceil_div(n_rows, BAND_ROWS)):
-            top = band * BAND_ROWS
-            rows = min(BAND_ROWS, n_rows - top)
-            for i in range(top, top + rows):
-                memcpy(&out[i, first], &bias[first], columns * size)
-            for part in range(ceil_div(depth, PANEL_DEPTH)):
-                k = part * PANEL_DEPTH
-                routines.ordered_product(
-                    block(&a[top, k], a.strides[0] // size, NULL), rows, min(PANEL_DEPTH, depth - k),
-                    block(<float*> panel.data + k * panel.stride, panel.stride, NULL), columns,
-                    block(&out[top, first], out.strides[0] // size, NULL),
-                )
-            for i in range(top, top + rows):
-                routines.finish(&out[i, first], columns, Epilogue(NULL, NULL, NULL, NULL, activation))
-    end_polling(&interrupt)
+
+@cython.final
+cdef class ScatterRows(Loop):
+    cdef const Linear* routines
+    cdef Sparse a, b
+    cdef const double[:, ::1] left, right
+    cdef double[:, ::1] sums
+    cdef Block out
+    cdef Py_ssize_t n, itemsize
+    cdef bint lower
+
+    cdef void process(self, Py_ssize_t j, int thread) noexcept nogil:
+        self.routines.scatter_row(
+            self.a, j, self.b, j + 1 if self.lower else self.n, RankOne(self.left[0, j], &self.right[0, 0]),
+            RankOne(self.left[1, j], &self.right[1, 0]), &self.sums[thread, 0],
+            corner(self.out, j, 0, self.itemsize).data,
+        )
 
 
 def add_scatter(
@@ -143,17 +174,14 @@ def add_scatter(
     the means away. With `lower`, it stops at the diagonal.
     """
     check_scatter(out, a, b, left, right, lower=lower)
-    cdef Sparse columns = borrow(a, sizeof(floating)), rows = borrow(b, sizeof(floating))
-    cdef Py_ssize_t n = out.shape[1], j
-    cdef const Linear* routines = linear_routines(sizeof(floating))
+    cdef Py_ssize_t n = out.shape[1], size = sizeof(floating)
     n_threads = threads_for(<double> n * (out.shape[0] + len(a.values)), n_threads)
-    cdef double[:, ::1] sums = np.zeros((n_threads, n + CACHE_LINE))
-    cdef Interrupt interrupt = start_polling()
-
-    for j in prange(out.shape[0], nogil=True, schedule="dynamic", chunksize=8, num_threads=n_threads):
-        if not interrupted(&interrupt):
-            routines.scatter_row(
-                columns, j, rows, j + 1 if lower else n, RankOne(left[0, j], &right[0, 0]),
-                RankOne(left[1, j], &right[1, 0]), &sums[threadid(), 0], &out[j, 0],
-            )
-    end_polling(&interrupt)
+    cdef ScatterRows rows = ScatterRows()
+    rows.routines = linear_routines(size)
+    rows.a, rows.b = borrow(a, size), borrow(b, size)
+    rows.left, rows.right = left, right
+    rows.sums = np.zeros((n_threads, n + CACHE_LINE))
+    rows.out = whole[floating](out)
+    rows.n, rows.itemsize = n, size
+    rows.lower = lower
+    rows.run(out.shape[0], n_threads, SCATTER_CHUNK)

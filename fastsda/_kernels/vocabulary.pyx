@@ -52,7 +52,7 @@ cdef class Vocabulary:
         job.places = np.empty((texts.count, 2), np.int64)
         job.starts = starts = np.zeros(texts.count + 1, np.int64)
         job.open_workspaces(n_threads, self.n_terms)
-        job.run(texts.count, texts.n_characters)
+        job.finish(texts.count, texts.n_characters)
         indices = np.empty(starts.cumsum(out=starts)[texts.count], np.int32)
         job.collect(indices)
         return indices, starts

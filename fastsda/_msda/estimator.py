@@ -93,8 +93,7 @@ class MSDA(Stack):
     device : str, default="cpu"
         Where to compute: "cpu", "cuda" for the current NVIDIA GPU, or "cuda:N" for GPU number N.
     n_threads : int or None, default=None
-        None uses every core, within the limits set by OMP_NUM_THREADS, joblib or threadpoolctl. A forked
-        child process uses one thread, because OpenMP can hang there.
+        None uses every core, within the limits set by OMP_NUM_THREADS, joblib or threadpoolctl.
     random_state : int, generator or None, default=None
         Makes a fit with `rank` repeatable, on any number of threads. Exact layers use no randomness.
     verbose : bool, default=False

@@ -46,7 +46,8 @@ class Predictor:
     path : str or path
         A file from `save` or from the command line. It is read once, and checked.
     n_threads : int or None, default=None
-        None uses every core that OpenMP may. Give 1 where there is a worker for each core.
+        None uses every core, within the limits set by OMP_NUM_THREADS, joblib or threadpoolctl. Give 1
+        where there is a worker for each core.
 
     Attributes
     ----------

@@ -13,7 +13,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from fastsda._backends.cpu.threads import usable_threads
+from fastsda._kernels.cores import kernel_threads
 from fastsda._text import fold
 
 _MAX_TOKENS = 256
@@ -206,7 +206,7 @@ def _threads(n_threads: int | None) -> Iterator[None]:
     import torch
 
     before = torch.get_num_threads()
-    torch.set_num_threads(usable_threads(n_threads))
+    torch.set_num_threads(kernel_threads(n_threads))
     try:
         yield
     finally:

@@ -10,8 +10,6 @@ from fastsda._kernels import machine
 from fastsda._msda.folded import LinearizedMSDA
 from fastsda._rows import open_rows
 
-pytestmark = pytest.mark.skipif(not machine.has_openmp, reason="BLAS then shares out the work itself")
-
 #: Large enough for each product to be cut into tiles.
 X = bag_of_words(600, 500)
 

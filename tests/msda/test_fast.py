@@ -79,7 +79,6 @@ def test_every_route_gives_the_same_bits(model, monkeypatch):
     assert_array_equal(model.fit(X).transform(X), expected)
 
 
-@pytest.mark.skipif(not machine.has_openmp, reason="BLAS has threads of its own")
 @pytest.mark.slow
 def test_the_threads_do_not_matter(model):
     one, *others = (model.set_params(n_threads=n).fit_transform(X) for n in (1, 2, 3))
@@ -132,7 +131,7 @@ def test_floats_are_kept_where_bytes_are_unsafe_or_no_faster(rows, options):
 
 def test_floats_are_kept_without_the_instructions(monkeypatch, instruction_set):
     monkeypatch.undo()
-    expected = "int8" if instruction_set not in ("baseline", "neon") and machine.has_openmp else "float32"
+    expected = "int8" if instruction_set not in ("baseline", "neon") else "float32"
     assert MSDA(precision="fast", n_layers=2).fit(X).precisions_[1] == expected
 
 

@@ -54,7 +54,7 @@ def test_a_step_is_near_the_full_one(kind, n_rows, instruction_set):
 
 
 def test_the_threads_do_not_matter():
-    sizes = (270, 300, 40)[: 2 + machine.has_openmp]  # without it, the third is fed by a threaded BLAS
+    sizes = (270, 300, 40)
     one, three = (fitted("fast", n_threads=n, max_epochs=1, hidden_layer_sizes=sizes) for n in (1, 3))
     assert_array_equal(one.coefs_[-1], three.coefs_[-1])
 

@@ -12,9 +12,10 @@ from numpy.typing import DTypeLike
 from scipy.linalg import get_lapack_funcs
 
 from fastsda._backends.base import Activation, Trainer, Weights
-from fastsda._backends.cpu.threads import one_thread_pool, usable_threads
+from fastsda._backends.cpu.threads import one_thread_pool
 from fastsda._kernels import dense, machine, sgd, sparse
 from fastsda._kernels.arrays import Compressed
+from fastsda._kernels.cores import kernel_threads
 from fastsda._utils.memory import available_memory
 from fastsda._utils.types import Array, Block, Operand, Sparse, is_sparse
 
@@ -32,7 +33,7 @@ class CpuBackend:
         self._requested_threads = n_threads
         self._fast = fast
         self._repeatable = repeatable
-        self.n_threads = usable_threads(n_threads)
+        self.n_threads = kernel_threads(n_threads)
         self._product = partial(dense.product, n_threads=self.n_threads, same_tiles=repeatable)
         self._add_gram = partial(dense.add_gram, n_threads=self.n_threads, same_tiles=repeatable)
 
@@ -41,7 +42,7 @@ class CpuBackend:
         return CpuBackend, (self._requested_threads, self._fast, self._repeatable)
 
     def active(self) -> AbstractContextManager[None]:
-        return one_thread_pool(self.n_threads)
+        return one_thread_pool()
 
     def scratch_bytes(self) -> int:
         return min(2**30, available_memory() // 4)

@@ -18,8 +18,7 @@ MAX_DEPTH = int8.max_depth
 
 
 def has_fast_bytes(backend: Backend) -> bool:
-    """Without OpenMP they would have one thread, where BLAS has them all."""
-    return isinstance(backend, CpuBackend) and machine.has_fast_bytes() and machine.has_openmp
+    return isinstance(backend, CpuBackend) and machine.has_fast_bytes()
 
 
 def threads_of(backend: Backend) -> int:

@@ -1,4 +1,4 @@
-"""How many threads the CPU backend uses, and keeping BLAS's own threads out of its way."""
+"""Keeping BLAS's own threads out of the way of the kernels' threads."""
 
 import os
 import threading
@@ -8,9 +8,6 @@ from functools import cache
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
-
-from fastsda._kernels import machine
-from fastsda._kernels.cores import kernel_threads
 
 
 class _BlasLimit:
@@ -32,20 +29,13 @@ def _leaving_blas_unclaimed() -> AbstractContextManager[object]:
     return _blas().select(user_api=[]).limit()
 
 
-def usable_threads(n_threads: int | None) -> int:
-    """Without OpenMP the threads are BLAS's, and so is the limit that others lower."""
-    if machine.has_openmp or (n_threads is not None and n_threads > 0):
-        return kernel_threads(n_threads)
-    return min([kernel_threads(None), *(pool["num_threads"] for pool in _blas().info())])
-
-
 @contextmanager
-def one_thread_pool(n_threads: int) -> Iterator[None]:
-    """Leave the threading to OpenMP or, in a build without it, to BLAS. Two pools fight for the cores."""
+def one_thread_pool() -> Iterator[None]:
+    """Two pools would fight for the cores. Apple's Accelerate has no limit to set, and is left alone."""
     with _BlasLimit.lock:
         if _BlasLimit.n_callers == 0:
             with _leaving_blas_unclaimed():
-                _BlasLimit.limiter = _blas().limit(limits=1 if machine.has_openmp else n_threads)
+                _BlasLimit.limiter = _blas().limit(limits=1)
         _BlasLimit.n_callers += 1
     try:
         yield

@@ -2,7 +2,7 @@
 #ifndef FASTSDA_COUNTING_H
 #define FASTSDA_COUNTING_H
 
-#include "../threads.h"
+#include "../pool/interrupt.h"
 #include "dictionary.h"
 #include "negation.h"
 

@@ -2,7 +2,7 @@
 #ifndef FASTSDA_TERMS_H
 #define FASTSDA_TERMS_H
 
-#include "../threads.h"
+#include "../pool/interrupt.h"
 #include "columns.h"
 #include "dictionary.h"
 #include "negation.h"
