@@ -9,7 +9,7 @@ from cupy_double.libraries import DEFAULT_MATH, TF32_MATH
 from numpy.testing import assert_allclose, assert_array_equal
 from support import bag_of_words
 
-from fastsda._backends.cuda import CudaBackend
+from fastsda._backends.cuda import CudaBackend, staging
 
 A = np.random.default_rng(0).standard_normal((300, 64))
 
@@ -96,6 +96,18 @@ def test_an_array_of_any_layout_comes_back_whole(cuda, small_buffers, part):
     assert_array_equal(result, PARTS[part](A), strict=True)
     assert result.flags.c_contiguous
     assert result.flags.owndata
+
+
+@pytest.mark.parametrize("part", ["rows wider than a buffer", "a short last piece", "vector", "three axes"])
+def test_a_large_upload_never_pins_a_whole_copy(gpu_double, small_buffers, monkeypatch, part):
+    monkeypatch.setattr(staging, "_UPLOAD_BYTES", 2048)
+    monkeypatch.setattr(staging, "_uploads", staging._Uploads())
+    backend = CudaBackend(None)
+    with backend.active():
+        on_gpu = backend.put(PARTS[part](A), np.float32)
+        assert gpu_double.uploaded > 20_000
+        assert gpu_double.most_in_flight <= 2 * 2048
+        assert_array_equal(backend.get(on_gpu), PARTS[part](A).astype(np.float32), strict=True)
 
 
 @pytest.mark.parametrize("n_rows", [1, 300])

@@ -32,7 +32,19 @@ _uploads = _Uploads()
 
 
 def upload(cupy: ModuleType, array: Any, dtype: DTypeLike | None = None) -> Array:
-    """CuPy pins a copy of each array until the GPU has fetched it, so the host must not run far ahead."""
+    """The array on the GPU, in C order. A large one goes in pieces, since CuPy pins a copy of each upload."""
+    array = np.asarray(array)
+    dtype = np.dtype(array.dtype if dtype is None else dtype)
+    if array.size * dtype.itemsize <= _BUFFER_BYTES:
+        return _send(cupy, array, dtype)
+    out = cupy.empty(array.shape, dtype)
+    for place, piece in _pieces(out, array):
+        place[...] = _send(cupy, piece, dtype)
+    return out
+
+
+def _send(cupy: ModuleType, array: np.ndarray, dtype: np.dtype) -> Array:
+    """The pinned copy lasts until the GPU has fetched it, so the host must not run far ahead."""
     array = np.ascontiguousarray(array, dtype)
     if _uploads.n_bytes + array.nbytes > _UPLOAD_BYTES:
         if _uploads.event is not None:
@@ -82,14 +94,14 @@ def _relay(cupy: ModuleType, array: Array, out: np.ndarray, buffers: list[Any]) 
     destination[...] = arrived
 
 
-def _pieces(array: Array, out: np.ndarray) -> Iterator[tuple[Array, np.ndarray]]:
-    """Matching parts of the two, each small enough for a buffer."""
+def _pieces(array: Array, twin: np.ndarray) -> Iterator[tuple[Array, np.ndarray]]:
+    """Matching parts of an array on the GPU and its twin on the host, each small enough for a buffer."""
     if step := _BUFFER_BYTES // (array.nbytes // len(array)):
         for start in range(0, len(array), step):
-            yield array[start : start + step], out[start : start + step]
+            yield array[start : start + step], twin[start : start + step]
     else:
         for row in range(len(array)):
-            yield from _pieces(array[row], out[row])
+            yield from _pieces(array[row], twin[row])
 
 
 class SparseRows(NamedTuple):
