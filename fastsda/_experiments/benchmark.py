@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from fastsda import baselines, metrics, plot
+from fastsda._classifier import TransferClassifier
 from fastsda._experiments import data, protocol
 from fastsda._experiments.protocol import Outcome, mean_transfer_error
 from fastsda._experiments.report import Report, percent
 from fastsda._experiments.scale import Scale
-from fastsda._experiments.search import Search
+from fastsda._experiments.search import Search, Setting
 from fastsda._experiments.splits import Splits
 from fastsda._experiments.study import Study
 
@@ -18,36 +19,47 @@ _ADAPTING = {"SCL": baselines.SCL, "SFA": baselines.SFA, "MCT": baselines.MCT}
 _RECIPES = "tuned", "paper"
 _USUAL = "SDA_sh, no search"
 _USUAL_NOISE = 0.6  # as in `timing` and `dimensions`
+_USUAL_L1 = 1e-3  # the default
+_CLASSIFIER = "TransferClassifier"
 
 
 def measure(study: Study) -> dict[str, Any]:
     scale = study.scale
     domains = [data.glorot_benchmark(scale, split) for split in range(scale.n_splits)]
     splits = Splits(study, domains)
-    methods = _published_methods(splits) | {"T-SVM": splits.each("T-SVM", protocol.transductive_outcome)}
-    whole = [data.whole_vocabulary(split) for split in range(scale.n_whole_vocabulary_splits)]
-    whole_vocabulary = _published_methods(Splits(study, whole, ", whole vocabulary")) if whole else {}
-
     search = Search(study)
-    searches = {}
+
+    def shared_sda(setting: Setting, epochs: int) -> Outcome:
+        """The steps are named by the setting, so that one which comes up twice is fitted once."""
+        return splits.shared(f"SDA_sh, {setting}, {epochs} epochs", setting.model(study, epochs))
+
+    rankings = {}
     recipes = {}
-    rankings = {recipe: search.sda(recipe) for recipe in _RECIPES}
-    for recipe, rounds in rankings.items():
-        searches[recipe] = [[s._asdict() | {"validation_error": e} for s, e in ranking] for ranking in rounds]
-        chosen, _ = rounds[-1][0]
-        model = chosen.model(study, scale.chosen_epochs)
-        recipes[recipe] = splits.shared(f"SDA_sh, {recipe} recipe", model) | chosen._asdict()
+    for recipe in _RECIPES:
+        rankings[recipe] = search.sda(recipe)
+        chosen, _ = rankings[recipe][-1][0]
+        recipes[recipe] = shared_sda(chosen, scale.chosen_epochs) | chosen._asdict()
     best, _ = min((rounds[-1][0] for rounds in rankings.values()), key=lambda trial: trial[1])
     noise = search.msda_noise()
-    msda = splits.shared("mSDA", protocol.msda(study, noise, scale.msda_layers)) | {"noise": noise}
-    paired = splits.paired("SDA", best.model(study, scale.chosen_epochs))
-    usual = splits.shared(_USUAL, protocol.sda(study, _USUAL_NOISE))
+    ours = {
+        "SDA_sh": recipes[best.recipe],
+        _USUAL: shared_sda(Setting("tuned", _USUAL_NOISE, _USUAL_L1, "auto", scale.units), scale.epochs),
+        "mSDA": splits.shared("mSDA", protocol.msda(study, noise, scale.msda_layers)) | {"noise": noise},
+        _CLASSIFIER: splits.adapted(_CLASSIFIER, TransferClassifier),
+    }
+    others = _published_methods(splits) | {"T-SVM": splits.each("T-SVM", protocol.transductive_outcome)}
+    paired_splits = Splits(study, domains[: scale.n_paired_splits])
+    paired = paired_splits.paired("SDA", best.model(study, scale.chosen_epochs))
+    whole = [data.whole_vocabulary(split) for split in range(scale.n_whole_vocabulary_splits)]
     return {
         "domains": list(domains[0]),
-        "methods": methods | {"SDA": paired, "SDA_sh": recipes[best.recipe], _USUAL: usual, "mSDA": msda},
+        "methods": others | {"SDA": paired} | ours,
         "recipes": recipes,
-        "search": searches,
-        "whole_vocabulary": whole_vocabulary,
+        "search": {
+            recipe: [[s._asdict() | {"validation_error": e} for s, e in ranking] for ranking in rounds]
+            for recipe, rounds in rankings.items()
+        },
+        "whole_vocabulary": _published_methods(Splits(study, whole, ", whole vocabulary")) if whole else {},
     }
 
 
@@ -68,7 +80,7 @@ def describe(results: dict[str, Any], scale: Scale, report: Report) -> None:
     )
     _table(methods, _unlabelled_data(scale), report)
 
-    losses = {name: metrics.transfer_loss(o["errors"], baseline["errors"]) for name, o in methods.items()}
+    losses = {name: _losses(outcome, baseline) for name, outcome in methods.items()}
     is_pair = ~np.eye(len(results["domains"]), dtype=bool)
     rivals = np.min([losses[name] for name in ("Baseline", *_ADAPTING)], axis=0)
     errors = _errors(methods["SDA_sh"])
@@ -78,7 +90,8 @@ def describe(results: dict[str, Any], scale: Scale, report: Report) -> None:
         f"{is_pair.sum()} pairs; in the paper, on 11 of 12. The paper's {percent(published)} is "
         f"{'within' if errors.min() <= published <= errors.max() else 'outside'} the range of its splits. "
         f"It has the {methods['SDA_sh']['recipe']} recipe, whose validation error was the lower. SDA is the "
-        f"same, fitted on each pair. mSDA has {scale.msda_layers} layers and noise "
+        f"same, fitted on each pair, in the first {scale.n_paired_splits} of the splits. mSDA has "
+        f"{scale.msda_layers} layers and noise "
         f"{methods['mSDA']['noise']} (of {list(scale.msda_noises)}). With no search, SDA_sh has "
         f"{scale.units:,} units, noise {_USUAL_NOISE}, the automatic learning rate and {scale.epochs} epochs."
     )
@@ -100,7 +113,7 @@ def describe(results: dict[str, Any], scale: Scale, report: Report) -> None:
 def _unlabelled_data(scale: Scale) -> dict[str, str]:
     kinds = "training and spare reviews" if scale.refit else "spare reviews"
     return {
-        **dict.fromkeys(_ADAPTING, "The pair's training and spare reviews"),
+        **dict.fromkeys([*_ADAPTING, _CLASSIFIER], "The pair's training and spare reviews"),
         "T-SVM": "The other domains' training reviews",
         "SDA": f"The pair's {kinds}",
         **dict.fromkeys(["SDA_sh", _USUAL, "mSDA"], f"All the domains' {kinds}"),
@@ -132,9 +145,9 @@ def _describe_search(results: dict[str, Any], scale: Scale, report: Report) -> N
         f"For each recipe, successive halving searched the noises {list(scale.sda_noises)}, the L1 penalties "
         f"{list(scale.sda_penalties)}, the learning rates {list(scale.sda_rates)} and the sizes "
         f"{list(scale.sda_sizes)}. Its rounds tried this many settings: {rounds}. They were ranked by mean "
-        "in-domain error, cross-validated on spare reviews that no split tests, after fits in low "
-        "precision. A short fit favours a low noise, so only the last round chose between the noises. The "
-        f"winners were trained in float32 for {scale.chosen_epochs} epochs. Every fit has batches of "
+        "in-domain error, cross-validated on spare reviews that no split tests. "
+        "A short fit favours a low noise, so only the last round chose between the noises. The winners "
+        f"were trained for {scale.chosen_epochs} epochs. Every fit has fast precision, batches of "
         f"{scale.search_batch_size} and {scale.n_sampled} sampled columns."
     )
     report.table(
@@ -154,9 +167,17 @@ def _errors(outcome: Outcome) -> np.ndarray:
     return np.array([mean_transfer_error(split) for split in outcome["splits"]])
 
 
+def _beside(outcome: Outcome, baseline: Outcome) -> list[tuple[Any, Any]]:
+    """The errors of both, in each split that the method has."""
+    return [(split["errors"], baseline["splits"][k]["errors"]) for k, split in enumerate(outcome["splits"])]
+
+
+def _losses(outcome: Outcome, baseline: Outcome) -> np.ndarray:
+    return np.mean([metrics.transfer_loss(*errors) for errors in _beside(outcome, baseline)], axis=0)
+
+
 def _ratios(outcome: Outcome, baseline: Outcome) -> np.ndarray:
-    pairs = zip(outcome["splits"], baseline["splits"], strict=True)
-    return np.array([metrics.transfer_ratio(ours["errors"], base["errors"]) for ours, base in pairs])
+    return np.array([metrics.transfer_ratio(*errors) for errors in _beside(outcome, baseline)])
 
 
 def _spread(outcome: Outcome) -> tuple[str, str]:

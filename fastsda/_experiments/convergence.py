@@ -60,7 +60,7 @@ class _Run:
 
     def _go_on(self, epochs: int, curve: list[Outcome]) -> Outcome:
         study = self._study
-        fresh = self._setting.model(self._study, epochs).set_params(precision="fast")
+        fresh = self._setting.model(study, epochs).set_params(batch_size=study.scale.long_batch_size)
         model = cast(SDA, load(self.latest, device=fresh.device)) if curve else fresh
         rows = data.unlabelled(self._domains)
         for _ in range(epochs - getattr(model, "n_iter_", 0)):
@@ -86,7 +86,7 @@ def describe(results: dict[str, Any], scale: Scale, report: Report) -> None:
     errors = results["errors"]
     report.text(
         f"Each SDA has the paper's recipe, {scale.units:,} units, noise {_NOISE} and "
-        f"batches of {scale.search_batch_size}. It is trained on the spare reviews until its in-domain "
+        f"batches of {scale.long_batch_size}. It is trained on the spare reviews until its in-domain "
         f"validation error has not fallen for {scale.long_patience} epochs, or for {scale.most_long_epochs}. "
         "That error alone chooses the setting and the epochs."
     )

@@ -11,8 +11,8 @@ _RATE = 0.01
 _L1 = 1e-3
 
 
-def seconds_an_epoch(X: sp.csr_array, n_units: int, noise: float, n_steps: int) -> float:
-    """Extrapolated from `n_steps` steps, each of which does the same work."""
+def seconds_an_epoch(X: sp.csr_array, n_units: int, noise: float, n_steps: int | None) -> float:
+    """From the median of `n_steps` steps, or of all those of an epoch. Each does the same work."""
     rng = np.random.default_rng(0)
     (n_rows, n_features) = X.shape
     bound = np.sqrt(6 / (n_features + n_units))
@@ -23,8 +23,9 @@ def seconds_an_epoch(X: sp.csr_array, n_units: int, noise: float, n_steps: int) 
     encoder_step = np.ones_like(encoder)
     decoder_step = np.ones_like(decoder)
 
-    began = perf_counter()
-    for _ in range(n_steps):
+    steps_an_epoch = -(-n_rows // BATCH_SIZE)
+    clock = [perf_counter()]
+    for _ in range(n_steps or steps_an_epoch):
         clean = X[rng.integers(n_rows, size=BATCH_SIZE)].toarray()
         masked = clean * (rng.random(clean.shape) >= noise)
         code = np.maximum(masked @ encoder + hidden_bias, 0)
@@ -34,4 +35,5 @@ def seconds_an_epoch(X: sp.csr_array, n_units: int, noise: float, n_steps: int) 
         encoder -= np.matmul(masked.T, code_slope, out=encoder_step)
         output_bias -= output_slope.sum(axis=0)
         hidden_bias -= code_slope.sum(axis=0)
-    return (perf_counter() - began) / n_steps * n_rows / BATCH_SIZE
+        clock.append(perf_counter())
+    return float(np.median(np.diff(clock))) * steps_an_epoch

@@ -1,7 +1,9 @@
 """How large an experiment is."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
+
+Rate: TypeAlias = Literal["auto"] | float
 
 
 class Round(NamedTuple):
@@ -24,7 +26,8 @@ class Scale:
     msda_noises: tuple[float, ...] = (0.5, 0.6, 0.7, 0.8, 0.9)
     msda_layers: int = 3
     most_msda_layers: int = 5
-    msda_rank: int = 512
+    #: The fastest that is as accurate as exact layers on other domains. See benchmarks/msda.py.
+    msda_rank: int = 256
 
     units: int = 5000
     epochs: int = 16
@@ -34,22 +37,25 @@ class Scale:
     #: After which epochs the timed SDAs are tested.
     sampled_checkpoints: tuple[int, ...] = (2, 4, 8, 12, 16, 20)
     exact_checkpoints: tuple[int, ...] = (2, 4, 6, 8)
-    timed_dense_steps: int = 100
+    #: None times a whole epoch.
+    timed_dense_steps: int | None = None
+    #: The runs of which a time is the median.
+    n_timings: int = 3
 
     n_splits: int = 5
+    #: How many of the splits have the costliest methods too.
+    n_paired_splits: int = 1
     n_whole_vocabulary_splits: int = 1
-    #: Whether each split gets autoencoders of its own, which also see its training reviews.
-    refit: bool = False
+    #: Whether each split gets autoencoders of its own, which also see its training reviews, as in the paper.
+    refit: bool = True
 
-    # The grid of Glorot's section 4.1. Penalties of 1e-8 and 1e-5 are lost in rounds as short as these, and
-    # the rounds themselves climb through the sizes.
-    sda_noises: tuple[float, ...] = (0.0, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9)
-    sda_penalties: tuple[float, ...] = (0.0, 1e-3, 1e-2)
-    sda_rates: tuple[float, ...] = (1e-4, 1e-3, 1e-2, 1e-1)
-    sda_sizes: tuple[int, ...] = (2500,)
-    rounds: tuple[Round, ...] = (Round(250, 1, 2), Round(500, 4, 1), Round(1000, 8, 1))
-    #: Of the searched SDAs. The grid's rates are low, and smaller batches take more steps at them.
-    search_batch_size: int = 32
+    # Only the noise is searched, at the full size, since a smaller or shorter fit favours a low one.
+    sda_noises: tuple[float, ...] = (0.5, 0.6, 0.7, 0.8)
+    sda_penalties: tuple[float, ...] = (1e-3,)
+    sda_rates: tuple[Rate, ...] = ("auto",)
+    sda_sizes: tuple[int, ...] = (5000,)
+    rounds: tuple[Round, ...] = (Round(5000, 16, 1),)
+    search_batch_size: int = 256
     chosen_epochs: int = 16
 
     #: Of the long runs: L1 penalties that make the code sparse, each with a learning rate.
@@ -60,6 +66,7 @@ class Scale:
         (0.03, 0.01),
         (0.1, 0.01),
     )
+    long_batch_size: int = 32
     #: In epochs: between validations, without a better one before stopping, and at most.
     long_stride: int = 10
     long_patience: int = 40
@@ -84,9 +91,13 @@ FULL = Scale()
 EXHAUSTIVE = replace(
     FULL,
     name="exhaustive",
+    n_paired_splits=5,
     n_whole_vocabulary_splits=5,
-    refit=True,
+    # The grid of Glorot's section 4.1. Its rates are low, and smaller batches take more steps at them.
+    sda_noises=(0.0, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9),
     sda_penalties=(0.0, 1e-8, 1e-5, 1e-3, 1e-2),
+    sda_rates=(1e-4, 1e-3, 1e-2, 1e-1),
+    search_batch_size=32,
     sda_sizes=(1000, 2500, 5000),
     rounds=(Round(5000, 2, 15), Round(5000, 6, 4), Round(5000, 18, 1), Round(5000, 54, 1)),
     chosen_epochs=54,
@@ -107,11 +118,12 @@ QUICK = replace(
     msda_rank=128,
     n_splits=2,
     n_whole_vocabulary_splits=0,
+    refit=False,
     sda_noises=(0.6, 0.8),
-    sda_penalties=(1e-3,),
     sda_rates=(1e-2, 1e-1),
     sda_sizes=(500,),
     rounds=(Round(100, 2, 1), Round(250, 4, 1)),
+    search_batch_size=32,
     units=500,
     n_sampled=300,
     batch_size=64,

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -10,7 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from fastsda._experiments import data, protocol
-from fastsda._experiments.scale import Round, Scale
+from fastsda._experiments.scale import Rate, Round, Scale
 from fastsda._experiments.study import SEED, Study
 from fastsda._linear import LinearClassifier, assign_folds, duplicate_groups
 from fastsda._sda import SDA
@@ -23,7 +22,7 @@ class Setting(NamedTuple):
     recipe: str
     noise: float
     penalty: float
-    rate: float
+    rate: Rate
     units: int
 
     def __str__(self) -> str:
@@ -39,6 +38,7 @@ class Setting(NamedTuple):
             hidden_layer_sizes=(self.units,),
             max_epochs=epochs,
             batch_size=study.scale.search_batch_size,
+            precision="fast",
         )
 
 
@@ -88,15 +88,16 @@ class Search:
 
     def msda_noise(self) -> float:
         study = self._study
-        model = partial(protocol.msda, study, n_layers=study.scale.msda_layers)
-        return min(
-            study.scale.msda_noises,
-            key=lambda noise: study.step(f"Search, mSDA, noise {noise}", self._error, model(noise)),
-        )
+
+        def error(noise: float) -> float:
+            model = protocol.msda(study, noise, study.scale.msda_layers).set_params(precision="fast")
+            return float(study.step(f"Search, mSDA, noise {noise}", self._error, model))
+
+        return min(study.scale.msda_noises, key=error)
 
     def _error(self, model: BaseEstimator) -> float:
         try:
-            model.set_params(precision="fast").fit(self._rows)
+            model.fit(self._rows)
         except FloatingPointError:
             return _DIVERGED
         return validation_error(model, self._validation_set, self._study.n_threads)

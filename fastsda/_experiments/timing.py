@@ -1,8 +1,10 @@
 """Transfer against training time (Chen et al. 2012, Figure 1, left)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
+import numpy as np
 from sklearn.decomposition import PCA
 from threadpoolctl import threadpool_limits
 
@@ -12,93 +14,158 @@ from fastsda._experiments.protocol import Outcome, mean_transfer_error
 from fastsda._experiments.report import Report, duration, percent
 from fastsda._experiments.scale import Scale
 from fastsda._experiments.study import SEED, Study
+from fastsda._msda import MSDA
 
 _SDA_NOISE = 0.6
 _FEATURES_TO_A_COMPONENT = 25
 _DENSE = "Dense SDA of 2011 (extrapolated)"
+_PUBLIC = "Public mSDA"
+_EXACT_MSDA = "Our mSDA"
+_EXACT_SDA = "Our SDA, exact"
+
+Settings = Mapping[str, object]
 
 
 def measure(study: Study) -> dict[str, Any]:
+    """All the errors come before the times, so only the last steps need a quiet machine."""
     scale = study.scale
-    domains = data.chen_benchmark(study.scale)
-    X = data.stacked(domains)
+    race = _Race(study)
+    baseline = study.step("Baseline", protocol.svm_outcome, study, race.domains)
+    noise = protocol.best_noise(study, "Fast mSDA", scale.msda_noises, race.msda_trial)["noise"]
+    msdas: dict[str, Settings] = {
+        _EXACT_MSDA: {"noise": noise},
+        "Our mSDA, fast": {"noise": noise, "precision": "fast"},
+        f"Our mSDA, fast at rank {scale.msda_rank}": {
+            "noise": noise,
+            "precision": "fast",
+            "rank": scale.msda_rank,
+        },
+    }
+    exactly = {"n_sampled": None, "batch_size": scale.batch_size // 2}
+    sdas: dict[str, Settings] = {
+        _EXACT_SDA: exactly,
+        "Our SDA, exact and fast": exactly | {"precision": "fast"},
+        "Our SDA, sampled": {},
+    }
+    errors = {name: race.msda_errors(name, settings) for name, settings in msdas.items()}
+    errors |= {name: study.step(name, race.sda_errors, settings) for name, settings in sdas.items()}
+    ganins_protocol = ganin.measure(study)
 
-    def msda(noise: float, n_layers: int = scale.msda_layers, changes: Mapping[str, object] = {}) -> Outcome:
+    def by_epoch(name: str, seconds: float) -> list[Outcome]:
+        return [outcome | {"seconds": outcome["epochs"] * seconds} for outcome in errors[name]]
+
+    def by_depth(name: str, times: Sequence[float]) -> list[Outcome]:
+        return [outcome | {"seconds": time} for outcome, time in zip(errors[name], times, strict=True)]
+
+    curves = {name: by_depth(name, race.msda_seconds(name, settings)) for name, settings in msdas.items()}
+    with threadpool_limits(study.n_threads):
+        public = study.step(f"{_PUBLIC}, times", race.public_seconds, noise)
+        dense = study.step(
+            "Dense SDA, time",
+            dense_sda.seconds_an_epoch,
+            race.X,
+            scale.units,
+            _SDA_NOISE,
+            scale.timed_dense_steps,
+        )
+        pca = study.step("PCA", race.pca)
+    curves[_PUBLIC] = by_depth(_EXACT_MSDA, public)
+    curves[_DENSE] = by_epoch(_EXACT_SDA, dense)
+    for name, settings in sdas.items():
+        curves[name] = by_epoch(name, study.step(f"{name}, time", race.sda_seconds, settings))
+    curves["PCA"] = [pca]
+    for name, method in {"SCL": baselines.SCL, "CODA": baselines.CODA}.items():
+        curves[name] = [protocol.pairs_outcome(study, name, race.domains, method, with_test=True)]
+    return {"baseline": baseline, "msda_noise": noise, "curves": curves, "ganin": ganins_protocol}
+
+
+class _Race:
+    """The errors and the median times of the contenders."""
+
+    def __init__(self, study: Study) -> None:
+        self._study = study
+        self._depths = range(1, study.scale.most_msda_layers + 1)
+        self.domains = data.chen_benchmark(study.scale)
+        self.X = data.stacked(self.domains)
+
+    def msda_trial(self, noise: float) -> Outcome:
+        model = protocol.msda(self._study, noise, self._study.scale.msda_layers).set_params(precision="fast")
+        return protocol.shared_outcome(self._study, self.domains, model)
+
+    def msda_errors(self, name: str, settings: Settings) -> list[Outcome]:
+        """No layer depends on those above it, so one fit serves every depth."""
+        fitted = cache(lambda: self._msda(settings, max(self._depths)).fit(self.X))
+
+        def outcome(depth: int) -> Outcome:
+            layers = [depth] if "rank" in settings else list(range(depth + 1))
+            return self._outcome(fitted().set_params(output_layers=layers)) | {"layers": depth}
+
+        return [self._study.step(f"{name}, depth {depth}", outcome, depth) for depth in self._depths]
+
+    def msda_seconds(self, name: str, settings: Settings) -> list[float]:
         """The public code cannot fit without transforming, so both are timed doing both."""
-        model = protocol.msda(study, noise, n_layers).set_params(output_layers=None, **changes)
-        seconds = protocol.timed(model.fit_transform, X)
-        model.set_params(output_layers=list(range(n_layers + 1)))
-        return protocol.fitted_outcome(study, domains, model, seconds)
 
-    def sda_curve(checkpoints: Sequence[int], changes: Mapping[str, object]) -> list[Outcome]:
-        model = protocol.sda(study, _SDA_NOISE, **changes)
-        seconds = 0.0
+        def seconds(depth: int) -> float:
+            model = self._msda(settings, depth).set_params(output_layers=[-1] if "rank" in settings else None)
+            return self._median(model.fit_transform)
+
+        return [self._study.step(f"{name}, depth {depth}, time", seconds, depth) for depth in self._depths]
+
+    def public_seconds(self, noise: float) -> np.ndarray:
+        repeats = range(self._study.scale.n_timings)
+        return np.median([public_msda.seconds_by_depth(self.X, noise, len(self._depths)) for _ in repeats], 0)
+
+    def sda_errors(self, settings: Settings) -> list[Outcome]:
+        scale = self._study.scale
+        model = protocol.sda(self._study, _SDA_NOISE, **settings)
+        checkpoints = scale.exact_checkpoints if model.n_sampled is None else scale.sampled_checkpoints
         curve = []
         for epoch in range(1, max(checkpoints) + 1):
-            seconds += protocol.timed(model.partial_fit, X)
+            model.partial_fit(self.X)
             if epoch in checkpoints:
-                curve.append(protocol.fitted_outcome(study, domains, model, seconds) | {"epochs": epoch})
+                curve.append(self._outcome(model) | {"epochs": epoch})
         return curve
 
-    baseline = study.step("Baseline", protocol.svm_outcome, study, domains)
-    noise = protocol.best_noise(study, f"mSDA, depth {scale.msda_layers}", scale.msda_noises, msda)["noise"]
-    depths = range(1, scale.most_msda_layers + 1)
+    def sda_seconds(self, settings: Settings) -> float:
+        """Of one epoch."""
+        return self._median(protocol.sda(self._study, _SDA_NOISE, **settings).partial_fit)
 
-    def msda_curve(name: str, **changes: object) -> list[Outcome]:
-        return [
-            study.step(f"{name}, depth {n}, noise {noise}", msda, noise, n, changes) | {"layers": n}
-            for n in depths
-        ]
+    def pca(self) -> Outcome:
+        model = PCA(max(2, self._study.scale.n_features // _FEATURES_TO_A_COMPONENT), random_state=SEED)
+        seconds = self._median(model.fit)
+        return self._outcome(model) | {"seconds": seconds}
 
-    ours = msda_curve("mSDA")
-    fast = msda_curve("Fast mSDA", precision="fast")
-    low_rank = msda_curve("Fast low-rank mSDA", precision="fast", rank=scale.msda_rank)
-    exactly = {"n_sampled": None, "batch_size": scale.batch_size // 2}
-    exact = study.step("SDA, exact", sda_curve, scale.exact_checkpoints, exactly)
-    with threadpool_limits(study.n_threads):
-        pca = PCA(max(2, scale.n_features // _FEATURES_TO_A_COMPONENT), random_state=SEED)
-        pca_outcome = study.step("PCA", protocol.shared_outcome, study, domains, pca)
-        public = study.step("Public mSDA", public_msda.seconds_by_depth, X, noise, len(depths))
-        dense_epoch = study.step(
-            "Dense SDA", dense_sda.seconds_an_epoch, X, scale.units, _SDA_NOISE, scale.timed_dense_steps
-        )
-    curves = {
-        "PCA": [pca_outcome],
-        "SCL": [protocol.pairs_outcome(study, "SCL", domains, baselines.SCL, with_test=True)],
-        "CODA": [protocol.pairs_outcome(study, "CODA", domains, baselines.CODA, with_test=True)],
-        _DENSE: [outcome | {"seconds": outcome["epochs"] * dense_epoch} for outcome in exact],
-        "Our SDA, exact": exact,
-        "Our SDA, exact and fast": study.step(
-            "SDA, exact and fast", sda_curve, scale.exact_checkpoints, exactly | {"precision": "fast"}
-        ),
-        "Our SDA, sampled": study.step("SDA, sampled", sda_curve, scale.sampled_checkpoints, {}),
-        "Public mSDA": [
-            outcome | {"seconds": seconds} for outcome, seconds in zip(ours, public, strict=True)
-        ],
-        "Our mSDA": ours,
-        "Our mSDA, fast": fast,
-        f"Our mSDA, fast at rank {scale.msda_rank}": low_rank,
-    }
-    return {"baseline": baseline, "msda_noise": noise, "curves": curves, "ganin": ganin.measure(study)}
+    def _msda(self, settings: Settings, depth: int) -> MSDA:
+        return protocol.msda(self._study, 0, depth).set_params(**settings)
+
+    def _outcome(self, model: Any) -> Outcome:
+        return protocol.fitted_outcome(self._study, self.domains, model, 0)
+
+    def _median(self, train: Callable[[Any], object]) -> float:
+        return float(np.median([protocol.timed(train, self.X) for _ in range(self._study.scale.n_timings)]))
 
 
 def describe(results: dict[str, Any], scale: Scale, report: Report) -> None:
     curves = results["curves"]
     baseline = results["baseline"]["errors"]
+    steps = scale.timed_dense_steps
     report.text(
         f"Representations are fitted on all the reviews, as {scale.n_features:,} binary features. SVMs "
         "train on 2,000 of a domain, and are tested on the others of each target. The raw features reach "
         f"{percent(1 - mean_transfer_error(results['baseline']))}."
     )
-    _race({name: curve for name, curve in curves.items() if "SDA" in name}, scale, report)
+    _arrivals({name: curve for name, curve in curves.items() if "SDA" in name}, scale, report)
     report.text(
-        f"The dense SDA is NumPy in float32, on batches of {dense_sda.BATCH_SIZE}. {scale.timed_dense_steps} "
-        "of its steps were timed, and it is taken to need only as many epochs as our exact SDA, which "
-        f"flatters it. The SDAs have {scale.units:,} units and noise {_SDA_NOISE}. The public mSDA computes "
-        f"the same layers as ours, in float64, with noise {results['msda_noise']} (of "
-        f"{list(scale.msda_noises)}), and is credited with the same accuracy. The times of SCL and CODA are "
-        "those of our own implementations, summed over the pairs, and say little about their authors'. The "
-        'fast forms have `precision="fast"`.'
+        f"Each time is the median of {scale.n_timings} runs, and an SDA's is that of one epoch times the "
+        f"epochs. The dense SDA is NumPy in float32, on batches of {dense_sda.BATCH_SIZE}. Its epoch is "
+        f"counted from the median of {f'{steps} steps' if steps else 'all the steps of one'}, and it is "
+        "taken to need only as many epochs as our exact SDA, which flatters it. The SDAs have "
+        f"{scale.units:,} units and noise {_SDA_NOISE}. The public mSDA computes the same layers as ours, in "
+        f"float64, with noise {results['msda_noise']} (of {list(scale.msda_noises)}), and is credited with "
+        "the same accuracy. The SVM sees the input beside every exact layer, but only the last layer of low "
+        "rank, so only that one is written. The times of SCL and CODA are those of our own implementations, "
+        "for all the pairs, and say little about their authors'. The fast forms have "
+        '`precision="fast"`.'
     )
     points = {
         name: [(outcome["seconds"], metrics.transfer_ratio(outcome["errors"], baseline)) for outcome in curve]
@@ -123,13 +190,13 @@ def describe(results: dict[str, Any], scale: Scale, report: Report) -> None:
     ganin.describe(results["ganin"], report)
 
 
-def _race(curves: dict[str, list[Outcome]], scale: Scale, report: Report) -> None:
+def _arrivals(curves: dict[str, list[Outcome]], scale: Scale, report: Report) -> None:
     goal = max(min(map(mean_transfer_error, curve)) for curve in curves.values())
     arrivals = {
         name: next(outcome for outcome in curve if mean_transfer_error(outcome) <= goal)
         for name, curve in curves.items()
     }
-    ours = min(outcome["seconds"] for name, outcome in arrivals.items() if name.startswith("Our mSDA"))
+    ours = min(outcome["seconds"] for name, outcome in arrivals.items() if name.startswith(_EXACT_MSDA))
     dense = arrivals[_DENSE]
     report.text(
         f"The time to reach {1 - goal:.2%}, the best mean accuracy that all of them reach. The paper "

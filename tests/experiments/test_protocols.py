@@ -122,7 +122,11 @@ def test_a_setting_that_diverges_comes_last(tmp_path):
 
 def test_the_exhaustive_grid_is_the_papers():
     assert len(set(grid(scale.EXHAUSTIVE, "paper"))) == 7 * 3 * 5 * 4
-    assert set(grid(scale.FULL, "paper")) < set(grid(scale.EXHAUSTIVE, "paper"))
+
+
+def test_the_full_benchmark_is_fitted_for_each_split_and_searched_at_its_real_size():
+    assert scale.FULL.refit
+    assert scale.FULL.rounds == (Round(*scale.FULL.sda_sizes, scale.FULL.chosen_epochs, 1),)
 
 
 @pytest.mark.slow

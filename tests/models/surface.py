@@ -58,6 +58,7 @@ TINY = replace(
     sampled_checkpoints=(1, 2),
     exact_checkpoints=(1, 2),
     timed_dense_steps=2,
+    n_timings=1,
     large_domains=3,
     large_units=16,
     large_epochs=1,
