@@ -10,11 +10,16 @@ from typing import Any
 import numpy as np
 from baselines import msda_float32, msda_numpy
 from harness import accuracies, all_rows, alone, amazon4, main, race, seconds
+from sklearn.feature_extraction.text import CountVectorizer
 
 from fastsda import MSDA, save
-from fastsda.datasets import fetch_amazon4_terms
+from fastsda.datasets import Domain, fetch_amazon4_terms, fetch_mtl16
 
-NOISE, RANK = 0.7, 512
+NOISE = 0.7
+
+# The fastest setting that `choose_fastest` finds within 0.2 points of five exact layers.
+RANK = 256
+N_FASTEST_LAYERS = 3
 
 
 def one_layer() -> None:
@@ -25,7 +30,7 @@ def one_layer() -> None:
 
 
 def five_layers() -> None:
-    """fit_transform, once, each contender in a new process."""
+    """fit_transform, the median of 3 in a new process. The fastest setting has fewer, and writes one."""
     print(f"The output is {5 * 4 * np.prod(all_rows(amazon4()).shape) / 1e9:.2f} GB")
     contenders = {
         "Public code": partial(msda_numpy.fit_transform, noise=NOISE, n_layers=5),
@@ -34,16 +39,52 @@ def five_layers() -> None:
     for rank, precision in product((None, RANK), ("full", "fast")):
         model = MSDA(noise=NOISE, n_layers=5, rank=rank, precision=precision, random_state=0)
         contenders[f"Rank {rank}, {precision}"] = model.fit_transform
+    contenders["The fastest setting"] = _last_layer(RANK, N_FASTEST_LAYERS, seed=0).fit_transform
     times = []
     for name, contender in contenders.items():
         time, peak = alone(_timed, contender)
         times.append(time)
         ratios = " and ".join(f"{theirs / time:.2f}" for theirs in times[:2])
-        print(f"{name}: {time:.1f} s, peak memory {peak:.2f} GB, {ratios} times the baselines", flush=True)
+        print(f"{name}: {time:.2f} s, peak memory {peak:.2f} GB, {ratios} times the baselines", flush=True)
 
 
 def _timed(fit_transform: Callable[[Any], object]) -> float:
-    return seconds(partial(fit_transform, all_rows(amazon4())))
+    X = all_rows(amazon4())
+    return float(np.median([seconds(partial(fit_transform, X)) for _ in range(3)]))
+
+
+def _last_layer(rank: int, n_layers: int, seed: int) -> MSDA:
+    return MSDA(
+        noise=NOISE, n_layers=n_layers, rank=rank, precision="fast", output_layers=[-1], random_state=seed
+    )
+
+
+def choose_fastest() -> None:
+    """Transfer accuracy on the ten kinds of product in mtl16 that amazon4 lacks, as a mean of 3 seeds."""
+    left_out = {"books", "dvd", "electronics", "kitchen_housewares", "imdb", "MR"}
+    texts = {name: domain for name, domain in fetch_mtl16().items() if name not in left_out}
+    words = CountVectorizer(ngram_range=(1, 2), max_features=5000, binary=True, dtype=np.float32)
+    # As many rows as amazon4 has, and the test rows among them.
+    X = words.fit_transform(
+        [text for d in texts.values() for text in d.X_train + d.X_test + d.X_unlabeled[:800]]
+    )
+    domains = {
+        name: Domain(words.transform(d.X_train), d.y_train, words.transform(d.X_test), d.y_test)
+        for name, d in texts.items()
+    }
+    exact = MSDA(noise=NOISE, n_layers=5, precision="fast", output_layers=list(range(6))).fit(X)
+    print(f"The input beside 5 exact layers: {accuracies(exact, domains)[1]:.2f}", flush=True)
+    for n_layers, rank in product((1, 2, 3), (64, 128, 256)):
+        models = (_last_layer(rank, n_layers, seed).fit(X) for seed in range(3))
+        accuracy = np.mean([accuracies(model, domains)[1] for model in models])
+        print(f"The last of {n_layers} layers of rank {rank}: {accuracy:.2f}", flush=True)
+
+
+def fastest() -> None:
+    """The chosen setting's transfer accuracy on amazon4, for 3 seeds."""
+    for seed in range(3):
+        model = _last_layer(RANK, N_FASTEST_LAYERS, seed).fit(all_rows(amazon4()))
+        print(f"{accuracies(model)[1]:.2f}", flush=True)
 
 
 def blocked() -> None:
@@ -78,7 +119,7 @@ def accuracy() -> None:
 def low_rank() -> None:
     """5 layers: accuracy with the input beside them, file size, and one document's transform."""
     X = all_rows(amazon4())
-    for rank in (None, RANK, RANK // 2):
+    for rank in (None, 2 * RANK, RANK):
         model = MSDA(noise=NOISE, n_layers=5, rank=rank, random_state=0).fit(X)
         latency = np.median([seconds(partial(model.transform, X[[row]])) for row in range(100)])
         with tempfile.TemporaryDirectory() as folder:
@@ -91,4 +132,4 @@ def low_rank() -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, one_layer, five_layers, blocked, error, accuracy, low_rank)
+    main(__doc__, one_layer, five_layers, choose_fastest, fastest, blocked, error, accuracy, low_rank)

@@ -64,7 +64,7 @@ def msda_on_mtl16() -> None:
 
 def _compare_msda(domains: Mapping[str, Domain], X: object = None) -> None:
     X = all_rows(domains) if X is None else X
-    for rank in (512, None):
+    for rank in (256, None):
         for precision in PRECISIONS:
             model = MSDA(
                 n_layers=5, rank=rank, precision=precision, output_layers=[*range(6)], random_state=0

@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 
 from fastsda._backends import Activation, Backend
 from fastsda._input.matrix import as_dense, as_sparse, take_columns, value_range
+from fastsda._rows import rows_in_a_block
 from fastsda._utils.types import Array, Block
 
 
@@ -70,6 +71,10 @@ class Layer:
     @property
     def width(self) -> int:
         return len(self.bias)
+
+    @property
+    def block_rows(self) -> int:
+        return rows_in_a_block(self.width)
 
     def on(self, backend: Backend, dtype: DTypeLike | None = None) -> Self:
         """This layer in the backend's memory."""

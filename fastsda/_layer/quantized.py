@@ -24,9 +24,14 @@ from fastsda._backends.cpu.quantized import (
 from fastsda._input.matrix import as_dense, take_columns
 from fastsda._layer.layer import FactoredWeights, Layer
 from fastsda._layer.statistics import Scatter
+from fastsda._rows import rows_in_a_block
 from fastsda._utils.types import Array, Block
 
 _ROWS_A_THREAD = 960  # at a time, so that their codes are still in cache when they are multiplied
+
+# A layer of low rank does so little with a block that getting fresh memory would take as long as the work.
+# Blocks this much smaller come from memory that the allocator has used before.
+_FACTORED_BLOCK_DIVISOR = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +74,11 @@ class QuantizedLayer(Layer):
     """For the CPU backend, float32 and tanh."""
 
     quantization: QuantizationParameters
+
+    @property
+    def block_rows(self) -> int:
+        is_factored = isinstance(self.weights, FactoredWeights)
+        return rows_in_a_block(self.width * _FACTORED_BLOCK_DIVISOR if is_factored else self.width)
 
     def on(self, backend: Backend, dtype: DTypeLike | None = None) -> Self:
         return self

@@ -429,7 +429,7 @@ class MSDA(Stack):
 def _written(backend: Backend, rows: Rows, layer: Layer, out: np.ndarray, *, keeps_blocks: bool) -> Rows:
     """A layer's output, left in `out`. Where blocks are quantised, they are cut as in `fit` alone."""
     places = []
-    for place, block in numbered(rows.blocks(rows_in_a_block(layer.width))):
+    for place, block in numbered(rows.blocks(layer.block_rows)):
         layer.write(backend, block, out[place])
         places.append(place)
     return (

@@ -36,6 +36,10 @@ class Step(Protocol):
     @property
     def width(self) -> int: ...
 
+    @property
+    def block_rows(self) -> int:
+        """The most rows to take at a time."""
+
     def on(self, backend: Backend) -> Self:
         """This step in the backend's memory."""
 
@@ -141,7 +145,7 @@ class _StepRows(Rows):
 
     def blocks(self, size: int) -> Iterator[Block]:
         room = None
-        for block in self._source.blocks(min(size, rows_in_a_block(self.n_features))):
+        for block in self._source.blocks(min(size, self._step.block_rows)):
             if room is not None and len(room) >= block.shape[0]:  # fresh memory is slow
                 yield self._step.apply(self._backend, block, room[: block.shape[0]])
             else:
