@@ -30,7 +30,7 @@ def one_layer() -> None:
 
 
 def five_layers() -> None:
-    """fit_transform, the median of 3 in a new process. The fastest setting has fewer, and writes one."""
+    """fit_transform, the median of 3 in a new process. The last two contenders have fewer layers."""
     print(f"The output is {5 * 4 * np.prod(all_rows(amazon4()).shape) / 1e9:.2f} GB")
     contenders = {
         "Public code": partial(msda_numpy.fit_transform, noise=NOISE, n_layers=5),
@@ -39,7 +39,9 @@ def five_layers() -> None:
     for rank, precision in product((None, RANK), ("full", "fast")):
         model = MSDA(noise=NOISE, n_layers=5, rank=rank, precision=precision, random_state=0)
         contenders[f"Rank {rank}, {precision}"] = model.fit_transform
-    contenders["The fastest setting"] = _last_layer(RANK, N_FASTEST_LAYERS, seed=0).fit_transform
+    for rank in (2 * RANK, RANK):
+        model = _last_layer(rank, N_FASTEST_LAYERS, seed=0)
+        contenders[f"The last of {N_FASTEST_LAYERS} fast layers of rank {rank}"] = model.fit_transform
     times = []
     for name, contender in contenders.items():
         time, peak = alone(_timed, contender)
@@ -81,10 +83,10 @@ def choose_fastest() -> None:
 
 
 def fastest() -> None:
-    """The chosen setting's transfer accuracy on amazon4, for 3 seeds."""
-    for seed in range(3):
-        model = _last_layer(RANK, N_FASTEST_LAYERS, seed).fit(all_rows(amazon4()))
-        print(f"{accuracies(model)[1]:.2f}", flush=True)
+    """Transfer accuracy on amazon4 of the chosen setting, and of twice its rank, as a mean of 3 seeds."""
+    for rank in (RANK, 2 * RANK):
+        models = (_last_layer(rank, N_FASTEST_LAYERS, seed).fit(all_rows(amazon4())) for seed in range(3))
+        print(f"Rank {rank}: {np.mean([accuracies(model)[1] for model in models]):.2f}", flush=True)
 
 
 def blocked() -> None:

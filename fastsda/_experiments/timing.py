@@ -32,15 +32,10 @@ def measure(study: Study) -> dict[str, Any]:
     race = _Race(study)
     baseline = study.step("Baseline", protocol.svm_outcome, study, race.domains)
     noise = protocol.best_noise(study, "Fast mSDA", scale.msda_noises, race.msda_trial)["noise"]
-    msdas: dict[str, Settings] = {
-        _EXACT_MSDA: {"noise": noise},
-        "Our mSDA, fast": {"noise": noise, "precision": "fast"},
-        f"Our mSDA, fast at rank {scale.msda_rank}": {
-            "noise": noise,
-            "precision": "fast",
-            "rank": scale.msda_rank,
-        },
-    }
+    fast = {"noise": noise, "precision": "fast"}
+    msdas: dict[str, Settings] = {_EXACT_MSDA: {"noise": noise}, "Our mSDA, fast": fast}
+    for rank in (2 * scale.msda_rank, scale.msda_rank):
+        msdas[f"Our mSDA, fast at rank {rank}"] = fast | {"rank": rank}
     exactly = {"n_sampled": None, "batch_size": scale.batch_size // 2}
     sdas: dict[str, Settings] = {
         _EXACT_SDA: exactly,
