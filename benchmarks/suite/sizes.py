@@ -24,3 +24,6 @@ SWEEPS = (
         "threads": [1, 2, 4],
     }
 )
+
+#: Rows for every feature: a small job, and one a hundred times its size.
+SMALL_AND_LARGE = [200] if TINY else [1000, 100_000]
