@@ -48,7 +48,8 @@ class PipelineScorer:
             rows = (X[row : row + 1] for X in self.steps.matrices(documents) for row in range(X.shape[0]))
             omissions = list(map(self._omissions, rows))
         for row, (columns, losses) in enumerate(omissions):
-            yield Effects(self._names(documents, row, columns), columns, on_margins(losses))
+            names = self._names(documents, row, columns)
+            yield Effects(1, np.zeros(len(columns), int), names, columns, on_margins(losses))
 
     def moved(self, mixing: np.ndarray, change: np.ndarray, classes: np.ndarray) -> Self:
         head = cast(LinearClassifier, self.head)

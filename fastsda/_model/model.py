@@ -11,7 +11,7 @@ from fastsda._input.groups import Groups
 from fastsda._model.calibration import Calibration
 from fastsda._model.deferral import Deferral, name_of
 from fastsda._model.diagnostic import Diagnostic
-from fastsda._model.explanation import Explanation, LeadingTerm, explanation_of, leading_terms
+from fastsda._model.explanation import Explanations, LeadingTerm, explanations_of, leading_terms
 from fastsda._model.link import Identity, Link
 from fastsda._model.logits import predicted_classes
 from fastsda._model.prevalence import PrevalenceEstimator, check_level
@@ -113,14 +113,16 @@ class Model:
 
     def explain(self, documents: Any, top: int) -> list[list[tuple[str, float]]]:
         """The teacher's answers are not explained."""
-        favourites = self.favourites(self.scorer.score(documents, self.n_threads)).tolist()
-        explanations = self._explanations(documents)
-        return [each.largest(position, top) for each, position in zip(explanations, favourites, strict=True)]
+        favourites = self.favourites(self.scorer.score(documents, self.n_threads))
+        found: list[list[tuple[str, float]]] = []
+        for each in self._explanations(documents):
+            found += each.largest(favourites[len(found) : len(found) + each.n_documents], top)
+        return found
 
     def leading_terms(self, documents: Any, top: int) -> dict[Any, list[LeadingTerm]]:
         """For each class, the terms that move these documents toward it. Of many, a sample is read."""
         explanations = list(self._explanations(_sample(documents, self.scorer.n_quick)))
-        if not any(each.terms for each in explanations):
+        if not any(len(each.terms) for each in explanations):
             return {label: [] for label in self.classes.tolist()}
         found = leading_terms(explanations, self.link, top, is_additive=self.scorer.is_additive)
         return dict(zip(self.classes.tolist(), found, strict=True))
@@ -209,7 +211,7 @@ class Model:
         is_chosen = scored.decisions[:, None] == np.arange(len(self.classes))
         return self.link.as_scores(is_chosen.astype(np.float64))
 
-    def _explanations(self, documents: Any) -> Iterator[Explanation]:
+    def _explanations(self, documents: Any) -> Iterator[Explanations]:
         slopes = None if self.calibration is None else self.calibration.curves[:, 0]
 
         def on_margins(changes: np.ndarray) -> np.ndarray:
@@ -218,7 +220,7 @@ class Model:
             return slopes * self.link.as_scores(self.logits(changes))
 
         for effects in self.scorer.effects(documents, on_margins):
-            yield explanation_of(effects, self.info.feature_names, self.info.in_source)
+            yield explanations_of(effects, self.info.feature_names, self.info.in_source)
 
     def _with_teachers_answers(self, scored: Scored, texts: Any) -> Scored:
         assert self.deferral is not None

@@ -1,8 +1,7 @@
 """What turns documents into scores, and the default for texts: a table that one compiled loop reads."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -13,7 +12,7 @@ from fastsda._kernels.scoring import ScoreTable
 from fastsda._kernels.texts import Texts
 from fastsda._text import Terms
 
-_TEXTS_AT_ONCE = 2000
+_CELLS_AT_ONCE = 2**18  # characters times scores, of the texts that are explained together
 _MAX_VALUE = 1e14  # a sum of 2**31 products of two such numbers is still a float32
 
 
@@ -31,15 +30,17 @@ class Scored(NamedTuple):
 
 
 class Effects(NamedTuple):
-    """Some columns of one document, with their names if they have any, and a row of effects for each."""
+    """Some columns of a few documents, in order of `rows`, with any names, and a row of effects for each."""
 
+    n_documents: int
+    rows: np.ndarray
     names: list[str] | None
     columns: np.ndarray
     values: np.ndarray
 
 
 class Scorer(Protocol):
-    #: How many documents' effects take about a second.
+    #: How many documents' effects are quick to find.
     n_quick: ClassVar[int]
 
     #: Whether a document's effects add up to its scores, less a constant.
@@ -96,17 +97,15 @@ class TermTable:
 
     def effects(self, documents: Any, on_margins: Callable[[np.ndarray], np.ndarray]) -> Iterator[Effects]:
         """They go to the stretches that a reader would mark. A text without a word has none."""
-        for first in range(0, len(documents), _TEXTS_AT_ONCE):
-            indices, starts = self.terms.rows(documents[first : first + _TEXTS_AT_ONCE], 1)
-            for row, (start, end) in enumerate(pairwise(starts.tolist()), first):
-                columns = indices[start : end if self.is_word[indices[start:end]].any() else start]
-                length = np.sqrt(self.padding + np.square(self.sizes[columns], dtype=np.float64).sum())
-                values = on_margins(self.weights[columns] / length)
-                if credits := self.terms.credit(documents[row], columns, values):
-                    names, main_columns, credited = zip(*credits, strict=True)
-                    yield Effects(list(names), np.array(main_columns), np.array(credited))
-                else:
-                    yield Effects([], columns[:0], values[:0])
+        for texts in _batches(documents, _CELLS_AT_ONCE // self.weights.shape[1]):
+            columns, starts = self.terms.rows(texts, 1)
+            rows = np.repeat(np.arange(len(texts)), np.diff(starts))
+            has_word = np.bincount(rows, self.is_word[columns], len(texts))[rows] > 0
+            rows = rows[has_word]
+            columns = columns[has_word]
+            squares = np.bincount(rows, np.square(self.sizes[columns], dtype=np.float64), len(texts))
+            values = on_margins(self.weights[columns] / np.sqrt(self.padding + squares)[rows, None])
+            yield Effects(len(texts), *self.terms.credit(texts, rows, columns, values))
 
     def moved(self, mixing: np.ndarray, change: np.ndarray, classes: np.ndarray) -> Self:
         weights = self.weights @ mixing + (change[:, :-1] * self.sizes).T
@@ -116,3 +115,17 @@ class TermTable:
             intercept=self.intercept @ mixing + change[:, -1],
             empty_scores=self.empty_scores @ mixing,
         )
+
+
+def _batches(texts: Iterable[str], n_characters: int) -> Iterator[list[str]]:
+    batch = []
+    size = 0
+    for text in texts:
+        batch.append(text)
+        size += len(text) + 1
+        if size >= n_characters:
+            yield batch
+            batch = []
+            size = 0
+    if batch:
+        yield batch

@@ -1,6 +1,6 @@
 """A fitted vocabulary, ready to read texts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from fastsda._kernels.texts import Texts
 from fastsda._kernels.vocabulary import Vocabulary
 from fastsda._text.alphabet import alphabet
 from fastsda._text.rules import PUNCTUATION, RULES
-from fastsda._text.spellings import credit_words, find_spellings
+from fastsda._text.spellings import Stretches, credit_words, find_spellings
 
 #: A term is a 64-bit code: a word's number in the low half and, for a pair, the word before in the high.
 HALF = 32
@@ -48,9 +48,9 @@ class Terms:
         return find_spellings(text, self.kernel, self.codes, alphabet(self.rules))
 
     def credit(
-        self, text: str, columns: np.ndarray, effects: np.ndarray
-    ) -> list[tuple[str, int, np.ndarray]]:
-        return credit_words(text, self.kernel, alphabet(self.rules), columns, effects)
+        self, texts: Sequence[str], rows: np.ndarray, columns: np.ndarray, effects: np.ndarray
+    ) -> Stretches:
+        return credit_words(texts, self.kernel, alphabet(self.rules), rows, columns, effects)
 
     def names(self) -> np.ndarray:
         words = np.array(list(self.words), dtype=object)

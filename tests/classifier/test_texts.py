@@ -94,3 +94,14 @@ def test_top_terms_average_the_explanations():
         assert found == [(term, pytest.approx(sign * totals[term])) for term, _ in found]
         assert [effect for _, effect in found] == sorted((effect for _, effect in found), reverse=True)
         assert len(found) == 5
+
+
+def test_a_text_is_explained_alike_in_any_batch(monkeypatch):
+    # No negation may reach into the next text, and no pair may span two.
+    texts = [*KITCHEN.X_test[:20], "It is not", "great", "", "?!", "isn't", "awful, never", "zzz", "très bad"]
+    model = adapted()
+    together = model.explain(texts, top=4)
+    assert together == [model.explain([text], top=4)[0] for text in texts]
+    assert [term for term, _ in together[21]] == ["great"]
+    monkeypatch.setattr("fastsda._model.scorer._CELLS_AT_ONCE", 300)
+    assert model.explain(texts, top=4) == together
