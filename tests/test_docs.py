@@ -123,6 +123,12 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
 
 
+def test_nothing_tells_users_to_install_a_name_that_is_not_published():
+    by_name = re.compile(r"pip install [^`\n]*?(?<![./\w])fastsda(?![-/\w])")
+    paths = [*PAGES, *CHECKOUT.glob("fastsda/**/*.py"), *CHECKOUT.glob("examples/*.py")]
+    assert [path.name for path in paths if by_name.search(path.read_text("utf-8"))] == []
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("script", cases(sorted(CHECKOUT.glob("examples/*.py"))))
 @pytest.mark.usefixtures("users_folder")

@@ -48,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_learning(parser, prior_default="estimated")
     teaching = parser.add_argument_group(
-        "pretrained models", 'A sentence-transformers model needs: pip install "fastsda[teacher]"'
+        "pretrained models", 'A named model needs: pip install "sentence-transformers>=6"'
     )
     options.add_vectors(teaching)
     teaching.add_argument(

@@ -23,8 +23,8 @@ class Diagnostic(NamedTuple):
     Examples
     --------
     >>> from fastsda import Diagnostic
-    >>> Diagnostic("few_rows", "There are only 12 labelled rows. Label more.").code
-    'few_rows'
+    >>> Diagnostic("few_labelled_rows", "There are only 12 labelled rows. Label more.").code
+    'few_labelled_rows'
     """
 
     code: str

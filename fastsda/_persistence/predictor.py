@@ -192,7 +192,7 @@ def _through_the_estimator(arrays: dict[str, np.ndarray], name: str, n_threads: 
         from fastsda._classifier import current_model
     except ImportError as error:
         raise ImportError(
-            f"{name} is scored through its parts, which need {error.name}. Run `pip install fastsda` with "
+            f"{name} is scored through its parts, which need {error.name}. Install fastsda again with "
             "its dependencies, or fit the model again with today's defaults."
         ) from error
     return current_model(estimator_in(arrays, name, "cpu").set_params(n_threads=n_threads, verbose=False))

@@ -161,7 +161,7 @@ def _load(name: str, device: str, revision: str | None) -> Any:
         from sentence_transformers import SentenceTransformer, __version__
     except ImportError as error:
         raise ImportError(
-            f'The model {name!r} needs sentence-transformers. Run: pip install "fastsda[teacher]"'
+            f'The model {name!r} needs sentence-transformers. Run: pip install "sentence-transformers>=6"'
         ) from error
     if int(__version__.partition(".")[0]) < 6:
         raise ImportError(

@@ -238,7 +238,7 @@ def test_unknown_device(name):
 @each_model
 def test_no_cupy(monkeypatch, make):
     monkeypatch.setitem(sys.modules, "cupy", None)
-    with pytest.raises(ImportError, match=r"needs CuPy.*fastsda\[cuda12\]"):
+    with pytest.raises(ImportError, match=r"needs CuPy.*cupy-cuda12x"):
         make(device="cuda").fit(X)
 
 
@@ -247,7 +247,7 @@ def test_no_cuda_libraries(gpu_double, monkeypatch):
         raise RuntimeError("libnvrtc.so was not found")
 
     monkeypatch.setattr(double.cuda.nvrtc, "getVersion", missing)
-    with pytest.raises(ImportError, match=r"cannot load cuBLAS, cuSOLVER or NVRTC.*fastsda\[cuda12\]"):
+    with pytest.raises(ImportError, match=r"cannot load cuBLAS, cuSOLVER or NVRTC.*cupy-cuda12x"):
         MSDA(device="cuda").fit(X)
 
 
@@ -329,7 +329,7 @@ def test_only_a_lack_of_memory_becomes_a_memory_error(gpu_double, raised, seen):
     ("cuda_version", "too_old", "oldest", "message"),
     [
         (12, "52", "60", r"capability 5\.2, and fastsda needs 6\.0"),
-        (13, "70", "75", r"capability 7\.0, which CUDA 13 no longer supports.*fastsda\[cuda12\]"),
+        (13, "70", "75", r"capability 7\.0, which CUDA 13 no longer supports.*cupy-cuda12x"),
     ],
 )
 def test_a_card_that_is_too_old(gpu_double, cuda_version, too_old, oldest, message):

@@ -102,7 +102,7 @@ def test_it_imports_nothing_heavier_than_numpy(path):
             print(len(predictor.predict(["a great pan " * 500] * 50)), len(predictor.explain(["a"])))
         Predictor({str(FOLDER / "format2-classifier-texts.fsda")!r})
     """)
-    assert "Run `pip install fastsda` with its dependencies" in result.stderr
+    assert "Install fastsda again with its dependencies" in result.stderr
     assert result.stdout.split() == ["50", "1"] * 3, result.stderr
 
 

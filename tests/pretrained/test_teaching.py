@@ -236,5 +236,5 @@ def test_a_library_that_would_run_a_folders_code_loads_nothing(monkeypatch, vers
 
 def test_without_the_extra_a_name_gets_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
-    with pytest.raises(ImportError, match=r'pip install "fastsda\[teacher\]"'):
+    with pytest.raises(ImportError, match=r'pip install "sentence-transformers>=6"'):
         fit("intfloat/e5-small-v2")

@@ -6,7 +6,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any, Literal
 
-_INSTALL = 'run `pip install "fastsda[cuda12]"`'  # which a driver for CUDA 13 runs too
+_INSTALL = 'run `pip install "cupy-cuda12x[ctk]>=14,<15"`'  # which a driver for CUDA 13 runs too
 
 _NO_DEVICE = 100  # a status of the CUDA runtime
 _CAPABILITY_ATTRIBUTES = 75, 76  # cudaDevAttrComputeCapabilityMajor and Minor
@@ -72,7 +72,7 @@ def _check_capability(cupy: ModuleType, index: int) -> None:
     if capability < min(cupy.cuda.nvrtc.getSupportedArchs()):
         raise RuntimeError(
             f"{card}, which CUDA {cupy.cuda.nvrtc.getVersion()[0]} no longer supports. Uninstall this CuPy "
-            "and run `pip install \"fastsda[cuda12]\"`, or set device='cpu'."
+            f"and {_INSTALL}, or set device='cpu'."
         )
 
 
