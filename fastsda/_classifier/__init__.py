@@ -3,7 +3,7 @@
 from fastsda._classifier.estimator import TransferClassifier
 from fastsda._classifier.fit.diagnostics import NOTES
 from fastsda._classifier.regressor import TransferRegressor
-from fastsda._classifier.transfer import TransferEstimator, current_model, fit_quietly
+from fastsda._classifier.transfer import TransferEstimator, current_model, fit_quietly, remember_layout
 from fastsda._classifier.unlabeled import Unlabeled
 from fastsda._utils.older import answer_to_old_names
 
@@ -15,6 +15,7 @@ __all__ = [
     "Unlabeled",
     "current_model",
     "fit_quietly",
+    "remember_layout",
 ]
 
 answer_to_old_names()  # a classifier's pickle imports this room first, and then asks for its parts

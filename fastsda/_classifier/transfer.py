@@ -217,6 +217,12 @@ def current_model(estimator: TransferEstimator) -> Model:
     return estimator._current_model()
 
 
+def remember_layout(estimator: TransferEstimator, text_columns: Iterable[str], label_separator: str) -> None:
+    """How the command line found its files, so that it can read later ones alike."""
+    info = replace(estimator._fitted.info, text_columns=tuple(text_columns), label_separator=label_separator)
+    estimator._model = replace(estimator._fitted, info=info)
+
+
 def warn_of(diagnostics: Iterable[Diagnostic]) -> None:
     """On behalf of the public method that calls this."""
     for diagnostic in diagnostics:

@@ -5,6 +5,7 @@ import the library, and are imported by the functions that need them.
 """
 
 import argparse
+import errno
 import io
 import os
 import signal
@@ -37,21 +38,39 @@ _EXPLAINED = (ValueError, OSError, MemoryError, FloatingPointError, ImportError,
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
+    if sys.stdout is None:  # as after `>&-`, which is in order if nothing is to be printed
+        sys.stdout = io.TextIOWrapper(_ClosedOutput(), "utf-8", write_through=True)
+    if sys.stderr is None:  # or messages would be printed among the rows
+        sys.stderr = io.StringIO()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the console's encoding
     try:
         with _cleaning_up_on_signals():
             arguments.run(arguments)
         sys.stdout.flush()
-    except BrokenPipeError:  # the reader, `head` for example, has had enough
-        return _stop(141)
     except _Terminated as stop:
         return _stop(128 + stop.args[0], "fastsda: terminated")
     except KeyboardInterrupt:
         return _stop(130, "fastsda: interrupted")
     except _EXPLAINED as error:
+        if _is_broken_pipe(error):  # the reader, `head` for example, has had enough
+            return _stop(141)
         return _stop(1, f"fastsda: error: {_message(error)}")
     return 0
+
+
+class _ClosedOutput(io.RawIOBase):
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: object) -> NoReturn:
+        raise OSError(errno.EBADF, "Standard output is closed. Leave it open, or redirect it to a file.")
+
+
+def _is_broken_pipe(error: Exception) -> bool:
+    """Windows calls that an invalid argument, as it does a file's name that it cannot take."""
+    is_invalid = isinstance(error, OSError) and error.errno == errno.EINVAL and error.filename is None
+    return isinstance(error, BrokenPipeError) or (sys.platform == "win32" and is_invalid)
 
 
 class _Terminated(KeyboardInterrupt):

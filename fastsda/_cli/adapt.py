@@ -105,6 +105,7 @@ def run(arguments: argparse.Namespace) -> None:
         others_reading=files.reading_of(arguments, "unlabeled"),
     )
     grouping = files.grouping_of(arguments, data.target.file)
+    output.check_room(data.target.file, len(data.target.file.columns) + 1)
     _say_read(data)
 
     estimator, n_texts, distance = _fit(arguments, data)
@@ -125,7 +126,6 @@ def run(arguments: argparse.Namespace) -> None:
             output,
             probabilities=arguments.probabilities,
             min_confidence=arguments.min_confidence,
-            separator=arguments.label_separator if len(arguments.label_separator or "") == 1 else ";",
         )
     findings = prediction.findings()
 
@@ -160,7 +160,7 @@ def _fit(
     arguments: argparse.Namespace, data: "TrainingFiles"
 ) -> "tuple[TransferEstimator, int, float | None]":
     """The estimator, the number of the target's texts, and the distance between the domains."""
-    from fastsda._classifier import TransferClassifier, fit_quietly
+    from fastsda._classifier import TransferClassifier, fit_quietly, remember_layout
     from fastsda._cli.training import SampledStream, new_estimator
 
     estimator = new_estimator(arguments, data.pooled)
@@ -169,7 +169,7 @@ def _fit(
     fit_quietly(estimator, data.pooled.X, data.pooled.y, X_target=target, X_unlabeled=others or None)
     if data.checked is not None and isinstance(estimator, TransferClassifier):
         estimator.calibrate(data.checked.X, data.checked.y)
-    estimator.text_columns_ = tuple(data.target.file.text_columns)
+    remember_layout(estimator, data.target.file.text_columns, data.pooled.separator)
     estimator.set_params(verbose=False)  # or the teacher would draw a bar for each batch of a file
     return estimator, target.n_texts, _distance(estimator, data.pooled.X, target.sample, arguments.seed)
 

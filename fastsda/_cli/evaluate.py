@@ -17,6 +17,7 @@ EXAMPLES = """\
 examples:
   fastsda evaluate kitchen.fsda checked.csv --report scores.html
   fastsda evaluate kitchen.fsda checked.xlsx --label verdict --json
+  fastsda evaluate kitchen.fsda theirs.csv --match POS=positive --match NEG=negative
   fastsda evaluate stars.fsda rated.csv --score stars
 """
 
@@ -28,7 +29,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_defer(parser)
     options.add_decision(parser)
     options.add_groups(parser)
-    options.add_reading(parser, labelled=True)
+    options.add_reading(parser, labelled=True).add_argument(
+        "--match",
+        action="append",
+        default=[],
+        type=_match,
+        metavar="LABEL=CLASS",
+        help="the model's class for a label that is unlike it, such as POS=positive; repeat for each",
+    )
     options.add_common(parser)
 
 
@@ -40,7 +48,7 @@ def run(arguments: argparse.Namespace) -> None:
     model = open_model(arguments)
     inputs = [arguments.model, given, *files.pretrained_inputs(model.teacher)]
     files.check_outputs(inputs, report=arguments.report)
-    reading = files.reading_of(arguments)
+    reading = replace(files.reading_of(arguments), matches=dict(arguments.match))
     if model.link.is_numeric:
         reading = replace(reading, numeric=True, label_option="--score")
     documents = files.open_documents(model, given, reading)
@@ -52,6 +60,13 @@ def run(arguments: argparse.Namespace) -> None:
         _evaluate_numbers(arguments, prediction)
     else:
         _evaluate_classes(arguments, prediction)
+
+
+def _match(text: str) -> tuple[str, str]:
+    label, _, meant = text.partition("=")
+    if not (label and meant):
+        raise argparse.ArgumentTypeError(f"must be like POS=positive, not {text!r}")
+    return label, meant
 
 
 def _evaluate_numbers(arguments: argparse.Namespace, prediction: "PredictionRun") -> None:

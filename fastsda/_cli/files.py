@@ -67,7 +67,13 @@ class DocumentFile:
 def open_documents(model: Model, given: Input, reading: Reading) -> DocumentFile:
     """The text is looked for first in the columns that `adapt` took it from."""
     label_hint = model.classes.tolist() if reading.labelled and model.link.is_multilabel else []
-    file = ReviewFile(given, reading, text_hint=model.info.text_columns, label_hint=label_hint)
+    file = ReviewFile(
+        given,
+        reading,
+        text_hint=model.info.text_columns,
+        label_hint=label_hint,
+        separator_hint=model.info.label_separator,
+    )
     if (kind := model.info.input_kind or "a matrix") != _INPUT_KINDS[file.kind]:
         raise ValueError(
             f"{file.name} is {file.format}, and the model was fitted on {kind}. Give it the same."
@@ -105,14 +111,17 @@ def reading_of(arguments: argparse.Namespace, role: str = "") -> Reading:
 
 def grouping_of(arguments: argparse.Namespace, file: ReviewFile) -> list[Grouping]:
     """One for each --by. The options for dates are the last one's."""
-    if (arguments.every and arguments.by is None) or (arguments.dates and not arguments.every):
-        raise ValueError("--every needs --by to name the column of dates, and --dates needs both.")
+    has_format = arguments.dates or arguments.date_format
+    if (arguments.every and arguments.by is None) or (has_format and not arguments.every):
+        raise ValueError(
+            "--every needs --by to name the column of dates, and --dates and --date-format need both."
+        )
     if arguments.by is None:
         return []
     *others, last = arguments.by
     return [
         *(Grouping(file, name) for name in others),
-        Grouping(file, last, arguments.every, arguments.dates),
+        Grouping(file, last, arguments.every, arguments.dates, arguments.date_format),
     ]
 
 

@@ -45,6 +45,9 @@ class LabelledRows:
     #: The labels of each cell that is no blank. Three stars have none.
     cells: Mapping[Spelt, frozenset[Label]] = field(default_factory=dict)
 
+    #: What stood between several labels in a cell.
+    separator: str = ""
+
     n_blank: int = 0
     notes: Sequence[str] = ()
 
@@ -87,7 +90,7 @@ def read_source(file: ReviewFile, *, is_partial: bool = False) -> LabelledRows:
 
 
 def how_to_name_labels(file: ReviewFile) -> str:
-    return f"{file.choose('--label')} Repeat it if each label has its own column."
+    return f"{file.choose('--label')} Repeat it if the labels stand in several columns."
 
 
 def read_public_reviews() -> LabelledRows:
@@ -118,6 +121,7 @@ def _read(labels: LabelTally, n_features: int | None, cure: str) -> LabelledRows
         reviews.y,
         is_multilabel=labels.is_multilabel,
         cells=no_labels | labels.labels_by_cell(),
+        separator=file.label_separator,
         n_blank=reviews.n_no_label,
         notes=reviews.notes,
         advice=file.choose("--label"),
@@ -165,7 +169,10 @@ def pool_sources(sources: Sequence[LabelledRows]) -> LabelledRows:
             _check_alike(first, second)
         _check_classes(sources, list(spelling.values()))
         y = np.array([spelt[label] for source in sources for label in source.y.tolist()])
-    return LabelledRows("the sources", _joined(sources), y, is_multilabel=is_multilabel)
+    separator = next(
+        (source.separator for source in sources if source.is_multilabel and source.separator), ""
+    )
+    return LabelledRows("the sources", _joined(sources), y, is_multilabel=is_multilabel, separator=separator)
 
 
 def _pool_scores(sources: Sequence[LabelledRows]) -> LabelledRows:

@@ -40,7 +40,7 @@ def add_reading(
             "--label",
             action="append",
             metavar="COLUMN",
-            help="the labels' column; repeat if each has its own, of 0 and 1",
+            help="the labels' column; repeat if they stand in several",
         )
         if scored:
             group.add_argument(
@@ -159,7 +159,12 @@ def add_groups(parser: argparse.ArgumentParser) -> None:
         "--every", choices=["day", "week", "month", "quarter", "year"], help="if the last --by holds dates"
     )
     group.add_argument(
-        "--dates", choices=["day-first", "month-first"], help="how to read 03/04/2026, if no date shows it"
+        "--dates",
+        choices=["day-first", "month-first", "year-first"],
+        help="how to read 03/04/26, if no date shows it",
+    )
+    group.add_argument(
+        "--date-format", metavar="FORMAT", help="the dates' format in strptime's codes, such as '%%d/%%m/%%Y'"
     )
 
 

@@ -54,7 +54,6 @@ def write_labels(
     *,
     probabilities: bool,
     min_confidence: float | None,
-    separator: str = ";",
     keep: Sequence[str] = (),
 ) -> Written:
     """Write every row, a batch at a time. A row that had a label already keeps it, with no confidence.
@@ -65,6 +64,7 @@ def write_labels(
     if run.model.link.is_numeric:
         new = _Scores(run)
     else:
+        separator = run.model.info.label_separator or ";"
         new = _Labels(run, probabilities, min_confidence, None if output.has_lists else separator)
 
     def results(batch: Batch, predictions: Predictions) -> Results:
@@ -81,12 +81,15 @@ def write_labels(
         return batches()
 
     file = run.documents.file
+    if run.documents.select is iter:
+        output.check_room(file, len(keep or file.columns) + len(new.names))
     columns = output.write(
         batches(),
         columns=keep or file.columns,
         added=new.names,
         fixed_columns=file.fixed_columns or bool(keep),
         schema=_kept_schema(file, keep),
+        fixed_dictionaries=file.fixed_dictionaries,
         again=None if file.is_pipe else again,
     )
     return Written(
@@ -109,7 +112,8 @@ def _kept_schema(file: ReviewFile, keep: Sequence[str]) -> pa.Schema | None:
     no_rows = pa.record_batch([pa.nulls(0, type) for type in file.schema.types], file.schema.names)
     kept = Block([], no_rows).select(keep).cells
     assert not isinstance(kept, list)
-    return kept.schema
+    own = dict(zip(file.schema.names, file.schema, strict=True))
+    return pa.schema(own.get(field.name, field) for field in kept.schema)
 
 
 class _Scores:

@@ -94,7 +94,7 @@ def _draw(file: "ReviewFile", size: int, seed: int) -> "tuple[Reservoir, int]":
     spellings: set[object] = set()
     for batch in file.batches():
         for blanks, reservoir in draws.items():
-            _offer(reservoir, batch, {None, *blanks}, bool(file.tick_columns))
+            _offer(reservoir, batch, {None, *blanks}, bool(file.label_columns))
         n_no_text += len(batch) - len(batch.positions)
         if len(spellings) < _MAX_SPELLINGS:
             spellings.update(batch.labels)

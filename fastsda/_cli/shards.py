@@ -45,6 +45,7 @@ def label_parts(arguments: argparse.Namespace, model: Model, protected: Sequence
     if arguments.report or arguments.by or arguments.every:
         raise ValueError("--report and --by need one pass over all the rows. Give -o a file, not a folder.")
     folder = OutputFolder(arguments.output, arguments.file, protected)
+    say_read(arguments.file, folder.notes)
     run = _FolderRun(arguments, model, folder.parts)
     with folder.opened(run.settings()):
         top = None if arguments.top is None else run.rank()

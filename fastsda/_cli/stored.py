@@ -37,6 +37,9 @@ class _StoredSource:
     spans: list[np.ndarray]
     coder: Coder
 
+    #: The positions of the rows that count, if some at either end do not.
+    reached: range | None = None
+
 
 class StoredSources:
     """The texts are kept with a number for each: a score, or one that stands for the label's cell.
@@ -78,8 +81,12 @@ class StoredSources:
     def _batches(self) -> Iterator[tuple[Texts, np.ndarray]]:
         first_code = 0
         for source in self._sources:
+            start = 0
             for rows, characters in source.spans:
                 codes = source.coder(self._numbers.read(rows))
+                if (reached := source.reached) is not None:
+                    codes[: max(reached.start - start, 0)] = codes[max(reached.stop - start, 0) :] = _NO_CODE
+                start += len(codes)
                 if len(kept := np.flatnonzero(codes != _NO_CODE)):
                     column = from_bytes(self._bytes.read(characters), np.r_[0, self._ends.read(rows)])
                     yield read_texts(column)[kept], first_code + codes[kept]
@@ -105,11 +112,12 @@ class StoredSources:
             np.array([*labels.values()] if tally.is_multilabel else [label for (label,) in labels.values()]),
             repeats=np.array([tally.cells[cell] for cell in labels]),
             is_multilabel=tally.is_multilabel,
+            separator=file.label_separator,
             n_blank=tally.n_no_label,
             notes=tally.notes,
             advice=file.choose("--label"),
         )
-        return _StoredSource(rows, spans, lambda numbers: codes[numbers.astype(np.intp)])
+        return _StoredSource(rows, spans, lambda numbers: codes[numbers.astype(np.intp)], tally.reached)
 
     def _read_scores(self, file: ReviewFile) -> _StoredSource:
         reader = ScoreReader(file)

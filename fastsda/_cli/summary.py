@@ -127,7 +127,7 @@ def _sampling(documents: DocumentFile, output: str) -> str:
         for name in file.text_columns:
             words += _option("--text", name)
     if documents.given and file.label_column is not None:
-        for name in file.tick_columns or [file.label_column]:
+        for name in file.label_columns or [file.label_column]:
             words += _option("--where-blank", name)
     for name in ("encoding", "separator", "quote"):
         if (value := getattr(file.reading, name)) is not None:

@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from fastsda._classifier import fit_quietly
+    from fastsda._classifier import fit_quietly, remember_layout
     from fastsda._cli import files, summary
     from fastsda._cli.training import SampledStream, describe_validation, new_estimator, open_sources
     from fastsda._persistence import save
@@ -55,7 +55,7 @@ def run(arguments: argparse.Namespace) -> None:
         fit_quietly(estimator, data.X, data.pooled.y, X_unlabeled=others or None)
     for other in data.others:
         say_read(other.file.name, other.file.notes)
-    estimator.text_columns_ = data.text_columns
+    remember_layout(estimator, data.text_columns, data.pooled.separator)
     estimator.set_params(verbose=False)
     say(
         f"Trained on {data.pooled.n_rows:,} rows in {perf_counter() - began:.1f} s.",

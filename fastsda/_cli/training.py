@@ -219,6 +219,7 @@ def _read_sample(checked: Input, pooled: LabelledRows, target: DocumentFile) -> 
         checked=True,
         text_hint=target.file.text_columns,
         label_hint=classes if pooled.is_multilabel else (),
+        separator_hint=pooled.separator,
         text_option="`fastsda calibrate --text`",
         label_option="`fastsda calibrate --label`",
     )

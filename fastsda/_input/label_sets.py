@@ -1,18 +1,25 @@
-"""The door for several labels a text: a 0/1 matrix, or a set or list for each row."""
+"""The door for several labels a text: a 0/1 matrix, columns of names, or a set or list for each row."""
 
 from collections import Counter
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
+from contextlib import contextmanager, suppress
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastsda._input.checked_labels import new_classes, read_checked_labels
+from fastsda._input.label_values import (
+    COLLECTIONS,
+    StrayValueError,
+    are_indicators,
+    hold_names,
+    listed_values,
+    tick,
+)
 from fastsda._kernels.texts import is_missing
 
 MAX_LABELS = 5000
-
-_COLLECTIONS = (Set, list, tuple, np.ndarray)
 
 
 class LabelSets(NamedTuple):
@@ -87,18 +94,41 @@ def _rows_of(y: Any) -> Any:
     """A list with a collection for some row, or else a matrix of several columns, or else None."""
     if len(getattr(y, "shape", ())) == 2:
         return y if y.shape[1] > 1 else None
-    if getattr(getattr(y, "dtype", None), "kind", "O") != "O":
+    is_plain = getattr(getattr(y, "dtype", None), "kind", "O") != "O" or (
+        getattr(getattr(y, "type", None), "num_fields", None) == 0 and not hasattr(y.type, "storage_type")
+    )
+    is_written = _begins_with_a_written_list(y)
+    if is_plain and not is_written:
         return None
-    if getattr(getattr(y, "type", None), "num_fields", None) == 0 and not hasattr(y.type, "storage_type"):
-        return None  # an Arrow column of plain values
     rows = y.to_pylist() if hasattr(y, "to_pylist") else y.to_list() if hasattr(y, "to_list") else y
     if not isinstance(rows, list | tuple) and (rows := np.asarray(rows)).ndim != 1:
         return rows if rows.ndim == 2 and rows.shape[1] > 1 else None
+    if is_written:
+        lists = {row: listed_values(row) for row in set(filter(lambda row: isinstance(row, str), rows))}
+        if None not in lists.values():
+            rows = [lists[row] if isinstance(row, str) else row for row in rows]
     return list(rows) if _has_collection(rows) else None
 
 
+def _begins_with_a_written_list(y: Any) -> bool:
+    """As a column of lists does once it has been through a CSV file."""
+    with suppress(LookupError, TypeError):
+        first = getattr(y, "iloc", y)[0]
+        first = first.as_py() if hasattr(first, "as_py") else first
+        return isinstance(first, str) and listed_values(first) is not None
+    return False
+
+
+@contextmanager
+def _naming_the_row() -> Iterator[None]:
+    try:
+        yield
+    except StrayValueError as error:
+        raise ValueError(f"In row {error.row} of y, {error}") from None
+
+
 def _has_collection(values: Iterable[Any]) -> bool:
-    return any(issubclass(kind, _COLLECTIONS) for kind in set(map(type, values)))
+    return any(issubclass(kind, COLLECTIONS) for kind in set(map(type, values)))
 
 
 def _from_matrix(matrix: Any, y: Any) -> LabelSets:
@@ -106,6 +136,12 @@ def _from_matrix(matrix: Any, y: Any) -> LabelSets:
     names = list(getattr(y, "columns", range(matrix.shape[1])))
     is_sparse = hasattr(matrix, "tocsr")
     cells: Any = matrix.tocsr() if is_sparse else np.asarray(matrix)
+    if cells.dtype.kind in "OUT" and any(isinstance(cell, str) for cell in cells.flat):
+        rows = [[None if is_missing(cell) or cell == "" else cell for cell in row] for row in cells.tolist()]
+        with _naming_the_row():
+            if hold_names(names, rows):
+                return _from_rows([set(row) - {None} for row in rows])
+        cells = np.array([[bool(tick(cell)) for cell in row] for row in rows], np.int64)
     values = cells.data if is_sparse else cells
     is_numeric = values.dtype.kind != "O" or not any(map(is_missing, values.flat))
     if not (is_numeric and ((values == 0) | (values == 1)).all()) or len(set(names)) < len(names):
@@ -119,17 +155,19 @@ def _from_matrix(matrix: Any, y: Any) -> LabelSets:
 
 def _from_rows(rows: list[Any]) -> LabelSets:
     kinds = set(map(type, rows))
-    if not all(issubclass(kind, _COLLECTIONS) for kind in kinds) or _has_collection(
-        chain.from_iterable(rows)
-    ):
+    if not all(issubclass(kind, COLLECTIONS) for kind in kinds) or _has_collection(chain.from_iterable(rows)):
         number = next(k for k, row in enumerate(rows) if not _has_collection([row]) or _has_collection(row))
         raise ValueError(
             f"Row {number} of y is {rows[number]!r:.60}, where other rows have a set or list of labels. Give "
             "it one too, an empty one if no label applies, or leave the row out."
         )
+    if any(issubclass(kind, Mapping) for kind in set(map(type, chain.from_iterable(rows)))):
+        rows = list(map(listed_values, rows))
     names = set(chain.from_iterable(rows))
     is_set = any(issubclass(kind, Set) for kind in kinds)
-    if not is_set and names <= {0, 1} and len(widths := set(map(len, rows))) == 1 and min(widths) > 1:
+    with _naming_the_row():
+        is_matrix = not is_set and are_indicators(rows)
+    if is_matrix:
         return _from_matrix(np.array(rows), None)
     _check_count(len(names))
     classes = np.sort(_array_of(list(names)))

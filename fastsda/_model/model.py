@@ -42,6 +42,9 @@ class FitInfo:
     #: Where the command line found the texts.
     text_columns: tuple[str, ...] = ()
 
+    #: What stood between several labels in the file that it learned from.
+    label_separator: str = ""
+
 
 @dataclass(frozen=True, eq=False)
 class Model:

@@ -135,6 +135,8 @@ def flatten_model(model: Model) -> State:
     state |= values_of(model.info, _INFO, "info.")
     state["info.diagnostics"] = [list(diagnostic) for diagnostic in model.info.diagnostics]
     state["info.text_columns"] = list(model.info.text_columns)
+    if model.info.label_separator:
+        state["info.label_separator"] = model.info.label_separator
     return state
 
 
@@ -166,6 +168,7 @@ def restore_model(state: State, scorer_of: Callable[[str], Scorer] | None = None
     info = group(state, _INFO, "info.")
     info["diagnostics"] = tuple(Diagnostic(*pair) for pair in info["diagnostics"])
     info["text_columns"] = tuple(info["text_columns"])
+    info["label_separator"] = state.get("info.label_separator", "")
     deferral = Deferral(**group(state, _DEFERRAL, "deferral.")) if has_group(state, "deferral.") else None
 
     def version(prefix: str) -> Model:
@@ -240,6 +243,8 @@ def check_model(state: State, inspection: Inspection) -> None:
         is_sound = len(quantiles) == N_QUANTILES and (np.diff(quantiles) >= 0).all()
         expect(is_sound, quantiles, f"{inspection.where}.deferral.quantiles", f"{N_QUANTILES}, ascending")
     inspection.check(state, _INFO, "info.")
+    if "info.label_separator" in state:
+        inspection.check(state, {"label_separator": instance(str)}, "info.")
     if state["info.input_kind"] is None:
         inspection.check(state, {"n_features": count("inputs")}, "info.")
 

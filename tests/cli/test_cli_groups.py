@@ -2,17 +2,14 @@
 
 import re
 import tracemalloc
-from datetime import UTC, date, datetime
+from datetime import date
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from cli_support import fastsda, write_csv
 
 from fastsda import load
-from fastsda._files import Grouping, ReviewFile
 from fastsda.datasets import make_reviews
 
 NAMES = np.array(["negative", "positive"])
@@ -100,64 +97,6 @@ def test_the_report_opens_with_the_answer_and_keeps_names_as_text():
 def test_a_mistake_is_named_and_nothing_is_written(command, words):
     assert re.search(words, fastsda(f"{command} -o never.csv", status=1).err)
     assert not Path("never.csv").exists()
-
-
-def periods(cells, period="day", order=None, name="dates.csv"):
-    if name.endswith(".csv"):
-        write_csv(name, ["text", "when"], [(f"A fine pan, number {k}", cell) for k, cell in enumerate(cells)])
-    else:
-        pq.write_table(pa.table({"text": ["A fine pan"] * len(cells), "when": cells}), name)
-    file = ReviewFile(name, labelled=False, text="text")
-    grouping = Grouping(file, "when", period, order)
-    return [names[place] for names, places in map(grouping.of, file.batches(size=2)) for place in places]
-
-
-@pytest.mark.parametrize(
-    "cell",
-    [
-        *("2026-03-14", "2026-03-14T23:30:00-05:00", "2026-03-14 08:00:00.123Z", "2026/3/14", "20260314"),
-        *(
-            "14/03/2026",
-            "3/14/26 11:59 PM",
-            "14.03.2026 10:00",
-            "March 14, 2026",
-            "14-Mar-26",
-            "14 march 2026",
-        ),
-        *("Sat, 14 Mar 2026 10:00:00 +0000", "Sat Mar 14 10:00:00 +0000 2026", "Mar 14, 2026 at 9:05 am PST"),
-        *("46095", "46095.75", "1773489600", "1773489600000"),
-    ],
-)
-def test_a_date_as_exports_write_it(cell):
-    assert periods([cell, "", "n/a"]) == ["2026-03-14", None, None]
-
-
-@pytest.mark.parametrize(
-    "cells",
-    [[date(2026, 3, 14), None], [datetime(2026, 3, 14, 23), None], [datetime(2026, 3, 14, tzinfo=UTC), None]],
-)
-def test_dates_that_have_a_type(cells):
-    assert periods(cells, name="dates.parquet") == ["2026-03-14", None]
-
-
-def test_each_period():
-    found = [periods(["2027-01-01"], period)[0] for period in ("week", "month", "quarter", "year")]
-    assert found == ["2026-W53", "2027-01", "2027-Q1", "2027"]
-    assert periods(["March 2026"], "month") == ["2026-03"]
-    for cell in ("March 2026", "14 March", "7"):
-        with pytest.raises(ValueError, match="not a whole date"):
-            periods([cell])
-
-
-def test_any_later_date_settles_the_order_of_day_and_month():
-    unclear = ["03/04/2026"] * 5
-    assert periods([*unclear, "13/04/2026"])[0] == periods(unclear, order="day-first")[0] == "2026-04-03"
-    assert periods([*unclear, "04/13/2026"])[0] == "2026-03-04"
-    with pytest.raises(ValueError, match="Pass --dates day-first or"):
-        periods(unclear)
-    for cells, order in [(["13/04/2026", *unclear, "04/13/2026"], None), (["04/13/2026"], "day-first")]:
-        with pytest.raises(ValueError, match="do not all have"):
-            periods(cells, order=order)
 
 
 def calibrated(labels, status=0):

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 from cli_support import fastsda, folder, original_folder  # noqa: F401
-
-from fastsda._files import ReviewFile
+from file_support import ReviewFile
 
 pytestmark = pytest.mark.usefixtures("folder")
 

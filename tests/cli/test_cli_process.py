@@ -155,13 +155,15 @@ def test_a_signal_during_output_leaves_the_old_file_and_no_other(name, stop, wor
 
 
 @posix_only
-def test_a_kill_during_output_leaves_the_old_file():
-    Path("old.csv").write_text("old")
-    with started("predict model.fsda -o old.csv", stdin=PIPE) as process:
+@pytest.mark.parametrize("name", ["old.csv", "old.xlsx"])
+def test_a_kill_during_output_leaves_the_old_file_and_no_texts_in_the_temporary_folder(name):
+    Path(name).write_text("old")
+    with started(f"predict model.fsda -o {name}", stdin=PIPE) as process:
         process.stdin.write(MANY_ROWS)
         process.kill()
-    assert next(Path().glob(".old.csv.*.tmp")).stat().st_size > 0
-    assert Path("old.csv").read_text() == "old"
+    assert next(Path().glob(f".{name}.*.tmp")).stat().st_size > 0
+    assert Path(name).read_text() == "old"
+    assert not os.listdir("temp")
 
 
 @posix_only
@@ -181,6 +183,7 @@ def test_a_full_disk_during_output_leaves_the_old_file_and_no_other():
     assert process.stdout == "1\n" * len(names)
     assert all(f"fastsda: error: {name}: File too large" in process.stderr for name in names)
     assert "Traceback" not in process.stderr
+    assert "Exception ignored" not in process.stderr
     assert contents() == before
     assert not os.listdir("temp")
 

@@ -85,12 +85,16 @@ def test_in_parquet_a_null_is_a_blank_and_nan_an_error():
     assert "row 1 has the score 'nan'" in fastsda("evaluate stars.fsda books.parquet", status=1).err
 
 
-def test_json_has_no_nan_so_that_is_null():
-    rows = zip(X, [None, np.nan, 4.5], strict=False)
-    Path("books.jsonl").write_text(
-        "\n".join(json.dumps({"text": text, "stars": each}) for text, each in rows)
-    )
-    assert "Left out 2 rows with no score." in fastsda("evaluate stars.fsda books.jsonl --score stars").err
+@pytest.mark.parametrize("n_above", [1, 200])
+@pytest.mark.parametrize("odd", [np.nan, np.inf])
+def test_in_json_null_is_a_blank_and_nan_is_refused(n_above, odd):
+    def evaluate(cell, status):
+        rows = [{"text": X[0], "stars": stars} for stars in [*[4.5] * n_above, cell]]
+        Path("books.jsonl").write_text("\n".join(map(json.dumps, rows)))
+        return fastsda("evaluate stars.fsda books.jsonl --score stars", status=status).err
+
+    assert "Left out 1 row with no score." in evaluate(None, 0)
+    assert f"line {n_above + 1} has the score '{odd}'" in evaluate(odd, 1)
 
 
 @pytest.mark.parametrize(

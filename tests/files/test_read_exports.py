@@ -271,7 +271,7 @@ class TestFolders:
         }
         reviews = read_reviews(make(files | clutter))
         assert pairs(reviews) == [("Mine", "licence"), ("A café\n", "neg"), ("Two\r\nlines", "pos")]
-        assert "Skipped 1 file outside the folders of the classes." in reviews.notes
+        assert "Skipped 'README' and 'urls.txt'." in reviews.notes
 
     def test_a_folder_of_unlabelled_documents(self, make):
         rows = list(ReviewFile(make({"b.txt": b"Bad", "a.txt": b"Good"})))

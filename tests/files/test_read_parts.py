@@ -127,3 +127,28 @@ def test_partition_columns_and_types_that_differ(make):
 def test_a_fault_names_its_part(make, second, message):
     with pytest.raises(ValueError, match=message):
         read_reviews(make({"a.csv": f"text,stars\n{GOOD},5\n{BAD},1\n", "b.csv": second}))
+
+
+def test_each_skipped_file_is_named_apart_from_markers(make):
+    others = {"_old.csv": "text\nOld\n", "README.md": "x", "notes.txt": "x"}
+    reviews = read_reviews(make(PARTS["spark"] | CLUTTER | others))
+    assert reviews.X == [GOOD, BAD]
+    assert "Skipped 'README.md', '_old.csv' and 'notes.txt'." in reviews.notes
+
+
+def test_the_state_of_hugging_face_lists_the_parts(make):
+    state = json.dumps({"_data_files": [{"filename": "data-0.arrow"}]})
+    folder = make({"train/state.json": state, "train/data-0.arrow": TABLE, "train/cache-1.arrow": TABLE})
+    for given in folder, folder / "train", folder / "train" / "*.arrow":
+        assert read_reviews(given).X == [GOOD, BAD]
+    assert "Skipped 'train/cache-1.arrow'." in read_reviews(folder).notes
+    (folder / "train" / "data-0.arrow").unlink()
+    with pytest.raises(ValueError, match=r"lists 'data-0\.arrow', which the folder lacks"):
+        read_reviews(folder)
+
+
+@pytest.mark.parametrize("given", [".", "t", "t/day=1", "t/*/*.parquet"])
+def test_a_delta_table_is_refused(make, given):
+    folder = make({"t/_delta_log/0.json": "{}", "t/day=1/a.parquet": TABLE, "t/day=1/b.parquet": TABLE})
+    with pytest.raises(ValueError, match="is a Delta table"):
+        read_reviews(folder / given)

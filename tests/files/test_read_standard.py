@@ -175,11 +175,11 @@ def test_a_name_that_ends_in_y_is_no_label(read, names):
     assert read(f"text,{names}\n" + lines("{text},{stars},{stars}")).y is None
 
 
-def test_quotes_that_pair_up_across_the_rows_of_a_tsv_file_need_a_choice(read):
+def test_quotes_that_pair_up_across_the_rows_of_a_tsv_file_are_read_as_the_standard_says(read):
     contents = 'label\ttext\npos\t"Great pan\nneg\tAwful\npos\tA lid of 5"\nneg\tBad\n'
-    with pytest.raises(ValueError, match=r"line 2 joins 3 lines.*--quote none"):
-        read(contents, "a.tsv")
-    assert len(read(contents, "a.tsv", quote='"').X) == 2
+    reviews = read(contents, "a.tsv")
+    assert reviews.X == ["Great pan\nneg\tAwful\npos\tA lid of 5", "Bad"]
+    assert has_note(reviews, "each line looks like a row.*--quote none")
     assert read(contents, "a.tsv", quote="none").X == ['"Great pan', "Awful", 'A lid of 5"', "Bad"]
 
 

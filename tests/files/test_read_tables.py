@@ -92,6 +92,7 @@ def test_encodings(read, encoding, told):
         ("iso8859-2", ["Czajnik śmierdzi plastikiem, a rączka pękła", "Świetny sprzęt, działa cicho"]),
         ("cp866", ["Отличная книга, прочитал за один вечер", "Плохое качество, сломалось на второй день"]),
         ("cp932", ["とても面白い本でした。おすすめです。", "二日で壊れてしまいました。残念です。"]),
+        ("iso2022_jp", ["とても面白い本でした。おすすめです。", "二日で壊れてしまいました。残念です。"]),
         ("gb18030", ["这本书非常好看，我推荐给大家。", "质量很差，用了两天就坏了，不会再买。"]),
     ],
 )
@@ -99,6 +100,17 @@ def test_legacy_encoding_is_guessed_and_reported(read, encoding, texts):
     reviews = read(table([["text"], *([text] for text in texts * 5)]).encode(encoding))
     assert texts * 5 == reviews.X
     assert any(encoding in note and "--encoding" in note for note in reviews.notes)
+
+
+@pytest.mark.parametrize("first", ["Só 1", "Ã© is how it came", "5 µ"])
+def test_a_large_file_is_not_judged_by_its_first_odd_byte(read, first):
+    texts = [first, *["plain words " * 100] * 1000, *["Très déçu, à éviter – ça coûte 5 €"] * 9]
+    assert texts == read(table([["text"], *zip(texts)]).encode("cp1252")).X
+
+
+def test_a_first_odd_byte_that_is_damage_leaves_the_rest_in_utf8(read):
+    reviews = read(b"text\ncut \xe2\x80 short\n" + ("plain words\n" * 9000 + "naïve café\n" * 3).encode())
+    assert (reviews.X[0], reviews.X[-1]) == ("cut \ufffd short", "naïve café")
 
 
 def test_a_file_is_checked_for_utf8_to_its_end(read):
@@ -233,6 +245,29 @@ def test_workbook_with_a_cover_sheet_and_titles(read):
     assert reviews.X == TEXTS
     assert reviews.y.tolist() == LABELS
     assert "Read the sheet 'Data', and not 'Cover'." in reviews.notes
+
+
+def test_a_table_that_starts_at_c3_keeps_its_columns():
+    file = ReviewFile(io.BytesIO(workbook(Data=[[], [], *([None, None, *row] for row in ROWS)])), text="4")
+    assert file.columns == ["column 1", "column 2", *ROWS[0]]
+    assert [row.document for row in file] == TEXTS
+
+
+@pytest.mark.parametrize("is_declared", [True, False])
+def test_a_far_cell_is_refused_unless_it_has_only_a_format(read, is_declared):
+    def saved(book):
+        book.save(whole := io.BytesIO())
+        with zipfile.ZipFile(whole) as old, zipfile.ZipFile(buffer := io.BytesIO(), "w") as new:
+            for name in old.namelist():
+                new.writestr(name, re.sub(b"<dimension[^>]*>", rb"\g<0>" * is_declared, old.read(name)))
+        return buffer.getvalue()
+
+    book = openpyxl.load_workbook(io.BytesIO(workbook(Data=ROWS)))
+    book["Data"]["Z1048576"].number_format = "0.00"
+    assert read(saved(book)).X == TEXTS
+    book["Data"]["Z1048576"] = "x"
+    with pytest.raises(ValueError, match=r"as far as the cell Z1048576.*Delete"):
+        read(saved(book))
 
 
 def test_workbook_cells_keep_their_types():

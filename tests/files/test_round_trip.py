@@ -99,13 +99,7 @@ def by_us(path, header, rows, rng):
 
 
 def read_back(path, **options):
-    """A quoted text with a tab on each of its lines could be rows of a file that quotes nothing."""
-    try:
-        return (file := ReviewFile(path, labelled=False, **options)), list(file)
-    except ValueError as error:
-        if path.suffix != ".tsv" or "each look like a whole row" not in str(error):
-            raise
-    return (file := ReviewFile(path, labelled=False, quote='"', **options)), list(file)
+    return (file := ReviewFile(path, labelled=False, **options)), list(file)
 
 
 @pytest.mark.parametrize(

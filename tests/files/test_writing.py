@@ -140,11 +140,11 @@ def test_the_csv_module_reads_back_what_was_written(rows, width):
 
 
 def test_formulas_stay_text_in_a_workbook(tmp_path):
-    texts = [*FORMULAS, "#N/A", "007", "12345678901234567890"]
+    texts = [*FORMULAS, "#N/A", "007", "12345", "12345678901234567890"]
     write_cells(tmp_path / "out.xlsx", "=name", [*texts, "a\x1ab", "-1", 2])
     cells = [cell for [cell] in openpyxl.load_workbook(tmp_path / "out.xlsx").active]
-    assert [cell.value for cell in cells] == ["=name", *texts, "a_x001A_b", -1, 2]
-    assert {cell.data_type for cell in cells[:-2]} == {"s"}
+    assert [cell.value for cell in cells] == ["=name", *texts, "a_x001A_b", "-1", 2]
+    assert {cell.data_type for cell in cells[:-1]} == {"s"}
 
 
 @pytest.mark.parametrize("text", ["x" * 40_000, "😀" * 16_384], ids=["letters", "emoji"])
@@ -198,3 +198,13 @@ def test_an_input_is_refused_under_any_name(tmp_path, link):
 def test_an_unusable_path_is_refused_at_once(tmp_path, name, error, message):
     with pytest.raises(error, match=message):
         Output(tmp_path / name)
+
+
+def test_an_output_that_another_program_holds_is_refused_at_once(tmp_path, monkeypatch):
+    def held(path, mode):
+        raise PermissionError
+
+    (tmp_path / "out.xlsx").write_bytes(b"old")
+    monkeypatch.setattr("pathlib.Path.open", held)
+    with pytest.raises(PermissionError, match="open in another program"):
+        Output(tmp_path / "out.xlsx")

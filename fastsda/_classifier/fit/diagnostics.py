@@ -57,17 +57,24 @@ def _about_scores(first: Trained) -> Iterator[Diagnostic]:
 
 def _about_labels(source: Source, first: Trained) -> Iterator[Diagnostic]:
     truth = first.held_out.labels
-    is_given = first.link.decisions(first.link.margins(first.held_out.scores))
-    n_true = truth.sum(axis=0)
-    f1 = 2 * (truth & is_given).sum(axis=0) / np.maximum(n_true + is_given.sum(axis=0), 1)
-    chance = 2 * n_true / (n_true + len(truth))
-    is_missed = (f1 - chance < MIN_SKILL * (1 - chance)) & (n_true < len(truth))
+    margins = first.link.margins(first.held_out.scores)
+    is_missed = np.array([_is_unlearned(truth[:, k], margins[:, k]) for k in range(truth.shape[1])])
     if names := _named(source, is_missed):
         yield Diagnostic(
             "unlearned_labels",
             f"On labelled rows that it had not seen, the model did hardly better than chance for these: "
             f"{names}. The numbers count their rows. Label more such rows, or do not rely on these labels.",
         )
+
+
+def _is_unlearned(has_label: np.ndarray, margins: np.ndarray) -> bool:
+    """By the area under the ROC curve, which is 0.5 by chance however common the label is."""
+    own, others = margins[has_label], np.sort(margins[~has_label])
+    if not (len(own) and len(others)):
+        return not len(own)
+    area = (others.searchsorted(own, "left") + others.searchsorted(own, "right")).mean() / (2 * len(others))
+    standard_error = np.sqrt((len(margins) + 1) / (12 * len(own) * len(others)))
+    return bool(2 * area - 1 < MIN_SKILL or area - 0.5 <= 2 * standard_error)
 
 
 def _about_classes(source: Source, corpus: Corpus, first: Trained, trained: Trained) -> Iterator[Diagnostic]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from fastsda._files.reading.header import is_short
 from fastsda._files.reading.labels import MARKS, POLES, is_number, is_typical_label, label_key, rating
-from fastsda._files.reading.names import LABEL, REPLIES, TEXT, TITLES, Fit, fit, name_key, words_of
+from fastsda._files.reading.names import LABEL, RATING, REPLIES, TEXT, TITLES, Fit, fit, name_key, words_of
 from fastsda._files.reading.notes import listed, shown
 from fastsda._files.reading.table import Cells, flattened, is_blank, names_in
 
@@ -26,7 +26,12 @@ _VOTES = {"vote", "votes", "upvote", "helpful", "helpfulness", "like", "likes", 
 class Columns:
     """The names of a table's columns, and the filled cells of its first rows."""
 
-    def __init__(self, names: list[str] | None, sample: list[Cells], has_header: bool) -> None:
+    def __init__(
+        self, names: list[str] | None, sample: list[Cells], has_header: bool, written: Sequence[Any]
+    ) -> None:
+        self._written = {
+            name: own for name, own in zip(names or (), written, strict=False) if not is_blank(own)
+        }
         rows = list(map(flattened, sample))
         self._has_header = has_header
         self._n_rows = len(sample)
@@ -51,6 +56,11 @@ class Columns:
         matches = [self._matching(name) for name in names]
         is_found = self._has_header and all(len(match) == 1 and self._values[match[0]] for match in matches)
         return [match[0] for match in matches] if is_found else []
+
+    def twins(self, name: str) -> list[str]:
+        """Return all the columns that have its name in the header, as Jira repeats `Labels`."""
+        own = self._written.get(name)
+        return [other for other, its in self._written.items() if its == own] if own == name else [name]
 
     def is_filled(self, name: str) -> bool:
         return bool(self._values[name])
@@ -79,7 +89,16 @@ class Columns:
         )
         if not candidates:
             raise ValueError(f"no column seems to hold text. {self.choose(option)}")
-        return self._only(candidates, "the text", option)
+        # A name is not enough for a column that few rows fill, as a ticket's comment is.
+        n_filled = len(self._values[candidates[0]])
+        fuller = [n for n in sentences if 0 < 2 * n_filled < len(self._values[n]) and n not in candidates]
+        nested = [name for name in names if self._holds_rows(name)]
+        if nested and not _with_fit(candidates, TEXT, Fit.PLAIN):
+            raise ValueError(
+                f"the texts seem to be within the lists in {shown(nested[0])}. Save the file with a row for "
+                f"each of those, or name another column. {self.choose(option)}"
+            )
+        return self._only(candidates + fuller, "the text", option)
 
     def guess_label(self, names: list[str], questions: list[str], option: str) -> str | None:
         """`questions` are the columns in which a labelling tool has put answers."""
@@ -98,6 +117,12 @@ class Columns:
             or [name for name in classes if self._holds_sentiments(name)]
             or [name for name in classes if name in rivals and (len(rivals) == 1 or not self._has_header)]
         )
+        if (
+            candidates
+            and set(candidates) <= set(self.twins(candidates[0]))
+            and not fit(candidates[0], RATING)
+        ):
+            return candidates[0]
         return self._only(candidates, "the label", option) if candidates else None
 
     def _only(self, candidates: list[str], role: str, option: str) -> str:
@@ -141,6 +166,13 @@ class Columns:
         cells = [str(cell) for cell in self._values[name]]
         is_long = self._size(name) >= _SENTENCE_CHARS * len(cells) or any(len(c.split()) > 5 for c in cells)
         return is_long and self._is_prose(name) and 2 * len(set(cells)) > min(len(cells), _MAX_CLASSES)
+
+    def _holds_rows(self, name: str) -> bool:
+        """Whether its cells list objects that have a text."""
+        firsts = [cell[0] for cell in self._values[name] if isinstance(cell, list) and cell]
+        return any(
+            fit(key, TEXT) == Fit.PLAIN for first in firsts if isinstance(first, dict) for key in first
+        )
 
     def _holds_codes(self, name: str) -> bool:
         """Whether a column has a few verdicts, or identifiers."""

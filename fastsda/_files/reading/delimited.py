@@ -36,7 +36,13 @@ def read_delimited(text: Text, dialect: Dialect, plain: bool = False) -> ParsedT
     has_header = bool(reader.grid.header)
     options = {"header": has_header} | ({} if dialect.separator == NONE else {"separator": dialect.separator})
     return ParsedTable(
-        name, reader.blocks, reader.grid.columns, has_header, schema=reader.schema, options=options
+        name,
+        reader.blocks,
+        reader.grid.columns,
+        has_header,
+        schema=reader.schema,
+        options=options,
+        header=reader.grid.names,
     )
 
 
@@ -46,7 +52,7 @@ class _Reader:
         self._dialect = dialect
         self._source = text.source
         parts = () if plain else self._parts(by_arrow=False)
-        sample = first_rows((records for _, records in parts), self._source.paused)
+        sample = first_rows((records for _, records in parts), self._source.is_live)
         self.grid = grid = Grid(sample, self._source, plain=plain)
         self.schema = pa.schema([(name, pa.string()) for name in grid.columns])
         after_header = grid.header_number + 1 + "".join(grid.header).count("\n")
@@ -102,8 +108,6 @@ class _Reader:
             return None, 0
         if n_lines == len(batch):
             return self._block(range(first, first + n_lines), batch), end
-        if separator == "\t":  # Stray quotes may have paired up.
-            return None, 0
         return self._block((first + np.cumsum(spans) - spans).tolist(), batch), end
 
     def _regular_end(self, piece: bytes) -> int:
@@ -134,7 +138,6 @@ class _Reader:
                 for cells in reader:
                     if "\\" + self._dialect.quote in lines[done] and len(cells) > self._dialect.width:
                         raise csv.Error  # The quote after the backslash may have closed nothing.
-                    self._check_joined(lines[done : start + reader.line_num], first + done)
                     records.append((first + done, cells if lines[done].strip() else []))
                     done = start + reader.line_num
             except csv.Error as error:
@@ -151,36 +154,24 @@ class _Reader:
         return records, done, "".join(lines[done:]).encode()
 
     def _with_other_quotes(self, lines: list[str], row: int, stop: int, number: int) -> tuple[list[str], int]:
-        """Some programs escape a quote with a backslash, some do not escape it, and some quote nothing."""
+        """A row that breaks the standard. Spark escapes a quote with a backslash, and others not at all."""
         dialect = self._dialect
-        line = lines[row].rstrip("\r\n")
-        q, s = re.escape(dialect.quote), re.escape(dialect.separator)
         escaped = dialect.reader(map(lines.__getitem__, range(row, stop)), escapechar="\\")
-        doubled = re.sub(rf"(?<=[^{s}]){q}(?=[^{s}])", lambda quote: 2 * quote[0], line)
-        for reader in escaped, dialect.reader([doubled]), dialect.reader([line], quotechar=None):
-            with suppress(csv.Error):
-                if len(cells := next(reader)) == dialect.width:
-                    self._source.notes.repair("Read {} whose quotes do not follow the rules of CSV.", number)
-                    return cells, reader.line_num
-        raise self._misquoted(number, "has a quote that breaks the rules of CSV")
-
-    def _check_joined(self, lines: list[str], number: int) -> None:
-        """Many programs write TSV without quoting, and there two stray quotes can pair up."""
-        dialect = self._dialect
-        option = self._source.reading.option("quote")
-        if len(lines) < 2 or dialect.separator != "\t" or self._source.reading.quote is not None:
-            return
-        if all(dialect.fits(line) and line.strip(dialect.quote + "\r\n\t").count("\t") for line in lines):
-            raise ValueError(
-                f"the quote on line {number} joins {len(lines):,} lines that each look like a whole row. "
-                f"Pass {option} none if they are rows, or {option} '\"' if they are not."
-            )
+        cells, n_lines = list[str](), 1
+        with suppress(csv.Error):
+            cells, n_lines = next(escaped), escaped.line_num
+        if len(cells) != dialect.width:
+            cells, n_lines = _split_loosely(lines[row].rstrip("\r\n"), dialect), 1
+        if len(cells) != dialect.width:
+            raise self._misquoted(number, "has a quote that breaks the rules of CSV")
+        self._source.notes.repair("Read {} whose quotes do not follow the rules of CSV.", number)
+        return cells, n_lines
 
     def _of_records(self, records: list[Record]) -> Block | None:
         width = self._dialect.width
         repair = self._source.notes.repair
         # A blank line is a row of a single column, and one that a coprocess must answer.
-        records = [record for record in records if record[1] or width == 1 or self._source.paused]
+        records = [record for record in records if record[1] or width == 1 or self._source.is_live]
         for (number, cells), (_, following) in pairwise([*records, (0, [])]):
             if count_filled(cells[width:]) or _is_broken_in_two(cells, following, width):
                 raise self._misshapen(number, cells)
@@ -208,6 +199,22 @@ class _Reader:
             f"{counted(len(columns), 'column')}: {listed(columns)}. Put double quotes around text that holds "
             f"a separator or a line break, or check {option('separator')} and {option('quote')}."
         )
+
+
+def _split_loosely(line: str, dialect: Dialect) -> list[str]:
+    """Quotes count only at both ends of a cell, and enclose a separator only if the row needs them to."""
+    quote, separator = dialect.quote, dialect.separator
+    pieces = line.split(separator)
+    cells = []
+    start = 0
+    for end, piece in enumerate(pieces, 1):
+        is_lone_quote = piece == quote and end - start == 1
+        is_open = pieces[start].startswith(quote) and (is_lone_quote or not piece.endswith(quote))
+        if not (is_open and len(pieces) > dialect.width):
+            cell = separator.join(pieces[start:end])
+            cells.append(cell[1:-1] if len(cell) > 1 and cell[0] == cell[-1] == quote else cell)
+            start = end
+    return cells if start == len(pieces) else []
 
 
 def _are_equal(batch: pa.RecordBatch, cells: Sequence[str]) -> np.ndarray:

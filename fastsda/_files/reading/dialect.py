@@ -69,7 +69,7 @@ def guess_dialect(text: Text) -> Dialect | None:
     *ended, last = text.head.split("\n")
     head = [line + "\n" for line in ended] + ([] if is_cut and ended else [last])
     if not (head := list(filter(str.strip, head[bool(hint) :]))):
-        if source.paused or is_cut:
+        if source.is_live or is_cut:
             return None
         raise NoRowsError("the file is empty.")
     quote = reading.character("quote") or '"'
@@ -83,8 +83,13 @@ def guess_dialect(text: Text) -> Dialect | None:
     evidence, dialect = max(trials, key=lambda trial: trial[0])
 
     # One line of a conversation is too little to judge by: there, only names or options make a table.
-    is_unasked = source.paused and not (is_declared or any(map(str.isdecimal, reading.text_names)))
+    is_unasked = source.is_live and not (is_declared or any(map(str.isdecimal, reading.text_names)))
     is_table = evidence.is_table and not (is_unasked and not _is_header(head[0], dialect, source))
+    if is_unasked and not is_table and any(each in head[0] for each in separators):
+        option = reading.option("separator")
+        source.notes.guess(
+            f"The first line has no known header. If these are rows of a table, pass {option}."
+        )
     if given == NONE or not (given or is_table):
         first = head[0].strip().strip(quote)
         is_named = is_known(first, reading.text_names, ()) if is_unasked else is_known(first, reading.wanted)
@@ -92,7 +97,13 @@ def guess_dialect(text: Text) -> Dialect | None:
         return replace(dialect, separator=NONE, padded=False, width=1) if is_column else None
     has_names = evidence.known_names or all(map(str.isidentifier, head[0].strip().split(dialect.separator)))
     seems_bare = reading.quote is None and _has_bare_quotes(dialect, head)
-    if seems_bare and not ((is_declared or has_names) and _is_strict(dialect, head, is_cut)):
+    is_standard = seems_bare and (is_declared or has_names) and _is_strict(dialect, head, is_cut)
+    if is_standard and dialect.separator == "\t":  # Many programs write TSV without quoting.
+        source.notes.guess(
+            "Read the quotes as the standard says, though each line looks like a row. If they are ordinary "
+            f"characters, pass {reading.option('quote')} none."
+        )
+    elif seems_bare and not is_standard:
         source.notes.guess(f"Took the quotes for ordinary characters. Change with {reading.option('quote')}.")
         return replace(dialect, quote=NONE)
     return dialect

@@ -22,7 +22,7 @@ from fastsda._files.reading.columns import Columns
 from fastsda._files.reading.exports import find_export
 from fastsda._files.reading.folders import Parts, find_parts, is_pattern, read_folder
 from fastsda._files.reading.formats import read_table
-from fastsda._files.reading.labels import Spelt, label_key, spelt, ticked
+from fastsda._files.reading.labels import Spelt, label_key, spelt
 from fastsda._files.reading.limits import MAX_FIELD_CHARS, SAMPLE_ROWS, check_field
 from fastsda._files.reading.notes import NoRowsError, Notes, listed, shown
 from fastsda._files.reading.options import NONE, Reading
@@ -30,6 +30,7 @@ from fastsda._files.reading.source import Pipe, first_rows, open_source
 from fastsda._files.reading.table import Batch, Block, Cells, Documents, ParsedTable, is_blank, names_in
 
 _MAX_ROWS = 2**16  # of a batch
+_USUAL_SEPARATORS = ";|,#"
 
 # JSON can hold half of a surrogate pair, as when a text was cut inside an emoji. UTF-8 cannot.
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -50,25 +51,25 @@ class ReviewFile:
         self.reading = replace(reading or Reading(), **options)
         self.told = Notes()
         with self.naming_errors():
-            table, self._pipe = _open(file, self.reading, self.told)
+            table, self._pipe, is_live = _open(file, self.reading, self.told)
             self._table = table
             self._class_names = class_names(table.schema)
-            is_paused = self._pipe is not None and self._pipe.paused
-            sample = first_rows((block[:SAMPLE_ROWS].data_rows() for block in table.blocks()), is_paused)
-            is_short = len(sample) < SAMPLE_ROWS and not is_paused and not table.has_header
+            sample = first_rows((block[:SAMPLE_ROWS].data_rows() for block in table.blocks()), is_live)
+            is_short = len(sample) < SAMPLE_ROWS and not is_live and not table.has_header
             is_all_blank = is_short and all(is_blank(cell) for row in sample for cell in row.values())
             if not sample or (not self.reading.is_part and (is_all_blank or not any(sample))):
                 raise NoRowsError("the file has no rows of data.")
             self.format = table.format
             self.kind = table.kind
             self.schema = table.schema
+            self.fixed_dictionaries = table.fixed_dictionaries
             self.place = self.told.place
             self.columns = table.columns or names_in(sample)
             self.fixed_columns = table.columns is not None
             self._export = export = find_export(sample, next(iter(self.reading.label_names), None))
             self.told.guesses.insert(0, f"Read as {table.format}{f', from {export.tool}' if export else ''}.")
             self.text_columns: list[str] = []
-            self.tick_columns: list[str] = []  # One for each label, with a 0 or a 1.
+            self.label_columns: list[str] = []  # If there are several, with a 0 or a 1 in each, or a name.
             self.label_column = corpora.LABEL if self.reading.labelled and table.kind != "text" else None
             if table.kind == "text":
                 self._choose_columns(sample)
@@ -85,8 +86,14 @@ class ReviewFile:
     @property
     def promises_several(self) -> bool:
         """Whether a row may have several labels, even if none does."""
-        is_joined = self.reading.character("label_separator") not in (None, NONE)
-        return is_joined or bool(self.tick_columns or self.reading.label_hint)
+        is_joined = self.reading.joiner not in (None, NONE)
+        return is_joined or bool(self.label_columns or self.reading.label_hint)
+
+    @property
+    def label_separator(self) -> str:
+        """What stands between several labels in a cell, if that is known."""
+        joiner = self.reading.joiner or (self._export.separator if self._export else "")
+        return "" if joiner == NONE else joiner
 
     @property
     def marks_no_label(self) -> bool:
@@ -123,6 +130,11 @@ class ReviewFile:
                 for start in range(0, len(whole.numbers), size):
                     yield self._batch(whole[start : start + size], n_features, passed_over)
 
+    def count_rows(self) -> int:
+        """As many as the file is known to have without parsing it, which may be none."""
+        with self.naming_errors():
+            return self._table.count_rows()
+
     def stack(self, documents: list[Any], n_features: int | None = None) -> Documents:
         """Make documents into an estimator's input. A matrix is cut or padded to `n_features` columns."""
         return corpora.to_matrix(documents, n_features) if self.kind == "matrix" else documents
@@ -157,13 +169,17 @@ class ReviewFile:
             found if export and isinstance(found := export.answers(row), dict) else {} for row in sample
         ]
         sample = [row | found for row, found in zip(sample, answers, strict=True)]
-        self._columns = columns = Columns(self._table.columns, sample, self._table.has_header)
+        self._columns = columns = Columns(
+            self._table.columns, sample, self._table.has_header, self._table.header
+        )
         questions = names_in(answers)
         label = None
         option = reading.label_option
-        named = list(
-            dict.fromkeys(columns.named(name, option) for name in reading.label_names if reading.labelled)
-        )
+        named = []
+        for name in reading.label_names if reading.labelled else ():
+            column = columns.named(name, option)
+            named += [column] if name.isdecimal() or reading.numeric else columns.twins(column)
+        named = list(dict.fromkeys(named))
         if not named and reading.checked:
             label = columns.added_label()
             if label == self.columns[-1]:  # What was typed in afresh counts, whatever a tool had recorded.
@@ -175,7 +191,7 @@ class ReviewFile:
         ):
             named = columns.hinted(list(map(str, reading.label_hint)))
         label = next(iter(named), label)
-        self.tick_columns = named if named[1:] else []
+        self.label_columns = named if named[1:] else []
         taken = {label, *named, *questions, *(filter(export.is_bookkeeping, columns.names) if export else ())}
         free = [name for name in columns.names if name not in taken]
 
@@ -193,7 +209,9 @@ class ReviewFile:
             others = [name for name in free if name not in text]
             label = label or columns.guess_label(others, questions or list(self._class_names), option)
             if label is not None:
-                guess(f"Took the labels from {shown(label)}. Change with {option}.")
+                twins = [label] if reading.numeric or reading.checked else columns.twins(label)
+                self.label_columns = twins if twins[1:] else []
+                guess(f"Took the labels from {listed(twins)}. Change with {option}.")
             elif len(columns.names) > len(text):
                 guess(f"Found no labels among {listed(columns.names)}. Name a column with {option}.")
         self.text_columns = text
@@ -231,10 +249,10 @@ class ReviewFile:
     def _labels(self, block: Block) -> list[Spelt]:
         if (name := self.label_column) is None:
             return [None] * len(block.numbers)
-        if self.tick_columns:
-            rows = list(zip(*map(block.column, self.tick_columns), strict=True))
-            rows = _without_headings(rows, block, (None,) * len(self.tick_columns))
-            return _map_distinct(lambda cells: self._ticked(cells, rows, block), rows)
+        if self.label_columns:
+            rows = list(zip(*map(block.column, self.label_columns), strict=True))
+            rows = _without_headings(rows, block, (None,) * len(self.label_columns))
+            return _map_distinct(_of_columns, rows)
         cells = block.column(name)
         export = self._export
         known = self.reading.label_hint
@@ -247,21 +265,28 @@ class ReviewFile:
             else:
                 self.told.repair(str(answers), block.numbers[index])
                 cells[index] = None
-        # A model's own labels show where they are joined.
-        separators = self.reading.character("label_separator") or (
-            ";|,#" if known else export and export.separator
-        )
-        whole = set(map(label_key, known))
+        if self.reading.joiner is None and known:  # The model's labels show which separator is meant.
+            separators = list(filter(None, [self.reading.separator_hint, *_USUAL_SEPARATORS]))
+        else:
+            separators = list(filter(None, [self.reading.joiner or self.label_separator]))
         cells = _without_headings(cells, block, None)
         if self.reading.numeric and _are_finite_numbers(cells):  # scores may all differ
             return list(map(str, cells))
-        return _map_distinct(partial(spelt, separators=separators or "", whole=whole), cells)
+        keys = set(map(label_key, known))
 
-    def _ticked(self, cells: Sequence[Any], rows: list[Any], block: Block) -> Spelt:
-        try:
-            return ticked(self.tick_columns, cells)
-        except ValueError as error:
-            raise ValueError(f"on {self.place(block.numbers[rows.index(cells)])}, {error}") from None
+        def read(cell: Any) -> Spelt:
+            try:
+                return spelt(cell, separators, keys)
+            except ValueError as error:
+                raise ValueError(f"on {self.place(block.numbers[cells.index(cell)])}, {error}") from None
+
+        return _map_distinct(read, cells)
+
+
+def _of_columns(cells: Sequence[Any]) -> Spelt:
+    """A row of blanks is not labelled."""
+    spellings = tuple("" if label_key(cell) is None else str(cell) for cell in cells)
+    return spellings if any(spellings) else None
 
 
 def _map_distinct(function: Callable[[Any], Any], cells: list[Any]) -> list[Any]:
@@ -294,18 +319,18 @@ def _named(cell: Any, names: Mapping[int, str]) -> Any:
 
 def _open(
     file: str | os.PathLike[str] | BinaryIO, reading: Reading, notes: Notes
-) -> tuple[ParsedTable, Pipe | None]:
+) -> tuple[ParsedTable, Pipe | None, bool]:
     if isinstance(file, str | os.PathLike):
         path = Path(file).expanduser().absolute()
         if path.is_dir() or is_pattern(path):
-            root, parts = find_parts(path)
-            if parts:
-                return Parts(root, parts, reading, notes).table, None
+            listing = find_parts(path)
+            if listing.names:
+                return Parts(listing, reading, notes).table, None, False
             if not path.is_dir():
                 raise FileNotFoundError(errno.ENOENT, "No such file, and no file matches it", os.fspath(file))
-            return read_folder(path, reading, notes), None
+            return read_folder(path, reading, notes), None, False
     source = open_source(file, reading, notes)
-    return read_table(source), source.pipe
+    return read_table(source), source.pipe, source.is_live
 
 
 def _parts(cells: Sequence[Any]) -> Iterator[str]:

@@ -1,57 +1,109 @@
 """Many files as one table: the parts that Spark, Dask and Hugging Face write, or a file for each document."""
 
 import glob
+import json
+import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 import pyarrow as pa
 
 from fastsda._files.arrays import strings
+from fastsda._files.arrow_types import converted, plain
 from fastsda._files.reading.formats import read_table
 from fastsda._files.reading.notes import Notes, counted, listed, shown
 from fastsda._files.reading.options import Reading
-from fastsda._files.reading.source import PACKED, ByteSource, open_source, read_path
+from fastsda._files.reading.source import CLUTTER, PACKED, ByteSource, open_source, read_path, skipped_note
 from fastsda._files.reading.table import Block, Cells, ParsedTable, blocks_of, in_runs
 from fastsda._files.reading.text import Text
 
 _PART = re.compile(r".*\.(csv|tsv|json|jsonl|ndjson|parquet|pq|arrow|feather|xlsx?|ods|part)|part-\d.*", re.I)
-_CLUTTER = re.compile(r"[._~].*|readme(\.\w+)?|(dataset_(infos?|dict)|state)\.json", re.IGNORECASE)
+_HIDDEN_PART = re.compile(r"(^|/)[_~][^/=]*(/|$)")  # As Spark and Dask pass them over.
+#: Tables that keep their old parts beside the new, by the folder of the log that tells them apart.
+_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi"}
 _SPLIT = re.compile(r"(?<![a-z=])(train|test|validation|valid|dev)(?![a-z])")
+_STATE = "state.json"
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _ROWS_OF_A_PART = 2**40  # So that one number can give both the part and the line.
 
+_TYPED_FORMATS = ("Parquet", "Arrow")
 _NO_CLASS = ("unsup", "unlabeled", "unlabelled")
 _NOT_TEXTS = (".gz", ".zip", ".pdf", ".rtf", ".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".parquet")
-_NO_DOCUMENT = re.compile(r"\..*|__macosx|readme(\.\w+)?|thumbs\.db|desktop\.ini", re.IGNORECASE)
 
 
 def is_pattern(path: Path) -> bool:
     return not path.exists() and any(mark in str(path) for mark in "*?[")
 
 
-def find_parts(path: Path) -> tuple[Path, list[str]]:
-    """The folder and the files, in order, of a pattern, or of a folder that holds tables and not texts."""
+class Listing(NamedTuple):
+    """The files that are read, in order, and those that are not. Their names are relative to `root`."""
+
+    root: Path
+    names: list[str]
+    skipped: list[str]
+
+    @property
+    def notes(self) -> list[str]:
+        return skipped_note(self.skipped)
+
+
+def find_parts(path: Path) -> Listing:
+    """Those of a pattern, or of a folder that holds tables. A folder of texts has none."""
     root = path if path.is_dir() else next(parent for parent in path.parents if parent.is_dir())
     found = glob.glob("**" if path.is_dir() else str(path.relative_to(root)), root_dir=root, recursive=True)
-    paths = [each for each in map(Path, found) if not any(map(_CLUTTER.fullmatch, each.parts))]
-    names = [each.as_posix() for each in paths if (root / each).is_file()]
-    names.sort(key=lambda name: re.sub(r"\d+", lambda number: number[0].zfill(20), name))  # 2 before 10
-    if not path.is_dir():
-        return root, names
-    parts = [name for name in names if _PART.fullmatch(PACKED.sub("", name.rpartition("/")[2]))]
-    classes = {name.partition("/")[0] for name in set(names) - set(parts) if "/" in name}
-    return root, parts if 2 * len(parts) > len(names) and len(classes) < 2 else []
+    files = [Path(name).as_posix() for name in found if (root / name).is_file()]
+    files.sort(key=lambda name: re.sub(r"\d+", lambda number: number[0].zfill(20), name))  # 2 before 10
+    folders = {Path(name).parent for name in files}
+    _refuse_logged_tables(root, folders)
+    saved = {folder: own for folder in folders if (own := _saved_by_hugging_face(root / folder))}
+    files = [name for name in files if not (Path(name).parent in saved and Path(name).name == _STATE)]
+    names = [
+        name
+        for name in files
+        if not (CLUTTER.fullmatch(name) or _HIDDEN_PART.search(name))
+        and Path(name).name in saved.get(Path(name).parent, [Path(name).name])
+    ]
+    if path.is_dir():
+        parts = [name for name in names if _PART.fullmatch(PACKED.sub("", name.rpartition("/")[2]))]
+        classes = {name.partition("/")[0] for name in set(names) - set(parts) if "/" in name}
+        names = parts if 2 * len(parts) > len(names) and len(classes) < 2 else []
+    return Listing(root, names, sorted(set(files) - set(names)))
+
+
+def _refuse_logged_tables(root: Path, folders: set[Path]) -> None:
+    below = {(root / folder).absolute() for folder in folders}
+    for folder in sorted(below.union(*(each.parents for each in below))):
+        for log, kind in _LOGS.items():
+            if os.path.isdir(folder / log):
+                raise ValueError(
+                    f"{folder} is a {kind} table, whose files include rows that were replaced or deleted. "
+                    "Export it as plain Parquet."
+                )
+
+
+def _saved_by_hugging_face(folder: Path) -> set[str]:
+    """The files of a data set that `save_to_disk` wrote. What `map` has cached lies beside them."""
+    names = set()
+    with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
+        names = {str(each["filename"]) for each in json.loads((folder / _STATE).read_bytes())["_data_files"]}
+    if missing := sorted(name for name in names if not (folder / name).is_file()):
+        raise ValueError(
+            f"{folder / _STATE} lists {listed(missing)}, which the folder lacks. Get a fresh copy."
+        )
+    return names
 
 
 class Parts:
     """The first file that has any bytes settles how the others are read."""
 
-    def __init__(self, root: Path, names: list[str], reading: Reading, notes: Notes) -> None:
+    def __init__(self, listing: Listing, reading: Reading, notes: Notes) -> None:
+        root, names, _ = listing
         self._root = root
         self._reading = reading
         self._notes = notes
@@ -62,7 +114,11 @@ class Parts:
             )
         self._names = [name for name in names if (root / name).stat().st_size] or names[:1]
         with self._opened(0) as (first, own):
-            notes.guesses += [f"Read {counted(len(names), 'file')} as one table.", *own.guesses]
+            notes.guesses += [
+                f"Read {counted(len(names), 'file')} as one table.",
+                *listing.notes,
+                *own.guesses,
+            ]
         self._first = first
         self._reading = replace(reading, **first.options)
         notes.place = lambda n: (
@@ -72,7 +128,21 @@ class Parts:
         self._keys = [key for key in keys if key not in (first.columns or ())]
         self._schema = self._common_schema()
         columns = first.columns and [*first.columns, *self._keys]
-        self.table = replace(first, blocks=self._blocks, columns=columns, schema=self._schema)
+        self.table = replace(
+            first,
+            blocks=self._blocks,
+            columns=columns,
+            schema=self._schema,
+            count_rows=self._count_rows,
+            fixed_dictionaries=first.fixed_dictionaries and len(self._names) == 1,
+        )
+
+    def _count_rows(self) -> int:
+        total = 0
+        for index in range(len(self._names) if self._first.format in _TYPED_FORMATS else 0):
+            with self._opened(index) as (table, _):
+                total += table.count_rows()
+        return total
 
     @contextmanager
     def _opened(self, index: int) -> Iterator[tuple[ParsedTable, Notes]]:
@@ -92,10 +162,10 @@ class Parts:
         """A column that is empty or whole in one part may have another type in the next."""
         if (schema := self._first.schema) is None:
             return None
-        for index in range(1, len(self._names) if self._first.format in ("Parquet", "Arrow") else 0):
+        for index in range(1, len(self._names) if self._first.format in _TYPED_FORMATS else 0):
             with self._opened(index) as (table, _):
                 try:
-                    schema = pa.unify_schemas([schema, table.schema], promote_options="permissive")
+                    schema = _unified(schema, table.schema)
                 except pa.ArrowException as error:
                     raise ValueError(f"its types are unlike those of the other parts ({error}).") from None
         return pa.schema([*schema, *((key, pa.string()) for key in self._keys)], schema.metadata)
@@ -119,8 +189,18 @@ class Parts:
             return Block(block.numbers, rows)
         added = {key: pa.repeat(strings([value])[0], len(block.numbers)) for key, value in values.items()}
         arrays = [added[name] if name in added else block.array(name) for name in self._schema.names]
-        cells = pa.record_batch(list(map(pa.Array.cast, arrays, self._schema.types)), schema=self._schema)
+        cells = pa.record_batch(list(map(converted, arrays, self._schema.types)), schema=self._schema)
         return Block(block.numbers, cells)
+
+
+def _unified(first: pa.Schema, second: pa.Schema) -> pa.Schema:
+    """A column keeps its encoding only if both have the same."""
+    unlike = {field.name for field in first if field.type != second.field(field.name).type}
+    schemas = [
+        pa.schema([pa.field(f.name, plain(f.type)) if f.name in unlike else f for f in each], each.metadata)
+        for each in (first, second)
+    ]
+    return pa.unify_schemas(schemas, promote_options="permissive")
 
 
 def _shifted(numbers: Sequence[int], start: int) -> Sequence[int]:
@@ -144,10 +224,11 @@ def _described(table: ParsedTable) -> str:
 
 
 def read_folder(root: Path, reading: Reading, notes: Notes) -> ParsedTable:
-    entries = _entries(root)
-    folders = [entry for entry in entries if entry.is_dir()]
-    paths = [path for folder in folders for path in _entries(folder)] if folders else entries
-    names = [path.relative_to(root).as_posix() for path in paths]
+    folders = _class_folders(root)
+    found = sorted({path for folder in [root, *folders] for path in folder.iterdir()} - set(folders))
+    files = {path.relative_to(root).as_posix(): path for path in found}
+    names = [name for name in files if not CLUTTER.fullmatch(name) and ("/" in name or not folders)]
+    paths = [files[name] for name in names]
     if not paths:
         raise FileNotFoundError(f"{root}: the folder holds no documents. Name a file, or another folder.")
     if odd := [
@@ -157,8 +238,7 @@ def read_folder(root: Path, reading: Reading, notes: Notes) -> ParsedTable:
             f"the folder holds {listed(odd[:3])}, where plain texts were expected. Name a file, or a "
             "folder that holds a folder of texts for each class."
         )
-    if folders and (n_loose := len(entries) - len(folders)):
-        notes.guess(f"Skipped {counted(n_loose, 'file')} outside the folders of the classes.")
+    notes.guesses += skipped_note(sorted(files.keys() - set(names)))
     notes.place = lambda number: shown(names[number - 1])
 
     def rows() -> Iterator[tuple[int, Cells]]:
@@ -179,8 +259,8 @@ def read_folder(root: Path, reading: Reading, notes: Notes) -> ParsedTable:
 
 def folders_of_documents(root: Path) -> list[Path]:
     """The folders whose files `read_folder` reads."""
-    return [entry for entry in _entries(root) if entry.is_dir()] or [root]
+    return _class_folders(root) or [root]
 
 
-def _entries(folder: Path) -> list[Path]:
-    return sorted(entry for entry in folder.iterdir() if not _NO_DOCUMENT.fullmatch(entry.name))
+def _class_folders(root: Path) -> list[Path]:
+    return sorted(path for path in root.iterdir() if path.is_dir() and not CLUTTER.fullmatch(f"{path.name}/"))

@@ -38,7 +38,18 @@ _FOREIGN_FORMATS = [
     (rb"\{\\rtf", "an RTF document", _EXPORT),
     (rb"\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|.{256}\x00ustar", "an xz, 7-Zip, RAR or tar archive", _UNPACK),
 ]
-_MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table)\b", re.IGNORECASE)
+#: Each would pass for one document a line.
+_FOREIGN_TEXTS = [
+    (r"\s*<(\?xml|!doctype|html|table)\b", "an HTML or XML document", _EXPORT),
+    (r"(\s*+%.*)*+\s*@relation\s", "an ARFF file", _EXPORT),
+    (r"(\s*+(--|/\*).*)*+\s*(?-i:CREATE TABLE|INSERT INTO|DROP TABLE|PRAGMA|SET \w+ ?=)", "SQL", _EXPORT),
+    (r"From \S+ +\w{3} \w{3} [ \d]\d \d\d:", "a mailbox", _EXPORT),
+    (
+        r"\s*(((var|let|const) \w+|\w+(\.\w+)+) *=|export default)\s*[\[{]",
+        "JavaScript",
+        "Delete what stands before the first bracket, and save the rest as .json.",
+    ),
+]
 
 
 def read_table(source: ByteSource) -> ParsedTable:
@@ -64,8 +75,9 @@ def _read_marked(text: Text) -> ParsedTable | None:
     """The formats that marks in their lines give away."""
     if TAGGED.match(text.head):
         return read_tagged(text)
-    if _MARKUP.match(text.head) and not text.source.paused:
-        raise ValueError(f"this is an HTML or XML document, which cannot be read. {_EXPORT}")
+    for pattern, name, cure in () if text.source.is_live else _FOREIGN_TEXTS:
+        if re.match(pattern, text.head, re.IGNORECASE):
+            raise ValueError(f"this is {name}, which cannot be read. {cure}")
     if is_fasttext(text):
         return read_fasttext(text)
     if is_svmlight(text):

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import starmap
 from statistics import median_high
 from typing import Any
 
@@ -39,7 +40,7 @@ class Grid:
     ) -> None:
         self._notes = source.notes
         reading = source.reading
-        is_whole = len(sample) < SAMPLE_ROWS and not source.paused
+        is_whole = len(sample) < SAMPLE_ROWS and not source.is_live
         sample = [record for record in sample if count_filled(record[1])]
         rows = [cells for _, cells in sample]
         position = None if plain else find_header(rows, source)
@@ -55,6 +56,7 @@ class Grid:
             while width > 1 and is_whole and not column_of([names, *below], width - 1):
                 width -= 1  # A separator ends each line.
         check_columns(width)
+        self.names = names
         self.headings = frozenset(
             number for number, _ in body[: count_headings(names, below) if names else 0]
         )
@@ -90,7 +92,15 @@ def sheet_table(format: str, rows: Mapping[int, Sequence[Any]], source: ByteSour
             yield grid.block(numbers, cells, [n for n in numbers if grid.header and rows[n] == grid.header])
 
     has_header = bool(grid.header)
-    return ParsedTable(format, blocks, grid.columns, has_header, options={"header": has_header})
+    return ParsedTable(
+        format,
+        blocks,
+        grid.columns,
+        has_header,
+        options={"header": has_header},
+        header=grid.names,
+        count_rows=lambda: len(rows) - grid.header_number,
+    )
 
 
 def padded(cells: Sequence[Any], width: int) -> list[Any]:
@@ -115,7 +125,7 @@ def find_header(rows: Rows, source: ByteSource) -> int | None:
     if source.reading.header is True:
         return top
     is_header = _is_header(rows[top], [cells for cells in rows[top + 1 :] if cells != rows[top]])
-    if is_header is None and not source.paused:
+    if is_header is None and not source.is_live:
         option = source.reading.option("header")
         raise ValueError(
             f"the first row, {listed(filter(None, rows[top]))}, could be a header or data. "
@@ -192,13 +202,23 @@ def _is_header(names: Sequence[Any], below: Rows) -> bool | None:
         return True
     if any(label_key(name) in {*map(label_key, column)} - {None} for name, column in cells):
         return False
-    is_terse = all(is_short(word) and not word.rstrip().endswith((".", "!", "\u3002")) for word in words)
+    is_terse = all(
+        (is_short(word) or word.istitle()) and not word.rstrip().endswith((".", "!", "\u3002"))
+        for word in words
+    )
     if len(words) == 1:
         return _heads_a_lone_column(words[0], cells[0][1], is_terse)
     signs = {_is_name(name, column) for name, column in cells}
     if True in signs:
         return None if False in signs or any(word.endswith("!") for word in words) else True
-    return None if False not in signs and (is_terse or any(map(_is_prompt, words))) else False
+    may_be_names = is_terse or any(map(_is_prompt, words)) or any(starmap(_outgrows_its_classes, cells))
+    return None if False not in signs and may_be_names else False
+
+
+def _outgrows_its_classes(cell: Any, column: list[Any]) -> bool:
+    """Whether a cell has more words than any of the few values that recur beneath it."""
+    values = set(map(str, column))
+    return 0 < 2 * len(values) <= len(column) and len(str(cell).split()) > max(len(v.split()) for v in values)
 
 
 def _is_name(cell: Any, column: list[Any]) -> bool | None:

@@ -38,12 +38,12 @@ from fastsda._files.reading.text import Text, lines_in
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson")
 # More than a bracket, because a review may well begin with "[Verified]".
-_OPENING = re.compile(r"""\s*(\{\s*(["'][^\n]*?["']\s*:|\})|\[\s*(\{|\[|"|\]\s*$))""")
+_OPENING = re.compile(r"""\s*(\{\s*(["'][^\n]*?["']\s*:|\})|\[\s*(\{|\[|"|\]\s*$)|[\[{]\s*$)""")
 _PREAMBLE = re.compile(r"(\s*+(#|//|/\*|```)[^\r\n]*)*+\s*")  # Comments, or a Markdown fence.
 _TOO_DEEP = f"the JSON from line {{}} is nested beyond the limit of {MAX_JSON_DEPTH} levels."
 _SPACE = re.compile(r"\s*")
-# Not strict, so that a raw tab may stand in a string. NaN is how pandas and Python write a missing value.
-_DECODER = json.JSONDecoder(object_pairs_hook=named_cells, parse_constant=lambda _: None, strict=False)
+# Not strict, so that a raw tab may stand in a string.
+_DECODER = json.JSONDecoder(object_pairs_hook=named_cells, strict=False)
 _ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)
 
 _LINES_FOR_TYPES = 100
@@ -71,7 +71,7 @@ def read_json(text: Text) -> ParsedTable:
     if items and all(isinstance(item, list) for item in items):
         return sheet_table("JSON", dict(enumerate(items, 1)), source)
     rows = [(number, _cells(item, f"item {number}")) for number, item in enumerate(items, 1)]
-    return ParsedTable("JSON", lambda: blocks_of(in_runs(rows)))
+    return ParsedTable("JSON", lambda: blocks_of(in_runs(rows)), count_rows=rows.__len__)
 
 
 def is_json_lines(text: Text) -> bool:
@@ -82,7 +82,7 @@ def is_json_lines(text: Text) -> bool:
         [value] = _values(first)
     except ValueError:
         return False
-    is_one_of_many = bool(rest or text.source.paused or text.source.reading.json_lines)
+    is_one_of_many = bool(rest or text.source.is_live or text.source.reading.json_lines)
     return is_one_of_many and isinstance(value, dict | str) and not _is_page(value, wanted)
 
 
@@ -140,7 +140,7 @@ def _cells(item: Any, place: str) -> Cells:
 def _items(value: Any, wanted: Collection[str], notes: Notes) -> list[Any]:
     """Find the rows in a document."""
     if isinstance(value, list):
-        return value
+        return _nested_rows(value, wanted, notes) or value
     if not isinstance(value, dict) or not value or is_task(value):
         return [value]
     if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):  # pandas' "split".
@@ -161,6 +161,21 @@ def _items(value: Any, wanted: Collection[str], notes: Notes) -> list[Any]:
     if columns:
         return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
     return [value]
+
+
+def _nested_rows(items: list[Any], wanted: Collection[str], notes: Notes) -> list[Cells]:
+    """Objects that have no text may each hold rows that do, as products hold their reviews."""
+    if any(
+        not isinstance(item, dict) or is_task(item) or _has_text(flattened(item), wanted) for item in items
+    ):
+        return []
+    found = defaultdict[str, list[Cells]](list)
+    for item in items:
+        for path, rows in _lists_of_rows(item).items():
+            if isinstance(rows[0], dict) and _rows_have_text(rows, wanted):
+                own = [(name, cell) for name, cell in flattened(item).items() if name != path]
+                found[path] += [named_cells([*row.items(), *own]) for row in rows if isinstance(row, dict)]
+    return _unwrapped(found, notes) if found else []
 
 
 def _is_page(value: Any, wanted: Collection[str]) -> bool:
@@ -227,11 +242,9 @@ class JsonBlock(Block):
         array = super().array(name)
         return None if array is None or array.type == pa.float64() else array
 
-    def column(self, name: str) -> list[Any]:
+    def written(self, name: str) -> list[Any]:
         array = super().array(name)
-        if array is None or (array.type == pa.float64() and pc.all(pc.is_finite(array)).as_py() is False):
-            return self.parsed.column(name)  # Before release 27, pyarrow lets NaN and Infinity through.
-        return array.to_pylist()
+        return self.parsed.written(name) if array is None else array.to_pylist()
 
     def rows(self) -> list[Cells]:
         return self.parsed.rows()
@@ -258,12 +271,12 @@ class JsonBlock(Block):
 
 
 def read_json_lines(text: Text) -> ParsedTable:
-    is_live = text.source.paused
-    schemas = [] if is_live else _schemas(text.head)
+    is_live = text.source.is_live
+    schemas = _schemas(text.head)
 
     def blocks() -> Iterator[Block]:
         for first, piece in text.pieces():
-            block = _by_arrow(piece, first, schemas) or _by_json(piece, first, keeps_blanks=is_live)
+            block = _by_arrow(piece, first, schemas, is_live) or _by_json(piece, first, is_live)
             if block.numbers:
                 yield block
 
@@ -302,16 +315,17 @@ def _usual_fields(rows: list[Cells], types: dict[type, pa.DataType]) -> list[pa.
     return fields
 
 
-def _by_arrow(piece: bytes, first: int, schemas: list[pa.Schema]) -> JsonBlock | None:
+def _by_arrow(piece: bytes, first: int, schemas: list[pa.Schema], keeps_blanks: bool) -> JsonBlock | None:
     """None unless each line is blank, or one object that pyarrow accepts."""
     lines = split_lines(piece)
-    numbers: Sequence[int] = range(first, first + len(lines))
+    n_lines = len(lines)
+    numbers: Sequence[int] = range(first, first + n_lines)
     if not _are_braced(lines):
         lines = pc.ascii_trim(lines, " \t\r\n")
         filled = np.flatnonzero(np.diff(bytes_of(lines)[1]))
         lines = pc.binary_join_element_wise(lines.take(as_arrow(filled)), constant(""), constant("\n"))
         numbers = (first + filled).tolist()
-        if not numbers or not _are_braced(lines):
+        if not numbers or (keeps_blanks and len(numbers) < n_lines) or not _are_braced(lines):
             return None
     for schema in schemas:
         with suppress(pa.ArrowException):

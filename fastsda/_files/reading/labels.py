@@ -1,14 +1,15 @@
 """What a label cell means."""
 
-import ast
-import json
 import math
 import re
 import unicodedata
 from collections.abc import Container, Iterable, Sequence
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any, TypeAlias
+
+from fastsda._files.reading.notes import shown
+from fastsda._files.reading.options import NONE
+from fastsda._input.label_values import listed_values, tick
 
 Label = str | int | float
 
@@ -24,22 +25,17 @@ _WHOLE_NUMBER = re.compile(r"[+-]?(?:(?:0|[1-9]\d{0,14})(?:\.0*|,00?)?|\d\.\d+e\
 _WRITTEN_STARS = re.compile(r"(\d(?:[.,]\d+)?) ?(?:(?:/|out of|of) ?5(?:\.0)?(?: stars?)?|-?stars?|[*★])")
 _OTHER_SCALE = re.compile(r"(\d{1,3}(?:[.,]\d+)?) ?(?:/|out of|of) ?(10|20|100)(?:\.0)?(?: stars?)?")
 _CODE = re.compile(r"[A-Z&]{2,5}")
+_JOINERS = re.compile(r"(?=( [^\W_]+ )?)([\W_]+)")  # A word such as "and", or marks.
 _DRAWN_STARS = re.compile("([★⭐]{1,5})☆{0,4}")
 _MAX_LABEL_CHARS = 200
 
-#: One spelling or several. An empty tuple says that no label applies, and None says nothing.
+#: One spelling, the values of a list, or the cells of several columns, with "" for a blank among those.
+#: An empty tuple says that no label applies, and None says nothing.
 Spelt: TypeAlias = str | tuple[str, ...] | None
 
 #: How joined text says that no label applies.
 NO_LABEL = "(none)"
 NO_LABEL_KEYS = frozenset({NO_LABEL, "none"})
-
-_TICKS = {
-    **dict.fromkeys([1, "true", "yes", "y", "x"], True),
-    **dict.fromkeys([0, "false", "no", "n"], False),
-}
-_WRITTEN_LIST = re.compile(r"""\s*(\[\s*\]|set\(\)|[\[{]\s*['"].{0,20000}['"]\s*[\]}])\s*""", re.DOTALL)
-_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
 
 
 def label_key(cell: Any) -> str | int | None:
@@ -63,21 +59,12 @@ def _key(spelling: str) -> str | int | None:
 
 
 def labels_in(cell: Any) -> list[Any]:
-    """A cell may list its labels, or wrap them as Label Studio does, even as JSON inside CSV."""
-    if isinstance(cell, str) and cell.startswith(('{"choices"', '[{"choices"', '[{"rating"', '[{"taxonomy"')):
-        with suppress(ValueError, RecursionError):
-            cell = json.loads(cell)
-    if isinstance(cell, dict) and isinstance(paths := cell.get("taxonomy"), list):
-        return [" > ".join(map(str, labels_in(path))) for path in paths]
-    if isinstance(cell, dict) and cell.keys() & {"choices", "rating"}:
-        return labels_in(cell.get("choices", cell.get("rating")))
-    if isinstance(cell, list):
-        return [label for part in cell for label in labels_in(part)]
-    return (
-        []
-        if label_key(cell) is None
-        else [cell.decode(errors="replace") if isinstance(cell, bytes) else cell]
-    )
+    """Those that are no blanks, however deep a cell lists or wraps them."""
+    if isinstance(cell, list | dict):
+        return [label for value in listed_values(cell) or () for label in labels_in(value)]
+    if label_key(cell) is None or (isinstance(cell, float) and not math.isfinite(cell)):
+        return []
+    return [cell.decode(errors="replace") if isinstance(cell, bytes) else cell]
 
 
 def rating(cell: Any) -> float | None:
@@ -125,28 +112,31 @@ def blank_marks(spellings: Iterable[Any]) -> frozenset[str]:
     return frozenset(mark for mark in MARKS if not is_class[mark])
 
 
-def spelt(cell: Any, separators: str = "", whole: Container[Any] = ()) -> Spelt:
-    """A cell may be a list, the text of one, or joined by a separator, unless its key is in `whole`."""
-    if isinstance(cell, str) and _WRITTEN_LIST.fullmatch(cell) and not cell.startswith(('{"', "[{")):
-        with suppress(ValueError, SyntaxError):  # JSON, Python and NumPy all quote each label
-            cell = list(map(ast.literal_eval, _QUOTED.findall(cell)))
-    elif isinstance(cell, str) and separators and (key := label_key(cell)) is not None and key not in whole:
-        mark = next((mark for mark in separators if mark in cell), None)
-        cell = cell if mark is None else [part.strip() for part in cell.split(mark)]
-    found = tuple(dict.fromkeys(map(str, labels_in(cell))))
+def spelt(cell: Any, separators: Sequence[str] = (), known: Container[Any] = ()) -> Spelt:
+    """A cell may be a list, the text of one, or joined by a separator, unless its key is `known`."""
+    is_whole = isinstance(cell, str) and (NONE in separators or label_key(cell) in known)
+    values = listed_values(cell) if isinstance(cell, str) and not is_whole else None
+    if values is not None and (len(values) != 1 or re.search("['\"]", cell)):  # [Other] may be a class.
+        cell = values
+    elif isinstance(cell, str) and not is_whole and label_key(cell) is not None:
+        text = cell if values is None else str(values[0])
+        splits = [[part.strip() for part in text.split(mark)] for mark in separators if mark in text]
+        cell = max(splits, key=lambda parts: all(label_key(part) in known for part in parts), default=cell)
+    if isinstance(cell, list) and any(isinstance(value, float) and value % 1 > 0 for value in cell):
+        raise ValueError(f"{shown(cell)} lists scores. Give the labels' names, or a 0 or a 1 for each.")
+    found = tuple(map(str, labels_in(cell)))
+    if any(tick(value) is None for value in found):  # Or their positions may count.
+        found = tuple(dict.fromkeys(found))
     return found[0] if len(found) == 1 else found if found or isinstance(cell, list) else None
 
 
-def ticked(names: Sequence[str], cells: Sequence[Any]) -> Spelt:
-    """The names of the columns that have a 1. A row of blanks is not labelled."""
-    keys = list(map(label_key, cells))
-    for name, key, cell in zip(names, keys, cells, strict=True):
-        if key is not None and key not in _TICKS:
-            raise ValueError(f"{name!r:.40} has {cell!r:.40}. With a column for each label, write 1 or 0.")
-    if all(key is None for key in keys):
+def joiner_of(spelling: str, alone: Container[Any]) -> str | None:
+    """What joins the parts of a cell, if the key of each is among those that stand `alone`."""
+    if len(spelling) > _MAX_LABEL_CHARS or (is_number(spelling) and "," not in spelling):
         return None
-    return tuple(name for name, key in zip(names, keys, strict=True) if key is not None and _TICKS[key])
-
-
-def spellings_of(label: Spelt) -> tuple[str, ...]:
-    return (label,) if isinstance(label, str) else label or ()
+    for found in _JOINERS.findall(spelling.strip()):
+        for mark in filter(None, found):
+            keys = [label_key(part) for part in spelling.split(mark) if part.strip()]
+            if keys[1:] and all(key in alone for key in keys):
+                return mark if mark.strip().isalpha() or mark.isspace() else mark.strip()
+    return None

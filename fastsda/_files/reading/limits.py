@@ -3,6 +3,7 @@
 MAX_FIELD_CHARS = 10_000_000
 MAX_COLUMNS = 16_384
 MAX_SHEET_ROWS = 2**20  # Excel's own limit.
+MAX_EMPTY_CELLS = 2**22  # Of a sheet, beyond one for each of its bytes.
 MAX_JSON_DEPTH = 100
 MAX_FEATURE_INDEX = 2**31 - 2
 MAX_COUNT_DIGITS = 15

@@ -96,9 +96,10 @@ def read_reviews(
         The column that holds the text, or several to join with line breaks. ``"2"`` is the second
         column and ``"review.text"`` a nested JSON field. Guessed by default.
     label : str or sequence of str, optional
-        The column that holds the labels, or a column of 0 and 1 for each label. Guessed by default.
+        The column that holds the labels, or several: one of 0 and 1 for each label, or some that hold
+        their names. Guessed by default.
     label_separator : str, optional
-        The character between several labels in a cell, or ``"none"`` if each cell is one class.
+        What stands between several labels in a cell, or ``"none"`` if each cell is one class.
     stars : bool or "auto", default "auto"
         If True, the labels are ratings of 1 to 5 stars: they become ``"negative"`` and ``"positive"``,
         and rows with 3 stars are left out. If False, they are classes. "auto" decides from the values
@@ -160,7 +161,8 @@ def collect(labels: "LabelTally", *, n_features: int | None = None) -> Reviews:
     if labels.sets:
         if is_checked:
             _refuse_gaps(rows, labels)
-        rows = [(document, cell) for document, cell in rows if cell in labels.sets]
+        reached = rows[labels.reached.start : labels.reached.stop]
+        rows = [(document, cell) for document, cell in reached if cell in labels.sets]
         y = np.array([labels.sets[cell] for _, cell in rows])
     elif classes and is_checked:
         y = _checked_classes([cell if isinstance(cell, str) else None for _, cell in rows], labels)

@@ -3,11 +3,11 @@
 import io
 import os
 import re
-import select
+import stat
 import weakref
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
@@ -25,49 +25,51 @@ CHUNK_BYTES = 2**22
 ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 PACKED = re.compile(r"\.(gz|bz2|zst|zstd)$", re.IGNORECASE)
 
-_LOOK_BYTES = 2**16
-_PAUSE_SECONDS = 0.2
-_LULL_SECONDS = 0.005
 _CODECS = re.compile(rb"(?P<gzip>\x1f\x8b)|(?P<bz2>BZh\d1AY)|(?P<zstd>\x28\xb5\x2f\xfd)")
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
-_CLUTTER = re.compile(
-    r"/$|(^|/)(\.|__macosx|readme|licen[sc]e(\.\w+)?$|thumbs\.db|desktop\.ini)", re.IGNORECASE
+
+#: The paths that hold no data. Nobody needs to be told that a `marker` was skipped.
+CLUTTER = re.compile(
+    r"(?P<marker>(.*/)?(\.(?!\.?/)[^/]*|~\$[^/]*|__macosx|thumbs\.db|desktop\.ini|dataset_(infos?|dict)\.json"
+    r"|_(success|temporary|(common_|spark_)?metadata|(started|committed)_\d+))(/.*)?)"
+    r"|(.*/)?((readme|(?-i:L)icen[sc]e)(\.\w+)?|cache-[0-9a-f]{16}\w*\.arrow)",
+    re.IGNORECASE | re.DOTALL,
 )
 
 
 class Pipe:
     """A stream that cannot seek. What the guesses read of it is kept, so that it can be read again.
 
-    If it is `live` and falls silent after a line, it has `paused`, and the guesses make do with that much.
+    If it `is_live`, its writer may be waiting for our answer to each line, so the first line is a chunk.
     """
 
     def __init__(self, stream: Any, live: bool) -> None:
         self._stream = stream
         self._keeping = True
-        self.paused = False
-        head = bytearray()
-        while len(head) < limits.SAMPLE_BYTES and not self.paused and (chunk := self._read(_LOOK_BYTES, 0)):
-            head += chunk
-            self.paused = live and chunk.endswith(b"\n") and _is_silent(stream, _PAUSE_SECONDS)
-        size = len(head) if self.paused else CHUNK_BYTES
-        self._kept = [bytes(head[start : start + size]) for start in range(0, len(head), size)]
+        self._may_pause = not _is_file(stream)
+        self.is_live = live and self._may_pause
+        if self.is_live:
+            self._kept = [first := stream.readline(4 * limits.MAX_FIELD_CHARS)]
+            self.is_live = not re.search(rb"[\0\xff]", first)  # No conversation is binary, or in UTF-16.
+        else:
+            self._kept = [self._read(min(CHUNK_BYTES, limits.SAMPLE_BYTES))]
 
     def chunks(self) -> Iterator[bytes]:
         yield from self._kept
-        while chunk := self._read(CHUNK_BYTES, 0 if self.paused else _LULL_SECONDS):
+        while chunk := self._read(CHUNK_BYTES):
             if self._keeping:
                 self._kept.append(chunk)
             yield chunk
 
-    def _read(self, size: int, patience: float) -> bytes:
-        """What has arrived by the next lull. `read` would wait for a full chunk, and `read1` gives little."""
+    def _read(self, size: int) -> bytes:
+        """A writer who has stopped in mid-line is not waiting for us, so then it is safe to wait for more."""
         read = getattr(self._stream, "read1", self._stream.read)
         chunk = bytearray()
-        while len(chunk) < size and (more := read(size)):
+        while len(chunk) < size and (more := read(size - len(chunk))):
             if isinstance(more, str):
                 raise ValueError("the stream is open as text. Open it in binary mode, or pass its path.")
             chunk += more
-            if _is_silent(self._stream, patience):
+            if more.endswith(b"\n") and self._may_pause:
                 break
         return bytes(chunk)
 
@@ -88,7 +90,7 @@ class ByteSource:
     notes: Notes
     path: Path | None = None
     pipe: Pipe | None = None
-    paused: bool = False
+    is_live: bool = False
 
     @property
     def suffix(self) -> str:
@@ -99,7 +101,7 @@ class ByteSource:
         head = bytearray()
         for chunk in self.chunks():
             head += chunk
-            if self.paused or len(head) >= limits.SAMPLE_BYTES:
+            if self.is_live or len(head) >= limits.SAMPLE_BYTES:
                 break
         return bytes(head)
 
@@ -125,28 +127,27 @@ def open_source(file: str | os.PathLike[str] | BinaryIO, reading: Reading, notes
         pipe = Pipe(stream, reading.live)
         if path is not None:
             weakref.finalize(pipe, stream.close)
-        source = ByteSource(path.name if path else "", pipe.chunks, reading, notes, None, pipe, pipe.paused)
+        source = ByteSource(path.name if path else "", pipe.chunks, reading, notes, None, pipe, pipe.is_live)
 
     for _ in range(limits.MAX_ARCHIVE_DEPTH + 1):
         if codec := _CODECS.match(source.head):
             name, chunks = PACKED.sub("", source.filename), partial(_unpack, source, str(codec.lastgroup))
         elif source.head.startswith(ZIP_MAGIC) and (member := _data_member(source)):
-            notes.guess(f"Read {member!r} from the zip file.")
             name, chunks = member, partial(_unzip, source, member)
         else:
             return source
-        source = replace(source, filename=name, chunks=chunks, path=None, paused=False)
+        source = replace(source, filename=name, chunks=chunks, path=None, is_live=False)
     raise ValueError(f"archives are nested more than {limits.MAX_ARCHIVE_DEPTH} deep. Unpack the file first.")
 
 
-def first_rows(blocks: Iterable[Iterable[T]], paused: bool) -> list[T]:
-    """Those on which every guess is made."""
+def first_rows(blocks: Iterable[Iterable[T]], is_live: bool) -> list[T]:
+    """Those on which every guess is made. How many more a live pipe has sent is a matter of chance."""
     rows: list[T] = []
     for block in blocks:
         rows += block
-        if len(rows) >= limits.SAMPLE_ROWS or (rows and paused):
+        if len(rows) >= limits.SAMPLE_ROWS or (rows and is_live):
             break
-    return rows[: limits.SAMPLE_ROWS]
+    return rows[: 1 if is_live else limits.SAMPLE_ROWS]
 
 
 def read_path(path: Path) -> Iterator[bytes]:
@@ -168,11 +169,16 @@ def naming_damage(what: str, signs: Any = Exception) -> Iterator[None]:
         raise ValueError(f"the {what} is damaged or cut short ({error}). Get a fresh copy.") from None
 
 
-def _is_silent(stream: Any, seconds: float) -> bool:
-    try:
-        return not select.select([stream], [], [], seconds)[0]
-    except OSError as error:  # It is in memory, or else Windows cannot watch a pipe.
-        return not isinstance(error, io.UnsupportedOperation)
+def skipped_note(names: Iterable[str]) -> list[str]:
+    """Name these files, apart from the markers."""
+    told = [name for name in names if not ((found := CLUTTER.fullmatch(name)) and found["marker"])]
+    return [f"Skipped {listed(told)}."] if told else []
+
+
+def _is_file(stream: Any) -> bool:
+    with suppress(OSError):  # It is in memory.
+        return stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
+    return False
 
 
 class Stream(io.RawIOBase):
@@ -222,8 +228,13 @@ def _data_member(source: ByteSource) -> str | None:
         return None
     if {"mimetype", "[Content_Types].xml"} & set(names):
         raise ValueError("this office document is no workbook. Save the reviews as .xlsx or CSV.")
-    if not (names := [name for name in names if name and not _CLUTTER.search(name.removeprefix("./"))]):
+    files = [name for name in names if name and not name.endswith("/")]
+    if not (names := [name for name in files if not CLUTTER.fullmatch(name)]):
         raise ValueError("the zip file holds no data file.")
     if len(names) > 1:
         raise ValueError(f"the zip file holds several files: {listed(names)}. Unpack the one to read.")
+    source.notes.guesses += [
+        f"Read {names[0]!r} from the zip file.",
+        *skipped_note(filter(CLUTTER.fullmatch, files)),
+    ]
     return names[0]

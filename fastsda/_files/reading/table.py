@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from fastsda._files.arrays import TEXT, as_arrow
+from fastsda._files.arrow_types import Period, plain
 from fastsda._files.reading.labels import Spelt
 from fastsda._files.reading.limits import SAMPLE_ROWS, check_columns
 
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 Cells = dict[str, Any]
 T = TypeVar("T")
 
-_TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 
 #: Texts, ``{term: count}`` mappings, or the rows of a matrix.
 Documents: TypeAlias = "list[Any] | pa.Array | csr_array"
@@ -70,13 +70,18 @@ class Block:
         return _field(name, [(parent, self.cells.column(k)) for parent, k in positions.items() if k >= 0])
 
     def texts(self, name: str) -> pa.Array | None:
-        """That column, if it is one of strings."""
+        """That column, if it is one of strings or of periods."""
         if (array := self.array(name)) is None:
             return None
-        values = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
-        return array.cast(values).cast(TEXT) if values in _TEXT_TYPES else None
+        if isinstance(array.type, Period):
+            return array.type.texts(array)
+        return array.cast(TEXT) if plain(array.type) in (pa.string(), TEXT) else None
 
     def column(self, name: str) -> list[Any]:
+        """With None for NaN, which is how pandas writes a missing value."""
+        return [None if cell != cell else cell for cell in self.written(name)]
+
+    def written(self, name: str) -> list[Any]:
         if isinstance(self.cells, list):
             return [row[name] if name in row else flattened(row).get(name) for row in self.cells]
         return [None] * len(self.numbers) if (array := self.array(name)) is None else _from_arrow(array)
@@ -85,7 +90,7 @@ class Block:
         if isinstance(self.cells, list):
             return self.cells
         names = self.cells.schema.names
-        columns = map(_from_arrow, self.cells.columns)
+        columns = map(self.column, names)
         return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
     def data_rows(self) -> list[Cells]:
@@ -101,6 +106,9 @@ class ParsedTable:
     kind: Literal["text", "terms", "matrix"] = "text"
     schema: pa.Schema | None = None  # That of the blocks, if they are record batches.
     options: Mapping[str, Any] = field(default_factory=dict)  # Those that read another file as this one.
+    header: Sequence[Any] = ()  # The names as they are written, which may repeat.
+    count_rows: Callable[[], int] = lambda: 0  # As far as the format tells without being parsed.
+    fixed_dictionaries: bool = False  # Whether all the blocks of a column share one dictionary.
 
 
 def _field(name: str, columns: Iterable[tuple[str, pa.Array]]) -> pa.Array | None:
@@ -118,16 +126,18 @@ def _field(name: str, columns: Iterable[tuple[str, pa.Array]]) -> pa.Array | Non
 def _take(batch: pa.RecordBatch, rows: np.ndarray) -> pa.RecordBatch:
     try:
         return batch.take(as_arrow(rows))
-    except pa.ArrowNotImplementedError:  # It cannot take from string views, though it can slice them.
-        pieces = [batch[:0], *(batch[row : row + 1] for row in rows.tolist())]
-        return pa.Table.from_batches(pieces).combine_chunks().to_batches()[0]
+    except pa.ArrowNotImplementedError:  # It cannot take from string views.
+        decoded = pa.schema(field.with_type(plain(field.type)) for field in batch.schema)
+        return batch.cast(decoded).take(as_arrow(rows)).cast(batch.schema)
 
 
 def _from_arrow(array: pa.Array) -> list[Any]:
-    if array.type == pa.float32():  # So that 0.1 stays 0.1.
+    if isinstance(array.type, Period):
+        array = array.type.texts(array)
+    elif array.type == pa.float32():  # So that 0.1 stays 0.1.
         array = array.cast(TEXT).cast(pa.float64())
     try:
-        return [None if cell != cell else cell for cell in array.to_pylist()]  # NaN is a missing value.
+        return array.to_pylist()
     except (OverflowError, ValueError, KeyError, pa.ArrowException):
         # Python's dates lack nanoseconds, and end in the year 9999. Arrow can print any cell.
         if len(array) > 1:
@@ -187,7 +197,7 @@ def names_in(rows: Iterable[Iterable[str]]) -> list[str]:
 
 
 def is_blank(cell: Any) -> bool:
-    return cell is None or (isinstance(cell, str) and (not cell or cell.isspace()))
+    return not cell or cell.isspace() if isinstance(cell, str) else cell is None or cell != cell
 
 
 @dataclass(frozen=True)

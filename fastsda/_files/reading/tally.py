@@ -1,10 +1,12 @@
 """The labels or scores of one pass over a file. What labels mean is settled at its end, on all of them."""
 
+import operator
 import re
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import compress, islice, takewhile
 from typing import Any
 
 import numpy as np
@@ -18,18 +20,20 @@ from fastsda._files.reading.labels import (
     blank_marks,
     is_number,
     is_on_another_scale,
+    joiner_of,
     label_key,
     rating,
-    spellings_of,
 )
 from fastsda._files.reading.names import RATING, fit
 from fastsda._files.reading.notes import counted, listed, shown
-from fastsda._files.reading.options import NONE
 from fastsda._files.reading.table import Batch
 from fastsda._input.checked_labels import UnknownLabelError, new_classes
+from fastsda._input.label_values import StrayValueError, are_indicators, hold_names, listed_values, tick
 
 _NEUTRAL_STARS = 3
 _MAX_STRAYS = 0.05  # With more cells than this that are no rating, the column is something else.
+_MIN_CHANCE = 1e-4  # Of a run of rows to which no label applies. A less likely one was not labelled.
+_QUOTED_CHARS = 100
 _PART = re.compile(r"""[^#|;,\s\[\]'"][^#|;,\[\]'"]*""")
 
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")  # or else a decimal comma
@@ -42,7 +46,7 @@ class LabelTally:
     checked sample. Once settled,
     `classes` has each spelling's class, or None for three stars, and lacks those that are no label.
     If a row may have several labels, `is_multilabel`, and `sets` has those of each row that is labelled.
-    The counts and `notes` are then as for `Reviews`.
+    Only the documents in `reached` count as labelled. The counts and `notes` are then as for `Reviews`.
     """
 
     def __init__(
@@ -59,41 +63,42 @@ class LabelTally:
         if (
             known is not None
             and self._stars == "auto"
-            and not {"negative", "positive"} <= {*map(label_key, known)}
+            and (file.reading.matches or not {"negative", "positive"} <= {*map(label_key, known)})
         ):
             self._stars = False  # The model keeps ratings as classes, or knows nothing of them.
         self.spellings: Counter[str] = Counter()
         self.classes: dict[str, Label | None] = {}
         self.notes: list[str] = []
         self.n_no_text = self.n_no_label = self.n_three_stars = 0
-        self._first_rows: dict[str, tuple[int, Any]] = {}
+        self.reached = range(0)
+        self._first_rows: dict[Spelt, tuple[int, str | None]] = {}
+        self._labels: dict[Spelt, tuple[str, ...]] = {}  # The spellings in each cell.
+        self._head: Counter[Spelt] = Counter()  # The empty cells before the first label,
+        self._tail: Counter[Spelt] = Counter()  # and those after the last.
 
     def add(self, batch: Batch) -> None:
         self.n_no_text += len(batch) - len(batch.positions)
         cells = batch.labels_of_documents
+        if not any(self.cells):
+            self._head.update(takewhile(operator.not_, cells))
+        if any(cells):
+            self._tail.clear()
+        self._tail.update(takewhile(operator.not_, reversed(cells)))
         first_of = dict(zip(reversed(cells), reversed(range(len(cells))), strict=True))
         for cell, n_rows in Counter(cells).items():
-            k = first_of[cell]
+            if cell not in self.cells:
+                document = batch.document(first_of[cell])
+                text = document[:_QUOTED_CHARS] if isinstance(document, str) else None
+                self._first_rows[cell] = batch.number(first_of[cell]), text
             self.cells[cell] += n_rows
-            if not cell:
-                self.n_no_label += n_rows
-            for label in (labels := spellings_of(cell)):
-                self.spellings[label] += n_rows
-                if label not in self._first_rows:
-                    self._first_rows[label] = batch.number(k), batch.document(k)
-            if labels[1:] and not self.is_multilabel:
-                if self._known is not None:
-                    raise ValueError(
-                        f"{self.file.name}: {self.file.place(batch.number(k))} has several labels, "
-                        f"{listed(labels)}, and the model gives one. Keep one in each row."
-                    )
-                self.is_multilabel = True
 
     def settle(self) -> None:
         file = self.file
         self.notes = self.file.notes
-        if self.is_multilabel and any(cell is not None for cell in self.cells):
-            with file.naming_errors():
+        self.reached = range(self.cells.total())
+        with file.naming_errors():
+            self._count_spellings()
+            if self.is_multilabel and any(cell is not None for cell in self.cells):
                 return self._settle_sets()
         self._settle_marks()
         n_blank = self.n_no_label
@@ -119,34 +124,109 @@ class LabelTally:
             return self.sets
         return {cell: frozenset([label]) for cell, label in self.classes.items() if label is not None}
 
+    def _count_spellings(self) -> None:
+        lists = [cell for cell in self.cells if cell and isinstance(cell, tuple)]
+        if lists and not self.is_multilabel and self._known is not None:
+            raise ValueError(
+                f"{self.file.place(self._first_rows[lists[0]][0])} has several labels, "
+                f"{listed(lists[0])}, and the model gives one. Keep one in each row."
+            )
+        self.is_multilabel |= bool(lists)
+        cells = list(filter(None, self.cells))
+        try:
+            self._labels = dict(zip(cells, self._labels_in(cells), strict=True))
+        except StrayValueError as error:
+            raise ValueError(
+                f"on {self.file.place(self._first_rows[cells[error.row]][0])}, {error}"
+            ) from None
+        for cell, n_rows in self.cells.items():
+            if not self._labels.setdefault(cell, ()):
+                self.n_no_label += n_rows
+            for label in self._labels[cell]:
+                self.spellings[label] += n_rows
+                self._first_rows.setdefault(label, self._first_rows[cell])
+
+    def _labels_in(self, cells: list[str | tuple[str, ...]]) -> list[tuple[str, ...]]:
+        """Only all the cells together show whether they hold names, or a 0 or a 1 for each label."""
+        rows = [cell if isinstance(cell, tuple) else self._in_lone_cell(cell) for cell in cells]
+        if names := self.file.label_columns:
+            if hold_names(names, [[value or None for value in row] for row in rows]):
+                return [tuple(dict.fromkeys(filter(None, row))) for row in rows]
+        elif self.is_multilabel and are_indicators(rows):
+            names = list(map(str, self._known or range(len(rows[0]))))
+            if len(names) != len(rows[0]):
+                raise ValueError(
+                    f"each list needs a 0 or a 1 for each of the model's labels, {listed(names)}."
+                )
+        else:
+            return [tuple(dict.fromkeys(row)) for row in rows]
+        return [tuple(compress(names, map(tick, row))) for row in rows]
+
+    def _in_lone_cell(self, cell: str) -> tuple[str, ...]:
+        """Among lists, [a] is one too."""
+        is_list = self.is_multilabel and cell not in (self._known or ())
+        return tuple(map(str, (is_list and listed_values(cell)) or [cell]))
+
     def _settle_sets(self) -> None:
-        marks = (MARKS | NO_LABEL_KEYS) - {*map(label_key, self._known or self.file.tick_columns)}
-        written = [s for s in self.spellings if label_key(s) in marks and s in self.cells]
+        marks = (MARKS | NO_LABEL_KEYS) - {*map(label_key, self._known or self.file.label_columns)}
+        lone = {labels[0] for labels in self._labels.values() if len(labels) == 1}
+        written = [
+            spelling for spelling in self.spellings if label_key(spelling) in marks and spelling in lone
+        ]
         for spelling in written:
             del self.spellings[spelling]
+        if self._known is not None and self.file.reading.joiner is None:
+            known = {*map(label_key, self._known)}
+            self._refuse_joined(
+                [s for s in self.spellings if s in self.cells and label_key(s) not in known], known
+            )
         self._take_as_classes()
         if self._known is not None:
             self._spell_as(self._known)
         elif not self.classes:
             raise ValueError(f"no row has a label. {self.file.choose(self.file.reading.label_option)}")
         # Where a file has a way to say that no label applies, a blank says that the row was not labelled.
-        is_said = bool(written) or () in self.cells or self.file.marks_no_label
+        is_empty = any(cell is not None and not labels for cell, labels in self._labels.items())
+        is_said = bool(written) or is_empty or self.file.marks_no_label
         unlabelled: set[Spelt] = {None} if is_said or self.is_partial or self.file.reading.checked else set()
         if self.is_partial and not (written or None in self.cells):
             unlabelled = {()}
         for cell in self.cells.keys() - unlabelled:
-            self.sets[cell] = frozenset({self.classes.get(each) for each in spellings_of(cell)} - {None})  # type: ignore[arg-type]
-        self.n_no_label = sum(self.cells[cell] for cell in unlabelled)
+            self.sets[cell] = frozenset({self.classes.get(each) for each in self._labels[cell]} - {None})  # type: ignore[arg-type]
+        n_blank = sum(self.cells[cell] for cell in unlabelled)
+        n_unreached = 0
+        if not (written or self.is_partial or self.file.reading.checked or self.file.marks_no_label):
+            n_unreached = self._leave_out_unreached()
+        self.n_no_label = n_blank + n_unreached
         notes = {
             "Took each row to have any number of labels, and {} to have none.": sum(
                 self.cells[cell] for cell, labels in self.sets.items() if not labels
             ),
             "Left out {} with no text.": self.n_no_text or None,
             "Left out {} with a blank, as not labelled. Write 'none' where no label applies.": (
-                None if self.file.reading.checked else self.n_no_label or None
+                None if self.file.reading.checked else n_blank or None
             ),
+            "Left out {} before the first label or after the last, as not labelled. Write 'none' where no "
+            "label applies.": n_unreached or None,
         }
         self.notes += [note.format(counted(n, "row")) for note, n in notes.items() if n is not None]
+
+    def _leave_out_unreached(self) -> int:
+        """A run of empty cells at either end is not labelled, if it is too long to come by chance."""
+        runs = [run for run in (self._head, self._tail) if run.keys() & self.sets.keys()]
+        n_at_ends = sum(run[cell] for run in runs for cell in self.sets.keys() & run.keys())
+        n_empty = sum(self.cells[cell] for cell in self.sets if not cell)
+        n_rows = sum(self.cells[cell] for cell in self.sets)
+        rate = (n_empty - n_at_ends + 1) / (n_rows - n_at_ends + 2)
+        for run in runs:
+            counted_in = Counter({cell: n for cell, n in run.items() if cell in self.sets})
+            if rate ** counted_in.total() < _MIN_CHANCE:
+                self.cells.subtract(counted_in)
+                self.reached = (
+                    self.reached[run.total() :] if run is self._head else self.reached[: -run.total()]
+                )
+        self.sets = {cell: labels for cell, labels in self.sets.items() if self.cells[cell]}
+        return n_rows - sum(self.cells[cell] for cell in self.sets)
 
     def _settle_marks(self) -> None:
         known = self._known
@@ -189,7 +269,8 @@ class LabelTally:
             self._take_as_stars(ratings)
         else:
             self._take_as_classes()
-            self._refuse_joined()
+            if self._known is None and self.file.reading.joiner is None:
+                self._refuse_joined(list(self.spellings), {*map(label_key, self.spellings)})
             is_in_range = len(self.classes) > 1 and all(
                 label in range(1, 6) for label in self.classes.values()
             )
@@ -258,26 +339,32 @@ class LabelTally:
                 f"Merged labels that differ only in case, spaces or a full stop: {listed(merged)}."
             )
 
-    def _refuse_joined(self) -> None:
-        """doccano joins labels with #. Other marks count where a part recurs, as in "a,b" beside "a"."""
-        if self._known is not None or self.file.reading.character("label_separator") == NONE:
-            return
-        parts = {label_key(s): (s, _PART.findall(s)) for s in reversed(self.spellings) if not is_number(s)}
-        uses = Counter(key for _, found in parts.values() for key in set(map(label_key, found)))
-        joined = [
-            s
-            for s, found in reversed(parts.values())
-            if found[1:] and ("#" in s or max(uses[label_key(part)] for part in found) > 1)
-        ]
-        if joined and (mark := re.search("[#|;,]", joined[0])):
+    def _refuse_joined(self, spellings: list[str], alone: set[Any]) -> None:
+        """Cells look joined if their parts also stand `alone`, or if one recurs between the usual marks."""
+        marks = {spelling: joiner_of(spelling, alone) for spelling in spellings}
+        if not any(marks.values()):
+            parts = {label_key(s): (s, _PART.findall(s)) for s in spellings if not is_number(s)}
+            uses = Counter(key for _, found in parts.values() for key in set(map(label_key, found)))
+            marks = {
+                spelling: mark[0]
+                for spelling, found in parts.values()
+                if found[1:] and (mark := re.search("[#|;,]", spelling))
+                if mark[0] == "#" or max(uses[label_key(part)] for part in found) > 1
+            }
+        if joined := [spelling for spelling, mark in marks.items() if mark]:
+            [(separator, _)] = Counter(filter(None, marks.values())).most_common(1)
             raise ValueError(
                 f"some rows seem to have several labels, such as {self._where(joined)}. If so, pass "
-                f"--label-separator '{mark[0]}'. If each is one class, pass --label-separator none."
+                f"--label-separator {separator!r}. If each is one class, pass --label-separator none."
             )
 
     def _spell_as(self, known: Sequence[Label]) -> None:
         by_spelling, by_key = ({spell(label): label for label in known} for spell in (str, label_key))
         labels = {s: label for s, _ in self.spellings.most_common() if (label := self.classes[s]) is not None}
+        matches = {label_key(label): meant for label, meant in self.file.reading.matches.items()}
+        if unknown := [meant for meant in matches.values() if label_key(meant) not in by_key]:
+            raise ValueError(f"--match names {listed(unknown)}, and the model's classes are {listed(known)}.")
+        labels = {spelling: matches.get(label_key(spelling), label) for spelling, label in labels.items()}
         strangers = [spelling for spelling, label in labels.items() if label_key(label) not in by_key]
         for spelling, label in labels.items():
             is_exact = spelling in by_spelling and label_key(spelling) == label_key(label)
@@ -316,9 +403,15 @@ class LabelTally:
         self.notes += [f"Took {self._where([spelling_of[label]])} for a new class." for label in new]
 
     def _lacking(self, spellings: list[str], known: Sequence[Label]) -> ValueError:
+        cure = "Correct the labels, or check --label and --stars."
+        if not self.file.reading.checked:
+            start = spellings[0].strip().casefold()
+            meant = next((label for label in known if str(label).casefold().startswith(start)), "CLASS")
+            example = shlex.quote(f"{spellings[0].strip()[:_QUOTED_CHARS]}={meant}")
+            cure = f"Say which class each stands for, as in --match {example}, or check --label and --stars."
         return ValueError(
             f"there are labels that the model lacks, such as {self._where(spellings)}. Its classes "
-            f"are {listed(known)}. Correct the labels, or check --label and --stars."
+            f"are {listed(known)}. {cure}"
         )
 
     def _drop(self, spellings: list[str]) -> None:
@@ -329,7 +422,7 @@ class LabelTally:
         places = []
         for spelling in islice(spellings, 3):
             number, text = self._first_rows[spelling]
-            beside = f" (beside {shown(text)})" if isinstance(text, str) else ""
+            beside = "" if text is None else f" (beside {shown(text)})"
             places.append(f"{shown(spelling)} on {self.file.place(number)}{beside}")
         return ", and ".join(places)
 
@@ -365,21 +458,14 @@ class ScoreReader:
     def _refuse_all_but_blanks(self, batch: Batch, documents: list[int], cells: list[Spelt]) -> None:
         """As a label, NaN is a blank. As a score it shows that a computation failed."""
         file = self.file
-        written = _as_written(batch, file.label_column)
+        written = batch.block.written(file.label_column or "")
         for k in documents:
             cell = cells[k] or written[batch.positions[k]]
-            if cells[k] or str(cell).strip().lower() == "nan":
+            if cells[k] or str(cell).strip().lower() in ("nan", "inf", "-inf"):
                 raise ValueError(
                     f"{file.name}: {file.place(batch.number(k))} has the score {shown(cell)}, which is not a "
                     "finite number such as 4 or 0.75. Correct it or empty that cell, or check --score."
                 )
-
-
-def _as_written(batch: Batch, name: str | None) -> list[Any]:
-    if name is None:
-        return [None] * len(batch)
-    array = batch.block.array(name)  # `column` would make a blank of its NaN
-    return batch.block.column(name) if array is None else array.to_pylist()
 
 
 def _numbers(cells: list[Spelt]) -> np.ndarray:

@@ -1,16 +1,21 @@
 """Workbooks of Excel and LibreOffice."""
 
+import re
+import zipfile
 from collections.abc import Sequence
-from typing import Any
+from typing import IO, Any
 
 from fastsda._files.reading.header import find_known_header, sheet_table
-from fastsda._files.reading.limits import SAMPLE_ROWS
+from fastsda._files.reading.limits import MAX_EMPTY_CELLS, SAMPLE_ROWS
 from fastsda._files.reading.notes import listed, shown
-from fastsda._files.reading.source import ByteSource, naming_damage
+from fastsda._files.reading.source import CHUNK_BYTES, ByteSource, naming_damage
 from fastsda._files.reading.table import ParsedTable, is_blank
 
 _Sheet = dict[int, Sequence[Any]]
 _MAX_EXACT_INTEGER = 2**53
+_SHEET_PART = re.compile(r"xl/worksheets/[^/]*\.xml")
+_DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,7})"')
+_FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,7})"[^<>/]*><(?!/)')
 
 
 def read_workbook(source: ByteSource) -> ParsedTable:
@@ -33,6 +38,13 @@ def read_workbook(source: ByteSource) -> ParsedTable:
 def _load_sheets(source: ByteSource) -> dict[str, _Sheet]:
     import python_calamine as calamine
 
+    with source.seekable() as contents, naming_damage("workbook"):
+        corner = _far_corner(contents)
+    if corner:
+        raise ValueError(
+            f"a sheet reaches as far as the cell {corner}, and nearly all of it is empty. Delete the stray "
+            "cells in that row and column, or save the table as CSV."
+        )
     visible = (calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible)
     with source.seekable() as contents, naming_damage("workbook"):
         try:
@@ -44,12 +56,39 @@ def _load_sheets(source: ByteSource) -> dict[str, _Sheet]:
         return {title: rows for title, sheet in sheets.items() if sheet.height and (rows := _rows(sheet))}
 
 
+def _far_corner(contents: IO[bytes]) -> str | None:
+    """That of a sheet which is mostly empty. calamine would take memory for each of its cells."""
+    if not zipfile.is_zipfile(contents):
+        return None
+    with zipfile.ZipFile(contents) as archive:
+        for part in filter(lambda part: _SHEET_PART.fullmatch(part.filename), archive.infolist()):
+            most = MAX_EMPTY_CELLS + part.file_size  # A filled cell takes some bytes.
+            with archive.open(part) as sheet:
+                chunk = sheet.read(2**12)
+                if (declared := _DIMENSION.search(chunk)) and _area(*declared.groups()) <= most:
+                    continue
+                column, row = b"A", b"1"  # What is declared counts cells that have only a format.
+                while chunk:
+                    cells = _FILLED_CELL.findall(chunk)
+                    column = max({column, *(letters for letters, _ in cells)}, key=lambda x: (len(x), x))
+                    row = cells[-1][1] if cells else row
+                    chunk = (more := sheet.read(CHUNK_BYTES)) and chunk[-200:] + more
+            if _area(column, row) > most:
+                return (column + row).decode()
+    return None
+
+
+def _area(column: bytes, row: bytes) -> int:
+    return int(row) * sum((letter - ord("@")) * 26**place for place, letter in enumerate(reversed(column)))
+
+
 def _rows(sheet: Any) -> _Sheet:
     rows: _Sheet = {}
+    margin = [None] * sheet.start[1]  # calamine begins with the first column that has a cell.
     for number, cells in enumerate(sheet.iter_rows(preserve_errors=True, empty_as_none=True), 1):
         while cells and is_blank(cells[-1]):
             cells.pop()
-        rows[number] = list(map(_plain, cells))
+        rows[number] = [*margin, *map(_plain, cells)] if cells else []
     while rows and not rows[len(rows)]:
         rows.popitem()
     return rows

@@ -1,5 +1,6 @@
 """Parquet and Arrow files."""
 
+import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -9,10 +10,13 @@ from typing import IO
 import pyarrow as pa
 
 from fastsda._files.arrays import strings
+from fastsda._files.arrow_types import plain
 from fastsda._files.reading.table import Block
 from fastsda._files.writing.text import as_text
 
 _GROUP_BYTES = 2**24
+#: Each is a JSON object, and these of its members describe the table as a whole.
+_LASTING_METADATA = {b"pandas": ["column_indexes"], b"huggingface": ["fingerprint"], b"geo": []}
 _MISFITS = (pa.ArrowException, OverflowError, UnicodeError, TypeError)
 
 
@@ -32,15 +36,21 @@ def find_schema(columns: Sequence[str], blocks: Iterable[Block]) -> pa.Schema:
 
 
 def write_columnar(
-    stream: IO[bytes], format: str, codec: str, schema: pa.Schema, blocks: Iterable[Block]
+    stream: IO[bytes],
+    format: str,
+    codec: str,
+    schema: pa.Schema,
+    blocks: Iterable[Block],
+    fixed_dictionaries: bool,
 ) -> None:
     """`codec` compresses the pages of Parquet."""
     import pyarrow.parquet
 
-    schema = pa.schema([field.with_type(_storable(field.type, format)) for field in schema], schema.metadata)
-    batches = ([_array(block, field) for field in schema] for block in blocks)
+    fields = [_with_type(field, _storable(field.type, format, fixed_dictionaries)) for field in schema]
+    batches = ([_array(block, field) for field in fields] for block in blocks)
     first = next(batches)  # A sample has been through Python, which cannot hold every type.
-    schema = pa.schema(map(pa.Field.with_type, schema, (array.type for array in first)), schema.metadata)
+    types = (array.type for array in first)
+    schema = pa.schema(map(_with_type, fields, types), _lasting_metadata(schema.metadata or {}))
     open_writer = pa.ipc.new_file
     if format == "parquet":
         open_writer = partial(pyarrow.parquet.ParquetWriter, compression=codec)
@@ -55,14 +65,26 @@ def write_columnar(
             writer.write_table(pa.Table.from_batches(group))
 
 
-def _storable(type: pa.DataType, format: str) -> pa.DataType:
+def _with_type(field: pa.Field, type: pa.DataType) -> pa.Field:
+    """A field's metadata describes its old type."""
+    return field if field.type == type else pa.field(field.name, type)
+
+
+def _lasting_metadata(metadata: dict[bytes, bytes]) -> dict[bytes, bytes | str]:
+    """What is known to stay true beside new columns. Spark's schema, for one, would hide them."""
+    lasting: dict[bytes, bytes | str] = {}
+    for key in _LASTING_METADATA.keys() & metadata.keys():
+        with suppress(ValueError, AttributeError, RecursionError):
+            kept = json.loads(metadata[key]).items()
+            lasting[key] = json.dumps({name: x for name, x in kept if name not in _LASTING_METADATA[key]})
+    return dict(sorted(lasting.items()))
+
+
+def _storable(type: pa.DataType, format: str, fixed_dictionaries: bool) -> pa.DataType:
     import pyarrow.parquet
 
-    if format != "parquet":
-        # An Arrow file has one dictionary for a column, and each batch may bring its own.
-        if pa.types.is_dictionary(type):
-            return type.value_type
-        return pa.string() if "dictionary<" in str(type) else type
+    if format != "parquet":  # An Arrow file has one dictionary for a column.
+        return type if fixed_dictionaries or "dictionary<" not in str(type) else plain(type)
     try:
         pyarrow.parquet.ParquetWriter(pa.BufferOutputStream(), pa.schema([("", type)])).close()
     except pa.ArrowException:  # Parquet lacks a few of Arrow's types, such as unions.

@@ -14,7 +14,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from fastsda._files.reading.folders import find_parts, is_pattern
+from fastsda._files.reading.folders import Listing, find_parts, is_pattern
 from fastsda._files.reading.notes import listed
 from fastsda._files.writing.protection import Protected, refuse_folder
 from fastsda._utils.atomic import atomic_write, remove_drafts
@@ -65,7 +65,8 @@ class OutputFolder:
         self._records = self._path / _RECORDS
         if self._path.exists() and not self._path.is_dir():
             raise NotADirectoryError(errno.ENOTDIR, "The output must be a folder, not a file", path)
-        root, names = _find_inputs(given)
+        root, names, _ = listing = _find_inputs(given)
+        self.notes = listing.notes
         self.parts = [
             Shard(name, root / name, self._path / name, _stamp(root / name), self._records) for name in names
         ]
@@ -119,18 +120,18 @@ class OutputFolder:
         _write_json(file, {"settings": settings, "parts": names})
 
 
-def _find_inputs(given: str) -> tuple[Path, list[str]]:
+def _find_inputs(given: str) -> Listing:
     path = Path(given).expanduser()
     if path.is_file():
-        return path.parent, [path.name]
+        return Listing(path.parent, [path.name], [])
     if not (path.exists() or is_pattern(path)):
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), given)
-    root, names = find_parts(path) if path.is_dir() or is_pattern(path) else (path, [])
-    if not names:
+    listing = find_parts(path) if path.is_dir() or is_pattern(path) else Listing(path, [], [])
+    if not listing.names:
         raise ValueError(f"{given} has no tables to label one by one. Give -o a file, such as all.jsonl.")
-    if any(os.pardir in Path(name).parts for name in names):
+    if any(os.pardir in Path(name).parts for name in listing.names):
         raise ValueError(f"The outputs of {given} would leave their folder. Write it without '..'.")
-    return root, names
+    return listing
 
 
 def _stamp(path: Path) -> list[int]:

@@ -14,6 +14,7 @@ from typing import IO, Any
 import pyarrow as pa
 
 from fastsda._files.arrays import bytes_of, strings
+from fastsda._files.reading.file import ReviewFile
 from fastsda._files.reading.json_rows import JsonBlock
 from fastsda._files.reading.notes import counted
 from fastsda._files.reading.table import Block, free_name, names_in
@@ -32,7 +33,7 @@ from fastsda._files.writing.text import (
     json_array_lines,
     json_lines,
 )
-from fastsda._files.writing.xlsx import write_xlsx
+from fastsda._files.writing.xlsx import check_sheet, write_xlsx
 from fastsda._utils.atomic import atomic_write
 
 Destination = str | os.PathLike[str]
@@ -52,6 +53,12 @@ def check_output(path: Destination, inputs: Iterable[Protected] = ()) -> None:
     if not os.access(target.parent, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
         raise PermissionError(errno.EACCES, "The output cannot be written", os.fspath(path))
     refuse_inputs(path, inputs)
+    if target.exists():
+        try:
+            target.open("r+b").close()
+        except PermissionError:  # Windows lets nobody replace a file that Excel has open.
+            message = "The output is open in another program, or is read-only. Close it, or name another"
+            raise PermissionError(errno.EACCES, message, os.fspath(path)) from None
 
 
 class _NamesTakenError(Exception):
@@ -99,6 +106,11 @@ class Output:
         cells = counted(self._guard.n_changed, "cell")
         return [f"Put an apostrophe before {cells} that a spreadsheet would run. Turn this off with --raw."]
 
+    def check_room(self, file: ReviewFile, n_columns: int) -> None:
+        """Refuse a file whose rows the format cannot hold, if the file tells their number."""
+        if self._format.name == "xlsx":
+            check_sheet(file.count_rows() + 1, n_columns)
+
     def write(
         self,
         batches: Iterable[Results],
@@ -107,6 +119,7 @@ class Output:
         added: Sequence[str],
         fixed_columns: bool,
         schema: pa.Schema | None = None,
+        fixed_dictionaries: bool = False,
         wrap: bool = False,
         again: Callable[[], Iterable[Results]] | None = None,
     ) -> list[str]:
@@ -131,7 +144,7 @@ class Output:
             while True:
                 names = _free_names(added, columns)
                 try:
-                    self._write(iter(batches), columns, names, schema, wrap)
+                    self._write(iter(batches), columns, names, schema, fixed_dictionaries, wrap)
                     return names
                 except _NamesTakenError as taken:
                     assert again is not None
@@ -144,6 +157,7 @@ class Output:
         columns: Sequence[str],
         names: list[str],
         schema: pa.Schema | None,
+        fixed_dictionaries: bool,
         wrap: bool,
     ) -> None:
         format = self._format
@@ -157,7 +171,7 @@ class Output:
                 schema = pa.schema([*schema, *new], schema.metadata)
             blocks = (_joined(block, names, values) for block, values in batches)
             if format.is_columnar:
-                write_columnar(stream, format.name, format.page_codec, schema, blocks)
+                write_columnar(stream, format.name, format.page_codec, schema, blocks, fixed_dictionaries)
             elif format.name == "xlsx":
                 write_xlsx(stream, header, blocks, wrap)
             elif format.name == "jsonl":

@@ -78,7 +78,7 @@ def _files_named(given: Protected) -> Sequence[Path | IO[Any]]:
     file = _expanded(given)
     if not (isinstance(file, Path) and is_pattern(file)):
         return [file]
-    root, names = find_parts(file.absolute())
+    root, names, _ = find_parts(file.absolute())
     return [root / name for name in names]
 
 
@@ -95,7 +95,7 @@ def _folders_read(given: Protected) -> Iterable[Path]:
     root = _expanded(given)
     if not (isinstance(root, Path) and root.is_dir()):
         return ()
-    is_whole = isinstance(given, WholeFolder) or find_parts(root)[1]
+    is_whole = isinstance(given, WholeFolder) or find_parts(root).names
     return _folders_under(root) if is_whole else folders_of_documents(root)
 
 

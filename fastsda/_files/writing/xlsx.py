@@ -1,26 +1,36 @@
 """Excel workbooks."""
 
 import datetime
+import io
 import math
 import re
-from collections.abc import Iterable
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import chain
 from typing import IO, Any
 
-from fastsda._files.reading.limits import MAX_SHEET_ROWS
+from fastsda._files.reading.limits import MAX_COLUMNS, MAX_SHEET_ROWS
 from fastsda._files.reading.table import Block
 from fastsda._files.writing.text import FORMULA, as_text
 
-# Only numbers that Excel shows as they were typed: not 007, 1.50 or a long identifier.
-_EXACT_NUMBER = re.compile(r"(?=.{1,11}\Z)(0|-?[1-9][0-9]*|-?(?!0\.0000)(0|[1-9][0-9]*)\.[0-9]*[1-9])")
 _NEEDS_ESCAPE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]")  # What XML cannot hold.
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # Excel takes `_x1080_` for an escape, and openpyxl undoes none. Both read it right in two runs.
 _FALSE_ESCAPE = re.compile("(?<=_)(?=x[0-9A-Fa-f]{4})")
+_SHEET = "xl/worksheets/sheet1.xml"
 _MAX_CELL_UNITS = 2**15 - 1
 _FIRST_YEAR = 1900
 _MAX_EXACT_INTEGER = 10**15
 _NARROWEST, _WIDEST = 12, 100  # A column's width, in characters.
+
+
+def check_sheet(n_rows: int, n_columns: int) -> None:
+    """The header is one of the rows."""
+    if n_rows > MAX_SHEET_ROWS:
+        raise ValueError(f"A workbook holds at most {MAX_SHEET_ROWS:,} rows. Write .csv instead.")
+    if n_columns > MAX_COLUMNS:
+        raise ValueError(f"A workbook holds at most {MAX_COLUMNS:,} columns. Write .csv instead.")
 
 
 def write_xlsx(stream: IO[bytes], columns: list[str], blocks: Iterable[Block], wrap: bool) -> None:
@@ -58,20 +68,47 @@ def write_xlsx(stream: IO[bytes], columns: list[str], blocks: Iterable[Block], w
             cell.alignment = openpyxl.styles.Alignment(wrap_text=True, vertical="top")
         return cell
 
-    try:
+    with _saving(sheet, stream):
         for number, row in enumerate(rows, 1):
-            if number > MAX_SHEET_ROWS:
-                raise ValueError(f"A workbook holds at most {MAX_SHEET_ROWS:,} rows. Write .csv instead.")
+            check_sheet(number, len(row))
             sheet.append([text_cell(value, number) if isinstance(value, str) else value for value in row])
-    finally:
+
+
+@contextmanager
+def _saving(sheet: Any, stream: IO[bytes]) -> Iterator[None]:
+    """Send the rows straight into the zip file. openpyxl would gather them in a file that a kill leaves."""
+    from openpyxl.worksheet._writer import WorksheetWriter
+    from openpyxl.writer.excel import ExcelWriter
+
+    class WriterOfTheRest(ExcelWriter):
+        def write_worksheet(self, ws: Any) -> None:
+            self.manifest.append(ws)
+
+    archive = zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED)
+    unclosed: list[Any] = [archive]
+    try:
+        unclosed.append(part := io.BufferedWriter(archive.open(_SHEET, "w")))
+        sheet._writer = WorksheetWriter(sheet, part)
+        unclosed += [sheet._writer, sheet]
+        sheet._writer.write_top()
+        yield
         sheet.close()
-    workbook.save(stream)
+        try:
+            part.close()
+        except RuntimeError:  # It has passed 2 GiB.
+            raise ValueError("The texts are too large for a workbook. Write .csv instead.") from None
+        WriterOfTheRest(sheet.parent, archive).save()
+    except BaseException:
+        for each in reversed(unclosed):  # Or each would complain as it is collected.
+            with suppress(Exception):
+                each.close()
+        raise
 
 
 def _typed(value: Any) -> Any:
     """Give a value the type that it should have in a workbook, which knows no time zones or early dates."""
     if isinstance(value, str):
-        return float(value) if _EXACT_NUMBER.fullmatch(value) else value or None
+        return value or None
     if isinstance(value, int | float):
         is_exact = abs(value) < _MAX_EXACT_INTEGER if isinstance(value, int) else math.isfinite(value)
         return value if is_exact else str(value)
