@@ -160,7 +160,7 @@ class PredictionRun:
             shares = self._prevalence.shares()
             diagnostics += self._prevalence.diagnostics()
             if self._groups is not None:
-                groups = self._groups.breakdown(self._prevalence.by_group(), self._prevalence.sizes)
+                groups = self._groups.breakdown(self._prevalence.by_group(), {k: v.n_rows for k, v in self._prevalence.totals().items()})
         predictions = dict(zip(self.classes, self._counts.tolist(), strict=True))
         prior = dict(zip(self.classes, self.model.prior.tolist(), strict=True))
         is_numeric = self.model.link.is_numeric
@@ -213,7 +213,7 @@ class PredictionRun:
         self._n_deferred += scored.n_deferred
         if self._prevalence is not None:
             groups = () if self._groups is None else self._groups.add(batch, model.favourites(scored))
-            self._prevalence.add(scored, *groups)
+            self._prevalence.add(scored, documents, *groups)
         if self._highlighter is not None:
             self._highlighter.add(batch, model.favourites(scored), probabilities, confidences, scored.known)
         numbers = model.numbers(scored) if model.link.is_numeric else np.empty(0)

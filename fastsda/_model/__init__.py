@@ -18,7 +18,7 @@ from fastsda._model.logits import (
     softmax,
 )
 from fastsda._model.model import DECISIONS, FitInfo, Model
-from fastsda._model.prevalence import MAX_GROUPS, PrevalenceEstimator, Share
+from fastsda._model.prevalence import MAX_GROUPS, GroupTotals, PrevalenceEstimator, Share
 from fastsda._model.scaling import best_thresholds
 from fastsda._model.scorer import Effects, Scored, Scorer, TermTable
 
@@ -30,6 +30,7 @@ __all__ = [
     "Diagnostic",
     "Effects",
     "FitInfo",
+    "GroupTotals",
     "Identity",
     "LeadingTerm",
     "Link",

@@ -41,9 +41,9 @@ class Posterior:
         """The calibrated logits."""
         return self.curve[0] * behind(logits) + self.curve[1:]
 
-    def plausible_probabilities(self, logits: np.ndarray) -> Iterator[np.ndarray]:
-        """Arrays by answer, curve and row, for a few of the plausible curves at a time."""
-        curves = np.column_stack([self.slopes, self.offsets])
+    def plausible_probabilities(self, logits: np.ndarray, offsets: np.ndarray) -> Iterator[np.ndarray]:
+        """Arrays by answer, curve and row, for a few curves at a time. Each adds a row of `offsets`."""
+        curves = np.column_stack([self.slopes, (self.offsets + offsets).astype(np.float32)])
         for probabilities, _ in curve_probabilities(curves, by_answer(logits).astype(np.float32)):
             yield probabilities
 

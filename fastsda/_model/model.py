@@ -3,11 +3,13 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from fastsda._input.groups import Groups
+from fastsda._kernels.texts import Texts
 from fastsda._model.calibration import Calibration
 from fastsda._model.deferral import Deferral, name_of
 from fastsda._model.diagnostic import Diagnostic
@@ -15,7 +17,8 @@ from fastsda._model.explanation import Explanations, LeadingTerm, explanations_o
 from fastsda._model.link import Identity, Link
 from fastsda._model.logits import predicted_classes
 from fastsda._model.prevalence import PrevalenceEstimator, check_level
-from fastsda._model.scorer import Scored, Scorer
+from fastsda._model.scorer import Scored, Scorer, TermTable
+from fastsda._model.text_traits import SourceWords
 
 DECISIONS = ("likeliest", "balanced")
 
@@ -136,16 +139,25 @@ class Model:
         """Of all the documents, or of each group that `by` names, and the reasons to doubt them."""
         check_level(level)
         estimator = self.prevalence_estimator()
-        if by is None:
-            for batch in batches:
-                estimator.add(self.score(batch))
-            return estimator.shares(level), estimator.diagnostics()
-        groups = Groups(by)
+        groups = None if by is None else Groups(by)
         for batch in batches:
             scored = self.score(batch)
-            estimator.add(scored, *groups.take(len(scored.scores)))
+            names, places = ([None], None) if groups is None else groups.take(len(scored.scores))
+            if (rows := self._rows_with_text(batch, scored)) is not None:
+                scored, batch = Scored(scored.scores[rows], scored.known[rows]), batch[rows]
+                places = None if places is None else places[rows]
+            estimator.add(scored, batch, names, places)
+        if groups is None:
+            return estimator.shares(level), estimator.diagnostics()
         groups.finish()
         return estimator.by_group(level), estimator.diagnostics()
+
+    @cached_property
+    def source_words(self) -> SourceWords | None:
+        """None unless the labelled rows' words are those that the model can judge. A teacher knows more."""
+        if not isinstance(self.scorer, TermTable) or self.info.in_source is None or self.deferral is not None:
+            return None
+        return SourceWords(self.scorer.terms, self.info.in_source)
 
     # From their scores
 
@@ -184,12 +196,20 @@ class Model:
                 "Class shares need checked rows: without them, an estimate is about 19 points off. Label 50 "
                 "random rows of these documents, and call calibrate. To count the predictions, use predict."
             )
-        return PrevalenceEstimator(self.classes, self.link, self.calibration, self.logits)
+        return PrevalenceEstimator(self.classes, self.link, self.calibration, self.logits, self.source_words)
 
     def held_out_decisions(self) -> np.ndarray:
         """For the checked rows, each by a model that had not learned from it."""
         assert self.calibration is not None
         return self.link.decisions(self._calibrated_margins(self.calibration.logits))
+
+    def _rows_with_text(self, documents: Any, scored: Scored) -> np.ndarray | None:
+        """None if that is all of them."""
+        if not isinstance(documents, Texts):
+            return None
+        suspects = np.flatnonzero(~scored.known | (not isinstance(self.scorer, TermTable)))
+        blanks = [row for row in suspects.tolist() if not documents[row].strip()]
+        return np.delete(np.arange(len(documents)), blanks) if blanks else None
 
     def _scaled(self, logits: np.ndarray) -> np.ndarray:
         return logits if self.calibration is None else self.link.scaled(logits, self.calibration.curves)

@@ -1,31 +1,34 @@
 """Prevalence estimation: how common each class is among documents that come in batches, and in each group."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import islice
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastsda._model.calibration import Calibration, Posterior, marks_of
+from fastsda._kernels.texts import Texts
+from fastsda._model.calibration import Calibration, Posterior, favourites
+from fastsda._model.checked_rows import CheckedRowFinder, Found
 from fastsda._model.diagnostic import Diagnostic
-from fastsda._model.group_offsets import GroupOffsets, GroupScores
-from fastsda._model.intervals import intervals, is_unlike
+from fastsda._model.group_offsets import GroupOffsets, GroupScores, Offsets, batch_offsets
+from fastsda._model.intervals import intervals, plausible_counts
 from fastsda._model.link import Link
+from fastsda._model.sample_checks import NOT_RANDOM, UNLIKE, is_from_one_stretch, is_unlike
 from fastsda._model.scorer import Scored
+from fastsda._model.text_traits import SourceWords, about_unfamiliar, effective_size, traits_of
 from fastsda._utils.reservoir import Reservoir
 
 MAX_GROUPS = 10_000
 
-_KEPT_ROWS, _KEPT_ROWS_A_GROUP, _KEPT_OCCURRENCES = 2000, 250, 8
+_KEPT_ROWS, _KEPT_ROWS_A_GROUP = 2000, 250
 _SEED = 0x5EED_5A7E  # not one with which the user may have drawn or shuffled the rows
 _UNIT = 2**24  # probabilities are summed as whole numbers, whose sum is the same in any order
-_MIN_FOUND = 0.02  # of the checked rows, to show that the documents are among those that were sampled
 
-_UNLIKE = Diagnostic(
-    "unlike_checked_sample",
-    "The model scores these documents plainly unlike the checked ones, so the shares and their intervals may "
-    "be wrong. Check a random sample of these documents, and calibrate on it.",
-)
+# The columns of a kept row.
+_LOGITS, _KEY, _IS_UNFAMILIAR = slice(0, -2), -2, -1
 
 
 class Share(NamedTuple):
@@ -44,6 +47,21 @@ class Share(NamedTuple):
     high: float
 
 
+class GroupTotals(NamedTuple):
+    """What a comparison of groups needs to know of one."""
+
+    n_rows: int
+
+    #: Of its probabilities, for each class, before the group's own offsets.
+    mean: np.ndarray
+
+    #: Fewer than its rows, if some are copies.
+    effective_size: float
+
+    #: The share of its texts that have too few known words.
+    unfamiliar: float
+
+
 def check_level(level: Any) -> None:
     if not isinstance(level, Real) or not 0 < float(level) < 1:
         raise ValueError(f"level must be a number between 0 and 1, such as 0.95; got {level!r}.")
@@ -58,7 +76,9 @@ class PrevalenceEstimator:
         link: Link,
         calibration: Calibration,
         logits_of: Callable[[np.ndarray], np.ndarray],
+        source_words: SourceWords | None = None,
     ) -> None:
+        self._source_words = source_words
         self._classes = classes
         self._link = link
         self._calibration = calibration
@@ -72,57 +92,55 @@ class PrevalenceEstimator:
         self._kept = Reservoir(_KEPT_ROWS, _SEED)
         self._kept_by_group = Reservoir(_KEPT_ROWS_A_GROUP, _SEED)
 
-        # For each text among the checked rows, the groups of some of its occurrences.
-        self._marks = np.unique(calibration.marks)
-        self._homes = Reservoir(_KEPT_OCCURRENCES, _SEED)
-
-    @property
-    def sizes(self) -> dict[Hashable, int]:
-        """The rows of each group."""
-        return dict(zip(self._numbers, self._sizes.tolist(), strict=True))
+        self._finder = CheckedRowFinder(calibration)
 
     def add(
-        self, scored: Scored, names: Sequence[Hashable] = (None,), places: np.ndarray | None = None
+        self,
+        scored: Scored,
+        documents: Any = None,
+        names: Sequence[Hashable] = (None,),
+        places: np.ndarray | None = None,
     ) -> None:
         """`places` gives each row's group, as a position in `names`. Without it they are all of the first."""
         if len(scored.scores) == 0:
             return
         numbers = self._numbers_of(names)
-        groups = numbers[np.zeros(len(scored.scores), int) if places is None else places]
+        only_group = np.zeros(len(scored.scores), np.intp)
+        groups = numbers[only_group if places is None else places]
         logits = self._logits_of(scored.scores)
         probabilities = self._link.probabilities(self._link.scaled(logits, self._calibration.curves))
         self._sizes += np.bincount(groups, minlength=len(self._sizes))
         for sums, column in zip(self._sums.T, probabilities.T, strict=True):
             sums += np.bincount(groups, np.rint(column * _UNIT), len(sums))
-        self._kept.add(logits)
+
+        texts = documents if isinstance(documents, Texts) else None
+        traits = partial(traits_of, texts, scored.known, self._source_words)
+
+        def kept_rows(rows: np.ndarray) -> np.ndarray:
+            return np.column_stack([logits[rows], *traits(rows)])
+
+        self._kept.offer(only_group, kept_rows)
         if places is not None:
-            self._kept_by_group.add(logits, groups)
-        if len(self._marks):
-            marks = marks_of(scored.scores, self._calibration.mark_weights)
-            nearest = np.searchsorted(self._marks, marks).clip(max=len(self._marks) - 1)
-            is_checked = self._marks[nearest] == marks
-            self._homes.add(groups[is_checked], nearest[is_checked])
+            self._kept_by_group.offer(groups, kept_rows)
+        self._finder.add(scored.scores, groups, traits)
 
     def shares(self, level: float = 0.95) -> dict[Any, Share]:
         """Of all the rows together."""
         self._check(level)
         sizes = self._sizes.sum(keepdims=True)
         sums = self._sums.sum(axis=0, keepdims=True)
-        homes = np.where(self._checked_homes() < 0, 1, 0)
-        return self._shares(sizes, sums, [self._kept.sample()], homes, level)[0]
+        return self._shares(sizes, sums, [self._kept.sample()], self._found_in_all(), level)[0]
 
     def by_group(self, level: float = 0.95) -> dict[Any, dict[Any, Share]]:
         """In the groups' order if they have one, with None last. A group of no rows is left out."""
         self._check(level)
-        if not len(self._marks):
+        if not len(self._calibration.marks):
             raise ValueError("This model's calibration is too old to tell groups apart. Calibrate it again.")
         filled = np.flatnonzero(self._sizes)
-        homes = self._checked_homes()
-        homes = np.where(homes < 0, len(filled), np.searchsorted(filled, homes))
         kept = self._kept_by_group.by_group()
-        shares = self._shares(
-            self._sizes[filled], self._sums[filled], [kept[k] for k in filled], homes, level
-        )
+        sizes = self._sizes[filled]
+        checked = self._found(np.cumsum(self._sizes > 0) - 1, sizes)
+        shares = self._shares(sizes, self._sums[filled], [kept[k] for k in filled], checked, level)
         names = list(self._numbers)
         found = {names[k]: each for k, each in zip(filled, shares, strict=True)}
         try:
@@ -130,15 +148,47 @@ class PrevalenceEstimator:
         except TypeError:
             return found
 
+    def totals(self) -> dict[Any, GroupTotals]:
+        """Of each group that has rows."""
+        groups = zip(
+            self._numbers, self._sizes.tolist(), self._sums, self._kept_by_group.by_group(), strict=False
+        )
+        return {
+            name: GroupTotals(
+                n_rows,
+                sums / (_UNIT * n_rows),
+                effective_size(kept[:, _KEY], n_rows),
+                kept[:, _IS_UNFAMILIAR].mean(),
+            )
+            for name, n_rows, sums, kept in groups
+            if n_rows
+        }
+
     def diagnostics(self) -> list[Diagnostic]:
         """The reasons to doubt the shares of the rows so far."""
-        if not self._sizes.any() or (len(self._marks) and np.mean(self._checked_homes() >= 0) >= _MIN_FOUND):
+        if not self._sizes.any():
             return []
+        unfamiliar = about_unfamiliar(self._kept.sample()[:, _IS_UNFAMILIAR], int(self._sizes.sum()))
+        return [*self._about_the_sample(), *unfamiliar]
+
+    def _about_the_sample(self) -> list[Diagnostic]:
         # Of many questions, one would differ by chance. That of the commonest label has the most to tell.
         posteriors = self._calibration.posteriors
         number = int(np.argmax([posterior.counts[-1] for posterior in posteriors]))
-        kept = list(self._link.split_logits(self._kept.sample()))[number]
-        return [_UNLIKE] if is_unlike(posteriors[number], kept) else []
+        logits, checked = (
+            list(self._link.split_logits(each))[number]
+            for each in (self._kept.sample()[:, _LOGITS], self._calibration.logits)
+        )
+        found = self._found_in_all()
+        if not (is_here := found.groups >= 0).any():
+            return [UNLIKE] if is_unlike(posteriors[number], logits) else []
+        # The model has learned from the checked rows, so here they score unlike any other.
+        positions, checked_positions = self._kept.positions(), found.positions[is_here]
+        others = logits[~np.isin(positions, checked_positions)]
+        favoured, margins = favourites(checked[is_here])
+        if len(others) and is_unlike(replace(posteriors[number], favoured=favoured, margins=margins), others):
+            return [NOT_RANDOM]
+        return [NOT_RANDOM] if is_from_one_stretch(checked_positions, positions, logits) else []
 
     def _numbers_of(self, names: Sequence[Hashable]) -> np.ndarray:
         """Room is made for any group that is new."""
@@ -155,61 +205,81 @@ class PrevalenceEstimator:
         if not self._sizes.any():
             raise ValueError("X has no rows, so it has no class shares.")
 
-    def _checked_homes(self) -> np.ndarray:
-        """Each checked row's group, or -1 if it is not among these rows."""
-        if not len(self._marks):
-            return np.zeros(0, int)
-        found = self._homes.by_group()
-        seen = [
-            found[k] if k < len(found) else np.zeros(0, int)
-            for k in np.searchsorted(self._marks, self._calibration.marks)
-        ]
-        counts = np.array(list(map(len, seen)))
-        # A text such as "good" is everywhere. Its checked row is here as often as those of rarer texts are.
-        rng = np.random.default_rng(0)
-        is_drawn = rng.random(len(seen)) * np.sum(counts < 2) <= np.sum(counts == 1)
-        is_here = (counts == 1) | ((counts > 1) & is_drawn)
-        return np.array([rng.choice(each) if here else -1 for each, here in zip(seen, is_here, strict=True)])
+    def _found(self, renumbering: np.ndarray, sizes: np.ndarray) -> Found:
+        return self._finder.found(renumbering, sizes, np.mean(self._kept.sample()[:, _KEY] > 0))
+
+    def _found_in_all(self) -> Found:
+        return self._found(np.zeros_like(self._sizes), self._sizes.sum(keepdims=True))
 
     def _shares(
-        self, sizes: np.ndarray, sums: np.ndarray, kept: list[np.ndarray], homes: np.ndarray, level: float
+        self, sizes: np.ndarray, sums: np.ndarray, kept: list[np.ndarray], found: Found, level: float
     ) -> list[dict[Any, Share]]:
-        """For each group. `homes` gives each checked row's, or the number of groups if it is in none."""
+        """For each group."""
         link, calibration = self._link, self._calibration
         questions = zip(
             calibration.posteriors,
             link.split_shares(sums / (_UNIT * sizes[:, None])),
-            zip(*map(link.split_logits, kept), strict=True),
+            zip(*(link.split_logits(rows[:, _LOGITS]) for rows in kept), strict=True),
             link.split_logits(calibration.logits),
             link.split_shares(calibration.labels),
             strict=True,
         )
         by_question = []
         for posterior, means, logits, checked_logits, labels in questions:
-            means = means / means.sum(axis=1, keepdims=True)
-            groups = list(map(GroupScores, sizes.tolist(), means, map(posterior.logits, logits)))
-            offsets = None
-            if len(labels) and (len(groups) > 1 or homes.any()):
-                offsets = GroupOffsets(groups, posterior.logits(checked_logits), labels.argmax(axis=1), homes)
-            by_question.append(_answers(posterior, groups, logits, offsets, float(level)))
+            groups = [
+                GroupScores(n_rows, mean / mean.sum(), posterior.logits(own), own, rows[:, _KEY]).split(
+                    rows[:, _IS_UNFAMILIAR] > 0
+                )
+                for n_rows, mean, own, rows in zip(sizes.tolist(), means, logits, kept, strict=True)
+            ]
+            offsets = _offsets(groups, found, posterior, checked_logits, labels)
+            by_question.append(
+                [_answers(posterior, parts, [next(offsets) for _ in parts], float(level)) for parts in groups]
+            )
         classes = self._classes.tolist()
         return [dict(zip(classes, link.join(each), strict=True)) for each in zip(*by_question, strict=True)]
 
 
-def _answers(
+def _offsets(
+    groups: list[list[GroupScores]],
+    found: Found,
     posterior: Posterior,
-    groups: list[GroupScores],
-    kept: Sequence[np.ndarray],
-    offsets: GroupOffsets | None,
-    level: float,
-) -> list[list[Share]]:
-    """For each group, the share of each answer to one question."""
-    draws = None if offsets is None else offsets.draws(len(posterior.slopes), np.random.default_rng(0))
-    found = []
-    for k, group in enumerate(groups):
-        likeliest = np.zeros_like(group.mean) if offsets is None else offsets.likeliest[k]
-        plausible = np.zeros_like(posterior.offsets) if draws is None else draws(k)
-        estimates = group.mean_with(likeliest)
-        ends = intervals(posterior, kept[k], group.n_rows, estimates, likeliest, plausible, level)
-        found.append(list(map(Share, estimates.tolist(), *ends.tolist())))
-    return found
+    logits: np.ndarray,
+    labels: np.ndarray,
+) -> Iterator[Offsets]:
+    """For each part of each group, in turn. `logits` and `labels` are the checked rows'."""
+    n_draws, n_answers = posterior.offsets.shape
+    sampled: list[GroupScores] = []
+    unsampled: list[GroupScores] = []
+    homes = np.full(len(labels), -1)
+    for number, parts in enumerate(groups):
+        is_here = found.groups == number
+        homes[is_here] = len(sampled) + found.is_unfamiliar[is_here] * (len(parts) - 1)
+        (sampled if found.is_sampled[number] else unsampled).extend(parts)
+
+    def none(_: int) -> Offsets:
+        return Offsets(np.zeros(n_answers), np.zeros((n_draws, n_answers)))
+
+    of_sampled: Callable[[int], Offsets] = none
+    of_unsampled = of_sampled
+    if len(labels) and unsampled:
+        of_unsampled = batch_offsets(unsampled, posterior.logits(logits), n_draws)
+    if len(labels) and sampled and (len(sampled) > 1 or homes.any()):
+        homes = np.where(homes < 0, len(sampled), homes)
+        fitted = GroupOffsets(sampled, posterior.logits(logits), labels.argmax(axis=1), homes)
+        of_sampled = fitted.draws(n_draws, np.random.default_rng(0))
+    streams = {True: map(of_sampled, range(len(sampled))), False: map(of_unsampled, range(len(unsampled)))}
+    for parts, is_sampled in zip(groups, found.is_sampled.tolist(), strict=True):
+        yield from islice(streams[is_sampled], len(parts))
+
+
+def _answers(
+    posterior: Posterior, parts: list[GroupScores], offsets: list[Offsets], level: float
+) -> list[Share]:
+    """A group's share of each answer to one question."""
+    sizes = [part.n_rows for part in parts]
+    means = [part.mean_with(each.likeliest) for part, each in zip(parts, offsets, strict=True)]
+    estimates = np.average(means, axis=0, weights=sizes)
+    counts = np.sum(list(map(partial(plausible_counts, posterior), parts, offsets)), axis=0)
+    ends = intervals(posterior, counts, round(sum(sizes)), estimates, level)
+    return list(map(Share, estimates.tolist(), *ends.tolist()))

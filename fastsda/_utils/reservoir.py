@@ -37,11 +37,11 @@ class Reservoir:
         """`groups` numbers each row's group from 0. Without it, all rows are of one."""
         if groups is None:
             groups = np.zeros(rows.shape[0] if hasattr(rows, "shape") else len(rows), np.intp)
-        self._offer(groups, lambda chosen: self._take(rows, chosen))
+        self.offer(groups, lambda chosen: self._take(rows, chosen))
 
     def add_lazily(self, n_rows: int, make: Callable[[int], object]) -> None:
         """`make` builds the kth row as an object, and is called only for those that may stay."""
-        self._offer(np.zeros(n_rows, np.intp), lambda chosen: _objects(map(make, chosen.tolist())))
+        self.offer(np.zeros(n_rows, np.intp), lambda chosen: _objects(map(make, chosen.tolist())))
 
     def sample(self) -> Any:
         """In random order, so that any first few are a uniform sample too."""
@@ -55,7 +55,8 @@ class Reservoir:
         groups, _, _, rows = self._kept()
         return np.split(rows, np.searchsorted(groups, np.arange(1, len(self._limits))))
 
-    def _offer(self, groups: np.ndarray, rows_at: Callable[[np.ndarray], Any]) -> None:
+    def offer(self, groups: np.ndarray, rows_at: Callable[[np.ndarray], Any]) -> None:
+        """`rows_at` builds the rows at some positions, which are those that may stay."""
         keys = self._rng.random(len(groups))
         if (n_new := groups.max(initial=-1) + 1 - len(self._limits)) > 0:
             self._limits = np.r_[self._limits, np.ones(n_new)]

@@ -58,6 +58,9 @@ ARGUMENTS = {"precision", "recipe", "teacher", "n_taught", "defer"}
 #: 0.2.0 gave nearly every term of a calibrated model of three classes an effect of zero.
 WRONGLY_EXPLAINED = "calibrated-three-classes", "calibrated-foreign-head"
 
+#: Shares leave out a missing text, and doubt one without a known word. Releases up to 0.3.0 did neither.
+UNREADABLE = {"", "qwzx", "Привет, мир!"}
+
 #: The changelog gives the upgrade step of each.
 DROPPED_JSON_KEYS = {"source"}
 NEW_DEFAULTS = {("fastsda.load", "mmap"): "False"}
@@ -97,8 +100,13 @@ def test_a_classifier_gives_the_shares_and_the_explanations_that_it_gave(file):
         assert actual["explain"] == [
             pytest.approx(terms, rel=1e-4, abs=1e-4) for terms in expected["explain"]
         ]
-    if expected["shares"] and expected["shares"][0][1] is not None:  # without checked rows it is an error now
-        assert_allclose(np.array(actual["shares"], float), np.array(expected["shares"], float), atol=1e-4)
+    if not expected["shares"] or expected["shares"][0][1] is None:  # without checked rows it is an error now
+        return
+    today, released = np.array(actual["shares"], float), np.array(expected["shares"], float)
+    if UNREADABLE.isdisjoint(record(file)["X"]):
+        assert_allclose(today, released, atol=1e-4)
+    for first, second in (today, released), (released, today):
+        assert ((second[:, 1] - 0.01 <= first[:, 0]) & (first[:, 0] <= second[:, 2] + 0.01)).all()
 
 
 @each(MODELS)

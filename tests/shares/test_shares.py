@@ -9,7 +9,7 @@ from scipy.special import expit, softmax
 from scipy.stats import loggamma
 
 from fastsda._model import Calibration, PrevalenceEstimator, Scored, Softmax, as_scores, by_class
-from fastsda._model.intervals import is_unlike
+from fastsda._model.sample_checks import is_unlike
 from fastsda._shares import fit_posterior
 from fastsda._shares.sampling import draw
 
