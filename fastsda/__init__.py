@@ -19,6 +19,7 @@ if _TYPE_CHECKING:
     from fastsda._msda import MSDA
     from fastsda._persistence import Predictor, load, save
     from fastsda._sda import SDA
+    from fastsda._themes import Theme
     from fastsda._versions import show_versions
 
 _answer_to_old_modules()
@@ -30,6 +31,7 @@ __all__ = [
     "Diagnostic",
     "Predictor",
     "Share",
+    "Theme",
     "TransferClassifier",
     "TransferRegressor",
     "TransferWarning",
@@ -46,6 +48,7 @@ _HOMES = {
     "Diagnostic": "_model",
     "Predictor": "_persistence",
     "Share": "_model",
+    "Theme": "_themes",
     "TransferClassifier": "_classifier",
     "TransferRegressor": "_classifier",
     "TransferWarning": "_model",

@@ -27,6 +27,7 @@ from fastsda._kernels.texts import Texts
 from fastsda._model import DECISIONS, Diagnostic, Model, TransferWarning
 from fastsda._pretrained import DROPPED, EmbeddingCache, TeacherCache, check_defer, check_teacher
 from fastsda._text import MAX_TEXTS, Contrast
+from fastsda._themes import Theme, find_themes
 from fastsda._utils.types import CLike, DocumentsLike, RandomStateLike
 
 
@@ -77,9 +78,10 @@ class TransferClassifier(DocumentClassifier, TransferEstimator):
         predicting. It may be changed after `fit`. With 0, nothing after `fit` needs the teacher.
     decision : "likeliest" or "balanced", default="likeliest"
         How `predict` chooses from the probabilities. "likeliest" makes the fewest mistakes. "balanced"
-        divides by `target_prior_` first, and so finds more of a rare class. It may be changed after `fit`,
-        and moves no probability or share. With several labels a text, "likeliest" uses each label's threshold
-        for the best F1, and "balanced" gives a label wherever it is likelier than usual.
+        divides by `target_prior_` first, and so finds more of the rarest class, and less of the commonest. It
+        may be changed after `fit`, and moves no probability or share. With several labels a text,
+        "likeliest" uses each label's threshold for the best F1, and "balanced" gives a label wherever it is
+        likelier than usual.
     device : str, default="cpu"
         "cpu", "cuda" or "cuda:N", for the representation and for pretrained models. Without CuPy, it is for
         those alone.
@@ -313,7 +315,8 @@ class TransferClassifier(DocumentClassifier, TransferEstimator):
         """Estimate how common each class is in X, or in each group of it. It needs `calibrate` first.
 
         X may be all the documents that the checked rows were drawn from, any part of them that was not chosen
-        by its scores, or later ones. A `TransferWarning` says when they are plainly of another kind.
+        by its scores, or later ones. Missing and blank texts are left out. A `TransferWarning` says when the
+        checked rows are plainly no random sample of them, or when many have too few known words to judge.
 
         Parameters
         ----------
@@ -401,6 +404,50 @@ class TransferClassifier(DocumentClassifier, TransferEstimator):
             label: [phrase[:3] for phrase in phrases if phrase.leaning == position][:top]
             for position, label in enumerate(model.classes.tolist())
         }
+
+    def themes(self, X: DocumentsLike, *, label: Any = None, n_themes: int = 8) -> list[Theme]:
+        """Group texts by what they are about, with the largest theme first.
+
+        The themes are learned from at most 10,000 random texts, in which copies count once, and every text
+        then joins the nearest. One that shares no word with the others joins none. Links and @names are
+        ignored. The same call always gives the same themes.
+
+        Parameters
+        ----------
+        X : texts
+        label : one of `classes_`, optional
+            Group only the texts that `predict` gives this label, such as the complaints.
+        n_themes : int, default=8
+            There are fewer if the texts are too few or too alike.
+
+        Returns
+        -------
+        list of Theme
+            Each has its `phrases`, its `rows` as positions in X, and two `examples`.
+
+        Examples
+        --------
+        >>> from fastsda import TransferClassifier
+        >>> from fastsda.datasets import make_reviews
+        >>> books = make_reviews(300, domains=["books"], random_state=0)["books"]
+        >>> model = TransferClassifier(random_state=0).fit(books.X_train, books.y_train)
+        >>> texts = [f"Awful, my parcel was late by {days} days." for days in range(30)]
+        >>> texts += [f"Awful, the lid cracked in {days} days." for days in range(20)]
+        >>> [len(theme.rows) for theme in model.themes(texts, label=0, n_themes=2)]
+        [30, 20]
+        """
+        check_count("n_themes", n_themes)
+        model = self._model_in_use()
+        if self._document_kind != "texts":
+            raise ValueError("themes reads the words of texts, and this model does not read texts.")
+        texts = self._read(X, reset=False)
+        rows = np.arange(len(texts))
+        if label is not None:
+            if label not in (classes := model.classes.tolist()):
+                raise ValueError(f"label must be one of {classes!r:.300}; got {label!r:.60}.")
+            rows = np.flatnonzero(model.decisions(model.score(texts))[:, classes.index(label)])
+        themes = find_themes(texts[rows], n_themes, self.n_threads)
+        return [theme._replace(rows=rows[theme.rows].tolist()) for theme in themes]
 
     @property
     def classes_(self) -> np.ndarray:  # type: ignore[override]

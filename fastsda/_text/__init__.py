@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from fastsda._text.contrast import MAX_TEXTS, Contrast, Phrase, is_quotable
 from fastsda._text.markup import untagged
-from fastsda._text.rules import fold, is_plain_word, is_unspaced
-from fastsda._text.terms import Terms
+from fastsda._text.rules import PUNCTUATION, fold, is_plain_word, is_unspaced
+from fastsda._text.terms import Terms, halves
+from fastsda._text.vocabulary import common_terms
 
 if TYPE_CHECKING:
     from fastsda._text.vectorizer import (
@@ -25,12 +26,15 @@ __all__ = [
     "MAX_FEATURES",
     "MAX_TEXTS",
     "PAPERS_VOCABULARY",
+    "PUNCTUATION",
     "Contrast",
     "Phrase",
     "ReviewVectorizer",
     "TermVectorizer",
     "Terms",
+    "common_terms",
     "fold",
+    "halves",
     "is_plain_word",
     "is_quotable",
     "is_unspaced",

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fastsda._kernels.texts import Texts
-from fastsda._text.rules import LATEST_RULES, PUNCTUATION
-from fastsda._text.terms import Terms, halves
-from fastsda._text.vocabulary import commonest_terms
+from fastsda._text.rules import PUNCTUATION
+from fastsda._text.terms import halves
+from fastsda._text.vocabulary import common_terms
 
 _FUNCTION_WORDS = frozenset(
     re.findall(
@@ -65,9 +65,8 @@ class Contrast:
         self._texts = texts[rows]
         self._groups = groups[rows]
         self._classes = classes[rows]
-        some_word = Texts(["a"])  # for texts that hold none
-        words, codes = commonest_terms(Texts.join([self._texts, some_word]), _MAX_TERMS, _MIN_DF, None)
-        self._terms = Terms(words, codes, LATEST_RULES)
+        self._terms = common_terms(self._texts, _MAX_TERMS, _MIN_DF, None)
+        words, codes = self._terms.words, self._terms.codes
         self._columns, starts = self._terms.rows(self._texts, None)
         self._lengths = np.diff(starts)
         self._rows = np.repeat(np.arange(len(rows)), self._lengths)

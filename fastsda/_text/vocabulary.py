@@ -10,7 +10,7 @@ from fastsda._kernels.cores import threads_for
 from fastsda._kernels.texts import Texts
 from fastsda._text.alphabet import alphabet
 from fastsda._text.rules import LATEST_RULES
-from fastsda._text.terms import HALF, halves
+from fastsda._text.terms import HALF, Terms, halves
 
 #: Rows that only repeat a few stock answers are told apart by the terms that each answer has to itself.
 _MAX_STOCK_ANSWERS = 20
@@ -49,6 +49,12 @@ def commonest_terms(
     codes = np.sort(alphabetical[kept[~is_copied]])
     numbers = _words_of(codes, n_reserved)
     return dict(zip(words[numbers].tolist(), count())), _renumbered(codes, numbers)
+
+
+def common_terms(texts: Texts, max_features: int, min_df: int, n_threads: int | None) -> Terms:
+    """Ready to read these texts, even if none of them holds a word."""
+    words, codes = commonest_terms(Texts.join([texts, Texts(["a"])]), max_features, min_df, n_threads)
+    return Terms(words, codes, LATEST_RULES)
 
 
 def commonest_bag_terms(bags: Iterable[Collection[str]], max_features: int, min_df: int) -> list[str]:
