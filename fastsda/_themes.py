@@ -17,14 +17,15 @@ from fastsda._text import PUNCTUATION, common_terms, halves
 
 _MAX_TEXTS, _MAX_CHARACTERS = 10_000, 1000  # that the themes are learned from
 _MAX_TERMS = 20_000
-_MIN_DF = 3
+_MIN_DF, _FEW_TEXTS = 5, 500  # among few texts, two that share a word are enough
+_FULL_WORD = 5  # letters; in any language, shorter words are more often grammar
 _MIN_TEXTS_A_THEME = 5
 _TEXTS_AT_ONCE = 50_000
 
-_NOISE, _N_LAYERS, _DIRECTIONS_A_THEME = 0.8, 2, 3
+_NOISE, _N_LAYERS, _DIRECTIONS_A_THEME = 0.8, 2, 5
 _N_REFINEMENTS = 10
 
-_N_PHRASES, _N_EXAMPLES = 5, 2
+_N_PHRASES, _N_CANDIDATES, _N_EXAMPLES = 5, 30, 2
 _MIN_RATIO = 2  # of a phrase's rate in its theme to that in the rest
 _QUOTE_CHARACTERS = 40, 300
 
@@ -83,11 +84,11 @@ def _cleaned(text: str) -> str:
 
 
 class _Words:
-    """A vocabulary of these texts alone. Their own rates tell which words are mere grammar."""
+    """A vocabulary of these texts alone. Rates and lengths tell which words are mere grammar."""
 
     def __init__(self, texts: Texts, n_threads: int | None) -> None:
         self._n_threads = n_threads
-        self._terms = common_terms(texts, _MAX_TERMS, _MIN_DF, n_threads)
+        self._terms = common_terms(texts, _MAX_TERMS, 2 if len(texts) < _FEW_TEXTS else _MIN_DF, n_threads)
         self._frequencies = self.presence(texts).sum(axis=0)
         marks = [self._terms.words[mark] for mark in PUNCTUATION]
         self._has_no_mark = ~np.isin(halves(self._terms.codes), marks).any(axis=0)
@@ -95,7 +96,8 @@ class _Words:
         # Pairs would group the texts by their turns of phrase.
         is_shared = (self._frequencies > 1) & (self._frequencies < len(texts))
         self._columns = np.flatnonzero(self._has_no_mark & ~self._terms.is_pair() & is_shared)
-        self._idf = np.log(max(len(texts), 1) / self._frequencies.clip(1)).astype(np.float32)
+        lengths = np.array([min(len(name), _FULL_WORD) for name in self._names]) / _FULL_WORD
+        self._weights = (lengths * np.log(max(len(texts), 1) / self._frequencies.clip(1))).astype(np.float32)
 
     def presence(self, texts: Texts) -> sp.csr_array:
         columns, starts = self._terms.rows(texts, self._n_threads)
@@ -105,7 +107,7 @@ class _Words:
     def weighted(self, present: sp.csr_array) -> sp.csr_array:
         """The tf-idf of the words, in rows of unit length."""
         rows = present[:, self._columns]
-        rows.data *= self._idf[self._columns][rows.indices]
+        rows.data *= self._weights[self._columns][rows.indices]
         return normalize(rows) if min(rows.shape) else rows
 
     def phrases(self, present: sp.csr_array, members: np.ndarray, texts: Texts) -> list[str]:
@@ -113,27 +115,40 @@ class _Words:
         own = present[members]
         inside = own.sum(axis=0)
         rate = inside / len(members)
-        elsewhere = (self._frequencies - inside + 1) / (present.shape[0] - len(members) + 1)
-        merits = rate * np.log(np.maximum(rate / elsewhere, 1)) * self._idf
-        if len(members) == present.shape[0]:  # one theme has no rest
-            merits, elsewhere = rate * self._idf, 0 * elsewhere
+        n_others = present.shape[0] - len(members)
+        # A theme that is alone has no rest to differ from.
+        ratios = (
+            rate * (n_others + 1) / (self._frequencies - inside + 1)
+            if n_others
+            else np.full_like(rate, _MIN_RATIO)
+        )
+        merits = rate * np.log(np.maximum(ratios, 1)) * self._weights**2
         first, second = halves(self._terms.codes)
+        marking = second[self._columns[ratios[self._columns] >= _MIN_RATIO]]
+        is_pair = self._has_no_mark & np.isin(first, marking) & np.isin(second, marking)
         phrases: list[str] = []
-        used: set[int] = set()
-        for column in self._columns[np.argsort(-merits[self._columns], kind="stable")].tolist():
-            word, name = int(second[column]), self._names[column]
-            if len(phrases) == _N_PHRASES or not inside[column]:
-                break
-            is_weak = bool(phrases) and rate[column] < _MIN_RATIO * elsewhere[column]
-            if is_weak or word in used or name.isdigit() or (len(name) == 1 and name.isascii()):
+        used: list[str] = []
+        for column in self._columns[
+            np.argsort(-merits[self._columns], kind="stable")[:_N_CANDIDATES]
+        ].tolist():
+            name = self._names[column]
+            is_weak = not inside[column] or (phrases and ratios[column] < _MIN_RATIO)
+            if is_weak or name.isdigit() or any(_is_form_of(name, word) for word in used):
                 continue
-            is_pair = self._has_no_mark & (first > 0) & ((first == word) | (second == word))
-            pair = int(np.argmax(inside * is_pair))
-            chosen = pair if is_pair[pair] and 2 * inside[pair] > inside[column] else column
-            used |= {int(first[chosen]), int(second[chosen])}
+            uses = inside * (is_pair & ((first == second[column]) | (second == second[column])))
+            chosen = int(uses.argmax()) if 2 * uses.max() > inside[column] else column
+            used += self._names[chosen].split()
             example = texts[int(members[own[:, [chosen]].nonzero()[0][0]])]
             phrases.append(self._terms.spellings(example).get(chosen) or self._names[chosen])
+            if len(phrases) == _N_PHRASES:
+                break
         return list(dict.fromkeys(phrases))
+
+
+def _is_form_of(word: str, other: str) -> bool:
+    """As "bags" is of "bag"."""
+    shorter, longer = sorted((word, other), key=len)
+    return word == other or (longer.startswith(shorter) and 2 * len(shorter) > len(longer) > 3)
 
 
 def _centres(rows: sp.csr_array, n_themes: int, n_threads: int | None) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from tqdm import tqdm
@@ -17,7 +17,7 @@ from fastsda._files import Batch, Block, Grouping
 from fastsda._kernels.cores import threads_for
 from fastsda._model import Model, TermTable
 from fastsda._persistence import NeedsEstimatorError, load, read_model
-from fastsda._report import Findings, GroupCollector, Highlighter
+from fastsda._report import Findings, GroupCollector, Highlighter, ThemeCollector
 from fastsda._utils.prefetch import prefetch
 
 if TYPE_CHECKING:
@@ -125,11 +125,13 @@ class PredictionRun:
         model = self.model
         documents = self.documents
         self._prevalence = None if model.calibration is None else model.prevalence_estimator()
-        self._groups = self._highlighter = None
-        if self._groupings:
-            self._groups = GroupCollector(self._groupings, quotes=self._has_highlights)
+        self._groups = self._highlighter = self._themes = None
+        if self._groupings and self._prevalence is not None:
+            self._groups = GroupCollector(self._groupings, model, self._prevalence)
         if self._has_highlights:
             self._highlighter = Highlighter(model, documents.stack, documents.file.place)
+            if documents.file.kind == "text":
+                self._themes = ThemeCollector(self.classes, model.n_threads)
         self._counts = np.zeros(len(self.classes), np.int64)
         self.n_rows = self.n_texts = self.n_given = self._n_no_known_term = self._n_deferred = 0
 
@@ -160,7 +162,9 @@ class PredictionRun:
             shares = self._prevalence.shares()
             diagnostics += self._prevalence.diagnostics()
             if self._groups is not None:
-                groups = self._groups.breakdown(self._prevalence.by_group(), {k: v.n_rows for k, v in self._prevalence.totals().items()})
+                groups = self._groups.breakdowns()
+        elif self._highlighter is not None:
+            diagnostics += self._highlighter.diagnostics()
         predictions = dict(zip(self.classes, self._counts.tolist(), strict=True))
         prior = dict(zip(self.classes, self.model.prior.tolist(), strict=True))
         is_numeric = self.model.link.is_numeric
@@ -176,9 +180,11 @@ class PredictionRun:
             predictions={} if is_numeric else predictions,
             prior={} if is_numeric else prior,
             shares=shares,
+            n_checked=0 if self.model.calibration is None else self.model.calibration.n_rows,
             groups=groups,
             diagnostics=diagnostics,
             highlights=None if self._highlighter is None else self._highlighter.highlights(),
+            for_themes=self._themes,
         )
 
     def _run(self, batches: Iterator[Batch]) -> Iterator[tuple[Batch, Predictions]]:
@@ -211,9 +217,13 @@ class PredictionRun:
         self.n_texts += n_texts
         self._n_no_known_term += n_texts - int(scored.known.sum())
         self._n_deferred += scored.n_deferred
-        if self._prevalence is not None:
-            groups = () if self._groups is None else self._groups.add(batch, model.favourites(scored))
-            self._prevalence.add(scored, documents, *groups)
+        groups: tuple[Any, ...] = ()
+        if self._groups is not None:
+            groups = self._groups.add(batch, documents, scored, probabilities)
+        elif self._prevalence is not None:
+            self._prevalence.add(scored, documents)
+        if self._themes is not None:
+            self._themes.add(batch, decisions, *groups)
         if self._highlighter is not None:
             self._highlighter.add(batch, model.favourites(scored), probabilities, confidences, scored.known)
         numbers = model.numbers(scored) if model.link.is_numeric else np.empty(0)

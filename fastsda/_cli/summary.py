@@ -1,6 +1,7 @@
 """What a model made of a file, in words and as JSON."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 from fastsda._cli.files import DocumentFile
@@ -9,7 +10,7 @@ from fastsda._cli.printing import as_path, command, say, table, tally, unused_na
 from fastsda._cli.top import Top
 from fastsda._files import Label, listed
 from fastsda._model import Diagnostic, Share
-from fastsda._report import Findings, write_page
+from fastsda._report import Answer, Findings, GroupFindings, shortened, write_page
 
 _MAX_GROUPS = 60
 
@@ -82,23 +83,54 @@ def share_lines(shares: Mapping[Label, Share], where: str) -> list[str]:
 
 
 def group_lines(findings: Findings) -> list[str]:
-    if (groups := findings.groups) is None:
+    """The groups with the highest share of the followed class first, the periods in order, and the answer."""
+    if (breakdowns := findings.groups) is None:
         return []
-    largest = {group.name for group in sorted(groups.members, key=lambda group: -group.n_texts)[:_MAX_GROUPS]}
-    rows = [
-        [
-            "(none)" if group.name is None else group.name,
-            f"{group.n_texts:,}",
-            *(f"{each.estimate:.0%} ({each.low:.0%} to {each.high:.0%})" for each in group.shares.values()),
-        ]
-        for group in groups.members
-        if group.name in largest
-    ]
-    lines = ["", f"By {groups.period or groups.column}, with 95% intervals:"]
-    lines += table([[groups.column, "Texts", *findings.predictions], *rows], indent="  ")
-    if len(rows) < len(groups.members):
-        lines.append(f"These are the largest of {len(groups.members):,} groups. --json has all.")
-    return lines
+    answer = Answer(findings)
+    lines = []
+    if (groups := breakdowns.groups) is not None:
+        top, bottom = answer.ends(_MAX_GROUPS // 2)
+        lines += ["", f"By {groups.column}, with 95% intervals, and the most {answer.label!r} first:"]
+        lines += _group_table(findings, groups.column, [*top, *([None] if bottom else []), *bottom])
+        if (n_shown := len(top) + len(bottom)) < len(groups.members):
+            lines.append(
+                f"These are {n_shown} of {len(groups.members):,} groups, from both ends. --json has all."
+            )
+        elif any(group.name is not None and not answer.is_ranked(group) for group in top):
+            lines.append("Groups with too few texts to rank come last.")
+    if (periods := breakdowns.periods) is not None:
+        lines += ["", f"By {breakdowns.period}, with 95% intervals:"]
+        lines += _group_table(findings, periods.column, periods.members[-_MAX_GROUPS:])
+        if len(periods.members) > _MAX_GROUPS:
+            lines.append(f"These are the latest of {len(periods.members):,} periods.")
+    if groups is not None and periods is not None:
+        if len((cells := breakdowns.cells).members) <= _MAX_GROUPS:
+            lines += ["", "By both:", *_group_table(findings, cells.column, cells.members)]
+        else:
+            lines.append(f"--json and --report have each group's share in each {breakdowns.period}.")
+    return [*lines, "", *_answer_lines(answer)]
+
+
+def _group_table(findings: Findings, column: str, groups: Sequence[GroupFindings | None]) -> list[str]:
+    """None stands for the groups that are left out."""
+    rows = [[column, "Texts", *findings.predictions]]
+    for group in groups:
+        if group is None:
+            rows.append(["...", *[""] * (len(rows[0]) - 1)])
+            continue
+        shares = (
+            f"{each.estimate:.0%} ({each.low:.0%} to {each.high:.0%})" for each in group.shares.values()
+        )
+        rows.append(
+            ["(none)" if group.name is None else shortened(group.name), f"{group.n_texts:,}", *shares]
+        )
+    return table(rows, indent="  ")
+
+
+def _answer_lines(answer: Answer) -> list[str]:
+    assert answer.findings.shares is not None
+    share = answer.findings.shares[answer.label].estimate
+    return [f"About {share:.0%} of the texts are {answer.label!r}.", *map(str, answer.sentences)]
 
 
 def _way_to_shares(documents: DocumentFile, model_file: str | None, is_multilabel: bool) -> list[str]:
@@ -174,13 +206,41 @@ def findings_json(findings: Findings) -> dict[str, object]:
         "deferred": findings.n_deferred or 0,
         "target_prior": findings.prior,
         "shares": None if findings.shares is None else shares_json(findings.shares),
-        "groups": findings.groups
-        and [
-            {"group": group.name, "texts": group.n_texts, "shares": shares_json(group.shares)}
-            for group in findings.groups.members
-        ],
+        "groups": None if findings.groups is None else _groups_json(findings.groups.cells.members),
+        "answer": None if findings.groups is None else _answer_json(Answer(findings)),
         "diagnostics": diagnostics_json(findings.diagnostics),
     }
+
+
+def _groups_json(groups: Sequence[GroupFindings]) -> list[object]:
+    return [
+        {"group": _key_json(group), "texts": group.n_texts, "shares": shares_json(group.shares)}
+        for group in groups
+    ]
+
+
+def _answer_json(answer: Answer) -> dict[str, object]:
+    series = [each for each in (answer.trend, *answer.trends) if each is not None and each.has_changed]
+    return {
+        "class": answer.label,
+        "text": " ".join(_answer_lines(answer)),
+        "above": [_key_json(group) for group in answer.ranked if answer.verdict(group) > 0],
+        "below": [_key_json(group) for group in reversed(answer.ranked) if answer.verdict(group) < 0],
+        "changes": [
+            {
+                "group": each.name,
+                "period": each.periods[after.start].key[-1],
+                "from": before.share,
+                "to": after.share,
+            }
+            for each in series
+            for before, after in pairwise(each.stretches)
+        ],
+    }
+
+
+def _key_json(group: GroupFindings) -> object:
+    return group.key[0] if len(group.key) == 1 else list(group.key)
 
 
 def shares_json(shares: Mapping[Label, Share]) -> dict[Label, object]:

@@ -21,6 +21,7 @@ from fastsda._model.model import DECISIONS, FitInfo, Model
 from fastsda._model.prevalence import MAX_GROUPS, GroupTotals, PrevalenceEstimator, Share
 from fastsda._model.scaling import best_thresholds
 from fastsda._model.scorer import Effects, Scored, Scorer, TermTable
+from fastsda._model.text_traits import about_unfamiliar
 
 __all__ = [
     "DECISIONS",
@@ -44,6 +45,7 @@ __all__ = [
     "Softmax",
     "TermTable",
     "TransferWarning",
+    "about_unfamiliar",
     "as_scores",
     "best_thresholds",
     "by_class",

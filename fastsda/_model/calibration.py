@@ -63,6 +63,10 @@ class Calibration:
     marks: np.ndarray
     mark_weights: np.ndarray
 
+    @property
+    def n_rows(self) -> int:
+        return int(self.posteriors[0].counts.sum())
+
     @cached_property
     def curves(self) -> np.ndarray:
         return np.array([posterior.curve for posterior in self.posteriors])

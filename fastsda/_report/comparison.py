@@ -91,7 +91,9 @@ class Comparison:
             width = 2**power
             ranges += [(cut, cut + width) for cut in range(start + 1, stop - width, max(1, width // 2))]
         starts, stops = np.transpose(ranges)
-        evidence = np.abs(self._deviates(periods.of_ranges(starts, stops), periods.of_ranges([start], [stop])))
+        evidence = np.abs(
+            self._deviates(periods.of_ranges(starts, stops), periods.of_ranges([start], [stop]))
+        )
         return list(ranges[evidence.argmax()]) if evidence.max() > _threshold(chance, len(ranges)) else []
 
     def _deviates(self, inside: Sums, whole: Sums) -> np.ndarray:
@@ -111,8 +113,12 @@ class Comparison:
         rates = rates.clip(0, -np.log(np.where(distance > 0, mean, 1 - mean).clip(1e-9)))
 
         # How many independent rows would have a mean that strays as far.
-        by_chance = (large.rows / whole.rows) ** 2 * sum(each.squared_copies / each.rows**2 for each in (small, large))
-        by_guessing = (_UNFAMILIAR_ERROR * (small.unfamiliar / small.rows - whole.unfamiliar / whole.rows)) ** 2
+        by_chance = (large.rows / whole.rows) ** 2 * sum(
+            each.squared_copies / each.rows**2 for each in (small, large)
+        )
+        by_guessing = (
+            _UNFAMILIAR_ERROR * (small.unfamiliar / small.rows - whole.unfamiliar / whole.rows)
+        ) ** 2
         sizes = 1 / (by_chance + by_guessing / np.maximum(variance, 1e-12))
         deviates = np.sqrt(2 * sizes * rates) * np.sign(distance) * np.where(is_smaller, 1, -1)
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from fastsda._files import Label
 from fastsda._model import Diagnostic, Share
-from fastsda._report.groups import Breakdown
+from fastsda._report.groups import Breakdowns
 from fastsda._report.highlights import Highlights
+from fastsda._report.themes import ThemeCollector
 
 _MAX_READABLE_CLASSES = 12
 
@@ -33,10 +34,14 @@ class Findings:
         The shares that the predictions assume. Both are empty for a regressor, which has no classes.
     shares : {label: Share} or None
         None unless the model is calibrated, and the file has a text.
-    groups : Breakdown or None
+    n_checked : int
+        The rows that the model was calibrated on.
+    groups : Breakdowns or None
     diagnostics : list of Diagnostic
     highlights : Highlights or None
         Only if they were asked for.
+    for_themes : ThemeCollector or None
+        With the highlights, if the documents are texts.
     """
 
     file: str
@@ -50,9 +55,11 @@ class Findings:
     predictions: dict[Label, int]
     prior: dict[Label, float]
     shares: dict[Label, Share] | None
-    groups: Breakdown | None
+    n_checked: int
+    groups: Breakdowns | None
     diagnostics: list[Diagnostic]
     highlights: Highlights | None
+    for_themes: ThemeCollector | None
 
 
 @dataclass(frozen=True)

@@ -1,29 +1,40 @@
 """What a model makes of each group of a file's rows."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from fastsda._files import Batch, Grouping, Label
-from fastsda._kernels.texts import Texts
-from fastsda._model import Share
-from fastsda._text import MAX_TEXTS, Contrast, Phrase
+from fastsda._model import GroupTotals, Model, PrevalenceEstimator, Scored, Share
 from fastsda._utils.reservoir import Reservoir
 
-_MAX_QUOTED_GROUPS = 12
-_MAX_PHRASES = 6  # of a group
-_MAX_CHARACTERS = 1000  # of a text
+_SAMPLED_CELLS, _MIN_SAMPLED_ROWS = 2**17, 2000  # of the probabilities
+
+#: A group's value in each column, with None for a blank.
+Key: TypeAlias = tuple[Any, ...]
 
 
 class GroupFindings(NamedTuple):
-    """`name` is None for the rows that have no group. `phrases` is None where none were sought."""
-
-    name: str | None
-    n_texts: int
+    key: Key
     shares: dict[Label, Share]
-    phrases: list[Phrase] | None
+    totals: GroupTotals
+
+    @property
+    def n_texts(self) -> int:
+        return self.totals.n_rows
+
+    @property
+    def name(self) -> str | None:
+        return name_of(self.key)
+
+
+def name_of(key: Key) -> str | None:
+    """None for the rows that have no group."""
+    if all(value is None for value in key):
+        return None
+    return " / ".join("(none)" if value is None else value for value in key)
 
 
 @dataclass(frozen=True)
@@ -31,7 +42,6 @@ class Breakdown:
     """The groups in the order of their names, which for periods is that of time."""
 
     column: str
-    period: str | None
     members: list[GroupFindings]
 
     @property
@@ -39,40 +49,65 @@ class Breakdown:
         return [group for group in self.members if group.name is not None]
 
 
+@dataclass(frozen=True)
+class Breakdowns:
+    #: By all the columns at once. If the last holds dates, also by the others alone and by that alone.
+    cells: Breakdown
+    groups: Breakdown | None
+    periods: Breakdown | None
+
+    #: Such as "month".
+    period: str | None
+
+    #: Of a random sample of the texts.
+    probabilities: np.ndarray
+
+
 class GroupCollector:
-    """Finds each row's group and, with `quotes`, keeps a sample from which to quote the groups' phrases."""
+    """Finds each row's group, and gives the row to `prevalence` under it."""
 
-    def __init__(self, groupings: Sequence[Grouping], *, quotes: bool) -> None:
-        *self._others, self._grouping = groupings
-        self._sample = Reservoir(MAX_TEXTS, seed=0) if quotes else None
+    def __init__(self, groupings: Sequence[Grouping], model: Model, prevalence: PrevalenceEstimator) -> None:
+        self._groupings = groupings
+        self._period = groupings[-1].period
+        self._probabilities = Reservoir(max(_SAMPLED_CELLS // len(model.classes), _MIN_SAMPLED_ROWS), seed=0)
 
-    def add(self, batch: Batch, favourites: np.ndarray) -> tuple[list[Hashable], np.ndarray]:
-        """The batch's groups, and each document's position among them."""
-        names, places = self._grouping.of(batch)
-        for other in reversed(self._others):
-            outer, outer_places = other.of(batch)
-            pairs, places = np.unique(outer_places * np.int64(len(names)) + places, return_inverse=True)
-            names = [f"{outer[k // len(names)]}, {names[k % len(names)]}" for k in pairs.tolist()]
-        if self._sample is not None:
-            self._sample.add_lazily(
-                len(places), lambda k: (batch.document(k)[:_MAX_CHARACTERS], names[places[k]], favourites[k])
-            )
-        return names, places
+        # For each breakdown, the columns that it takes.
+        self._estimators = [(slice(None), prevalence)]
+        if self._period is not None and len(groupings) > 1:
+            self._estimators += [
+                (part, model.prevalence_estimator()) for part in (slice(-1), slice(-1, None))
+            ]
 
-    def breakdown(self, shares: Mapping[Any, dict[Label, Share]], sizes: Mapping[Any, int]) -> Breakdown:
-        quoted = [name for name in reversed(list(shares)) if name is not None]  # the latest periods
-        if self._grouping.period is None:
-            quoted.sort(key=lambda name: -sizes[name])
-        phrases = self._phrases(quoted[:_MAX_QUOTED_GROUPS])
-        members = [GroupFindings(name, sizes[name], shares[name], phrases.get(name)) for name in shares]
-        return Breakdown(self._grouping.column, self._grouping.period, members)
+    def add(
+        self, batch: Batch, documents: Any, scored: Scored, probabilities: np.ndarray
+    ) -> tuple[list[Key], np.ndarray]:
+        """Returns the batch's groups, and each document's position among them."""
+        keys: list[Key] = [()]
+        places = np.zeros(len(probabilities), np.int64)
+        for grouping in self._groupings:
+            values, own = self._values(grouping, batch)
+            pairs, places = np.unique(places * len(values) + own, return_inverse=True)
+            keys = [(*keys[pair // len(values)], values[pair % len(values)]) for pair in pairs.tolist()]
+        for part, estimator in self._estimators:
+            estimator.add(scored, documents, [key[part] for key in keys], places)
+        self._probabilities.add(probabilities)
+        return keys, places
 
-    def _phrases(self, names: list[Any]) -> dict[Any, list[Phrase]]:
-        if self._sample is None:
-            return {}
-        texts, groups, classes = zip(*self._sample.sample(), strict=True)
-        numbers = {name: number for number, name in enumerate(names)}
-        contrast = Contrast(
-            Texts(texts), np.array([numbers.get(name, -1) for name in groups]), np.array(classes)
-        )
-        return {name: contrast.phrases(number)[:_MAX_PHRASES] for name, number in numbers.items()}
+    def breakdowns(self) -> Breakdowns:
+        cells, *margins = (self._breakdown(*each) for each in self._estimators)
+        groups, periods = margins or ((cells, None) if self._period is None else (None, cells))
+        return Breakdowns(cells, groups, periods, self._period, self._probabilities.sample())
+
+    def _values(self, grouping: Grouping, batch: Batch) -> tuple[list[Hashable], np.ndarray]:
+        try:
+            return grouping.of(batch)
+        except ValueError as error:
+            if grouping.period is None or len(self._groupings) == 1:
+                raise
+            raise ValueError(f"{error} --every reads the dates from the last --by.") from None
+
+    def _breakdown(self, part: slice, estimator: PrevalenceEstimator) -> Breakdown:
+        shares, totals = estimator.by_group(), estimator.totals()
+        keys = sorted(shares, key=lambda key: [(value is None, value or "") for value in key])
+        column = " / ".join(grouping.column for grouping in self._groupings[part])
+        return Breakdown(column, [GroupFindings(key, shares[key], totals[key]) for key in keys])

@@ -10,7 +10,7 @@ import numpy as np
 
 from fastsda._files import Batch, Label
 from fastsda._kernels.texts import Texts
-from fastsda._model import LeadingTerm, Model
+from fastsda._model import Diagnostic, LeadingTerm, Model, about_unfamiliar
 from fastsda._utils.reservoir import Reservoir
 
 _BANDS = 20
@@ -108,6 +108,12 @@ class Highlighter:
         for k in np.unique(favourites).tolist():
             self._surest[k].offer(batch, probabilities[:, k], known & (favourites == k))
         self._least_sure.offer(batch, -confidences, known)
+
+    def diagnostics(self) -> list[Diagnostic]:
+        """For a model without checked rows. The shares of any other come with their own."""
+        if not (sample := self._sample.sample().tolist()) or (words := self._model.source_words) is None:
+            return []
+        return about_unfamiliar(words.are_few_in(sample), self._sample.n_seen)
 
     def highlights(self) -> Highlights:
         shown_classes = np.sort(np.argsort(-self._counts, kind="stable")[:_MAX_CLASSES]).tolist()

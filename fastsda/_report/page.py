@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from importlib.resources import files
 
 from fastsda import __version__
-from fastsda._report.answer import Answer
+from fastsda._report.answer import MIN_RANKED_TEXTS, Answer
+from fastsda._report.chart import charts
 from fastsda._report.findings import Findings, Scores
 from fastsda._report.marking import marked
+from fastsda._report.wording import Sentence, percent, shortened, with_shares
 from fastsda._utils.atomic import atomic_write
 
 #: Characters that HTML forbids or UTF-8 cannot hold, and those that would turn our own words around.
@@ -25,7 +27,13 @@ def write_page(
 ) -> None:
     """`findings` must have its highlights. The page is passed on, so it names no folder."""
     import jinja2  # only a run that writes a page waits for it
+    from markupsafe import Markup, escape
 
+    def as_markup(sentence: Sentence) -> Markup:
+        names = (Markup("<bdi>{}</bdi>").format(name) for name in sentence.names)
+        return escape(sentence.form).format(*names)
+
+    answer, collected = Answer(findings), findings.for_themes
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(lambda name: files(__package__).joinpath(name).read_text("utf-8")),
         autoescape=True,
@@ -37,11 +45,17 @@ def write_page(
         "marked": marked,
         "name": os.path.basename,
         "number": "{:,}".format,
-        "percent": _percent,
+        "percent": percent,
+        "sentence": as_markup,
+        "shortened": shortened,
+        "with_shares": with_shares,
     }
     page = environment.get_template("page.html").render(
         findings=findings,
-        answer=Answer(findings),
+        answer=answer,
+        themes=None if collected is None else collected.themes(answer.label, findings.groups),
+        charts=charts,
+        min_ranked_texts=MIN_RANKED_TEXTS,
         trained_on=trained_on,
         model_file=model_file,
         scores=scores,
@@ -49,13 +63,3 @@ def write_page(
     )
     with atomic_write(path) as file:
         file.write(_UNFIT.sub("\ufffd", page).encode())
-
-
-def _percent(share: float | None, decimals: int = 0) -> str:
-    """Never rounded to all or nothing."""
-    if share is None:
-        return "\u2013"
-    step = 10.0**-decimals / 100
-    if 0 < share < step:
-        return f"<{step:.{decimals}%}"
-    return f">{1 - step:.{decimals}%}" if 1 - step < share < 1 else f"{share:.{decimals}%}"

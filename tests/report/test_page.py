@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from cli_support import fastsda, folder, original_folder, plain_reviews, write_csv  # noqa: F401
 
-from fastsda._report.page import _percent
+from fastsda._report.wording import percent
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -120,7 +120,7 @@ def test_rows_of_counts_show_their_terms():
 
 
 def test_a_share_is_never_rounded_to_all_or_nothing():
-    assert [*map(_percent, [0, 0.001, 0.5, 0.999, 1])] == ["0%", "<1%", "50%", ">99%", "100%"]
+    assert [*map(percent, [0, 0.001, 0.5, 0.999, 1])] == ["0%", "<1%", "50%", ">99%", "100%"]
 
 
 @pytest.fixture(scope="module")
