@@ -5,22 +5,31 @@ complaints in view.
 """
 
 import re
+import subprocess
+import sys
 import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import chdir
+from functools import partial
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import far
 import numpy as np
-from harness import main, mtl16
+import pyarrow as pa
+import pyarrow.parquet as pq
+from groups import fitted, restaurants
+from harness import main, mtl16, seconds
 from other_data import questions
 from sklearn.decomposition import NMF
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import adjusted_mutual_info_score
 
-from fastsda import TransferClassifier
+from fastsda import TransferClassifier, save
 from fastsda.datasets import fetch_mtl16
 
 N_THEMES = 8
+WITHOUT_THEMES = "import fastsda._cli.prediction as p; p.ThemeCollector = lambda *_: None"
 
 
 def subjects() -> Iterator[tuple[str, Sequence[str], Sequence[Any]]]:
@@ -37,7 +46,9 @@ def subjects() -> Iterator[tuple[str, Sequence[str], Sequence[Any]]]:
 
 def by_nmf(texts: Sequence[str]) -> np.ndarray:
     """With a list of English stop words, and without the links and names that `themes` ignores too."""
-    terms = TfidfVectorizer(ngram_range=(1, 2), min_df=5, stop_words="english", binary=True, max_features=5000)
+    terms = TfidfVectorizer(
+        ngram_range=(1, 2), min_df=5, stop_words="english", binary=True, max_features=5000
+    )
     rows = terms.fit_transform(re.sub(r"@\w+|http\S+", "", text) for text in texts)
     with warnings.catch_warnings(action="ignore"):
         return NMF(N_THEMES, init="nndsvda", random_state=0).fit_transform(rows).argmax(axis=1)
@@ -58,5 +69,26 @@ def agreement() -> None:
             print(f"  {len(theme.rows) / len(texts):4.0%}", ", ".join(theme.phrases))
 
 
+def cost() -> None:
+    """A report on a million restaurant reviews, by restaurant, with its themes and without them."""
+    rows = [(r["Review"], r["Restaurant"]) for r in far.table(far.read("restaurants.csv")) if r["Review"]]
+    target, rng = restaurants(), np.random.default_rng(0)
+    checked = rng.permutation(len(target.texts))[:200]
+    model = fitted(target).calibrate(target.texts[checked], target.labels[checked])
+    texts, groups = zip(*(rows[k] for k in rng.integers(len(rows), size=1_000_000)), strict=True)
+    with TemporaryDirectory() as folder, chdir(folder):
+        save(model, "model.fsda")
+        different = [f"{text} {number}" for number, text in enumerate(texts)]
+        pq.write_table(pa.table({"text": different, "restaurant": groups}), "texts.parquet")
+        for name, start in ("with themes", ""), ("without", WITHOUT_THEMES):
+            words = (
+                ["predict", "model.fsda", "texts.parquet", "-o", "out.parquet", "--by", "restaurant", "--report", "page.html"]
+            )
+            command = [sys.executable, "-P", "-c", f"{start}\nfrom fastsda._cli import main; main()", *words]
+            print(
+                f"{name}: {seconds(partial(subprocess.run, command, check=True, capture_output=True), 2):.1f} s"
+            )
+
+
 if __name__ == "__main__":
-    main(__doc__, agreement)
+    main(__doc__, agreement, cost)

@@ -74,8 +74,9 @@ def find_themes(texts: Texts, n_themes: int, n_threads: int | None) -> list[Them
         members = np.flatnonzero(own == number)
         members = members[np.argsort(-(rows[members] @ centres[number]), kind="stable")]
         phrases = words.phrases(present, members, sample)
-        examples = _examples([quotes[row] for row in members.tolist()])
-        themes.append(Theme(phrases, np.flatnonzero(assigned == number).tolist(), examples))
+        n_phrases = present[members][:, list(phrases.values())].sum(axis=1)
+        examples = _examples([quotes[row] for row in members.tolist()], n_phrases)
+        themes.append(Theme(list(phrases), np.flatnonzero(assigned == number).tolist(), examples))
     return sorted(themes, key=lambda theme: -len(theme.rows))
 
 
@@ -93,9 +94,10 @@ class _Words:
         marks = [self._terms.words[mark] for mark in PUNCTUATION]
         self._has_no_mark = ~np.isin(halves(self._terms.codes), marks).any(axis=0)
         self._names = self._terms.names()
-        # Pairs would group the texts by their turns of phrase.
+        # Pairs would group the texts by their turns of phrase. But a negated word is only in its pair.
         is_shared = (self._frequencies > 1) & (self._frequencies < len(texts))
-        self._columns = np.flatnonzero(self._has_no_mark & ~self._terms.is_pair() & is_shared)
+        is_negated = halves(self._terms.codes)[0] == self._terms.words["not"]
+        self._columns = np.flatnonzero(self._has_no_mark & (~self._terms.is_pair() | is_negated) & is_shared)
         lengths = np.array([min(len(name), _FULL_WORD) for name in self._names]) / _FULL_WORD
         self._weights = (lengths * np.log(max(len(texts), 1) / self._frequencies.clip(1))).astype(np.float32)
 
@@ -110,8 +112,8 @@ class _Words:
         rows.data *= self._weights[self._columns][rows.indices]
         return normalize(rows) if min(rows.shape) else rows
 
-    def phrases(self, present: sp.csr_array, members: np.ndarray, texts: Texts) -> list[str]:
-        """The words that tell these texts from the rest, each in a pair if that is how it is mostly used."""
+    def phrases(self, present: sp.csr_array, members: np.ndarray, texts: Texts) -> dict[str, int]:
+        """The words that tell these texts from the rest, each in any usual pair, with their columns."""
         own = present[members]
         inside = own.sum(axis=0)
         rate = inside / len(members)
@@ -126,23 +128,23 @@ class _Words:
         first, second = halves(self._terms.codes)
         marking = second[self._columns[ratios[self._columns] >= _MIN_RATIO]]
         is_pair = self._has_no_mark & np.isin(first, marking) & np.isin(second, marking)
-        phrases: list[str] = []
+        phrases: dict[str, int] = {}
         used: list[str] = []
         for column in self._columns[
             np.argsort(-merits[self._columns], kind="stable")[:_N_CANDIDATES]
         ].tolist():
             name = self._names[column]
             is_weak = not inside[column] or (phrases and ratios[column] < _MIN_RATIO)
-            if is_weak or name.isdigit() or any(_is_form_of(name, word) for word in used):
+            if is_weak or name.isdigit() or any(_is_form_of(name.split()[-1], word) for word in used):
                 continue
             uses = inside * (is_pair & ((first == second[column]) | (second == second[column])))
             chosen = int(uses.argmax()) if 2 * uses.max() > inside[column] else column
             used += self._names[chosen].split()
             example = texts[int(members[own[:, [chosen]].nonzero()[0][0]])]
-            phrases.append(self._terms.spellings(example).get(chosen) or self._names[chosen])
+            phrases[self._terms.spellings(example).get(chosen) or self._names[chosen]] = chosen
             if len(phrases) == _N_PHRASES:
                 break
-        return list(dict.fromkeys(phrases))
+        return phrases
 
 
 def _is_form_of(word: str, other: str) -> bool:
@@ -173,8 +175,9 @@ def _nearest(rows: sp.csr_array, centres: np.ndarray) -> np.ndarray:
     return np.where(np.diff(rows.indptr) > 0, (rows @ centres.T).argmax(axis=1), -1)
 
 
-def _examples(texts: Sequence[str]) -> list[str]:
-    """The texts come with the most typical first. Among the typical, those that are quick to read win."""
+def _examples(texts: Sequence[str], n_phrases: np.ndarray) -> list[str]:
+    """The texts come with the most typical first. Those win that are quick to read, and show the phrases."""
     shortest, longest = _QUOTE_CHARACTERS
-    typical = texts[: max(_N_EXAMPLES, len(texts) // 4)]
-    return sorted(typical, key=lambda text: not shortest <= len(text) <= longest)[:_N_EXAMPLES]
+    typical = range(min(len(texts), max(_N_EXAMPLES, len(texts) // 3)))
+    best = sorted(typical, key=lambda k: (not shortest <= len(texts[k]) <= longest, -min(n_phrases[k], 3)))
+    return [texts[k] for k in best[:_N_EXAMPLES]]

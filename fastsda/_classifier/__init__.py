@@ -1,6 +1,6 @@
 """From labelled documents of one kind and unlabelled ones of another, to predictions."""
 
-from fastsda._classifier.estimator import TransferClassifier
+from fastsda._classifier.estimator import TransferClassifier, calibrate_quietly, calibrated_model
 from fastsda._classifier.fit.diagnostics import NOTES
 from fastsda._classifier.regressor import TransferRegressor
 from fastsda._classifier.transfer import TransferEstimator, current_model, fit_quietly, remember_layout
@@ -13,6 +13,8 @@ __all__ = [
     "TransferEstimator",
     "TransferRegressor",
     "Unlabeled",
+    "calibrate_quietly",
+    "calibrated_model",
     "current_model",
     "fit_quietly",
     "remember_layout",

@@ -18,7 +18,18 @@ from fastsda._classifier.steps import Steps, plain_settings, vectorise
 from fastsda._input.documents import take_documents
 from fastsda._input.matrix import as_sparse
 from fastsda._linear import FeatureSpace
-from fastsda._model import Calibration, Link, Model, Scored, Sigmoid, best_thresholds, logit, sigmoid
+from fastsda._model import (
+    SEEN_BY_FIT,
+    Calibration,
+    Link,
+    Model,
+    Scored,
+    Sigmoid,
+    best_thresholds,
+    logit,
+    sigmoid,
+    were_seen_by_fit,
+)
 from fastsda._model.calibration import marks_of
 from fastsda._shares import fit_posterior, likeliest_curve
 
@@ -39,6 +50,7 @@ def calibrate(
     classes: np.ndarray,
     labels: np.ndarray,
     defer: float,
+    files: tuple[str, ...],
 ) -> Model:
     """`model` is as `fit` built it, and `scored` is what it makes of the documents, with this `defer`.
 
@@ -64,11 +76,15 @@ def calibrate(
 
     posteriors = [fit_posterior(*question) for question in _questions(link, logits, labels)]
     mark_weights = np.sqrt(1 + np.arange(scores.shape[1]))  # unequal, or opposite labels would cancel
-    calibration = Calibration(posteriors, defer, logits, labels, marks_of(scores, mark_weights), mark_weights)
+    marks = marks_of(scores, mark_weights)
+    calibration = Calibration(posteriors, defer, logits, labels, marks, mark_weights, files)
     if isinstance(link, Sigmoid):
         link = replace(link, thresholds=_thresholds(link, link.widening(model.classes, classes), calibration))
     prior = np.array(link.join([posterior.prior.tolist() for posterior in posteriors]))
-    return replace(calibrated, link=link, prior=prior, calibration=calibration)
+    info = model.info
+    if were_seen_by_fit(documents, info.source_checksums):
+        info = replace(info, diagnostics=(*info.diagnostics, SEEN_BY_FIT))
+    return replace(calibrated, link=link, prior=prior, calibration=calibration, info=info)
 
 
 def _questions(link: Link, logits: np.ndarray, labels: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -2,7 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, Self
@@ -24,7 +25,7 @@ from fastsda._input.documents import count_documents, take_documents
 from fastsda._input.label_sets import read_checked_rows, read_checked_sets
 from fastsda._input.parameters import check_choice, check_count
 from fastsda._kernels.texts import Texts
-from fastsda._model import DECISIONS, Diagnostic, Model, TransferWarning
+from fastsda._model import DECISIONS, SEEN_BY_FIT, Diagnostic, Model, TransferWarning
 from fastsda._pretrained import DROPPED, EmbeddingCache, TeacherCache, check_defer, check_teacher
 from fastsda._text import MAX_TEXTS, Contrast
 from fastsda._themes import Theme, find_themes
@@ -274,8 +275,8 @@ class TransferClassifier(DocumentClassifier, TransferEstimator):
         """Learn from a few rows of the target that you checked, and fit the probabilities to it.
 
         The rows must be a random sample of the target. About 50 are enough, and they may all be of one
-        class. They must not be rows whose labels `fit` saw. From the first row on, they also improve the
-        weights of the "auto" classifier, unless it defers.
+        class. They must not be rows whose labels `fit` saw, and a `TransferWarning` says if they plainly are.
+        From the first row on, they also improve the weights of the "auto" classifier, unless it defers.
 
         This changes the model in place and replaces any earlier calibration. `fit` undoes it, and it is set
         aside, with a warning, while `defer` differs from what it is now.
@@ -300,15 +301,8 @@ class TransferClassifier(DocumentClassifier, TransferEstimator):
         >>> round(model.target_prior_[1], 1)
         0.9
         """
-        model = self._fitted.without_calibration()
-        documents = self._read(X, reset=False)
-        classes, labels = read_checked_rows(
-            y, count_documents(documents), model.classes, is_multilabel=model.link.is_multilabel
-        )
-        documents = take_documents(documents, np.arange(len(labels)))
-        scored = self._configured(model).score(documents)
-        model = replace(model, n_threads=self.n_threads)
-        self._model = calibrate(model, self._steps, documents, scored, classes, labels, self._deferred_share)
+        self._calibrate(X, y, files=())
+        warn_of(each for each in self.diagnostics_ if each == SEEN_BY_FIT)
         return self
 
     def shares(self, X: Pooled, *, by: Any = None, level: float = 0.95) -> dict[Any, Any]:
@@ -483,6 +477,19 @@ class TransferClassifier(DocumentClassifier, TransferEstimator):
     def _source(self, documents: Any, y: Any, sample_weight: Any) -> Source:
         return Source.read(documents, y, sample_weight, self.class_weight, self.target_prior)
 
+    def _calibrate(self, X: DocumentsLike, y: ArrayLike, files: tuple[str, ...]) -> None:
+        model = self._fitted.without_calibration()
+        documents = self._read(X, reset=False)
+        classes, labels = read_checked_rows(
+            y, count_documents(documents), model.classes, is_multilabel=model.link.is_multilabel
+        )
+        documents = take_documents(documents, np.arange(len(labels)))
+        scored = self._configured(model).score(documents)
+        model = replace(model, n_threads=self.n_threads)
+        self._model = calibrate(
+            model, self._steps, documents, scored, classes, labels, self._deferred_share, files
+        )
+
     def _keep_teacher(self, teacher: EmbeddingCache | None) -> None:
         self._teacher_cache = TeacherCache.after_fit(self._model.deferral, self.teacher, teacher, self.defer)
 
@@ -550,3 +557,17 @@ class TransferClassifier(DocumentClassifier, TransferEstimator):
 
     def _sample(self, X: Pooled, size: int) -> Any:
         return sample_documents(self._batches(X), size, seed=0)[0]
+
+
+def calibrate_quietly(
+    classifier: TransferClassifier, X: DocumentsLike, y: ArrayLike, files: Iterable[str]
+) -> None:
+    """As `calibrate`, for a caller that reads `diagnostics_`. The model notes which files held the rows."""
+    classifier._calibrate(X, y, tuple(files))
+
+
+def calibrated_model(classifier: TransferClassifier) -> Model | None:
+    """With the `defer` that its calibration suits, even if that is now set aside."""
+    if (calibration := classifier._fitted.calibration) is None:
+        return None
+    return copy(classifier).set_params(defer=calibration.defer)._current_model()

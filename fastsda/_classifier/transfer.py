@@ -27,7 +27,7 @@ from fastsda._input.labels import split_by_domain
 from fastsda._input.parameters import draw_seed, is_auto
 from fastsda._input.table import Table, read_table
 from fastsda._input.texts import NotTextsError, arrow_texts, read_texts, reiterable
-from fastsda._model import Diagnostic, Model, TransferWarning
+from fastsda._model import Diagnostic, Model, TransferWarning, checksums_of
 from fastsda._pretrained import EmbeddingCache, RunSettings
 from fastsda._text import ReviewVectorizer
 from fastsda._utils.fitting import all_or_nothing
@@ -146,6 +146,7 @@ class TransferEstimator(PickledAsData, DocumentEstimator, ABC):
             info = replace(
                 model.info,
                 input_kind=self._document_kind,
+                source_checksums=None if model.link.is_numeric else checksums_of(labelled),
                 n_features=getattr(self, "n_features_in_", None),
                 feature_names=getattr(self, "feature_names_in_", None),
             )

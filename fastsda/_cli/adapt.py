@@ -160,7 +160,7 @@ def _fit(
     arguments: argparse.Namespace, data: "TrainingFiles"
 ) -> "tuple[TransferEstimator, int, float | None]":
     """The estimator, the number of the target's texts, and the distance between the domains."""
-    from fastsda._classifier import TransferClassifier, fit_quietly, remember_layout
+    from fastsda._classifier import TransferClassifier, calibrate_quietly, fit_quietly, remember_layout
     from fastsda._cli.training import SampledStream, new_estimator
 
     estimator = new_estimator(arguments, data.pooled)
@@ -168,7 +168,7 @@ def _fit(
     others = {str(k): SampledStream(other, arguments.seed) for k, other in enumerate(data.others)}
     fit_quietly(estimator, data.pooled.X, data.pooled.y, X_target=target, X_unlabeled=others or None)
     if data.checked is not None and isinstance(estimator, TransferClassifier):
-        estimator.calibrate(data.checked.X, data.checked.y)
+        calibrate_quietly(estimator, data.checked.X, data.checked.y, [arguments.checked])
     remember_layout(estimator, data.target.file.text_columns, data.pooled.separator)
     estimator.set_params(verbose=False)  # or the teacher would draw a bar for each batch of a file
     return estimator, target.n_texts, _distance(estimator, data.pooled.X, target.sample, arguments.seed)

@@ -1,13 +1,16 @@
 """Correct a saved model with a few checked rows, so that it can estimate the class shares."""
 
 import argparse
+from collections import Counter
 from dataclasses import replace
+from functools import reduce
 from typing import TYPE_CHECKING
 
 from fastsda._cli import options
 from fastsda._cli.printing import as_path, command, print_json, say, show, table, unused_name
 
 if TYPE_CHECKING:
+    from fastsda._cli.files import Input
     from fastsda._cli.labelled import LabelledRows
     from fastsda._files import Label
     from fastsda._model import Model, Share
@@ -16,15 +19,36 @@ if TYPE_CHECKING:
 EXAMPLES = """\
 examples:
   fastsda calibrate kitchen.fsda check.xlsx --model calibrated.fsda
+  fastsda calibrate kitchen.fsda january.xlsx february.xlsx --model calibrated.fsda
   fastsda calibrate kitchen.fsda checked.csv --label verdict --model calibrated.fsda --json
 """
+
+_PASSED_ON = (
+    "text",
+    "label",
+    "label_separator",
+    "stars",
+    "encoding",
+    "separator",
+    "quote",
+    "header",
+    "defer",
+    "decision",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="a model file from `fastsda adapt --model`")
-    parser.add_argument("file", help="rows from `fastsda sample` with their labels, or - for standard input")
+    parser.add_argument(
+        "file",
+        nargs="+",
+        help="rows from `fastsda sample` with their labels, in one file or several, or - for standard input",
+    )
     parser.add_argument(
         "--model", dest="calibrated", required=True, metavar="FILE", help="where the calibrated model goes"
+    )
+    parser.add_argument(
+        "--replace", action="store_true", help="drop any checked rows that the model has and the files lack"
     )
     options.add_defer(parser)
     options.add_decision(parser)
@@ -33,13 +57,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from fastsda._classifier import TransferClassifier, current_model
+    from fastsda._classifier import TransferClassifier, calibrate_quietly, calibrated_model, current_model
     from fastsda._cli import files, summary
-    from fastsda._cli.labelled import read_checked
     from fastsda._cli.prediction import open_estimator
     from fastsda._persistence import save
 
-    given = files.input_of(arguments.file)
+    if arguments.file.count("-") > 1:
+        raise ValueError("Standard input can be read only once. Save all but one of those files.")
+    given = list(map(files.input_of, arguments.file))
     classifier = open_estimator(arguments)
     if not isinstance(classifier, TransferClassifier):
         raise ValueError(
@@ -47,15 +72,15 @@ def run(arguments: argparse.Namespace) -> None:
             "have scored, give their file to `fastsda adapt --score` as one more source."
         )
     original = current_model(classifier)
-    inputs = [arguments.model, given, *files.pretrained_inputs(original.teacher)]
+    inputs = [arguments.model, *given, *files.pretrained_inputs(original.teacher)]
     files.check_outputs(inputs, model=arguments.calibrated)
-    reading = replace(files.reading_of(arguments), checked=True)
-    documents = files.open_documents(original, given, reading)
-    checked = read_checked(documents.file, classifier.classes_.tolist(), documents.n_features)
-    checked.say("checked")
-
-    with documents.file.naming_errors():
-        classifier.calibrate(checked.X, checked.y)
+    checked = _read(arguments, given, original)
+    if not arguments.replace and (earlier := calibrated_model(classifier)) is not None:
+        _refuse_to_drop_rows(arguments, earlier, checked)
+    try:
+        calibrate_quietly(classifier, checked.X, checked.y, (name for name in arguments.file if name != "-"))
+    except ValueError as error:
+        raise ValueError(f"{checked.name}: {error}") from error
     save(classifier, arguments.calibrated)
     say(f"Saved the calibrated model as {arguments.calibrated}.")
 
@@ -77,6 +102,71 @@ def run(arguments: argparse.Namespace) -> None:
     say(
         "To label that FILE anew, and to narrow the intervals with all its rows:",
         f"  {command('predict', *words)}",
+    )
+
+
+def _read(arguments: argparse.Namespace, given: "list[Input]", model: "Model") -> "LabelledRows":
+    from fastsda._cli import files
+    from fastsda._cli.labelled import read_checked
+
+    reading = replace(files.reading_of(arguments), checked=True)
+    classes, rounds = model.classes.tolist(), []
+    for each in given:
+        documents = files.open_documents(model, each, reading)
+        rounds.append(read_checked(documents.file, classes, documents.n_features))
+        rounds[-1].say("checked")
+        classes += [label for label in rounds[-1].counts if label not in classes]
+    return reduce(_joined, rounds)
+
+
+def _joined(earlier: "LabelledRows", later: "LabelledRows") -> "LabelledRows":
+    """A larger sample begins with the smaller one of the same seed. Its rows count once, as last labelled."""
+    import numpy as np
+
+    from fastsda._input.documents import join_documents, take_documents
+
+    is_kept = np.ones(len(earlier.y), bool)
+    if isinstance(earlier.X, list) and isinstance(later.X, list):
+        unmatched = Counter(map(repr, later.X))
+        for row, document in enumerate(map(repr, earlier.X)):
+            is_kept[row] = unmatched[document] < 1
+            unmatched[document] -= 1
+    # In two separate samples, some texts such as "good" recur by chance.
+    if 2 * (n_repeated := int(np.sum(~is_kept))) > min(len(earlier.y), len(later.y)):
+        say(f"Rows that {later.name} repeats, which count once: {n_repeated:,}.")
+    else:
+        is_kept[:] = True
+    pieces = [take_documents(earlier.X, np.flatnonzero(is_kept))] if is_kept.any() else []
+    return replace(
+        later,
+        name=f"{earlier.name}, {later.name}",
+        X=join_documents([*pieces, later.X]),
+        y=np.concatenate([earlier.y[is_kept], later.y], dtype=object),
+        n_blank=earlier.n_blank + later.n_blank,
+        notes=[*earlier.notes, *later.notes],
+    )
+
+
+def _refuse_to_drop_rows(arguments: argparse.Namespace, earlier: "Model", checked: "LabelledRows") -> None:
+    """A model keeps none of its checked texts, so it can learn from them again only from their files."""
+    from fastsda._input.documents import read_documents
+    from fastsda._input.texts import read_texts
+
+    assert earlier.calibration is not None
+    read = read_texts if earlier.info.input_kind == "texts" else read_documents
+    if not (n_missing := earlier.n_checked_missing_from(read(checked.X))):
+        return
+    others = [name for name in earlier.calibration.files if name not in arguments.file] or ["EARLIER_FILE"]
+    words = [name if name == "-" else as_path(name) for name in (arguments.model, *others, *arguments.file)]
+    words += ["--model", as_path(arguments.calibrated)]
+    for name in _PASSED_ON:
+        value = getattr(arguments, name)
+        for each in value if isinstance(value, list) else [] if value in (None, "auto") else [value]:
+            words.append(f"--{name.replace('_', '-')}={each}")
+    raise ValueError(
+        f"{arguments.model} has {earlier.calibration.n_rows:,} checked rows, and this would drop "
+        f"{n_missing:,} of them. Add --replace to do so or, to keep them, give every round's file:\n"
+        f"  {command('calibrate', *words)}"
     )
 
 
@@ -123,4 +213,9 @@ def _decision_lines(classes: "list[Label]", decisions: "dict[str, Scores]") -> l
     heading = (
         "On the checked rows, how much of each class a --decision finds, and how often it is then right:"
     )
-    return [heading, *table([["Class", "Decision", "Recall", "Precision"], *rows], indent="  ")]
+    return [
+        heading,
+        *table([["Class", "Decision", "Recall", "Precision"], *rows], indent="  "),
+        "Balanced finds more of the rarest class, and less of the commonest. For more of any one class,",
+        "rank by it, as in `fastsda predict --top 30% --of CLASS`.",
+    ]

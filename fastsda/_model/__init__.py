@@ -19,6 +19,7 @@ from fastsda._model.logits import (
 )
 from fastsda._model.model import DECISIONS, FitInfo, Model
 from fastsda._model.prevalence import MAX_GROUPS, GroupTotals, PrevalenceEstimator, Share
+from fastsda._model.sample_checks import SEEN_BY_FIT, checksums_of, were_seen_by_fit
 from fastsda._model.scaling import best_thresholds
 from fastsda._model.scorer import Effects, Scored, Scorer, TermTable
 from fastsda._model.text_traits import about_unfamiliar
@@ -26,6 +27,7 @@ from fastsda._model.text_traits import about_unfamiliar
 __all__ = [
     "DECISIONS",
     "MAX_GROUPS",
+    "SEEN_BY_FIT",
     "Calibration",
     "Deferral",
     "Diagnostic",
@@ -50,6 +52,7 @@ __all__ = [
     "best_thresholds",
     "by_class",
     "centred_rows",
+    "checksums_of",
     "logit",
     "margins_of",
     "mean_probabilities",
@@ -57,4 +60,5 @@ __all__ = [
     "predicted_classes",
     "sigmoid",
     "softmax",
+    "were_seen_by_fit",
 ]

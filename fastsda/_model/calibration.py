@@ -63,6 +63,9 @@ class Calibration:
     marks: np.ndarray
     mark_weights: np.ndarray
 
+    #: Where the command line read them.
+    files: tuple[str, ...] = ()
+
     @property
     def n_rows(self) -> int:
         return int(self.posteriors[0].counts.sum())

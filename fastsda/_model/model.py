@@ -1,6 +1,7 @@
 """All that `fit` and `calibrate` learn, and how every answer derives from one score."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,13 +11,14 @@ import numpy as np
 
 from fastsda._input.groups import Groups
 from fastsda._kernels.texts import Texts
-from fastsda._model.calibration import Calibration
+from fastsda._model.calibration import Calibration, marks_of
 from fastsda._model.deferral import Deferral, name_of
 from fastsda._model.diagnostic import Diagnostic
 from fastsda._model.explanation import Explanations, LeadingTerm, explanations_of, leading_terms
 from fastsda._model.link import Identity, Link
 from fastsda._model.logits import predicted_classes
 from fastsda._model.prevalence import PrevalenceEstimator, check_level
+from fastsda._model.sample_checks import SEEN_BY_FIT
 from fastsda._model.scorer import Scored, Scorer, TermTable
 from fastsda._model.text_traits import SourceWords
 
@@ -41,6 +43,9 @@ class FitInfo:
     #: Of a matrix or a table.
     n_features: int | None = None
     feature_names: np.ndarray | None = None
+
+    #: The `checksums_of` some of the labelled texts.
+    source_checksums: np.ndarray | None = None
 
     #: Where the command line found the texts.
     text_columns: tuple[str, ...] = ()
@@ -97,7 +102,9 @@ class Model:
     def without_calibration(self) -> "Model":
         if self.uncalibrated is None:
             return self
-        return replace(self.uncalibrated, info=self.info, decision=self.decision, n_threads=self.n_threads)
+        diagnostics = tuple(each for each in self.info.diagnostics if each.code != SEEN_BY_FIT.code)
+        info = replace(self.info, diagnostics=diagnostics)
+        return replace(self.uncalibrated, info=info, decision=self.decision, n_threads=self.n_threads)
 
     # From documents
 
@@ -210,6 +217,15 @@ class Model:
         suspects = np.flatnonzero(~scored.known | (not isinstance(self.scorer, TermTable)))
         blanks = [row for row in suspects.tolist() if not documents[row].strip()]
         return np.delete(np.arange(len(documents)), blanks) if blanks else None
+
+    def n_checked_missing_from(self, documents: Any) -> int:
+        """How many of the checked rows are not among these. A calibration that kept none misses them all."""
+        assert self.calibration is not None
+        checked = self.calibration.marks
+        if not len(checked):
+            return self.calibration.n_rows
+        marks = marks_of(self.score(documents).scores, self.calibration.mark_weights)
+        return (Counter(checked.tolist()) - Counter(marks.tolist())).total()
 
     def _scaled(self, logits: np.ndarray) -> np.ndarray:
         return logits if self.calibration is None else self.link.scaled(logits, self.calibration.curves)

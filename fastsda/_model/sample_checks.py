@@ -1,12 +1,16 @@
-"""Signs that the checked rows are no random sample of some documents. Logits are for one question."""
+"""Signs that the checked rows are no fair sample of some documents. Logits are for one question."""
 
 import math
+import zlib
+from typing import Any
 
 import numpy as np
 
+from fastsda._kernels.texts import Texts
 from fastsda._model.calibration import Posterior, favourites
 from fastsda._model.diagnostic import Diagnostic
 from fastsda._model.logits import softmax
+from fastsda._model.text_traits import MIN_COPY_CHARACTERS
 
 UNLIKE = Diagnostic(
     "unlike_checked_sample",
@@ -18,6 +22,15 @@ NOT_RANDOM = Diagnostic(
     "The checked rows are plainly not a random sample of these documents, so the shares and their intervals "
     "may be wrong. Draw rows at random, as `fastsda sample` does, and calibrate on those alone.",
 )
+SEEN_BY_FIT = Diagnostic(
+    "checked_rows_in_source",
+    "Some of the checked rows are among the labelled texts that the model was trained on. It is surer of "
+    "those than of any other, so the shares and their intervals may be wrong. Check other rows, or train "
+    "without these.",
+)
+
+_MAX_CHECKSUMS, _SUMMED_CHARACTERS = 5000, 500
+_MIN_SEEN, _MIN_SEEN_SHARE = 3, 0.03  # of the checked rows; a few texts recur in any two collections
 
 # Two sets of scores differ plainly if chance seldom parts them so far, and this share of rows would move.
 _PLAIN_DIFFERENCE = 0.1
@@ -50,6 +63,27 @@ def is_from_one_stretch(checked_positions: np.ndarray, positions: np.ndarray, lo
     chances = chances[:, chances.var(axis=0).argmax()]
     stretches = np.array_split(chances - chances.mean(), _N_STRETCHES)
     return bool(sum(each.sum() ** 2 / len(each) for each in stretches) > _CHI_SQUARED * chances.var() > 0)
+
+
+def checksums_of(documents: Any) -> np.ndarray | None:
+    """Of the different texts, or of a random few thousand. None if there is no text that is long enough."""
+    if not isinstance(documents, Texts | list):
+        return None
+    rows = np.random.default_rng(0).choice(len(documents), min(len(documents), _MAX_CHECKSUMS), replace=False)
+    checksums = [
+        zlib.crc32(text[:_SUMMED_CHARACTERS].strip().encode(errors="replace"))
+        for text in map(documents.__getitem__, rows.tolist())
+        if isinstance(text, str) and len(text) >= MIN_COPY_CHARACTERS
+    ]
+    return np.unique(np.array(checksums, np.uint32)) if checksums else None
+
+
+def were_seen_by_fit(documents: Any, source_checksums: np.ndarray | None) -> bool:
+    if source_checksums is None or (checksums := checksums_of(documents)) is None:
+        return False
+    return bool(
+        np.isin(checksums, source_checksums).sum() >= max(_MIN_SEEN, _MIN_SEEN_SHARE * len(checksums))
+    )
 
 
 def _lie_apart(first: np.ndarray, second: np.ndarray) -> bool:

@@ -133,6 +133,8 @@ def flatten_model(model: Model) -> State:
     if model.deferral is not None:
         state |= values_of(model.deferral, _DEFERRAL, "deferral.")
     state |= values_of(model.info, _INFO, "info.")
+    if model.info.source_checksums is not None:
+        state["info.source_checksums"] = model.info.source_checksums
     state["info.diagnostics"] = [list(diagnostic) for diagnostic in model.info.diagnostics]
     state["info.text_columns"] = list(model.info.text_columns)
     if model.info.label_separator:
@@ -156,6 +158,8 @@ def _flatten_calibration(calibration: Calibration) -> State:
         name: np.array([getattr(each, name) for each in calibration.posteriors]) for name in _POSTERIORS
     }
     state |= values_of(calibration, _CHECKED_ROWS) if len(calibration.marks) else dict.fromkeys(_CHECKED_ROWS)
+    if calibration.files:
+        state["files"] = list(calibration.files)
     return {f"calibration.{name}": value for name, value in state.items()}
 
 
@@ -166,6 +170,7 @@ def restore_model(state: State, scorer_of: Callable[[str], Scorer] | None = None
     """Unless the state has a table, `scorer_of` gives the scorer whose names begin with a prefix."""
     scorer_of = scorer_of or _tables(state)
     info = group(state, _INFO, "info.")
+    info["source_checksums"] = state.get("info.source_checksums")
     info["diagnostics"] = tuple(Diagnostic(*pair) for pair in info["diagnostics"])
     info["text_columns"] = tuple(info["text_columns"])
     info["label_separator"] = state.get("info.label_separator", "")
@@ -209,7 +214,8 @@ def _calibration(state: State) -> Calibration:
     if rows["marks"] is None:
         nothing = np.zeros((0, len(state["classes"])))
         rows = dict.fromkeys(_CHECKED_ROWS, np.zeros(0)) | {"logits": nothing, "labels": nothing.astype(bool)}
-    return Calibration(posteriors, state["calibration.defer"], **rows)
+    files = tuple(state.get("calibration.files", ()))
+    return Calibration(posteriors, state["calibration.defer"], **rows, files=files)
 
 
 # Checking
@@ -242,6 +248,8 @@ def check_model(state: State, inspection: Inspection) -> None:
         quantiles = state["deferral.quantiles"]
         is_sound = len(quantiles) == N_QUANTILES and (np.diff(quantiles) >= 0).all()
         expect(is_sound, quantiles, f"{inspection.where}.deferral.quantiles", f"{N_QUANTILES}, ascending")
+    if "info.source_checksums" in state:
+        inspection.check(state, {"source_checksums": array("checksums", kinds="u")}, "info.")
     inspection.check(state, _INFO, "info.")
     if "info.label_separator" in state:
         inspection.check(state, {"label_separator": instance(str)}, "info.")
@@ -298,6 +306,8 @@ def _check_calibration(state: State, inspection: Inspection) -> None:
     where, sizes = f"{inspection.where}.calibration", inspection.sizes
     link = _link(state, "")
     inspection.check(state, {"defer": number} | _POSTERIORS, "calibration.")
+    if "calibration.files" in state:
+        inspection.check(state, {"files": strings()}, "calibration.")
     inspection.agree(
         "questions", sizes["classes"] if link.is_multilabel else 1, f"{inspection.where}.classes"
     )

@@ -29,7 +29,7 @@ class Chart(NamedTuple):
     #: If the share changed, each stretch's left end, right end and height.
     stretches: list[tuple[float, float, float]]
 
-    #: The shares and the periods that are labelled, each with its place. A narrow chart drops the minor periods.
+    #: The shares and the periods that are labelled, with their places, and whether a period is a minor one.
     levels: list[tuple[float, float]]
     ticks: list[tuple[str, float, bool]]
 

@@ -59,7 +59,11 @@ class Comparison:
         """1 for a group that is above the rest, -1 below, or 0. Any false verdict has this chance in all."""
         if len(groups.rows) < 2:
             return np.zeros(len(groups.rows), int)
-        deviates = self._deviates(groups, groups.of_ranges([0], [len(groups.rows)]))
+        whole = groups.of_ranges([0], [len(groups.rows)])
+        deviates = self._deviates(groups, whole)
+        # A group that is most of the whole differs from the rest only because they differ from it.
+        distances = groups.estimates / groups.rows - whole.estimates / whole.rows
+        deviates *= np.abs(distances) >= _least_difference(whole.estimates / whole.rows)
         return np.sign(deviates).astype(int) * (np.abs(deviates) > _threshold(chance, len(deviates)))
 
     def stretches(self, periods: Sums, chance: float) -> list[Stretch]:
@@ -123,12 +127,15 @@ class Comparison:
         deviates = np.sqrt(2 * sizes * rates) * np.sign(distance) * np.where(is_smaller, 1, -1)
 
         own, others = inside.estimates / inside.rows, rest.estimates / rest.rows
-        least = np.maximum(_MIN_POINTS, _MIN_PART * np.minimum(others, 1 - others))
-        return np.where(np.sign(deviates) * (own - others) >= least, deviates, 0)
+        return np.where(np.sign(deviates) * (own - others) >= _least_difference(others), deviates, 0)
 
     def _rate_at(self, means: np.ndarray) -> np.ndarray:
         """Cramér's rate function, whose signed root is straight enough to interpolate."""
         return np.interp(means, self._means, np.sign(_TILTS) * np.sqrt(self._rates.clip(0))) ** 2
+
+
+def _least_difference(shares: np.ndarray) -> np.ndarray:
+    return np.maximum(_MIN_POINTS, _MIN_PART * np.minimum(shares, 1 - shares))
 
 
 def _threshold(chance: float, n_tests: int) -> float:
