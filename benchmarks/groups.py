@@ -181,7 +181,7 @@ def print_measures(results: dict[str, list[tuple[float, bool, float]]]) -> None:
 
 
 def later_batch() -> None:
-    """500 texts that no fit saw, after 2,000 of which 30% were negative: alone, and beside those with `by`."""
+    """500 unseen texts, after 2,000 of which 30% were negative: alone, and beside those with `by`."""
     for name, target in ("restaurants", restaurants()), ("airlines", airlines()), ("apps", apps()):
         rng, results = np.random.default_rng(1), defaultdict(list)
         old = at_share(target, rng.permutation(len(target.texts)), 2000, 0.3)

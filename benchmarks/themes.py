@@ -1,7 +1,6 @@
 """How well `themes` agrees with labelled subjects, beside NMF, and what it adds to a report.
 
-The settings were chosen on the bank's questions, the products and the questions on cooking, with the airlines'
-complaints in view.
+The settings were chosen with all four sets in view.
 """
 
 import re
@@ -29,6 +28,7 @@ from fastsda import TransferClassifier, save
 from fastsda.datasets import fetch_mtl16
 
 N_THEMES = 8
+REPORT = "predict model.fsda texts.parquet -o out.parquet --by restaurant --report page.html"
 WITHOUT_THEMES = "import fastsda._cli.prediction as p; p.ThemeCollector = lambda *_: None"
 
 
@@ -81,13 +81,9 @@ def cost() -> None:
         different = [f"{text} {number}" for number, text in enumerate(texts)]
         pq.write_table(pa.table({"text": different, "restaurant": groups}), "texts.parquet")
         for name, start in ("with themes", ""), ("without", WITHOUT_THEMES):
-            words = (
-                ["predict", "model.fsda", "texts.parquet", "-o", "out.parquet", "--by", "restaurant", "--report", "page.html"]
-            )
-            command = [sys.executable, "-P", "-c", f"{start}\nfrom fastsda._cli import main; main()", *words]
-            print(
-                f"{name}: {seconds(partial(subprocess.run, command, check=True, capture_output=True), 2):.1f} s"
-            )
+            command = [sys.executable, "-P", "-c", f"{start}\nfrom fastsda._cli import main; main()"]
+            run = partial(subprocess.run, command + REPORT.split(), check=True, capture_output=True)
+            print(f"{name}: {seconds(run, 2):.1f} s")
 
 
 if __name__ == "__main__":

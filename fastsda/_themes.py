@@ -19,6 +19,7 @@ _MAX_TEXTS, _MAX_CHARACTERS = 10_000, 1000  # that the themes are learned from
 _MAX_TERMS = 20_000
 _MIN_DF, _FEW_TEXTS = 5, 500  # among few texts, two that share a word are enough
 _FULL_WORD = 5  # letters; in any language, shorter words are more often grammar
+_NEGATED_WEIGHT = 0.5  # or all that is denied would form one theme
 _MIN_TEXTS_A_THEME = 5
 _TEXTS_AT_ONCE = 50_000
 
@@ -99,6 +100,8 @@ class _Words:
         is_negated = halves(self._terms.codes)[0] == self._terms.words["not"]
         self._columns = np.flatnonzero(self._has_no_mark & (~self._terms.is_pair() | is_negated) & is_shared)
         lengths = np.array([min(len(name), _FULL_WORD) for name in self._names]) / _FULL_WORD
+        lengths[is_negated] *= _NEGATED_WEIGHT
+        self._lengths = lengths
         self._weights = (lengths * np.log(max(len(texts), 1) / self._frequencies.clip(1))).astype(np.float32)
 
     def presence(self, texts: Texts) -> sp.csr_array:
@@ -124,7 +127,7 @@ class _Words:
             if n_others
             else np.full_like(rate, _MIN_RATIO)
         )
-        merits = rate * np.log(np.maximum(ratios, 1)) * self._weights**2
+        merits = rate * np.log(np.maximum(ratios, 1)) * self._weights * self._lengths
         first, second = halves(self._terms.codes)
         marking = second[self._columns[ratios[self._columns] >= _MIN_RATIO]]
         is_pair = self._has_no_mark & np.isin(first, marking) & np.isin(second, marking)

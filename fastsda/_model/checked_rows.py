@@ -11,6 +11,7 @@ from fastsda._utils.reservoir import Reservoir
 _KEPT_OCCURRENCES = 8
 _MIN_FOUND = 0.02  # of the checked rows, to show that the documents are among those that were sampled
 _MIN_EXPECTED = 5  # checked rows in a group, for their absence to show that it was not sampled
+_MAX_SHORTFALL = 10  # a group with so many times fewer has them only because a text recurs
 _MIN_LONG = 0.2  # of the texts, for the long ones to tell that
 
 # The columns of an occurrence.
@@ -69,7 +70,8 @@ class CheckedRowFinder:
         firsts = np.concatenate([nowhere, *(each[:1] for each in seen)])
         telling = firsts[firsts[:, _IS_LONG] > 0] if long_share >= _MIN_LONG else firsts
         counts = np.bincount(renumbering[telling[:, _GROUP]], minlength=len(sizes))
-        is_sampled = (counts > 0) | (len(telling) * sizes / sizes.sum() < _MIN_EXPECTED)
+        expected = len(telling) * sizes / sizes.sum()
+        is_sampled = (expected < _MIN_EXPECTED) | (counts * _MAX_SHORTFALL >= expected)
         is_sampled &= len(telling) > _MIN_FOUND * len(seen)
         seen = [each[is_sampled[renumbering[each[:, _GROUP]]]] for each in seen]
 

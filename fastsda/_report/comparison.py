@@ -13,6 +13,7 @@ import numpy as np
 _N_BINS = 200
 _TILTS = np.sinh(np.linspace(-7, 7, 1401))
 _UNFAMILIAR_ERROR = 0.25  # of the mean probability of texts with too few known words
+_USUAL_UNFAMILIAR = 0.1  # the share of those may differ so much merely because the classes' shares do
 
 # A real difference is worth a word if it is this many points, and this part of the smaller share.
 _MIN_POINTS, _MIN_PART = 0.01, 0.1
@@ -120,9 +121,8 @@ class Comparison:
         by_chance = (large.rows / whole.rows) ** 2 * sum(
             each.squared_copies / each.rows**2 for each in (small, large)
         )
-        by_guessing = (
-            _UNFAMILIAR_ERROR * (small.unfamiliar / small.rows - whole.unfamiliar / whole.rows)
-        ) ** 2
+        excess = np.abs(small.unfamiliar / small.rows - whole.unfamiliar / whole.rows) - _USUAL_UNFAMILIAR
+        by_guessing = (_UNFAMILIAR_ERROR * excess.clip(0)) ** 2
         sizes = 1 / (by_chance + by_guessing / np.maximum(variance, 1e-12))
         deviates = np.sqrt(2 * sizes * rates) * np.sign(distance) * np.where(is_smaller, 1, -1)
 

@@ -113,8 +113,10 @@ def test_fit_undoes_it(fitted, calibrated, kind):
 
 
 def test_a_second_calibration_replaces_the_first(fitted, calibrated, kind):
-    again = copy.deepcopy(fitted).calibrate(BOOKS[0], kind.given(BOOKS[1]))
+    with pytest.warns(TransferWarning, match="among the labelled texts"):
+        again = copy.deepcopy(fitted).calibrate(BOOKS[0], kind.given(BOOKS[1]))
     assert again.calibrate(X[:50], kind.given(Y[:50])) is again
+    assert again.diagnostics_ == calibrated.diagnostics_
     assert_same(again, calibrated)
 
 

@@ -71,13 +71,16 @@ def test_the_report_opens_with_the_answer_and_keeps_names_as_text():
     fastsda("predict model.fsda kitchen.csv -o out.csv --by product --report groups.html")
     page = " ".join(Path("groups.html").read_text().split())
     assert re.search(
-        r"It is highest for <bdi>&lt;b&gt;pan&lt;/b&gt;</bdi>, at \d+%, and lowest for <bdi>pot", page
+        r"above the rest for <bdi>&lt;b&gt;pan&lt;/b&gt;</bdi> \(\d+%\), and .* for <bdi>pot",
+        page,
     )
     assert "<b>pan" not in page
-    assert re.search(r'<mark class="for">(Rusty|rivets| )+</mark>', page.partition('id="phrases"')[2])
+    assert "The shares rest on 150 checked rows." in page
     fastsda("predict model.fsda kitchen.csv -o out.csv --by created --every month --report trend.html")
     page = " ".join(Path("trend.html").read_text().split())
-    assert re.search(r"went from \d+% in 2026-01 to \d+% in 2026-03", page)
+    assert re.search(
+        r"it rose from \d+% \(2026-02\) to \d+% \(2026-03\)\. At its highest, it was \d+% \(2026-01\)", page
+    )
     assert len(re.search(r'<polyline points="([^"]*)"', page)[1].split()) == 3
 
 

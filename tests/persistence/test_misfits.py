@@ -73,6 +73,7 @@ MAY_BE_MISSING = {
     *("fixed_vocabulary_", "n_samples_", "noise_variance_", "t_", "_code_scale", "_quantization"),
     *("MaxAbsScaler.n_samples_seen_", "TfidfVectorizer._tfidf", "TfidfVectorizer.idf_"),
     *("LogisticRegression.solver_", "LinearClassifier.is_multilabel"),
+    "TransferClassifier.info.source_checksums",
     *(f"{name}.n_iter_" for name in ("LogisticRegression", "SGDClassifier", "LinearSVC")),
     *(f"{name}.n_features_in_" for name in ("Binarizer", "Normalizer", "TfidfTransformer")),
 }
@@ -120,6 +121,9 @@ def with_last(array, value):
 
 
 def damaged_arrays(array, name):
+    if name.endswith("source_checksums"):  # any number of any values is sound
+        yield from [("another axis", array[None]), ("floats", array.astype(np.float64))]
+        return
     for axis, length in enumerate(array.shape):
         yield f"half of axis {axis}", array.take(range(length // 2), axis)
     yield "another axis", array[None]
