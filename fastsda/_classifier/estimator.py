@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -563,7 +564,14 @@ def calibrate_quietly(
     classifier: TransferClassifier, X: DocumentsLike, y: ArrayLike, files: Iterable[str]
 ) -> None:
     """As `calibrate`, for a caller that reads `diagnostics_`. The model notes which files held the rows."""
-    classifier._calibrate(X, y, tuple(files))
+    classifier._calibrate(X, y, tuple(_without_root(Path(name)) for name in files if name != "-"))
+
+
+def _without_root(path: Path) -> str:
+    """A model file is passed on, so it holds no absolute path."""
+    if not path.is_absolute():
+        return str(path)
+    return str(path.relative_to(Path.cwd())) if path.is_relative_to(Path.cwd()) else path.name
 
 
 def calibrated_model(classifier: TransferClassifier) -> Model | None:

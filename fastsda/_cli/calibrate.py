@@ -1,6 +1,7 @@
 """Correct a saved model with a few checked rows, so that it can estimate the class shares."""
 
 import argparse
+import os
 from collections import Counter
 from dataclasses import replace
 from functools import reduce
@@ -78,7 +79,7 @@ def run(arguments: argparse.Namespace) -> None:
     if not arguments.replace and (earlier := calibrated_model(classifier)) is not None:
         _refuse_to_drop_rows(arguments, earlier, checked)
     try:
-        calibrate_quietly(classifier, checked.X, checked.y, (name for name in arguments.file if name != "-"))
+        calibrate_quietly(classifier, checked.X, checked.y, arguments.file)
     except ValueError as error:
         raise ValueError(f"{checked.name}: {error}") from error
     save(classifier, arguments.calibrated)
@@ -156,7 +157,10 @@ def _refuse_to_drop_rows(arguments: argparse.Namespace, earlier: "Model", checke
     read = read_texts if earlier.info.input_kind == "texts" else read_documents
     if not (n_missing := earlier.n_checked_missing_from(read(checked.X))):
         return
-    others = [name for name in earlier.calibration.files if name not in arguments.file] or ["EARLIER_FILE"]
+    given = set(map(os.path.abspath, arguments.file))
+    others = [name for name in earlier.calibration.files if os.path.abspath(name) not in given] or [
+        "EARLIER_FILE"
+    ]
     words = [name if name == "-" else as_path(name) for name in (arguments.model, *others, *arguments.file)]
     words += ["--model", as_path(arguments.calibrated)]
     for name in _PASSED_ON:

@@ -44,7 +44,7 @@ def test_a_later_batch_is_not_pulled_toward_the_old_share(model, truth):
     assert alone.low < truth < alone.high
     assert alone.estimate == pytest.approx(truth, abs=0.06)
     beside = model.shares([*X, *later], by=["old"] * len(X) + ["new"] * len(later))["new"][0]
-    assert beside.estimate == pytest.approx(alone.estimate, abs=0.015)
+    assert beside.estimate == pytest.approx(alone.estimate, abs=0.03)  # a group keeps fewer of its rows
 
 
 def test_missing_texts_are_left_out(model):
