@@ -50,6 +50,8 @@ def arrow_texts(X: Any) -> Texts | None:
         if not str(getattr(X.dtype, "storage", "")).startswith("pyarrow"):
             return None
         X = X.__arrow_array__()
+    if type(getattr(X, "dtype", None)).__name__ in ("Categorical", "Enum"):
+        X = X.cast(str)  # Polars 1.32 and earlier export these under the wrong type
     if not (hasattr(X, "__arrow_c_array__") or hasattr(X, "__arrow_c_stream__")):
         return None
     if type(X).__module__.startswith("pyarrow") and hasattr(X, "validate"):

@@ -67,7 +67,7 @@ def read_column(column):
         chunk.array, array.release = array[0], NULL  # the way to take it over
         return texts_of(given, [chunk]) if holds_strings(given) else None
 
-    capsule = column.__arrow_c_stream__()
+    capsule = column.__arrow_c_stream__(None)  # Polars 1.3 has no default for the schema
     cdef Stream* stream = <Stream*> PyCapsule_GetPointer(capsule, "arrow_array_stream")
     cdef Schema schema
     cdef list chunks = []

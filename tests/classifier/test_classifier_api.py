@@ -1,6 +1,7 @@
 """TransferClassifier among scikit-learn, pandas, polars and skada, and on bad input."""
 
 import pickle
+from importlib.util import find_spec
 
 import joblib
 import numpy as np
@@ -114,6 +115,7 @@ def test_a_search_passes_an_unlabeled_target_whole():
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(not find_spec("skada"), reason="needs skada")
 def test_in_skadas_pipelines():
     """In a process of its own, since importing skada changes scikit-learn's settings."""
     result = run_python("""

@@ -86,13 +86,8 @@ def test_texts_keep_their_buffers_alive_and_then_let_them_go():
 
 def spoilt(column, buffer, place, value):
     """A copy of the column with one 32-bit number changed, after pyarrow has checked it."""
-    buffers = [each and pa.py_buffer(bytearray(each)) for each in column.buffers()]
-    if pa.types.is_dictionary(column.type):
-        indices = pa.Array.from_buffers(pa.int32(), len(column), buffers)
-        copy = pa.DictionaryArray.from_arrays(indices, column.dictionary)
-    else:
-        copy = pa.Array.from_buffers(column.type, len(column), buffers)
-    np.frombuffer(buffers[buffer], np.int32)[place] = value
+    copy = pa.concat_arrays([column])
+    np.frombuffer(copy.buffers()[buffer], np.int32)[place] = value
     return copy
 
 
