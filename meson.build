@@ -9,7 +9,7 @@ project(
 
 py = import('python').find_installation(pure: false)
 
-if meson.get_compiler('c').get_id() == 'msvc'
+if meson.get_compiler('c').get_argument_syntax() == 'msvc'
   add_project_arguments('/volatile:ms', language: 'c')  # see pool/atomics.h
 endif
 

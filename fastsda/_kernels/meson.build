@@ -7,11 +7,13 @@ byte_sets = {}
 if cc.get_argument_syntax() == 'gcc'
   if host_machine.cpu_family() == 'x86_64'
     avx2 = ['-mavx2', '-mfma']
-    float_sets += {'avx2': avx2, 'avx512': avx2 + ['-mavx512f']}
+    # Zig's Clang leaves 512-bit vectors off unless it is asked for them.
+    avx512 = avx2 + ['-mavx512f'] + (cc.get_linker_id() == 'ld.zigcc' ? ['-mevex512'] : [])
+    float_sets += {'avx2': avx2, 'avx512': avx512}
     byte_sets += {
       'avx2': avx2,
       'avx_vnni': avx2 + ['-mavxvnni'],
-      'avx512_vnni': avx2 + ['-mavx512f', '-mavx512bw', '-mavx512vl', '-mavx512vnni'],
+      'avx512_vnni': avx512 + ['-mavx512bw', '-mavx512vl', '-mavx512vnni'],
     }
   elif host_machine.cpu_family() == 'aarch64'
     # Every Arm processor of Apple's has the dot product, so its compiler needs no flag.
