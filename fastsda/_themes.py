@@ -19,7 +19,6 @@ _MAX_TEXTS, _MAX_CHARACTERS = 10_000, 1000  # that the themes are learned from
 _MAX_TERMS = 20_000
 _MIN_DF, _FEW_TEXTS = 5, 500  # among few texts, two that share a word are enough
 _FULL_WORD = 5  # letters; in any language, shorter words are more often grammar
-_NEGATED_WEIGHT = 0.5  # or all that is denied would form one theme
 _MIN_TEXTS_A_THEME = 5
 _TEXTS_AT_ONCE = 50_000
 
@@ -91,18 +90,24 @@ class _Words:
     def __init__(self, texts: Texts, n_threads: int | None) -> None:
         self._n_threads = n_threads
         self._terms = common_terms(texts, _MAX_TERMS, 2 if len(texts) < _FEW_TEXTS else _MIN_DF, n_threads)
-        self._frequencies = self.presence(texts).sum(axis=0)
+        present = self.presence(texts)
+        self._frequencies = present.sum(axis=0)
+        first, second = halves(self._terms.codes)
         marks = [self._terms.words[mark] for mark in PUNCTUATION]
-        self._has_no_mark = ~np.isin(halves(self._terms.codes), marks).any(axis=0)
+        self._has_no_mark = ~np.isin([first, second], marks).any(axis=0)
         self._names = self._terms.names()
-        # Pairs would group the texts by their turns of phrase. But a negated word is only in its pair.
-        is_shared = (self._frequencies > 1) & (self._frequencies < len(texts))
-        is_negated = halves(self._terms.codes)[0] == self._terms.words["not"]
-        self._columns = np.flatnonzero(self._has_no_mark & (~self._terms.is_pair() | is_negated) & is_shared)
-        lengths = np.array([min(len(name), _FULL_WORD) for name in self._names]) / _FULL_WORD
-        lengths[is_negated] *= _NEGATED_WEIGHT
-        self._lengths = lengths
-        self._weights = (lengths * np.log(max(len(texts), 1) / self._frequencies.clip(1))).astype(np.float32)
+
+        # Pairs would group the texts by their turns of phrase. But a negated word is only in its pair with
+        # "not", and is about the same thing as the plain one.
+        is_word = self._has_no_mark & np.isin(first, [0, self._terms.words["not"]])
+        self._columns = np.flatnonzero(is_word & (self._frequencies > 1))
+        numbers, self._places = np.unique(second[self._columns], return_inverse=True)
+        self._folding = sp.eye_array(len(numbers), dtype=np.float32, format="csr")[self._places]
+
+        letters = np.array(list(map(len, self._terms.words)))[numbers]
+        self._lengths = np.minimum(letters / _FULL_WORD, 1)
+        frequencies = self._folded(present).sum(axis=0)
+        self._weights = (self._lengths * np.log(max(len(texts), 1) / frequencies)).astype(np.float32)
 
     def presence(self, texts: Texts) -> sp.csr_array:
         columns, starts = self._terms.rows(texts, self._n_threads)
@@ -111,8 +116,9 @@ class _Words:
 
     def weighted(self, present: sp.csr_array) -> sp.csr_array:
         """The tf-idf of the words, in rows of unit length."""
-        rows = present[:, self._columns]
-        rows.data *= self._weights[self._columns][rows.indices]
+        rows = self._folded(present)
+        rows.data *= self._weights[rows.indices]
+        rows.eliminate_zeros()
         return normalize(rows) if min(rows.shape) else rows
 
     def phrases(self, present: sp.csr_array, members: np.ndarray, texts: Texts) -> dict[str, int]:
@@ -127,15 +133,14 @@ class _Words:
             if n_others
             else np.full_like(rate, _MIN_RATIO)
         )
-        merits = rate * np.log(np.maximum(ratios, 1)) * self._weights * self._lengths
+        merits = rate * np.log(np.maximum(ratios, 1))
+        merits = merits[self._columns] * (self._weights * self._lengths)[self._places]
         first, second = halves(self._terms.codes)
         marking = second[self._columns[ratios[self._columns] >= _MIN_RATIO]]
         is_pair = self._has_no_mark & np.isin(first, marking) & np.isin(second, marking)
         phrases: dict[str, int] = {}
         used: list[str] = []
-        for column in self._columns[
-            np.argsort(-merits[self._columns], kind="stable")[:_N_CANDIDATES]
-        ].tolist():
+        for column in self._columns[np.argsort(-merits, kind="stable")[:_N_CANDIDATES]].tolist():
             name = self._names[column]
             is_weak = not inside[column] or (phrases and ratios[column] < _MIN_RATIO)
             if is_weak or name.isdigit() or any(_is_form_of(name.split()[-1], word) for word in used):
@@ -148,6 +153,12 @@ class _Words:
             if len(phrases) == _N_PHRASES:
                 break
         return phrases
+
+    def _folded(self, present: sp.csr_array) -> sp.csr_array:
+        """With a column for each word."""
+        rows = present[:, self._columns] @ self._folding
+        rows.sort_indices()
+        return rows.minimum(1)
 
 
 def _is_form_of(word: str, other: str) -> bool:
