@@ -96,8 +96,8 @@ def group_lines(findings: Findings) -> list[str]:
             lines.append(
                 f"These are {n_shown} of {len(groups.members):,} groups, from both ends. --json has all."
             )
-        elif any(group.name is not None and not answer.is_ranked(group) for group in top):
-            lines.append("Groups with too few texts to rank come last.")
+        if n_small := len(groups.named) - answer.n_ranked:
+            lines.append(f"Groups with too few texts to rank, which come last if at all: {n_small:,}.")
     if (periods := breakdowns.periods) is not None:
         lines += ["", f"By {breakdowns.period}, with 95% intervals:"]
         lines += _group_table(findings, periods.column, periods.members[-_MAX_GROUPS:])

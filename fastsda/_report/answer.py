@@ -138,6 +138,8 @@ class Answer:
         above = [group for group in self.ranked if self.verdict(group) > 0]
         below = [group for group in reversed(self.ranked) if self.verdict(group) < 0]
         if not above and not below:
+            if n_groups == 2:
+                return Sentence("The two groups do not clearly differ.")
             return Sentence(f"None of the {n_groups:,} groups stands out from the rest.")
         clauses: list[str] = []
         names: list[str] = []
