@@ -128,8 +128,9 @@ def _score(prediction: "PredictionRun") -> "tuple[Scores, float | None, list[str
     import numpy as np
 
     from fastsda._cli.prediction import positions_by_row
-    from fastsda._cli.scoring import area_under_curve, indicator_matrix, score_decisions
+    from fastsda._cli.scoring import score_outcomes
     from fastsda._files import LabelTally
+    from fastsda._utils.ranks import area_under_curve
 
     file = prediction.documents.file
     tally = LabelTally(file, prediction.classes)
@@ -147,17 +148,17 @@ def _score(prediction: "PredictionRun") -> "tuple[Scores, float | None, list[str
         raise ValueError(f"{file.name} has no labels to score against. {file.choose('--label')}")
 
     places = {label: k for k, label in enumerate(prediction.classes)}
-    counts = {(cell, given): n_rows for (cell, given), n_rows in pairs.items() if cell in labels_of}
-    labels = indicator_matrix(
-        [[places[label] for label in labels_of[cell]] for cell, _ in counts], len(places)
-    )
-    decisions = indicator_matrix([given for _, given in counts], len(places))
+    outcomes: Counter[tuple[tuple[int, ...], tuple[int, ...]]] = Counter()
+    for (cell, given), n_rows in pairs.items():
+        if cell in labels_of:
+            outcomes[tuple(places[label] for label in labels_of[cell]), given] += n_rows
 
     def probabilities_in(label: Any) -> np.ndarray:
         return np.concatenate([[], *(probabilities[cell] for cell, own in labels_of.items() if label in own)])
 
-    auc = area_under_curve(*map(probabilities_in, prediction.classes)) if has_two_classes else None
-    return score_decisions(prediction.model, labels, decisions, list(counts.values())), auc, tally.notes
+    sides = list(map(probabilities_in, prediction.classes)) if has_two_classes else []
+    auc = area_under_curve(*sides) if sides and all(map(len, sides)) else None
+    return score_outcomes(prediction.model, outcomes), auc, tally.notes
 
 
 def _json(scores: "Scores", auc: float | None) -> dict[str, object]:

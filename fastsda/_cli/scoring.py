@@ -1,18 +1,20 @@
-"""How good a model's answers are, by scikit-learn's and SciPy's metrics."""
+"""How good a model's answers are. These agree with scikit-learn, whose import would take most of the time."""
 
-from collections.abc import Sequence
-from functools import partial
-from typing import Any, NamedTuple
+from collections import Counter
+from collections.abc import Mapping
+from statistics import NormalDist
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-import scipy.sparse as sp
-from scipy.stats import binomtest, spearmanr
-from sklearn.metrics import accuracy_score, confusion_matrix, precision_recall_fscore_support, roc_auc_score
-from sklearn.preprocessing import MultiLabelBinarizer
 
+from fastsda._cli.prediction import positions_by_row
 from fastsda._files import Label
 from fastsda._model import Model
 from fastsda._report import ClassScores, Confusion, Scores
+from fastsda._utils.ranks import rank_correlation
+
+#: How many rows have these true classes and these given ones, each by its position.
+Outcomes: TypeAlias = Mapping[tuple[tuple[int, ...], tuple[int, ...]], int]
 
 
 class Errors(NamedTuple):
@@ -34,68 +36,57 @@ def score_numbers(truth: np.ndarray, predictions: np.ndarray) -> Errors:
         len(truth),
         mean_absolute_error=float(np.abs(predictions - truth).mean()),
         baseline_error=float(np.abs(np.median(truth) - truth).mean()),
-        spearman=float(spearmanr(truth, predictions).statistic) if has_order else None,
+        spearman=rank_correlation(truth, predictions) if has_order else None,
     )
 
 
-def area_under_curve(first: np.ndarray, second: np.ndarray) -> float | None:
-    """The ROC curve's, from the second class's probability in the rows of each class, if both have some."""
-    if not (len(first) and len(second)):
-        return None
-    return float(roc_auc_score(np.repeat([False, True], [len(first), len(second)]), np.r_[first, second]))
+def score_decisions(model: Model, labels: np.ndarray, decisions: np.ndarray) -> Scores:
+    """Both matrices have a column for each class."""
+    return score_outcomes(
+        model, Counter(zip(positions_by_row(labels), positions_by_row(decisions), strict=True))
+    )
 
 
-def score_decisions(model: Model, labels: Any, decisions: Any, counts: Sequence[int] | None = None) -> Scores:
-    """Both matrices have a column for each class, and their kth row stands for `counts[k]` rows, or one."""
+def score_outcomes(model: Model, outcomes: Outcomes) -> Scores:
     classes = model.classes.tolist()
-    weights = np.ones(labels.shape[0], np.int64) if counts is None else np.array(counts)
-    labels, decisions = _indicators(labels), _indicators(decisions)
-    measure = partial(
-        precision_recall_fscore_support, labels, decisions, sample_weight=weights, zero_division=np.nan
-    )
-    precision, recall, f1, support = measure()
+    n_true, n_given, n_right = Counter[int](), Counter[int](), Counter[int]()
+    for (true, given), n_rows in outcomes.items():
+        for counts, positions in (n_true, true), (n_given, given), (n_right, {*true} & {*given}):
+            counts.update(dict.fromkeys(positions, n_rows))
     by_class = {
-        classes[k]: ClassScores(int(support[k]), _defined(recall[k]), _defined(precision[k]), float(f1[k]))
-        for k in np.flatnonzero(~np.isnan(f1)).tolist()
+        classes[k]: ClassScores(
+            n_true[k],
+            n_right[k] / n_true[k] if n_true[k] else None,
+            n_right[k] / n_given[k] if n_given[k] else None,
+            2 * n_right[k] / (n_true[k] + n_given[k]),
+        )
+        for k in sorted(n_true + n_given)
     }
-    micro_f1, macro_f1 = (_defined(measure(average=average)[2]) or 0.0 for average in ("micro", "macro"))
-    confusion = None
-    if not model.link.is_multilabel:
-        confusion = _confusion(classes, labels.indices, decisions.indices, weights, recall)
-    return Scores(int(weights.sum()), by_class, micro_f1, macro_f1, confusion)
-
-
-def indicator_matrix(rows: Sequence[Sequence[int]], n_classes: int) -> sp.csr_array:
-    """From the positions of each row's classes."""
-    return sp.csr_array(MultiLabelBinarizer(classes=range(n_classes), sparse_output=True).fit_transform(rows))
+    micro_f1 = 2 * n_right.total() / max(n_true.total() + n_given.total(), 1)
+    macro_f1 = sum(own.f1 for own in by_class.values()) / max(len(by_class), 1)
+    confusion = None if model.link.is_multilabel else _confusion(classes, outcomes)
+    return Scores(sum(outcomes.values()), by_class, micro_f1, macro_f1, confusion)
 
 
 def wilson_interval(count: int, total: int) -> tuple[float, float]:
     """The 95% interval for a share that was counted in a random sample."""
-    low, high = binomtest(count, total).proportion_ci(method="wilson")
-    return float(low), float(high)
+    z = NormalDist().inv_cdf(0.975)
+    centre = (count + z**2 / 2) / (total + z**2)
+    radius = z * (count * (total - count) / total + z**2 / 4) ** 0.5 / (total + z**2)
+    return centre - radius if count else 0.0, centre + radius if count < total else 1.0
 
 
-def _indicators(matrix: Any) -> sp.csr_array:
-    """With a spare column, since scikit-learn would take a single one for the class of each row."""
-    spare = sp.csr_array((matrix.shape[0], 1), dtype=np.int8)
-    return sp.csr_array(sp.hstack([sp.csr_array(matrix), spare]))
-
-
-def _confusion(
-    classes: list[Label], true: np.ndarray, given: np.ndarray, counts: np.ndarray, recall: np.ndarray
-) -> Confusion:
-    matrix = confusion_matrix(true, given, labels=range(len(classes)), sample_weight=counts)
-    n_rows = int(matrix.sum())
+def _confusion(classes: list[Label], outcomes: Outcomes) -> Confusion:
+    matrix = np.zeros((len(classes), len(classes)), np.int64)
+    for ([true], [given]), count in outcomes.items():
+        matrix[true, given] = count
+    n_true = matrix.sum(axis=1)
+    n_rows, n_right = int(n_true.sum()), int(matrix.trace())
     return Confusion(
         classes,
         matrix,
-        accuracy=float(accuracy_score(true, given, sample_weight=counts)),
-        accuracy_interval=wilson_interval(int(matrix.trace()), n_rows),
-        balanced_accuracy=float(np.nanmean(recall)),
-        majority_rate=int(matrix.sum(axis=1).max()) / n_rows,
+        accuracy=n_right / n_rows,
+        accuracy_interval=wilson_interval(n_right, n_rows),
+        balanced_accuracy=float(np.mean(matrix.diagonal()[n_true > 0] / n_true[n_true > 0])),
+        majority_rate=int(n_true.max()) / n_rows,
     )
-
-
-def _defined(measure: float) -> float | None:
-    return None if np.isnan(measure) else float(measure)

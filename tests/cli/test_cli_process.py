@@ -214,3 +214,17 @@ def test_labels_that_the_console_cannot_show(monkeypatch):
         patch.setattr("sys.stdout", console)
         assert main(["evaluate", "new.fsda", "chinese.csv"]) == 0
     assert "\\u597d" in Path("console.txt").read_text()
+
+
+@pytest.mark.parametrize(
+    "line", ["evaluate model.fsda source.csv", "predict model.fsda a.jsonl -o out.arrow"]
+)
+def test_evaluate_and_typed_output_import_nothing_heavy(line):
+    Path("a.jsonl").write_text('{"id": 1, "text": "great", "mark": 0.5, "ok": true, "note": null}\n' * 2)
+    process = run_python(f"""
+        import sys
+        from fastsda._cli import main
+
+        print(main({line.split()}), *{{"pandas", "scipy", "sklearn"}} & sys.modules.keys())
+    """)
+    assert process.stdout.splitlines()[-1] == "0", process.stderr

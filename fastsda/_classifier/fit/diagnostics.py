@@ -12,6 +12,7 @@ from fastsda._input.matrix import as_sparse
 from fastsda._linear import MIN_SKILL
 from fastsda._model import Diagnostic, Link, softmax
 from fastsda._pretrained import BLENDED, DROPPED
+from fastsda._utils.ranks import area_under_curve
 from fastsda._utils.types import Sparse
 
 #: The findings that leave the predictions sound.
@@ -69,10 +70,10 @@ def _about_labels(source: Source, first: Trained) -> Iterator[Diagnostic]:
 
 def _is_unlearned(has_label: np.ndarray, margins: np.ndarray) -> bool:
     """By the area under the ROC curve, which is 0.5 by chance however common the label is."""
-    own, others = margins[has_label], np.sort(margins[~has_label])
+    own, others = margins[has_label], margins[~has_label]
     if not (len(own) and len(others)):
         return not len(own)
-    area = (others.searchsorted(own, "left") + others.searchsorted(own, "right")).mean() / (2 * len(others))
+    area = area_under_curve(others, own)
     standard_error = np.sqrt((len(margins) + 1) / (12 * len(own) * len(others)))
     return bool(2 * area - 1 < MIN_SKILL or area - 0.5 <= 2 * standard_error)
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import starmap
+from itertools import starmap, zip_longest
 from statistics import median_high
 from typing import Any
 
@@ -84,11 +84,10 @@ class Grid:
 def sheet_table(format: str, rows: Mapping[int, Sequence[Any]], source: ByteSource) -> ParsedTable:
     """Make a table of numbered rows whose cells cannot slip into the wrong column, as in a workbook."""
     grid = Grid(next(in_runs(rows.items())), source, max(map(len, rows.values())) or 1)
-    width = len(grid.columns)
 
     def blocks() -> Iterator[Block]:
         for numbers in in_runs(number for number in rows if number > grid.header_number):
-            cells = [dict(zip(grid.columns, padded(rows[n], width), strict=True)) for n in numbers]
+            cells = [dict(zip_longest(grid.columns, rows[n])) for n in numbers]
             yield grid.block(numbers, cells, [n for n in numbers if grid.header and rows[n] == grid.header])
 
     has_header = bool(grid.header)

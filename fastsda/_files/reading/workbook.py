@@ -15,7 +15,8 @@ _Sheet = dict[int, Sequence[Any]]
 _MAX_EXACT_INTEGER = 2**53
 _SHEET_PART = re.compile(r"xl/worksheets/[^/]*\.xml")
 _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,7})"')
-_FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,7})"[^<>/]*><(?!/)')
+_FILLED_COLUMN = re.compile(rb' r="([A-Z]{1,3}+)[^<>/]*+><(?!/)')
+_LAST_FILLED_ROW = re.compile(rb'.* r="[A-Z]+(\d{1,7})"[^<>/]*+><(?!/)', re.DOTALL)
 
 
 def read_workbook(source: ByteSource) -> ParsedTable:
@@ -69,9 +70,8 @@ def _far_corner(contents: IO[bytes]) -> str | None:
                     continue
                 column, row = b"A", b"1"  # What is declared counts cells that have only a format.
                 while chunk:
-                    cells = _FILLED_CELL.findall(chunk)
-                    column = max({column, *(letters for letters, _ in cells)}, key=lambda x: (len(x), x))
-                    row = cells[-1][1] if cells else row
+                    column = max({column, *_FILLED_COLUMN.findall(chunk)}, key=lambda x: (len(x), x))
+                    row = last[1] if (last := _LAST_FILLED_ROW.match(chunk)) else row
                     chunk = (more := sheet.read(CHUNK_BYTES)) and chunk[-200:] + more
             if _area(column, row) > most:
                 return (column + row).decode()
@@ -88,7 +88,7 @@ def _rows(sheet: Any) -> _Sheet:
     for number, cells in enumerate(sheet.iter_rows(preserve_errors=True, empty_as_none=True), 1):
         while cells and is_blank(cells[-1]):
             cells.pop()
-        rows[number] = [*margin, *map(_plain, cells)] if cells else []
+        rows[number] = cells and margin + [cell if type(cell) is str else _plain(cell) for cell in cells]
     while rows and not rows[len(rows)]:
         rows.popitem()
     return rows

@@ -5,11 +5,13 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import chain
-from typing import IO
+from types import NoneType
+from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 
-from fastsda._files.arrays import strings
+from fastsda._files.arrays import as_arrow, strings
 from fastsda._files.arrow_types import plain
 from fastsda._files.reading.table import Block
 from fastsda._files.writing.text import as_text
@@ -17,6 +19,7 @@ from fastsda._files.writing.text import as_text
 _GROUP_BYTES = 2**24
 #: Each is a JSON object, and these of its members describe the table as a whole.
 _LASTING_METADATA = {b"pandas": ["column_indexes"], b"huggingface": ["fingerprint"], b"geo": []}
+_DTYPES = {int: np.int64, float: np.float64, bool: np.bool_}
 _MISFITS = (pa.ArrowException, OverflowError, UnicodeError, TypeError)
 
 
@@ -26,7 +29,7 @@ def find_schema(columns: Sequence[str], blocks: Iterable[Block]) -> pa.Schema:
     for block in blocks:
         for name in [name for name, type in types.items() if type is not None]:
             try:
-                both = [pa.schema([(name, t)]) for t in (types[name], pa.array(block.column(name)).type)]
+                both = [pa.schema([(name, t)]) for t in (types[name], _type_of(block.column(name)))]
                 types[name] = pa.unify_schemas(both, promote_options="permissive").field(0).type
             except _MISFITS:
                 types[name] = None
@@ -92,6 +95,22 @@ def _storable(type: pa.DataType, format: str, fixed_dictionaries: bool) -> pa.Da
     return type
 
 
+def _type_of(cells: list[Any]) -> pa.DataType:
+    kinds = set(map(type, cells)) - {NoneType}
+    return pa.string() if kinds == {str} else _from_python(cells, None).type
+
+
+def _from_python(cells: list[Any], wanted: pa.DataType | None) -> pa.Array:
+    """Plain numbers do without `pa.array`, which imports pandas."""
+    kinds = set(map(type, cells)) - {NoneType}
+    if not kinds:
+        return pa.nulls(len(cells), wanted)
+    if kinds in ({int}, {float}, {bool}):
+        values = np.array([0 if cell is None else cell for cell in cells], _DTYPES[kinds.pop()])
+        return as_arrow(values, np.array([cell is not None for cell in cells]))
+    return pa.array(cells, wanted)
+
+
 def _array(block: Block, field: pa.Field) -> pa.Array:
     if (array := block.array(field.name)) is not None:
         with suppress(pa.ArrowException):
@@ -99,5 +118,7 @@ def _array(block: Block, field: pa.Field) -> pa.Array:
     cells = block.column(field.name)
     if field.type != pa.string():
         with suppress(*_MISFITS):
-            return pa.array(cells, field.type).cast(field.type)
-    return strings(cell if cell is None else as_text(cell) for cell in cells).cast(pa.string())
+            return _from_python(cells, field.type).cast(field.type)
+    return strings(cell if cell is None or type(cell) is str else as_text(cell) for cell in cells).cast(
+        pa.string()
+    )
