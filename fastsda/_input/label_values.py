@@ -24,12 +24,13 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _NUMBER = r"[+-]?\d{1,15}(?:\.0*)?"
 _BRACKETS = re.compile(
     r"(?:(?:frozenset|array)\()?(?:\[(.*)\]|\{(.*)\})\)?"
-    r"""|(?:c|set|frozenset)?\((\s*|['"].*|(?:[\d.]+|True|False),.*)\)""",  # but not an aside, as (none) is
+    r"""|(?:set|frozenset)?\((\s*|['"].*|(?:[\d.]+|True|False),.*)\)""",  # but not an aside, as (none) is
     re.DOTALL,
 )
+_NUMPY_SCALAR = re.compile(rf"np\.\w++\(({_QUOTED}|[^()]*+)\)")
 #: NumPy parts quoted labels, numbers and truth values by spaces alone. A bare name runs to the next comma.
 _ITEM = re.compile(
-    rf"""({_QUOTED})|({_NUMBER}|True|False)(?=\s*(?:,|$)|\s+(?:\d|True|False))|([^,\s][^,]*)"""
+    rf"""u?({_QUOTED})|({_NUMBER}|True|False)(?=\s*(?:,|$)|\s+(?:\d|True|False))|([^,\s][^,]*)"""
 )
 
 
@@ -94,14 +95,19 @@ def hold_names(columns: Sequence[Any], rows: Sequence[Sequence[Any]]) -> bool:
 
 
 def _in_text(text: str) -> list[Any] | None:
+    if re.fullmatch(r"(<[^<>]+>)+", text):  # as Stack Exchange writes tags
+        return list(text[1:-1].split("><"))
     if len(text) > _MAX_LIST_CHARS or not (brackets := _BRACKETS.fullmatch(text)):
         return None
     if re.match(rf"\[?\s*\{{\s*(?:{_QUOTED})\s*:", text):
         for parse in json.loads, ast.literal_eval:
-            with suppress(json.JSONDecodeError, SyntaxError, TypeError, RecursionError, MemoryError):
-                return listed_values(parse(text))
+            try:
+                parsed = parse(text)
+            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                continue
+            return listed_values(parsed)
         return None
-    inside = brackets[brackets.lastindex or 0]
+    inside = _NUMPY_SCALAR.sub(r"\1", brackets[brackets.lastindex or 0])
     if re.search(r"[\[\]{}]", re.sub(_QUOTED, "", inside)):  # as in "[a] or [b]"
         return None
     return [_item(*found) for found in _ITEM.findall(inside)]

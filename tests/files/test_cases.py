@@ -109,6 +109,7 @@ def test_periods_in_the_rows():
         ("year_first.csv --by date --every month", "'24/01/01' could be in .*--dates.*--date-format"),
         ("languages.csv --by date --every month", "'1 janv. 2024' .*English"),
         ("tracker.csv", "'Comment'.*'Description' could each be the text. Choose with --text"),
+        ("products.json", "'reviews.text'.* give --text that name"),
         ("tweets.js", "JavaScript"),
         ("opinions.arff", "ARFF"),
     ],
@@ -118,10 +119,10 @@ def test_a_refusal_names_the_cause(given, message):
 
 
 def test_reviews_within_products():
-    fastsda("predict cal.fsda products.json -o out.csv")
+    fastsda("predict cal.fsda products.json --text reviews.text -o out.csv")
     rows = read_csv("out.csv")
     assert (len(rows), len({row["name"] for row in rows})) == (120, 6)
-    assert rows[0]["text"] == "This pan broke after a week. Used daily."
+    assert rows[0]["reviews.text"] == "This pan broke after a week. Used daily."
 
 
 def test_a_file_of_spark():

@@ -106,7 +106,19 @@ def test_a_cell_in_another_format_is_quoted_as_it_is_written(cells, odd):
         periods([*cells, odd])
 
 
-@pytest.mark.parametrize("cell", ["1 janv. 2024", "1 мая 2024", "3 days ago", "Week 3 2024", "14 March", "7"])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "1 janv. 2024",
+        "1 мая 2024",
+        "3 days ago",
+        "Week 3 2024",
+        "14 March",
+        "7",
+        "1 mai 24 10.30",
+        "5 on 3/19/2024",
+    ],
+)
 def test_what_is_no_date_names_the_option(cell):
     with pytest.raises(ValueError, match=f"'{cell}' is not a whole date.*--date-format.*English"):
         periods([cell], "month")

@@ -22,7 +22,7 @@ from models.make import FOLDER
 from support import run_python
 
 from fastsda import load
-from fastsda._files import Output
+from fastsda._files import Grouping, Output
 from fastsda._persistence.container import read_arrays, write_arrays
 from fastsda.datasets import read_reviews
 
@@ -60,7 +60,8 @@ RUNS = [
         ("", pattern)
         for pattern in ["1", "1:1 ", "a:", "#", "\n", "{}", '"a" ', "\ufeff", "a\t", "__label__a ", "a ", "?"]
     ),
-    *(("text,label\na,", pattern) for pattern in ["1", "a#", "("]),
+    *(("text,label\na,", pattern) for pattern in ["1", "a#", "(", "<a>", "[", "a b "]),
+    *(("text,label\na,[", pattern) for pattern in ["1 ", "'", "' '", "np.a(", " "]),
     *(("<review>\n", pattern) for pattern in ["<a>", "<a></a>\n", "&"]),
     ('{"', "'"),
     ("__label__a", " "),
@@ -111,6 +112,10 @@ SAMPLES = {
     "spark.csv": b'text,label\n"A \\"great\\" pan,\nreally",1\n"An "awful" lid",0\nShort\n',
     "survey.csv": b'Id,Q1\nID,Why?\n"{""ImportId"":""a""}",\n1,A great pan\n2,An awful lid\n',
     "labelled.txt": b"1 A great pan\n0 An awful lid\n" * 4,
+    "lists.csv": b"text,labels\nGreat pan,['a' 'b']\nBad lid,[0 2]\nFine,[{'name': 'a'}]\nOdd,<a><b>\n",
+    "slots.csv": b"text,Labels,Labels\nA great pan,a,b\nAn awful lid,b,\n",
+    "ticks.jsonl": b'{"text": "Great", "labels": [0, 1, 0]}\n{"text": "Bad", "labels": [1, 1, 0]}\n',
+    "jis.txt": "とても面白い本でした。\nA great pan\n".encode("iso2022_jp"),
     "spacy.jsonl": b'{"text": "Great", "cats": {"a": 1.0, "b": 0}}\n' * 2,
     "a.csv.bz2": bz2.compress(CSV.encode()),
     "a.csv.zst": pa.compress(CSV.encode(), "zstd", asbytes=True),
@@ -295,3 +300,22 @@ class TestModelFiles:
                 write_arrays(file, arrays | {"model": tree})
 
         assert not unclear(self.refusals(write), self.path)
+
+
+@pytest.mark.parametrize("format", [None, "%d/%m/%Y"])
+def test_dates(format, tmp_path):
+    path = tmp_path / "a.csv"
+    cells = [b"Sat 14/03/2026 8:43 PM GMT+1", b"March 14th 2026", b"202603141000", b"1773489600", b"2026Q1"]
+
+    def group(path):
+        file = ReviewFile(path, labelled=False, text="text")
+        grouping = Grouping(file, "when", "quarter", None, format)
+        for batch in file.batches():
+            with file.naming_errors():
+                grouping.of(batch)
+
+    def write(rng):
+        cell = rng.choice(cells)
+        path.write_bytes(b"text,when\nA pan,%s\nA lid,%s\n" % (damaged(cell, rng), damaged(cell, rng)))
+
+    assert not unclear(refusals(group, path, write), path)

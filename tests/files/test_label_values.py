@@ -142,3 +142,20 @@ def test_evaluate_says_how_to_match_labels_to_classes(labels, advice):
     matches = f"--match {labels[0]}=negative --match {labels[1]}"
     assert fastsda(f"{command} {matches}=positive").json["accuracy"] == 1
     assert "--match names 'good'" in fastsda(f"{command} {matches}=good", status=1).err
+
+
+@pytest.mark.parametrize("item", ["np.str_({!r})", "u{!r}"])
+def test_lists_as_numpy_and_python_2_print_them(item):
+    cells = [f"[{', '.join(map(item.format, row))}]" for row in NAMED]
+    assert in_csv(cells).y.tolist() == in_python(cells) == list(map(set, NAMED))
+
+
+def test_the_tags_of_stack_exchange():
+    assert in_csv("".join(f"<{name}>" for name in row) for row in NAMED).y.tolist() == list(map(set, NAMED))
+
+
+@pytest.mark.parametrize("cells", [["[a b]", "[a]", "[b]"], ["1 1 0", "1 0 0", "0 1 0"]])
+def test_spaces_within_brackets_or_between_ticks_ask(cells):
+    with pytest.raises(ValueError, match="--label-separator ' '"):
+        in_csv(cells)
+    assert list(map(len, in_csv(cells, label_separator=" ").y)) == [2, 1, 1]

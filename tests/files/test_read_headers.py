@@ -141,3 +141,12 @@ def test_row_names_that_are_words(tmp_path):
     rows = [f"{name}\t{text}\t{label}\n" for name, text, label in zip("abcdef", TEXTS, LABELS, strict=True)]
     (tmp_path / "a.tsv").write_text("".join(["text\tlabel\n", *rows]))
     assert read_reviews(tmp_path / "a.tsv").X == TEXTS
+
+
+@pytest.mark.parametrize(
+    "first",
+    [["Beschreibung des Problems vom Kunden", "Kategorie"], ["What the customer wrote", "Kind of it"]],
+)
+def test_long_names_above_classes_that_all_recur_need_a_choice(write, first):
+    with pytest.raises(ValueError, match="--header yes"):
+        read_reviews(write([first, *zip(TEXTS * 4, ["Refund", "Praise"] * 12, strict=True)]))

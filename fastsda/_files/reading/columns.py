@@ -92,11 +92,11 @@ class Columns:
         # A name is not enough for a column that few rows fill, as a ticket's comment is.
         n_filled = len(self._values[candidates[0]])
         fuller = [n for n in sentences if 0 < 2 * n_filled < len(self._values[n]) and n not in candidates]
-        nested = [name for name in names if self._holds_rows(name)]
+        nested = [field for name in names for field in self._listed_texts(name)]
         if nested and not _with_fit(candidates, TEXT, Fit.PLAIN):
             raise ValueError(
-                f"the texts seem to be within the lists in {shown(nested[0])}. Save the file with a row for "
-                f"each of those, or name another column. {self.choose(option)}"
+                f"the texts may be those in the lists of objects, {shown(nested[0])}. In a .json file, give "
+                f"{option} that name for a row for each. Or else name a column. {self.choose(option)}"
             )
         return self._only(candidates + fuller, "the text", option)
 
@@ -167,12 +167,11 @@ class Columns:
         is_long = self._size(name) >= _SENTENCE_CHARS * len(cells) or any(len(c.split()) > 5 for c in cells)
         return is_long and self._is_prose(name) and 2 * len(set(cells)) > min(len(cells), _MAX_CLASSES)
 
-    def _holds_rows(self, name: str) -> bool:
-        """Whether its cells list objects that have a text."""
+    def _listed_texts(self, name: str) -> list[str]:
+        """The fields with a text in the objects that its cells list."""
         firsts = [cell[0] for cell in self._values[name] if isinstance(cell, list) and cell]
-        return any(
-            fit(key, TEXT) == Fit.PLAIN for first in firsts if isinstance(first, dict) for key in first
-        )
+        keys = names_in(first for first in firsts if isinstance(first, dict))
+        return [f"{name}.{key}" for key in keys if fit(key, TEXT) == Fit.PLAIN]
 
     def _holds_codes(self, name: str) -> bool:
         """Whether a column has a few verdicts, or identifiers."""

@@ -8,6 +8,7 @@ import calendar
 import re
 from contextlib import suppress
 from datetime import date, datetime, timedelta
+from itertools import pairwise
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -26,6 +27,7 @@ _TIMES = [
     r"^(\d{4}-\d\d-\d\d)\D.*",
     r"^((?:19|20)\d{6})(?:[01]\d|2[0-3])(?:[0-5]\d){0,2}(?:\.0*)?$",
     r"^(\d{5,})\.\d*$",
+    r"^(\d{4})\.0$",
     r"(^|\D)\d{1,2}:\d\d(?::\d\d(?:[.,:]\d+)?)?",
 ]
 _TIME_AND_OFFSET = re.compile(r"@(?:[a-z ]*[+-]\d{1,4}(?![\d/.]))?")
@@ -74,7 +76,7 @@ class DateColumn:
             return cells
         if pc.all(pc.match_like(cells, "____-__-__%")).as_py():  # The usual case, and several times as quick.
             return pc.utf8_slice_codeunits(cells, 0, 10)
-        return pc.replace_substring_regex(cells, "|".join(_TIMES), r"\1\2\3\4@")
+        return pc.replace_substring_regex(cells, "|".join(_TIMES), r"\1\2\3\4\5@")
 
     def add(self, cell: str) -> None:
         """The message of a ValueError says what is wrong with the cell, and lacks the subject."""
@@ -139,10 +141,11 @@ def _date_in(cell: str) -> str:
     if len(fields) < min(3, len(tokens)) or not fields:
         return text
     names = [calendar.month_abbr[_month_number(field[0]) or 0] for field in fields]
-    mark = None if any(names) else re.search("[./-]", text[fields[0].end() : fields[-1].start()])
-    return (mark[0] if mark else " ").join(
-        name or field[0] for name, field in zip(names, fields, strict=True)
-    )
+    if any(names):
+        return " ".join(name or field[0] for name, field in zip(names, fields, strict=True))
+    marks = {text[left.end() : right.start()].strip(" 年月년월") for left, right in pairwise(fields)}
+    is_one_date = len(marks) == 1 and marks <= {"", ".", "/", "-"}
+    return (marks.pop() or " ").join(field[0] for field in fields) if is_one_date else text
 
 
 def _runs_of_words(cell: str, length: int) -> list[str]:

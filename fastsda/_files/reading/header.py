@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import starmap, zip_longest
+from itertools import zip_longest
 from statistics import median_high
 from typing import Any
 
@@ -30,6 +30,7 @@ _OF_A_SURVEY = re.compile(r"\b(you|your|we|our|us|comments?|feedback|suggestions
 _OF_A_CUSTOMER = re.compile(r"\b(i|my|me)\b|[?!]{2}", re.IGNORECASE)
 _MAX_NAME_CHARS = 500
 _ROWS_TO_JUDGE = 200
+_ROWS_OF_CLASSES = 20
 
 
 class Grid:
@@ -210,14 +211,19 @@ def _is_header(names: Sequence[Any], below: Rows) -> bool | None:
     signs = {_is_name(name, column) for name, column in cells}
     if True in signs:
         return None if False in signs or any(word.endswith("!") for word in words) else True
-    may_be_names = is_terse or any(map(_is_prompt, words)) or any(starmap(_outgrows_its_classes, cells))
+    may_be_names = (
+        is_terse or any(map(_is_prompt, words)) or any(_has_settled_classes(own) for _, own in cells)
+    )
     return None if False not in signs and may_be_names else False
 
 
-def _outgrows_its_classes(cell: Any, column: list[Any]) -> bool:
-    """Whether a cell has more words than any of the few values that recur beneath it."""
-    values = set(map(str, column))
-    return 0 < 2 * len(values) <= len(column) and len(str(cell).split()) > max(len(v.split()) for v in values)
+def _has_settled_classes(column: list[Any]) -> bool:
+    """Whether every value recurs in a long column, so that a new one above it is unlikely."""
+    return (
+        len(column) >= _ROWS_OF_CLASSES
+        and min(Counter(map(label_key, column)).values()) > 1
+        and all(map(is_short, column))
+    )
 
 
 def _is_name(cell: Any, column: list[Any]) -> bool | None:

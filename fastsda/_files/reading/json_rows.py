@@ -65,6 +65,7 @@ def read_json(text: Text) -> ParsedTable:
     items = values = list(_values(text.whole()))
     if len(values) == 1 or all(_is_page(value, wanted) for value in values):
         items = [item for value in values for item in _items(value, wanted, source.notes)]
+    items = _nested_rows(items, source.reading.text_names) or items
     if source.notes.counts:  # Those were counted by line.
         source.notes.guesses, source.notes.counts = source.notes.guesses + source.notes.repairs, {}
     source.notes.place = "item {}".format
@@ -140,7 +141,7 @@ def _cells(item: Any, place: str) -> Cells:
 def _items(value: Any, wanted: Collection[str], notes: Notes) -> list[Any]:
     """Find the rows in a document."""
     if isinstance(value, list):
-        return _nested_rows(value, wanted, notes) or value
+        return value
     if not isinstance(value, dict) or not value or is_task(value):
         return [value]
     if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):  # pandas' "split".
@@ -163,19 +164,17 @@ def _items(value: Any, wanted: Collection[str], notes: Notes) -> list[Any]:
     return [value]
 
 
-def _nested_rows(items: list[Any], wanted: Collection[str], notes: Notes) -> list[Cells]:
-    """Objects that have no text may each hold rows that do, as products hold their reviews."""
-    if any(
-        not isinstance(item, dict) or is_task(item) or _has_text(flattened(item), wanted) for item in items
-    ):
-        return []
-    found = defaultdict[str, list[Cells]](list)
-    for item in items:
-        for path, rows in _lists_of_rows(item).items():
-            if isinstance(rows[0], dict) and _rows_have_text(rows, wanted):
-                own = [(name, cell) for name, cell in flattened(item).items() if name != path]
-                found[path] += [named_cells([*row.items(), *own]) for row in rows if isinstance(row, dict)]
-    return _unwrapped(found, notes) if found else []
+def _nested_rows(items: list[Any], text_names: list[str]) -> list[Cells]:
+    """A name such as ``reviews.text`` asks for a row for each of the objects that the items list there."""
+    path = text_names[0].rpartition(".")[0] if text_names else ""
+    parents = (flattened(item) for item in items if path and isinstance(item, dict))
+    return [
+        flattened(parent | {path: row})
+        for parent in parents
+        if isinstance(parent.get(path), list)
+        for row in parent[path]
+        if isinstance(row, dict)
+    ]
 
 
 def _is_page(value: Any, wanted: Collection[str]) -> bool:

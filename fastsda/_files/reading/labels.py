@@ -131,12 +131,12 @@ def spelt(cell: Any, separators: Sequence[str] = (), known: Container[Any] = ())
 
 
 def joiner_of(spelling: str, alone: Container[Any]) -> str | None:
-    """What joins the parts of a cell, if the key of each is among those that stand `alone`."""
+    """What joins the parts of a cell, if the key of each is among those that stand `alone`, or is 0 or 1."""
     if len(spelling) > _MAX_LABEL_CHARS or (is_number(spelling) and "," not in spelling):
         return None
     for found in _JOINERS.findall(spelling.strip()):
         for mark in filter(None, found):
             keys = [label_key(part) for part in spelling.split(mark) if part.strip()]
-            if keys[1:] and all(key in alone for key in keys):
+            if (keys[1:] and all(key in alone for key in keys)) or (keys[2:] and {*keys} <= {0, 1}):
                 return mark if mark.strip().isalpha() or mark.isspace() else mark.strip()
     return None

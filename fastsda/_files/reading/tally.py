@@ -164,8 +164,7 @@ class LabelTally:
 
     def _in_lone_cell(self, cell: str) -> tuple[str, ...]:
         """Among lists, [a] is one too."""
-        is_list = self.is_multilabel and cell not in (self._known or ())
-        return tuple(map(str, (is_list and listed_values(cell)) or [cell]))
+        return (_unbracketed(cell) if self.is_multilabel and cell not in (self._known or ()) else cell,)
 
     def _settle_sets(self) -> None:
         marks = (MARKS | NO_LABEL_KEYS) - {*map(label_key, self._known or self.file.label_columns)}
@@ -341,7 +340,8 @@ class LabelTally:
 
     def _refuse_joined(self, spellings: list[str], alone: set[Any]) -> None:
         """Cells look joined if their parts also stand `alone`, or if one recurs between the usual marks."""
-        marks = {spelling: joiner_of(spelling, alone) for spelling in spellings}
+        alone = alone | {label_key(_unbracketed(str(key))) for key in alone}
+        marks = {spelling: joiner_of(_unbracketed(spelling), alone) for spelling in spellings}
         if not any(marks.values()):
             parts = {label_key(s): (s, _PART.findall(s)) for s in spellings if not is_number(s)}
             uses = Counter(key for _, found in parts.values() for key in set(map(label_key, found)))
@@ -466,6 +466,10 @@ class ScoreReader:
                     f"{file.name}: {file.place(batch.number(k))} has the score {shown(cell)}, which is not a "
                     "finite number such as 4 or 0.75. Correct it or empty that cell, or check --score."
                 )
+
+
+def _unbracketed(spelling: str) -> str:
+    return str(values[0]) if len(values := listed_values(spelling) or []) == 1 else spelling
 
 
 def _numbers(cells: list[Spelt]) -> np.ndarray:
