@@ -11,7 +11,7 @@ from fastsda._report.groups import Breakdowns, Key, name_of
 from fastsda._report.wording import complaint_among
 from fastsda._utils.reservoir import Reservoir
 
-_MAX_TEXTS, _MAX_CHARACTERS = 20_000, 1000
+_MAX_TEXTS, _MAX_CHARACTERS = 10_000, 1000
 _MAX_THEMES, _MIN_TEXTS_A_THEME = 8, 25
 
 _CHANCE = 0.05  # that any theme is wrongly called common in a group, and that any is wrongly called rising
@@ -47,11 +47,11 @@ class ThemeCollector:
     def __init__(self, classes: list[Label], n_threads: int | None) -> None:
         self._classes = classes
         self._n_threads = n_threads
-        self._sample = Reservoir(_MAX_TEXTS, seed=0)
 
         # If the class to follow is known already, no room goes to the others.
         complaint = complaint_among(classes)
         self._wanted = slice(None) if complaint is None else [classes.index(complaint)]
+        self._sample = Reservoir(2 * _MAX_TEXTS if complaint is None else _MAX_TEXTS, seed=0)
 
     def add(
         self,
