@@ -164,7 +164,7 @@ def _items(value: Any, wanted: Collection[str], notes: Notes) -> list[Any]:
     return [value]
 
 
-def _nested_rows(items: list[Any], text_names: list[str]) -> list[Cells]:
+def _nested_rows(items: list[Any], text_names: list[str]) -> list[Any]:
     """A name such as ``reviews.text`` asks for a row for each of the objects that the items list there."""
     path = text_names[0].rpartition(".")[0] if text_names else ""
     parents = (flattened(item) for item in items if path and isinstance(item, dict))

@@ -106,7 +106,7 @@ def _from_python(cells: list[Any], wanted: pa.DataType | None) -> pa.Array:
     if not kinds:
         return pa.nulls(len(cells), wanted)
     if kinds in ({int}, {float}, {bool}):
-        values = np.array([0 if cell is None else cell for cell in cells], _DTYPES[kinds.pop()])
+        values: np.ndarray = np.array([0 if cell is None else cell for cell in cells], _DTYPES[kinds.pop()])
         return as_arrow(values, np.array([cell is not None for cell in cells]))
     return pa.array(cells, wanted)
 
