@@ -41,7 +41,7 @@ class Terminal(io.TextIOWrapper):
 def fastsda(line, *, stdin=b"", status=0, terminal=False):
     """Run a command in this process, where a traceback would be an exception, and check its status."""
     kind = Terminal if terminal else io.TextIOWrapper
-    given, out, err = (kind(io.BytesIO(content), "utf-8") for content in (stdin, b"", b""))
+    given, out, err = (kind(io.BytesIO(content), "utf-8", newline="\n") for content in (stdin, b"", b""))
     with patch("sys.stdin", given), redirect_stdout(out), redirect_stderr(err):
         try:
             actual = main(line.split() if isinstance(line, str) else line)

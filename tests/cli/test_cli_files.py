@@ -28,7 +28,7 @@ def test_the_target_has_options_of_its_own():
     target = "--target-separator ~ --target-quote ^ --target-header yes --target-encoding utf-16-le"
     outcome = fastsda(f"adapt a.txt b.txt {source} {target}")
     assert [(row["Meinung"], row["prediction"]) for row in outcome.rows] == [("so great~é", "positive")]
-    assert "--encoding utf-16-le --separator '~' --quote '^' --header yes" in outcome.err
+    assert "--encoding utf-16-le --separator '~' --quote '^' --header yes" in outcome.err.replace('"', "'")
     assert fastsda(f"evaluate model.fsda a.txt {source} --json").json["accuracy"] == 1
     assert len(fastsda(f"sample a.txt {source} -n 3").rows) == 3
     assert "With one file, use --quote" in fastsda("adapt a.txt --target-quote ^", status=1).err

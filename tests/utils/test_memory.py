@@ -1,3 +1,6 @@
+import os
+from types import SimpleNamespace
+
 import psutil
 import pytest
 from support import bag_of_words
@@ -19,10 +22,10 @@ def machine(monkeypatch, tmp_path):
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(text)
 
-    free, swap = psutil.virtual_memory(), psutil.swap_memory()
+    free = psutil.virtual_memory()
     used = psutil.Process().memory_info()
     monkeypatch.setattr(psutil, "virtual_memory", lambda: free._replace(available=100 * GB, total=120 * GB))
-    monkeypatch.setattr(psutil, "swap_memory", lambda: swap._replace(free=10 * GB))
+    monkeypatch.setattr(psutil, "swap_memory", lambda: SimpleNamespace(free=10 * GB))
     monkeypatch.setattr(psutil.Process, "memory_info", lambda self: used._replace(rss=GB, vms=2 * GB))
     monkeypatch.delattr(psutil, "RLIMIT_AS", raising=False)
     monkeypatch.setattr(memory, "_GROUPS", tmp_path)
@@ -59,6 +62,7 @@ GROUPS = {
 }
 
 
+@pytest.mark.skipif(os.name != "posix", reason="control groups have names that only POSIX allows")
 @pytest.mark.parametrize("layout", GROUPS)
 def test_the_tightest_control_group_counts(machine, layout):
     machine(*GROUPS[layout])
