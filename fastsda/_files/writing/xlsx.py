@@ -51,6 +51,9 @@ def write_xlsx(stream: IO[bytes], columns: list[str], blocks: Iterable[Block], w
             sheet.column_dimensions[openpyxl.utils.get_column_letter(number)].width = width
 
     def text_cell(text: str, number: int) -> Any:
+        is_ordinary = text[:1].isalnum() and text.isprintable() and "_x" not in text
+        if is_ordinary and not wrap and 2 * len(text) <= _MAX_CELL_UNITS:  # It needs no cell of its own.
+            return text
         text = text.replace("\r\n", "\n").replace("\r", "\n")  # A cell has one kind of line break.
         text = _SURROGATE.sub("\ufffd", text)
         if (n_units := len(text.encode("utf-16-le")) // 2) > _MAX_CELL_UNITS:  # Excel counts an emoji twice.
