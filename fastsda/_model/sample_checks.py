@@ -29,8 +29,11 @@ SEEN_BY_FIT = Diagnostic(
     "without these.",
 )
 
-_MAX_CHECKSUMS, _SUMMED_CHARACTERS = 5000, 500
-_MIN_SEEN, _MIN_SEEN_SHARE = 3, 0.03  # of the checked rows; a few texts recur in any two collections
+_MAX_CHECKSUMS = 5000
+_SUMMED_CHARACTERS = 500
+_COARSENESS = 32  # one in so many of all texts matches a model's checksums
+_DEVIATIONS = 3.5  # of the number of such matches, which chance passes about once in a thousand times
+_MIN_SEEN_SHARE = 0.03  # of the checked rows, since a few texts recur in any two collections
 
 # Two sets of scores differ plainly if chance seldom parts them so far, and this share of rows would move.
 _PLAIN_DIFFERENCE = 0.1
@@ -66,24 +69,34 @@ def is_from_one_stretch(checked_positions: np.ndarray, positions: np.ndarray, lo
 
 
 def checksums_of(documents: Any) -> np.ndarray | None:
-    """Of the different texts, or of a random few thousand. None if there is no text that is long enough."""
+    """A Bloom filter of the texts, or of a random few thousand. None if there is no text that is long enough.
+
+    It is coarse on purpose. Many rows together can be recognised, but no guess at one text can be confirmed.
+    """
+    checksums = _checksums(documents)
+    return np.sort(checksums % (_COARSENESS * len(checksums))) if len(checksums) else None
+
+
+def were_seen_by_fit(documents: Any, source_checksums: np.ndarray | None) -> bool:
+    if source_checksums is None or not len(source_checksums):
+        return False
+    checksums = _checksums(documents)
+    n_matches = np.isin(checksums % (_COARSENESS * len(source_checksums)), source_checksums).sum()
+    by_chance = len(checksums) / _COARSENESS
+    margin = max(1 + _DEVIATIONS * math.sqrt(by_chance), _MIN_SEEN_SHARE * len(checksums))
+    return bool(n_matches > by_chance + margin)
+
+
+def _checksums(documents: Any) -> np.ndarray:
     if not isinstance(documents, Texts | list):
-        return None
+        return np.empty(0, np.uint32)
     rows = np.random.default_rng(0).choice(len(documents), min(len(documents), _MAX_CHECKSUMS), replace=False)
     checksums = [
         zlib.crc32(text[:_SUMMED_CHARACTERS].strip().encode(errors="replace"))
         for text in map(documents.__getitem__, rows.tolist())
         if isinstance(text, str) and len(text) >= MIN_COPY_CHARACTERS
     ]
-    return np.unique(np.array(checksums, np.uint32)) if checksums else None
-
-
-def were_seen_by_fit(documents: Any, source_checksums: np.ndarray | None) -> bool:
-    if source_checksums is None or (checksums := checksums_of(documents)) is None:
-        return False
-    return bool(
-        np.isin(checksums, source_checksums).sum() >= max(_MIN_SEEN, _MIN_SEEN_SHARE * len(checksums))
-    )
+    return np.unique(np.array(checksums, np.uint32))
 
 
 def _lie_apart(first: np.ndarray, second: np.ndarray) -> bool:

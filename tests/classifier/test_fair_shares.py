@@ -7,6 +7,7 @@ import pytest
 from support import doubted
 
 from fastsda import TransferClassifier, TransferWarning, load, save
+from fastsda._model.sample_checks import checksums_of, were_seen_by_fit
 from fastsda.datasets import make_reviews
 
 pytestmark = doubted("weak_transfer", "little_shared_vocabulary")
@@ -79,6 +80,14 @@ def test_the_top_of_a_file_is_remarked_only_if_the_file_has_an_order(model):
     model.shares(X)
     with pytest.warns(TransferWarning, match="not a random sample"):
         model.shares(X[np.r_[:100, 100 + np.argsort(Y[100:], kind="stable")]])
+
+
+def test_a_models_checksums_recognise_many_texts_but_confirm_no_guess_at_one():
+    guesses = [f"Please ring me back on 555-{number:04}" for number in range(5000)]
+    checksums = checksums_of(guesses[:300])
+    assert were_seen_by_fit(guesses[:20], checksums)
+    assert not were_seen_by_fit(guesses[300:], checksums)
+    assert checksums.max() < 32 * 300  # so about 150 of the wrong guesses match too
 
 
 def test_a_saved_model_knows_the_rows_that_it_was_trained_on(fitted, tmp_path):
