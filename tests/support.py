@@ -113,6 +113,7 @@ _DOUBTS = {
     "little_shared_vocabulary": "The target shares little",
     "repeated_target": "The target repeats",
     "empty_label": "The empty string",
+    "checked_rows_in_source": "Some of the checked rows are among",
 }
 
 

@@ -10,8 +10,11 @@ import pyarrow as pa
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_array_equal
+from support import doubted
 
 from fastsda import TransferClassifier, load, save
+
+pytestmark = doubted("checked_rows_in_source")
 
 WORDS = {"ham": "lunch", "spam": "winner", "scam": "prince"}
 X = [f"dear {WORDS[label]} on day {day}" for day in range(60) for label in ("ham", "spam")]

@@ -61,6 +61,9 @@ WRONGLY_EXPLAINED = "calibrated-three-classes", "calibrated-foreign-head"
 #: Shares leave out a missing text, and doubt one without a known word. Releases up to 0.3.0 did neither.
 UNREADABLE = {"", "qwzx", "Привет, мир!"}
 
+#: The estimates, from before that change, for the texts from which the fixtures' checked rows were drawn.
+KITCHEN_SHARES = json.loads((FOLDER / "kitchen-shares.json").read_text("utf-8"))
+
 #: The changelog gives the upgrade step of each.
 DROPPED_JSON_KEYS = {"source"}
 NEW_DEFAULTS = {("fastsda.load", "mmap"): "False"}
@@ -107,6 +110,12 @@ def test_a_classifier_gives_the_shares_and_the_explanations_that_it_gave(file):
         assert_allclose(today, released, atol=1e-4)
     for first, second in (today, released), (released, today):
         assert ((second[:, 1] - 0.01 <= first[:, 0]) & (first[:, 0] <= second[:, 2] + 0.01)).all()
+
+
+@each(file for file in MODELS if file.stem in KITCHEN_SHARES)
+def test_a_classifier_gives_its_own_target_the_shares_that_it_gave(file):
+    estimates = [share.estimate for share in opened(file).shares(KITCHEN[0]).values()]
+    assert_allclose(estimates, KITCHEN_SHARES[file.stem], atol=1e-4)
 
 
 @each(MODELS)
