@@ -109,7 +109,8 @@ def test_a_second_run_writes_only_what_is_missing_or_changed():
     changed = Path("crawl", NAMES[3])
     status = changed.stat()
     changed.write_bytes(changed.read_bytes().replace(b'"id": 59', b'"id": 99'))
-    os.utime(changed, ns=(status.st_atime_ns, status.st_mtime_ns))
+    if os.name == "posix":  # which alone tells when a file was last changed in any way
+        os.utime(changed, ns=(status.st_atime_ns, status.st_mtime_ns))
     assert fastsda(ALL).json["parts"]["written"] == 2
     assert [name for name in NAMES if outputs()[name] == before[name]] == NAMES[1:3]
     assert [row["id"] for row in written()] == [*range(59), 99]
