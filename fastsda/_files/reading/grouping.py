@@ -1,5 +1,6 @@
 """Each row's group: the value in one column, or the period in which its date falls."""
 
+import sys
 from collections.abc import Hashable
 
 import numpy as np
@@ -71,6 +72,8 @@ class Grouping:
         """Arrow would print a duration without its unit, and a count of time with an exponent."""
         if pa.types.is_floating(array.type):
             return self.period is None
+        if sys.platform == "win32" and getattr(array.type, "tz", None):
+            return False  # there Arrow may have no database of time zones, and Python has tzdata
         return pa.types.is_primitive(array.type) and not pa.types.is_duration(array.type)
 
     def _fault(self, batch: Batch, has_it: np.ndarray, complaint: str) -> ValueError:
