@@ -27,7 +27,7 @@ def fit(y=Y, **data):
 
 @pytest.fixture(scope="module")
 def calibrated():
-    return fit().calibrate(X[:40], Y[:40])
+    return fit().calibrate(X[::3], Y[::3])
 
 
 def in_lists(texts):
