@@ -63,7 +63,7 @@ def test_polars(given, format):
             "tags": pl.Series([["a"], [], None], dtype=pl.List(pl.Categorical)),
             "user": [{"name": "x", "key": b"1"}] * 3,
             "day": [date(2024, 1, 2)] * 3,
-            "price": [Decimal("1.50")] * 3,
+            "price": pl.Series([Decimal("1.50")] * 3, dtype=pl.Decimal(38, 2)),
         }
     )
     getattr(frame, f"write_{given}")("in")
@@ -72,7 +72,9 @@ def test_polars(given, format):
         found = getattr(pl, f"read_{format}")(Path(label("in", output, options)).read_bytes())
         assert found["prediction"].to_list() == LABELS[rows]
         assert found.select(frame.columns).rows() == frame[rows].rows()
-        assert found.select(frame.columns).schema == frame.schema
+        # From Parquet, this release takes only those categories of an Enum that occur.
+        typed = frame.drop("size") if format == "parquet" and pl.__version__.startswith("1.3.") else frame
+        assert found.select(typed.columns).schema == typed.schema
 
 
 @pytest.mark.parametrize("output", ["out.parquet", "out.arrow"])

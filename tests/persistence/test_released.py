@@ -73,9 +73,13 @@ def opened(file):
     return load(file) if file.suffix == ".fsda" else joblib.load(file)
 
 
-def assert_as_recorded(model, file):
+def skip_if_scikit_learn_is_too_old(file):
     if "foreign-three-classes" in file.stem and SKLEARN < PICKLED_BY:
         pytest.skip("holds an SVC pickled by scikit-learn 1.9, which an older scikit-learn cannot run")
+
+
+def assert_as_recorded(model, file):
+    skip_if_scikit_learn_is_too_old(file)
     expected = record(file)
     actual = outputs(model, expected["X"])
     assert actual.keys() == expected["outputs"].keys()
@@ -93,6 +97,7 @@ def test_a_model_gives_the_outputs_that_it_gave(file):
 
 @each(file for file in MODELS if record(file).get("answers"))
 def test_a_classifier_gives_the_shares_and_the_explanations_that_it_gave(file):
+    skip_if_scikit_learn_is_too_old(file)
     expected, actual = record(file)["answers"], answers(opened(file), record(file)["X"])
     assert (actual["diagnostics"], actual["attributes"]) == (expected["diagnostics"], expected["attributes"])
     if file.stem.startswith(("format2", "0.2.0")) and file.stem.endswith(WRONGLY_EXPLAINED):

@@ -88,11 +88,11 @@ def _storable(type: pa.DataType, format: str, fixed_dictionaries: bool) -> pa.Da
 
     if format != "parquet":  # An Arrow file has one dictionary for a column.
         return type if fixed_dictionaries or "dictionary<" not in str(type) else plain(type)
-    try:
-        pyarrow.parquet.ParquetWriter(pa.BufferOutputStream(), pa.schema([("", type)])).close()
-    except pa.ArrowException:  # Parquet lacks a few of Arrow's types, such as unions.
-        return pa.string()
-    return type
+    for candidate in type, plain(type):  # An older pyarrow cannot write views.
+        with suppress(pa.ArrowException):
+            pyarrow.parquet.ParquetWriter(pa.BufferOutputStream(), pa.schema([("", candidate)])).close()
+            return candidate
+    return pa.string()  # Parquet lacks a few of Arrow's types, such as unions.
 
 
 def _type_of(cells: list[Any]) -> pa.DataType:
