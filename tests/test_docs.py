@@ -21,6 +21,7 @@ from teachers import Hub, Knowing
 
 import fastsda
 from fastsda._cli import main
+from fastsda._pretrained.evaluation import BLENDED, DROPPED
 from fastsda.datasets import make_reviews
 from fastsda.datasets._download import fetch_files, registry
 
@@ -121,6 +122,13 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+
+
+def test_the_table_of_diagnostics_has_every_code():
+    source = "".join(path.read_text("utf-8") for path in CHECKOUT.glob("fastsda/**/*.py"))
+    codes = {*re.findall(r'Diagnostic\(\s*"(\w+)"', source), BLENDED, DROPPED}
+    page = (CHECKOUT / "docs" / "api.md").read_text("utf-8")
+    assert set(re.findall(r"^\| `(\w+)` \|[^|]+\| (?:Yes|No) \|", page, re.MULTILINE)) == codes
 
 
 def test_nothing_tells_users_to_install_a_name_that_is_not_published():

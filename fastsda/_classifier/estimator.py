@@ -103,8 +103,9 @@ class TransferClassifier(DocumentClassifier, TransferEstimator):
         last step alone, which takes the output of `representation_`.
     C_ : float or None
     validation_score_ : float
-        The cross-validated accuracy on the source, before self-training or teaching, with the class weights.
-        For several labels a text it is micro-F1.
+        The cross-validated accuracy on the source, before self-training or teaching. Its rows are weighted
+        as in training, so with the default weights it is the balanced accuracy. For several labels a text it
+        is micro-F1.
     target_prior_ : {label: share}
         The class shares that predictions assume: `target_prior` if that was given, else an estimate from the
         target, and after `calibrate` those of the checked rows. It has no interval; `shares` gives one.
@@ -114,7 +115,8 @@ class TransferClassifier(DocumentClassifier, TransferEstimator):
     text_columns_ : tuple of str
         The columns that the command line read the texts from, and looks for in the files that it labels.
     diagnostics_ : list of Diagnostic
-        Each reason to distrust this fit, with its cure. It is empty after a sound fit.
+        Each reason to distrust this fit, with its cure. A sound fit can have some too, which are only
+        remarks and are not raised as warnings.
     n_features_in_ : int
         Only for a matrix or a table.
 

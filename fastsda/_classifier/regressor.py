@@ -57,7 +57,8 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
     text_columns_ : tuple of str
         The columns that the command line read the texts from, and looks for in the files that it scores.
     diagnostics_ : list of Diagnostic
-        Each reason to distrust this fit, with its cure. It is empty after a sound fit.
+        Each reason to distrust this fit, with its cure. A sound fit can have some too, which are only
+        remarks and are not raised as warnings.
     n_features_in_ : int
         Only for a matrix or a table.
 

@@ -76,9 +76,8 @@ def test_threads_share_a_table():
 
 def test_effects_add_up_to_the_scores():
     made = table()
-    totals = np.array(
-        [effects.values.sum(axis=0) for effects in made.effects(TEXTS, lambda changes: changes)]
-    )
+    [effects] = made.effects(TEXTS, lambda changes: changes)
+    totals = np.array([effects.values[effects.rows == row].sum(axis=0) for row in range(len(TEXTS))])
     found, known, *_ = made.score(TEXTS, None)
     assert_allclose(totals[known] + made.intercept, found[known], atol=1e-5)
     assert not totals[~known].any()
