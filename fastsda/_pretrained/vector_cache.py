@@ -129,6 +129,8 @@ def _keep(file: Path, content: bytes | np.ndarray) -> bool:
             else:
                 np.save(stream, content)
     except OSError as error:
+        if os.path.exists(file):  # another fit wrote it too, and Windows replaces no file that is being read
+            return True
         message = f"The word vectors could not be cached: {error}. Set $FASTSDA_CACHE to a writable folder."
         warnings.warn(message, stacklevel=2)
         return False

@@ -72,8 +72,8 @@ def test_polars(given, format):
         found = getattr(pl, f"read_{format}")(Path(label("in", output, options)).read_bytes())
         assert found["prediction"].to_list() == LABELS[rows]
         assert found.select(frame.columns).rows() == frame[rows].rows()
-        # From Parquet, this release takes only those categories of an Enum that occur.
-        typed = frame.drop("size") if format == "parquet" and pl.__version__.startswith("1.3.") else frame
+        # Polars 1.3 has an Enum's categories only in its dictionary, where --top keeps those that occur.
+        typed = frame.drop("size") if options and pl.__version__.startswith("1.3.") else frame
         assert found.select(typed.columns).schema == typed.schema
 
 
