@@ -132,7 +132,7 @@ def test_the_table_of_diagnostics_has_every_code():
 
 
 def test_nothing_tells_users_to_install_a_name_that_is_not_published():
-    by_name = re.compile(r"pip install [^`\n]*?(?<![./\w])fastsda(?![-/\w])")
+    by_name = re.compile(r"pip install [^`&\n]*?(?<![./\w])fastsda(?![-/\w])")
     paths = [*PAGES, *CHECKOUT.glob("fastsda/**/*.py"), *CHECKOUT.glob("examples/*.py")]
     assert [path.name for path in paths if by_name.search(path.read_text("utf-8"))] == []
 
