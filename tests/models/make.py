@@ -6,8 +6,11 @@ It replaces the files of the present format version. Once a release has shipped 
 from then on add a kind under a new name, and run `make.py NAME` to write only that.
 """
 
+import contextlib
+import csv
 import json
 import sys
+import tempfile
 import warnings
 from pathlib import Path
 from types import SimpleNamespace
@@ -21,7 +24,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from fastsda import MSDA, SDA, TransferClassifier, TransferRegressor, TransferWarning, save
+from fastsda import MSDA, SDA, TransferClassifier, TransferRegressor, TransferWarning, load, save
+from fastsda._cli import main
 from fastsda._persistence.container import FORMAT_VERSION
 from fastsda._pretrained.sentence_model import Origin
 from fastsda.datasets import make_reviews
@@ -146,7 +150,6 @@ def opinions_in(texts):
     return np.array([[sum(map(text.count, OPINIONS[k])) for k in ("bad", "good")] for text in texts], float)
 
 
-#: Each makes a fitted model, and some input that JSON can hold.
 def on_stars(**options):
     stars = [{"bad": 1, "fine": 3.5, "good": 5}[label] for label in THREE_BOOKS[1]]
     model = TransferRegressor(self_training=True, random_state=0, **options)
@@ -155,6 +158,23 @@ def on_stars(**options):
     return model, [*THREE_KITCHEN[0][:4], "Great, great, naïve 好.", "qwzx"]
 
 
+def from_files():
+    """The commands add the labels' separator, and the names of the checked files."""
+    books, kitchen = make_reviews(24, domains=["books", "kitchen"], random_state=0).values()
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for name, domain in {"books.csv": books, "kitchen.csv": kitchen}.items():
+            tags = [
+                ["bad/late", "good", "bad", "good/late"][y + row % 2 * 2]
+                for row, y in enumerate(domain.y_train)
+            ]
+            with open(name, "w", newline="", encoding="utf-8") as file:
+                csv.writer(file).writerows([("text", "label"), *zip(domain.X_train, tags, strict=True)])
+        assert main("train books.csv --label-separator / --model trained.fsda".split()) == 0  # noqa: SIM905
+        assert main("calibrate trained.fsda kitchen.csv --model checked.fsda".split()) == 0  # noqa: SIM905
+        return load("checked.fsda"), kitchen.X_test[:4]
+
+
+#: Each makes a fitted model, and some input that JSON can hold.
 KINDS = {
     "msda-exact": lambda: transformer(MSDA(n_layers=2, output_layers=[0, -1])),
     "msda-pivots": lambda: transformer(MSDA(n_layers=2, n_pivots=6, block_size=5, random_state=0)),
@@ -190,6 +210,7 @@ KINDS = {
     "classifier-taught": taught,
     "classifier-settings": with_settings,
     "classifier-stray-class": lambda: on_texts((BOOKS[0], ["odd", *BOOKS[1][1:]])),
+    "classifier-from-files": from_files,
     "regressor-texts": on_stars,
     "regressor-own-vectorizer": lambda: on_stars(vectorizer=TfidfVectorizer()),
 }
@@ -197,7 +218,12 @@ KINDS = {
 
 def outputs(model, X):
     methods = ("transform", "predict", "predict_proba", "decision_function")
-    return {name: getattr(model, name)(X).tolist() for name in methods if hasattr(model, name)}
+    found = {name: getattr(model, name)(X) for name in methods if hasattr(model, name)}
+    # Several labels can come as sets.
+    return {
+        name: list(map(sorted, each)) if isinstance(each, list) else each.tolist()
+        for name, each in found.items()
+    }
 
 
 def answers(model, X):

@@ -35,6 +35,7 @@ from fastsda import (
     SDA,
     Diagnostic,
     Share,
+    Theme,
     TransferClassifier,
     TransferWarning,
     Unlabeled,
@@ -100,6 +101,7 @@ RESULTS = {
     "transfer-matrix": lambda: transfer_matrix(domains()),
     "share": lambda: Share(0.2, 0.1, 0.3),
     "diagnostic": lambda: Diagnostic("near_chance", "Label more."),
+    "theme": lambda: Theme(["late", "parcel"], np.array([0, 2]), ["It came late.", "A late parcel."]),
     "warning": lambda: TransferWarning("Label more."),
     "unlabeled": lambda: Unlabeled(KITCHEN[0][:2]),
 }
@@ -107,7 +109,9 @@ RESULTS = {
 
 def contents(result):
     if isinstance(result, tuple | Warning):
-        return {type(result).__name__: list(getattr(result, "args", result))}
+        return {
+            type(result).__name__: [np.asarray(each).tolist() for each in getattr(result, "args", result)]
+        }
     names = ["X"] if isinstance(result, Unlabeled) else [field.name for field in fields(result)]
     return {name: np.asarray(getattr(result, name)).tolist() for name in names}
 

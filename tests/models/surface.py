@@ -10,6 +10,7 @@ import contextlib
 import inspect
 import io
 import json
+import shutil
 import tempfile
 from dataclasses import replace
 from importlib import import_module
@@ -29,7 +30,7 @@ from fastsda._experiments import scale
 FOLDER = Path(__file__).parent
 MODULES = ["fastsda", *(f"fastsda.{name}" for name in "baselines datasets evaluation metrics plot".split())]  # noqa: SIM905
 
-#: Each runs in a folder with source.csv and target.csv.
+#: Each runs in a folder with source.csv, target.csv, scores.csv and parts/.
 JSON_COMMANDS = [
     "adapt source.csv target.csv -o out.csv --model model.fsda --json",
     "adapt source.csv target.csv --json",
@@ -40,6 +41,12 @@ JSON_COMMANDS = [
     "calibrate model.fsda source.csv --model calibrated.fsda --json",
     "predict calibrated.fsda target.csv -o out.csv --min-confidence 0.6 --json",
     "adapt source.csv target.csv --unlabeled target.csv --checked source.csv -o out.csv --json",
+    "train source.csv --model trained.fsda --json",
+    "predict model.fsda target.csv -o out.csv --top 50% --of great --json",
+    "predict model.fsda parts -o labelled/ --json",
+    "predict calibrated.fsda source.csv -o out.csv --by label --json",
+    "train scores.csv --score mark --model scores.fsda --json",
+    "evaluate scores.fsda scores.csv --score mark --json",
 ]
 
 TINY = replace(
@@ -138,6 +145,10 @@ def json_keys():
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         Path("source.csv").write_text("text,label\n" + "".join(f"{text},{label}\n" for text, label in rows))
         Path("target.csv").write_text("text\n" + "".join(f"{text}\n" for text, _ in rows))
+        marks = "".join(f"{text},{int(label == 'great')}\n" for text, label in rows)
+        Path("scores.csv").write_text("text,mark\n" + marks)
+        Path("parts").mkdir()
+        shutil.copy("target.csv", "parts")
         return {command: printed_keys(command) for command in JSON_COMMANDS}
 
 

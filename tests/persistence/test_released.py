@@ -111,7 +111,7 @@ def test_a_classifier_gives_the_shares_and_the_explanations_that_it_gave(file):
     if not expected["shares"] or expected["shares"][0][1] is None:  # without checked rows it is an error now
         return
     today, released = np.array(actual["shares"], float), np.array(expected["shares"], float)
-    if UNREADABLE.isdisjoint(record(file)["X"]):
+    if UNREADABLE.isdisjoint(record(file)["X"]) or not file.stem.startswith(("format", "0.2.0", "0.3.0")):
         assert_allclose(today, released, atol=1e-4)
     for first, second in (today, released), (released, today):
         assert ((second[:, 1] - 0.01 <= first[:, 0]) & (first[:, 0] <= second[:, 2] + 0.01)).all()
