@@ -188,6 +188,7 @@ def test_a_full_disk_during_output_leaves_the_old_file_and_no_other():
     assert not os.listdir("temp")
 
 
+@posix_only
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
 def test_a_full_disk_behind_standard_output():
     with open("/dev/full", "wb") as full, started("predict model.fsda target.csv", stdout=full) as process:
