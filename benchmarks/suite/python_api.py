@@ -1,5 +1,6 @@
 """Each feature of the estimators, on Python lists and on Arrow columns."""
 
+import warnings
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, ClassVar
@@ -82,6 +83,7 @@ class Features(OnCorpus):
 
     def setup(self, feature: str, kind: str, rows: int) -> None:
         self.require(feature)
+        warnings.simplefilter("ignore", fastsda.TransferWarning)  # the data is made up
         self.call = _FEATURES[feature](_Inputs(kind, rows))
 
     def time_call(self, *parameters: object) -> None:
