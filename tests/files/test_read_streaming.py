@@ -15,6 +15,7 @@ from support import run_python
 from fastsda._files import LabelTally, collect, read_reviews
 
 TEXT = b"some plain words " * 70
+HUNDRED_ROWS = (TEXT + b",1\n") * 100
 
 
 class Pipe(io.RawIOBase):
@@ -78,7 +79,7 @@ def test_a_path_is_read_again_but_a_pipe_is_not(tmp_path):
     [(b"a,b,1\n", "has 3 cells"), (b'"a"b,"c,1\n', "has a quote")],
 )
 def test_late_fault_names_its_line(fault, message):
-    file = ReviewFile(Pipe([b"text,label\n", *[TEXT + b",1\n"] * 5000, fault, TEXT + b",1\n"]))
+    file = ReviewFile(Pipe([b"text,label\n", *[HUNDRED_ROWS] * 50, fault, TEXT + b",1\n"]))
     with pytest.raises(ValueError, match=f"standard input: line 5002 {message}"):
         list(file)
 
@@ -93,7 +94,7 @@ def test_late_fault_names_its_line(fault, message):
     ],
 )
 def test_a_late_oddity_is_read_as_an_early_one_is(row, text, note):
-    file = ReviewFile(Pipe([b"text,label\n", *[TEXT + b",1\n"] * 2000, row, *[TEXT + b",1\n"] * 1000]))
+    file = ReviewFile(Pipe([b"text,label\n", *[HUNDRED_ROWS] * 20, row, *[HUNDRED_ROWS] * 10]))
     documents = [row.document for row in file]
     assert (documents[2000], len(documents)) == (text, 3001)
     assert re.search(note, file.told.repairs[0])
