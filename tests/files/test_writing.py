@@ -5,6 +5,7 @@ import datetime
 import io
 import json
 import os
+import sys
 
 import numpy as np
 import openpyxl
@@ -180,6 +181,8 @@ def test_an_input_is_refused_under_any_name(tmp_path, link):
     source.write_text("text\nGood\n")
     if link:
         link(source, output := tmp_path / "out.csv")
+    if sys.platform == "win32" and not output.exists():
+        pytest.skip("Wine is at fault: it reports that it made a symbolic link, and makes none")
     with source.open("rb") as redirected:
         for other in source, redirected:
             with pytest.raises(ValueError, match="also an input"):

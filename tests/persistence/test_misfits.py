@@ -73,10 +73,14 @@ MAY_BE_MISSING = {
     *("fixed_vocabulary_", "n_samples_", "noise_variance_", "t_", "_code_scale", "_quantization"),
     *("MaxAbsScaler.n_samples_seen_", "TfidfVectorizer._tfidf", "TfidfVectorizer.idf_"),
     *("LogisticRegression.solver_", "LinearClassifier.is_multilabel"),
-    "TransferClassifier.info.source_checksums",
+    *(f"TransferClassifier.info.{name}" for name in ("source_checksums", "label_separator")),
+    "TransferClassifier.calibration.files",
     *(f"{name}.n_iter_" for name in ("LogisticRegression", "SGDClassifier", "LinearSVC")),
     *(f"{name}.n_features_in_" for name in ("Binarizer", "Normalizer", "TfidfTransformer")),
 }
+
+#: Lists that no score depends on.
+OF_ANY_LENGTH = ("diagnostics", "info.text_columns", "calibration.files")
 
 #: A sound fit can leave NaN in these parts' arrays.
 MAY_HOLD_NAN = ("MaxAbsScaler", "StandardScaler", "MultinomialNB", "explained_variance", "singular_values_")
@@ -186,7 +190,7 @@ def damaged_files(kind):
         is_copy = route[-3:] == ("_tfidf", "state", "idf_")  # the vectoriser has it too
         if route[-2] == "state" and not is_optional and not is_copy:
             yield f"{name}: missing", changed(tree, route, ...), arrays
-        if (name.endswith("n_iter_") and is_optional) or name.endswith("diagnostics"):  # lists of any length
+        if (name.endswith("n_iter_") and is_optional) or name.endswith(OF_ANY_LENGTH):
             continue
         for damage, value in damaged_values(node, name, arrays):
             if isinstance(value, np.ndarray):  # wherever the file uses this array
