@@ -9,6 +9,8 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
+from fastsda._kernels.marks import count_marks
+
 #: The type of every column that these functions make or take as text.
 TEXT = pa.large_string()
 
@@ -63,11 +65,7 @@ def from_bytes(data: np.ndarray, bounds: np.ndarray) -> pa.Array:
 
 def count_in(texts: pa.Array, marks: bytes) -> np.ndarray:
     """How many of these bytes each cell holds, many times sooner than a pattern would find them."""
-    data, bounds = bytes_of(texts)
-    is_mark = data == marks[0]
-    for mark in marks[1:]:
-        is_mark |= data == mark
-    return np.diff(np.flatnonzero(is_mark).searchsorted(bounds)) if is_mark.any() else 0 * bounds[1:]
+    return count_marks(*bytes_of(texts), marks)
 
 
 def is_utf8(data: bytes) -> bool:

@@ -87,7 +87,7 @@ py.extension_module(
 )
 foreach name : [
   'dense', 'dual', 'sparse', 'quantization', 'int8', 'sgd', 'batch', 'quantized_decoder',
-  'texts', 'arrow', 'reading', 'builder', 'vocabulary', 'scoring',
+  'texts', 'arrow', 'reading', 'builder', 'vocabulary', 'scoring', 'marks',
 ]
   py.extension_module(
     name,
@@ -101,7 +101,7 @@ endforeach
 
 py.install_sources(
   '__init__.py', 'arrays.py', 'cores.py', 'dense.pyi', 'dual.pyi', 'machine.pyi', 'sgd.pyi', 'sparse.pyi',
-  'texts.pyi', 'arrow.pyi', 'reading.pyi', 'builder.pyi', 'vocabulary.pyi', 'scoring.pyi',
+  'texts.pyi', 'arrow.pyi', 'reading.pyi', 'builder.pyi', 'vocabulary.pyi', 'scoring.pyi', 'marks.pyi',
   'batch.pyi', 'quantization.pyi', 'int8.pyi', 'quantized_decoder.pyi', 'threads.pyi', 'checks.py',
   subdir: 'fastsda/_kernels',
 )

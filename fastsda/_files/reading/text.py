@@ -12,6 +12,7 @@ from fastsda._files.arrays import is_utf8
 from fastsda._files.reading import limits
 from fastsda._files.reading.source import ByteSource, Stream
 from fastsda._files.reading.table import Block, Cells, blocks_of
+from fastsda._kernels.marks import count_marks
 
 _DECODED = "Decoded as {}. Pass --encoding if that is wrong."
 _UNDECODED = "Put U+FFFD in place of {} that could not be decoded. If the encoding is wrong, pass --encoding."
@@ -137,7 +138,7 @@ def lines_in(piece: bytes) -> list[str]:
 
 
 def count_lines(piece: bytes | memoryview) -> int:
-    return int(np.count_nonzero(np.frombuffer(piece, np.uint8) == ord("\n")))
+    return int(count_marks(piece, np.array([0, len(piece)], np.int64), b"\n")[0])
 
 
 def _is_ascii(chunk: bytes) -> bool:

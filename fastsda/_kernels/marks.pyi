@@ -1,0 +1,3 @@
+import numpy as np
+
+def count_marks(data: np.ndarray | bytes | memoryview, bounds: np.ndarray, marks: bytes) -> np.ndarray: ...
