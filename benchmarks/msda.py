@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from baselines import msda_float32, msda_numpy
 from harness import accuracies, all_rows, alone, amazon4, main, race, seconds
+from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer
 
 from fastsda import MSDA, save
@@ -38,16 +39,23 @@ def five_layers() -> None:
     }
     for rank, precision in product((None, RANK), ("full", "fast")):
         model = MSDA(noise=NOISE, n_layers=5, rank=rank, precision=precision, random_state=0)
-        contenders[f"Rank {rank}, {precision}"] = model.fit_transform
+        contenders[f"Rank {rank}, {precision}"] = partial(_fit_transform, model)
     for rank in (2 * RANK, RANK):
         model = _last_layer(rank, N_FASTEST_LAYERS, seed=0)
-        contenders[f"The last of {N_FASTEST_LAYERS} fast layers of rank {rank}"] = model.fit_transform
+        contenders[f"The last of {N_FASTEST_LAYERS} fast layers of rank {rank}"] = partial(
+            _fit_transform, model
+        )
     times = []
     for name, contender in contenders.items():
         time, peak = alone(_timed, contender)
         times.append(time)
         ratios = " and ".join(f"{theirs / time:.2f}" for theirs in times[:2])
         print(f"{name}: {time:.2f} s, peak memory {peak:.2f} GB, {ratios} times the baselines", flush=True)
+
+
+def _fit_transform(model: MSDA, X: Any) -> np.ndarray:
+    """A clone, since the weights of the run before would count toward the peak memory."""
+    return clone(model).fit_transform(X)
 
 
 def _timed(fit_transform: Callable[[Any], object]) -> float:

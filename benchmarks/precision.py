@@ -10,7 +10,7 @@ from harness import accuracies, all_rows, amazon4, main, mtl16, seconds
 from sklearn.feature_extraction.text import CountVectorizer
 
 from fastsda import MSDA, SDA
-from fastsda._kernels import grid, int8
+from fastsda._kernels import int8, quantization
 from fastsda._kernels.cores import kernel_threads
 from fastsda.datasets import Domain
 
@@ -25,17 +25,17 @@ def product() -> None:
     rng, n_threads = np.random.default_rng(0), kernel_threads(None)
     weights = rng.integers(-63, 64, (WIDTH, WIDTH), dtype=np.int8)
     floats, ones = weights.astype(np.float32), np.ones(WIDTH, np.float32)
-    ours = int8.Weights(floats, ones, n_threads=n_threads)
+    ours = int8.PackedWeights(floats, ones, n_threads=n_threads)
     theirs = torch.ops.onednn.qlinear_prepack(torch.from_numpy(weights.T.copy()), None)
     scales, zeros = torch.ones(WIDTH), torch.zeros(WIDTH, dtype=torch.int64)
 
     def rates(n_rows: int) -> Iterator[float]:
         x, out = rng.standard_normal((n_rows, WIDTH), np.float32), np.ones((n_rows, WIDTH), np.float32)
-        cells = grid.round_rows(x, n_threads=n_threads)[0]
-        their_cells = torch.from_numpy(cells[:, :WIDTH].copy())
-        arguments = their_cells, 1.0, 0, theirs, scales, zeros, None, 1.0, 0, torch.float32, "none", [], ""
+        codes = quantization.quantize_rows(x, n_threads=n_threads)[0]
+        their_codes = torch.from_numpy(codes[:, :WIDTH].copy())
+        arguments = their_codes, 1.0, 0, theirs, scales, zeros, None, 1.0, 0, torch.float32, "none", [], ""
         for run in (
-            lambda: int8.product(cells, ours, out, n_threads=n_threads),
+            lambda: int8.product(codes, ours, out, n_threads=n_threads),
             lambda: torch.ops.onednn.qlinear_pointwise(*arguments),
             lambda: np.matmul(x, floats, out=out),
         ):
