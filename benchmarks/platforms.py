@@ -14,7 +14,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from harness import all_rows, amazon4, seconds, unseen_pairs
+from harness import all_rows, amazon4, main, seconds, unseen_pairs
 
 from fastsda import MSDA, TransferClassifier, save
 from fastsda._cli import main as command_line
@@ -59,6 +59,7 @@ def under_wine() -> tuple[str, dict[str, float]]:
 
 
 def compare() -> None:
+    """The same work on each platform in turn."""
     instruction_set, windows = under_wine()
     print(f"Kernels: {machine.instruction_set()} on Linux, {instruction_set} under Wine\n")
     print("| Work | Linux | Wine | Ratio |\n|---|---|---|---|")
@@ -70,4 +71,4 @@ if __name__ == "__main__":
     if sys.platform == "win32":
         print(json.dumps([machine.instruction_set(), times()]))
     else:
-        compare()
+        main(__doc__, compare)
