@@ -84,7 +84,8 @@ def test_ctrl_c_stops_a_command_and_leaves_no_file():
 
         def endless(*arguments, **options):
             threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
-            MSDA(n_layers=10**6).fit(np.eye(300))
+            while True:
+                MSDA().fit(np.eye(300))
 
         signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         _classifier.fit_quietly = endless
