@@ -1,8 +1,8 @@
-"""Run the asv suite, which measures the time, memory and accuracy of every feature.
+"""Run the asv suite, which measures the time, memory and error rate of every feature.
 
 With no option, it measures the installed fastsda, and keeps the results in .asv/results for `asv show`.
 Other options go to asv: `--bench commands`, for example, chooses benchmarks by name. The exit status is not 0
-if a benchmark fails or, with --compare, if one got slower or larger.
+if a benchmark fails or, with --compare, if one got slower, larger or less accurate.
 
 FASTSDA_BENCH_TINY=1 runs each benchmark once on tiny data, to check that it works, and saves nothing.
 """

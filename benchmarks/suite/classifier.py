@@ -80,7 +80,7 @@ class BesidePeers:
     def time_one_text(self, name: str) -> None:
         self.predict(self.texts[:1])
 
-    def track_target_accuracy(self, name: str) -> float:
-        return 100 * float(np.mean(self.model.predict(self.texts) == self.labels))
+    def track_target_error(self, name: str) -> float:
+        return 100 * float(np.mean(self.model.predict(self.texts) != self.labels))
 
-    track_target_accuracy.unit = "percent"  # type: ignore[attr-defined]
+    track_target_error.unit = "percent"  # type: ignore[attr-defined]

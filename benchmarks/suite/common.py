@@ -46,10 +46,11 @@ class Sweep(ABC):
     def peakmem_fit(self, value: int) -> None:
         self.fit()
 
-    def track_target_accuracy(self, value: int) -> float:
-        return 100 * self.accuracy()
+    def track_target_error(self, value: int) -> float:
+        """Not the accuracy, since asv takes every fall for an improvement."""
+        return 100 * (1 - self.accuracy())
 
-    track_target_accuracy.unit = "percent"  # type: ignore[attr-defined]
+    track_target_error.unit = "percent"  # type: ignore[attr-defined]
 
     def vectorizer(self) -> CountVectorizer:
         longest = 2 if self.size.features <= _MOST_FEATURES_WITHOUT_TRIGRAMS else 3
